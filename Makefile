@@ -1,0 +1,49 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/ready
+STUBS ?= src
+
+.PHONY: help setup demo test lint stubs check-stubs check-install lock
+
+help: ## List the targets
+	@grep -E '^[a-z-]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 16
+
+setup: $(READY) ## Make .venv, with the locked dependencies and Knotary itself
+
+$(READY): pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Knotary needs Python 3.11 or later: make PYTHON=...")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --require-hashes --no-deps -r requirements.lock
+	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
+	touch $@
+
+demo: $(READY) ## Build the example firm; in a terminal, serve it until Ctrl-C
+	@if [ -t 0 ]; then $(BIN)/knotary demo; else $(BIN)/knotary demo --no-serve; fi
+
+test: $(READY) ## Run the tests
+	$(BIN)/pytest --numprocesses 2
+
+lint: $(READY) check-stubs ## Run ruff, mypy, import-linter and buf
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/buf lint
+
+stubs: $(READY) ## Generate the Python stubs from proto/
+	rm -f $(STUBS)/knotary/v1/*_pb2*
+	PATH="$(CURDIR)/$(BIN):$$PATH" python -m grpc_tools.protoc -I proto --python_out=$(STUBS) \
+		--grpc_python_out=$(STUBS) --mypy_out=quiet:$(STUBS) --mypy_grpc_out=quiet:$(STUBS) proto/knotary/v1/*.proto
+	for file in $$(grep -L '^service ' proto/knotary/v1/*.proto); do \
+		rm $(STUBS)/knotary/v1/$$(basename $$file .proto)_pb2_grpc.py*; done
+
+check-stubs: $(READY) ## Fail if the committed stubs are stale
+	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && $(MAKE) --silent stubs STUBS=$$fresh && \
+		diff -r -x __init__.py -x __pycache__ $$fresh/knotary/v1 src/knotary/v1
+
+check-install: $(READY) ## Install the wheel, then the git URL, outside the checkout, and run the demo with each
+	bash .ci/check-install
+
+lock: ## Resolve the dependencies again
+	$(BIN)/uv pip compile --quiet --universal --generate-hashes --no-header --python-version 3.11 \
+		pyproject.toml --group dev --output-file requirements.lock

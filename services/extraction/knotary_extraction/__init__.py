@@ -1,0 +1,1 @@
+"""Turns mail into documents, persons, organisations and mentions, by rules alone."""

@@ -1,0 +1,87 @@
+"""Finds known names in text: whole words, across line breaks, longest first, in any case."""
+
+import bisect
+import re
+import unicodedata
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Generic, NamedTuple, TypeVar
+
+import ahocorasick
+
+T = TypeVar("T", bound=Hashable)
+
+# Each keeps its length when folded, as every other character does, so that offsets hold.
+_SAME_LENGTH = str.maketrans("\u2019\u2018\u0130\u03a3\u03c2", "''i\u03c3\u03c3")
+_SPACE_RUN = re.compile(r"\s{2,}")
+_QUOTED_LINE = re.compile(r"^[ \t]*>.*$", re.MULTILINE)
+_QUOTED_TAIL = re.compile(
+    r"^[ \t]*-{2,} ?Original Message ?-{2,}|^From: .*\n(?:.*\n)?Sent: .*\n(?:.*\n){0,6}?Subject: (?!fwd?:)",
+    re.MULTILINE | re.IGNORECASE,
+)
+
+
+class Match(NamedTuple, Generic[T]):
+    start: int
+    end: int
+    # More than one if several things share the name.
+    targets: frozenset[T]
+
+
+def without_quoted_replies(text: str) -> str:
+    """Blanks what a reply repeats, and keeps the offsets of the rest."""
+    if tail := _QUOTED_TAIL.search(text):
+        text = text[: tail.start()]
+    return _QUOTED_LINE.sub(lambda line: "\0" * len(line[0]), text)
+
+
+class Dictionary(Generic[T]):
+    def __init__(self, names: Iterable[tuple[str, T]], ignored: Iterable[str] = ()) -> None:
+        by_folded: dict[str, list[tuple[str, T]]] = {}
+        for written, target in names:
+            if any(character.isalnum() for character in written):
+                name = " ".join(written.split())
+                by_folded.setdefault(_fold(name), []).append((name, target))
+        for name in ignored:
+            by_folded.pop(_fold(" ".join(name.split())), None)
+        self._automaton = ahocorasick.Automaton()
+        for folded, entries in by_folded.items():
+            self._automaton.add_word(folded, entries)
+        self._automaton.make_automaton()
+
+    def find(self, text: str) -> list[Match[T]]:
+        if not len(self._automaton):
+            return []
+        taken, matches = bytearray(len(text)), []
+        for match in sorted(self._candidates(text), key=lambda match: (match.start - match.end, match.start)):
+            if 1 not in taken[match.start : match.end]:
+                taken[match.start : match.end] = b"\1" * (match.end - match.start)
+                matches.append(match)
+        return sorted(matches, key=lambda match: match.start)
+
+    def _candidates(self, text: str) -> Iterator[Match[T]]:
+        # Where each run of spaces ends once it is one space, and how much has been dropped by then.
+        ends, dropped = [0], [0]
+        for run in _SPACE_RUN.finditer(text):
+            dropped.append(dropped[-1] + len(run[0]) - 1)
+            ends.append(run.end() - dropped[-1])
+        for last, entries in self._automaton.iter(re.sub(r"\s+", " ", _fold(text))):
+            start, end = (at + dropped[bisect.bisect(ends, at) - 1] for at in (last + 1 - len(entries[0][0]), last))
+            end += 1
+            if _in_word(text[start - 1 : start]) or _in_word(text[end : end + 1]):
+                continue
+            found = text[start:end]
+            if targets := frozenset(target for name, target in entries if " " in name or _keeps_capitals(name, found)):
+                yield Match(start, end, targets)
+
+
+def _fold(text: str) -> str:
+    return text.translate(_SAME_LENGTH).lower()
+
+
+def _in_word(character: str) -> bool:
+    return bool(character) and (character == "_" or unicodedata.category(character)[0] in "LMN")
+
+
+def _keeps_capitals(name: str, found: str) -> bool:
+    """A name of one word is often a common word too: Apple, apple."""
+    return all(theirs.isupper() for ours, theirs in zip(name, found, strict=True) if ours.isupper())

@@ -1,0 +1,1 @@
+"""Builds each snapshot of the graph, and serves it."""

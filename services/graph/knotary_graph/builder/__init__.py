@@ -1,0 +1,1 @@
+"""The builder: the queue of jobs, and the steps of a build."""

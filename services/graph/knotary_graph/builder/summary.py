@@ -1,0 +1,33 @@
+"""What a committed build amounts to."""
+
+from knotary.v1.build_pb2 import BuildSummary, RelationshipSummary
+from knotary.v1.record_pb2 import Commit
+from knotary.v1.state_pb2 import State
+
+
+def summarise(commit: Commit, state: State) -> BuildSummary:
+    summary = BuildSummary(
+        build=commit.build,
+        snapshot=commit.snapshot,
+        digest=commit.digest.hex(),
+        time=state.time if commit.build else None,
+        imports=state.imports,
+        notes=state.notes,
+    )
+    for name in dict.fromkeys([*state.graph_entities, *sorted(state.entities)]):
+        entity = state.entities[name]
+        summary.entities.add(
+            name=name,
+            staged=entity.staged.rows,
+            nodes=0 if entity.link else entity.nodes.rows,
+            link=entity.link,
+            rejected=sum(one.rejected for one in state.imports if one.entity == name),
+        )
+    relationships: dict[str, RelationshipSummary] = {}
+    for edges in state.edges:
+        total = relationships.setdefault(edges.relationship, RelationshipSummary(name=edges.relationship))
+        total.edges += edges.edges.rows
+        total.unmatched_from += edges.unmatched.from_rows
+        total.unmatched_to += edges.unmatched.to_rows
+    summary.relationships.extend(relationships.values())
+    return summary

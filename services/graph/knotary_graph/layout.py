@@ -1,0 +1,48 @@
+"""What a state puts in the graph."""
+
+from knotary.model.names import ENGINE_KEY, fold
+from knotary.rules import fingerprint
+from knotary.v1.state_pb2 import EdgeState, Property, State, Table
+
+_INDEXABLE = ("text", "integer", "date", "timestamp")
+
+
+def node_tables(state: State) -> dict[str, Table]:
+    return {name: state.entities[name].nodes for name in state.graph_entities}
+
+
+def edges_by_label(state: State) -> dict[str, list[EdgeState]]:
+    labels: dict[str, list[EdgeState]] = {}
+    for edges in state.edges:
+        labels.setdefault(edges.label, []).append(edges)
+    return labels
+
+
+def label_properties(sharing: list[EdgeState]) -> list[Property]:
+    properties: dict[str, Property] = {}
+    for edges in sharing:
+        for one in edges.edges.properties:
+            properties.setdefault(fold(one.name), one)
+    return list(properties.values())
+
+
+def key_properties(nodes: Table) -> list[Property]:
+    return [next(one for one in nodes.properties if one.name == part) for part in nodes.key]
+
+
+def engine_key(nodes: Table) -> str:
+    """The property that the engine indexes: the entity's own key where it can, so that users' lookups are quick."""
+    key = key_properties(nodes)
+    return key[0].name if len(key) == 1 and key[0].type in _INDEXABLE else ENGINE_KEY
+
+
+def graph_fingerprint(state: State) -> str:
+    """Equal for states that make the same database."""
+
+    def described(table: Table) -> str:
+        return table.SerializeToString(deterministic=True).hex()
+
+    return fingerprint(
+        [(name, described(nodes)) for name, nodes in node_tables(state).items()],
+        [(edges.label, edges.from_entity, edges.to_entity, described(edges.edges)) for edges in state.edges],
+    )

@@ -1,0 +1,1 @@
+"""The server: the swap, and every read."""

@@ -1,0 +1,55 @@
+"""The process that runs users' Cypher: `python -m knotary_graph.server.worker DESCRIPTOR DATABASE BUFFER SECONDS`.
+
+It reads QueryRequests from the descriptor. It answers each with frames: rows, then the end or an error.
+"""
+
+import signal
+import sys
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from knotary.v1.graph_pb2 import QueryRequest, QueryResponse
+from knotary.values import from_value, write_value
+from knotary_graph.engine import Database, EngineError
+
+ROWS, END, ERROR = b"R", b"E", b"X"
+_BATCH_BYTES = 2**20
+_BATCH_ROWS = 10_000
+
+
+def answer(database: Database, request: QueryRequest, server: Connection) -> None:
+    parameters = {name: from_value(value, naive=True) for name, value in request.parameters.items()}
+    columns, rows = database.query(request.cypher, parameters)
+    batch, size = QueryResponse(columns=columns), 0
+    for row in rows:
+        if size >= _BATCH_BYTES or len(batch.rows) >= _BATCH_ROWS:
+            server.send_bytes(ROWS + batch.SerializeToString())
+            batch, size = QueryResponse(columns=columns), 0
+        written = batch.rows.add()
+        for cell in row:
+            write_value(written.values.add(), cell)
+        size += written.ByteSize()
+    server.send_bytes(ROWS + batch.SerializeToString())
+
+
+def main() -> None:
+    server = Connection(int(sys.argv[1]))
+    database = Database(Path(sys.argv[2]), buffer_bytes=int(sys.argv[3]))
+    while True:
+        try:
+            request = QueryRequest.FromString(server.recv_bytes())
+        except EOFError:
+            return
+        signal.alarm(int(sys.argv[4]))  # Ends this process if the server has died and cannot.
+        try:
+            answer(database, request, server)
+            server.send_bytes(END)
+        except EngineError as error:
+            server.send_bytes(ERROR + str(error).encode(errors="replace"))
+        except (ArithmeticError, ValueError, TypeError, RuntimeError) as error:
+            server.send_bytes(ERROR + f"A value cannot be passed to or from Kuzu: {error!r}".encode())
+        signal.alarm(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,26 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from knotary.bus import Bus
+from knotary.ledger.archive import Archive
+from knotary.process import Process, run_service
+from knotary.rpc.server import serving
+from knotary_ledger.index import Index
+from knotary_ledger.ledger import Ledger
+from knotary_ledger.service import ledger_api
+from knotary_ledger.signer import Signer
+from knotary_ledger.writer import Writer
+
+
+@contextmanager
+def serve(process: Process) -> Iterator[None]:
+    archive = Archive(process.store)
+    index = Index(process.settings.cache / "ledger.sqlite")
+    ledger = Ledger(archive, index, Bus(process), Signer(process.settings.keys / "ledger.key"))
+    writer = Writer(ledger)
+    with serving(process.address, process.keys, [ledger_api(ledger, writer, index, archive)]):
+        yield
+    writer.run(ledger.checkpoint)
+
+
+run_service("ledger", serve)

@@ -1,0 +1,95 @@
+"""What the ledger looks up: envelopes, request ids, subtree roots and stream positions. It is rebuilt if lost."""
+
+import sqlite3
+import threading
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from knotary.ledger.records import Entry
+from knotary.v1.record_pb2 import Envelope
+
+_HASH_BYTES = 32
+_SCHEMA = """
+    pragma journal_mode = wal;
+    pragma synchronous = normal;
+    create table if not exists records (
+        position integer primary key, kind integer, request_id text, envelope blob, subtrees blob, segment integer);
+    create unique index if not exists requests on records (kind, request_id);
+    create index if not exists kinds on records (kind, position);
+    create table if not exists messages (first integer primary key, sequence integer, stream text);
+"""
+
+
+class Index:
+    def __init__(self, path: Path) -> None:
+        self._path, self._lock = path, threading.RLock()
+        try:
+            self._open()
+        except sqlite3.DatabaseError:
+            self.clear()
+
+    def _open(self) -> None:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._db = sqlite3.connect(self._path, check_same_thread=False)
+        self._db.executescript(_SCHEMA)
+
+    def clear(self) -> None:
+        with self._lock:
+            self._db.close()
+            for suffix in ("", "-wal", "-shm"):
+                Path(f"{self._path}{suffix}").unlink(missing_ok=True)
+            self._open()
+
+    def add_segment(self, entries: Sequence[Entry], subtrees: Iterable[list[bytes]]) -> None:
+        first = entries[0].envelope.index
+        rows = [
+            (e.envelope.index, e.envelope.kind, e.envelope.request_id, e.record.envelope, b"".join(roots), first)
+            for e, roots in zip(entries, subtrees, strict=True)
+        ]
+        with self._lock, self._db:
+            self._db.executemany("insert into records values (?, ?, ?, ?, ?, ?)", rows)
+
+    def size(self) -> int:
+        return int(self._value("select coalesce(max(position) + 1, 0) from records"))
+
+    def leaves(self, first: int, count: int) -> list[bytes]:
+        """The stored bytes of some envelopes."""
+        query = "select envelope from records where position >= ? order by position limit ?"
+        return [envelope for (envelope,) in self._rows(query, first, count)]
+
+    def answer_to(self, kind: int, request_id: str) -> Envelope | None:
+        found = self._value("select envelope from records where kind = ? and request_id = ?", kind, request_id)
+        return None if found is None else Envelope.FromString(found)
+
+    def last_of(self, kind: int) -> int | None:
+        position: int | None = self._value("select max(position) from records where kind = ?", kind)
+        return position
+
+    def segment_of(self, position: int) -> int:
+        return int(self._value("select segment from records where position = ?", position))
+
+    def subtree_root(self, last: int, level: int) -> bytes:
+        roots: bytes = self._value("select subtrees from records where position = ?", last)
+        return roots[level * _HASH_BYTES : (level + 1) * _HASH_BYTES]
+
+    def add_message(self, first: int, sequence: int, stream: str) -> None:
+        with self._lock, self._db:
+            self._db.execute("insert or replace into messages values (?, ?, ?)", (first, sequence, stream))
+
+    def message_of(self, position: int) -> tuple[int, int, str] | None:
+        """The first record, the sequence and the stream of the last known message that starts by a position."""
+        rows = self._rows("select * from messages where first <= ? order by first desc limit 1", position)
+        return rows[0] if rows else None
+
+    def forget_messages(self) -> None:
+        with self._lock, self._db:
+            self._db.execute("delete from messages")
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        with self._lock:
+            return self._db.execute(query, values).fetchall()
+
+    def _value(self, query: str, *values: object) -> Any:
+        rows = self._rows(query, *values)
+        return rows[0][0] if rows else None

@@ -1,0 +1,1 @@
+"""Collects and reads sources, and does every merge and join."""

@@ -1,0 +1,14 @@
+from contextlib import AbstractContextManager
+
+from knotary.process import Process, run_service
+from knotary.rpc.server import Api, serving
+from knotary.v1.staging_pb2_grpc import add_StagingServiceServicer_to_server
+from knotary_staging.service import StagingService
+
+
+def serve(process: Process) -> AbstractContextManager[None]:
+    api = Api("StagingService", add_StagingServiceServicer_to_server, StagingService(process), roles={})
+    return serving(process.address, process.keys, [api])
+
+
+run_service("staging", serve)

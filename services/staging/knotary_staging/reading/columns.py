@@ -1,0 +1,37 @@
+"""Which column of a file feeds which property."""
+
+from collections.abc import Sequence
+
+from knotary.model.names import fold, property_name
+from knotary.model.sections import Import
+from knotary_staging.reading.files import File
+
+
+def column_names(rules: Import, name: str) -> list[str]:
+    """What a property's column may be called."""
+    return next((names for mapped, names in (rules.columns or {}).items() if fold(mapped) == fold(name)), [name])
+
+
+def unnamed_column(position: int) -> str:
+    return f"column{position + 1}"
+
+
+def match_columns(header: Sequence[str], line: int | None, file: File, rules: Import) -> dict[str, int]:
+    """The position of each property's column, for the properties that this file has."""
+    names = [property_name(cell) or unnamed_column(position) for position, cell in enumerate(header)]
+    positions: dict[str, list[int]] = {}
+    for position, name in enumerate(names):
+        positions.setdefault(fold(name), []).append(position)
+
+    matched = {}
+    for name, known_as in (rules.columns or {name: [name] for name in names}).items():
+        found = next((positions[fold(column)] for column in known_as if fold(column) in positions), [])
+        if len(found) > 1:
+            raise file.error(
+                line,
+                f"columns {found[0] + 1} and {found[1] + 1} are both called {names[found[0]]!r}, case and spacing"
+                " aside. Rename one, or leave both out of the import's `columns`.",
+            )
+        if found:
+            matched[name] = found[0]
+    return matched

@@ -1,0 +1,27 @@
+"""One version of one file, and how its faults are reported."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from knotary.errors import BadInputError
+
+
+class UnreadableFileError(BadInputError):
+    def __init__(self, message: str, record: int) -> None:
+        super().__init__(message)
+        self.record = record
+
+
+@dataclass(frozen=True)
+class File:
+    record: int
+    path: str
+    source: str
+    pieces: Callable[[], Iterable[bytes]]
+
+    def error(self, line: int | None, message: str) -> UnreadableFileError:
+        place = self.path if line is None else f"{self.path}, line {line}"
+        return UnreadableFileError(f"{place}: {message}", self.record)
+
+    def option(self, setting: str) -> str:
+        return f"`{setting}` on the source {self.source}"

@@ -1,0 +1,159 @@
+"""The relate step: selects the rows that will be nodes, and joins those of the relationships in scope."""
+
+from collections.abc import Sequence
+
+from knotary.errors import BadRequestError
+from knotary.model.model import Model, Route
+from knotary.model.names import fold
+from knotary.model.yaml_tree import Mistake
+from knotary.pinned import Pinned
+from knotary.rules import fingerprint
+from knotary.sql import value
+from knotary.steps import Step
+from knotary.v1.state_pb2 import EdgeState, Property, State, Table
+from knotary.workbench import Workbench
+from knotary_staging.joins import Join, Side, carry_edges, make_edges
+from knotary_staging.nodes import count_unstaged, describe, process
+
+
+def relate(step: Step, state: State) -> State:
+    build = Pinned.read(step.records, state.pin)
+    model, before = build.model(step.records), State()
+    before.CopyFrom(state)
+    cards = [card for card in build.pin.cards if card.process]
+
+    for name in state.entities.keys() - model.entities.keys():
+        del state.entities[name]
+    for name, entity in state.entities.items():
+        if entity.link != (name in model.links):
+            entity.ClearField("nodes")
+            entity.link = name in model.links
+    for card in cards:
+        entity = state.entities[card.entity]
+        process(step.bench, card, entity, keyless=not model.entities[card.entity].key)
+        if unstaged := count_unstaged(step.bench, entity):
+            state.notes.append(
+                f"{card.entity}: {unstaged:,} in the graph have no staged row. --clear-graph removes them."
+            )
+    for name, entity in state.entities.items():
+        describe(model, name, entity.nodes)
+    state.graph_entities[:] = [name for name in model.entities if name not in model.links]
+
+    in_scope = {name for card in cards for name in card.relationships}
+    cleared = {card.entity for card in cards if card.clear_graph}
+    earlier = {(edges.relationship, edges.from_entity, edges.to_entity): edges for edges in before.edges}
+    del state.edges[:]
+    for done, route in enumerate(model.routes):
+        step.report(route.relationship, done, len(model.routes))
+        edges = state.edges.add()
+        if (kept := earlier.get((route.relationship, route.start, route.end))) is not None:
+            edges.CopyFrom(kept)
+        edges.relationship, edges.label, edges.from_entity, edges.to_entity = route[:4]
+        if route.relationship in in_scope:
+            _make_anew(step.bench, model, state, route, edges)
+        else:
+            _carry(
+                step.bench,
+                before,
+                state,
+                edges,
+                cleared=not cleared.isdisjoint([route.start, route.end, route.through]),
+            )
+        step.bench.drop_all()
+    _check_shared_labels(model, state.edges)
+    return state
+
+
+def _carry(bench: Workbench, before: State, state: State, edges: EdgeState, *, cleared: bool) -> None:
+    ends = [(before.entities[name].nodes, state.entities[name].nodes) for name in (edges.from_entity, edges.to_entity)]
+    carried = Table(properties=edges.edges.properties) if cleared else carry_edges(bench, edges.edges, *ends)
+    if carried != edges.edges:
+        edges.edges.CopyFrom(carried)
+        edges.inputs = ""
+
+
+def _make_anew(bench: Workbench, model: Model, state: State, route: Route, edges: EdgeState) -> None:
+    start, end = state.entities[route.start].nodes, state.entities[route.end].nodes
+    relationship = model.file.relationships.get(route.relationship)
+    if relationship is None:
+        found = (f for f in state.extraction.edges if (f.relationship, f.to_entity) == (route.relationship, route.end))
+        links = next((one.links for one in found), Table())
+    else:
+        links = state.entities[route.through].nodes if route.through else Table()
+    inputs = fingerprint(
+        relationship and relationship.model_dump(),
+        [
+            (table.sha256, list(table.key), [(p.name, p.type) for p in table.properties])
+            for table in (start, end, links)
+        ],
+    )
+    if inputs == edges.inputs:
+        return
+    join = _declared_join(bench, model, state, route) if relationship else _found_join(bench, start, end, links)
+    table, unmatched = make_edges(bench, join) if join else (Table(properties=links.properties), None)
+    edges.edges.CopyFrom(table)
+    edges.ClearField("unmatched")
+    if unmatched:
+        edges.unmatched.CopyFrom(unmatched)
+    edges.inputs = inputs
+
+
+def _declared_join(bench: Workbench, model: Model, state: State, route: Route) -> Join:
+    relationship = model.file.relationships[route.relationship]
+    links = state.entities[route.through].nodes if route.through else None
+    sides = []
+    for end in relationship.ends.values():
+        by = _as_modelled(model, state, route, end.entity, model.joined_by(end))
+        via = _as_modelled(model, state, route, route.through, end.via) if route.through else []
+        sides.append(Side(state.entities[end.entity].nodes, by, end.separator, [value(one.name) for one in via]))
+    rows = None
+    if links is not None and route.through:
+        vias = _as_modelled(model, state, route, route.through, [*relationship.start.via, *relationship.end.via])
+        rows = bench.entity_rows(links, list({fold(one.name): one for one in [*vias, *links.properties]}.values()))
+    return Join(
+        start=sides[0],
+        end=sides[1],
+        links=rows,
+        properties=links.properties if links is not None else [],
+        caseless=relationship.match == "caseless",
+        drop_loops=not relationship.loops and route.start == route.end,
+    )
+
+
+def _as_modelled(model: Model, state: State, route: Route, entity: str, names: Sequence[str]) -> list[Property]:
+    """The properties to join on. Nodes that no card has processed since their type changed cannot be joined."""
+    nodes = state.entities[entity].nodes
+    types = {fold(one.name): one.type for one in nodes.properties} if nodes.rows else {}
+    properties = [Property(name=name, type=model.entities[entity].type_of(name)) for name in names]
+    for one in properties:
+        if types.get(fold(one.name), one.type) != one.type:
+            raise BadRequestError(
+                f"{route.relationship} joins on {entity}.{one.name}, whose type has changed. Add {entity} to this build."
+            )
+    return properties
+
+
+def _found_join(bench: Workbench, start: Table, end: Table, links: Table) -> Join | None:
+    """Extraction names each end by its key, in the columns `from_0`, `to_0`, `to_1`, ..."""
+    if not links.rows:
+        return None
+    sides = []
+    for side, nodes in (("from", start), ("to", end)):
+        by_name = {one.name: one for one in nodes.properties}
+        via = [f"{side}_{n}" for n in range(len(nodes.key))]
+        sides.append(Side(nodes, [by_name[part] for part in nodes.key], via=via))
+    return Join(sides[0], sides[1], bench.scan(links), links.properties)
+
+
+def _check_shared_labels(model: Model, all_edges: Sequence[EdgeState]) -> None:
+    """Edges with one label are one table in the graph, so a property has one type among them."""
+    first: dict[tuple[str, str], tuple[str, str]] = {}
+    for edges in all_edges:
+        for one in edges.edges.properties:
+            other, kind = first.setdefault((edges.label, fold(one.name)), (edges.relationship, one.type))
+            if kind.partition("(")[0] != one.type.partition("(")[0]:
+                problem = (
+                    f"{edges.relationship} and {other} share the label {edges.label}, but {one.name} is {one.type} in"
+                    f" one and {kind} in the other. Give it one type."
+                )
+                raise model.tree.error([Mistake(("relationships", edges.relationship, "label"), problem)])

@@ -1,0 +1,60 @@
+"""Which files a source's path names, and whether the model may read them."""
+
+import glob
+import os
+from pathlib import Path
+
+from knotary.errors import suggest
+from knotary.model.model import Model
+from knotary.model.yaml_tree import Mistake
+from knotary.settings import Settings
+
+
+def matching_files(settings: Settings, model: Model, source: str) -> dict[str, Path]:
+    """By path from the project folder, in the order of those paths' bytes."""
+    pattern = model.file.sources[source].path
+
+    def refusal(message: str) -> Exception:
+        return model.tree.error([Mistake(("sources", source, "path"), message)])
+
+    def check_reach(path: Path, name: str) -> None:
+        if not any(path.is_relative_to(root) for root in settings.roots):
+            raise refusal(f"{name} is outside the project folder. The operator can allow a folder in KNOTARY_ROOTS.")
+
+    # First, so that a model can neither walk nor probe what it may not read.
+    fixed_parts = [part for part in Path(pattern).parts if part == glob.escape(part) or _exists(settings, pattern)]
+    check_reach(_real(settings.project.joinpath(*fixed_parts)), pattern)
+    files = {}
+    for name in _names(settings, pattern):
+        path = _real(settings.project / name)
+        check_reach(path, name)
+        if path.is_file() and not path.is_relative_to(_real(settings.data)):
+            relative = Path(os.path.relpath(settings.project / name, settings.project)).as_posix()
+            files[os.fsencode(relative).decode(errors="backslashreplace")] = path
+    if not files:
+        raise refusal(f"no file matches {pattern!r}.{_advice(settings, pattern)}")
+    return dict(sorted(files.items(), key=lambda item: item[0].encode()))
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def _exists(settings: Settings, pattern: str) -> bool:
+    return os.path.lexists(settings.project / pattern)
+
+
+def _names(settings: Settings, pattern: str) -> list[str]:
+    if _exists(settings, pattern):
+        return [pattern]
+    names = glob.glob(pattern, root_dir=settings.project, recursive=True)  # noqa: PTH207 Path.glob takes hidden files.
+    return [name for name in names if not Path(name).name.startswith("~$")]  # Office's lock files.
+
+
+def _advice(settings: Settings, pattern: str) -> str:
+    path = settings.project / pattern
+    if path.is_dir():
+        return f" It is a folder: write {pattern.rstrip('/') + '/*'!r}."
+    if path.parent.is_dir() and not _real(path).is_relative_to(_real(settings.data)):
+        return suggest(path.name, sorted(one.name for one in path.parent.glob("[!.]*") if one.is_file()))
+    return ""

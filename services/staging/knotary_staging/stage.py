@@ -1,0 +1,126 @@
+"""The clear and import steps: brings each card's staged rows up to date."""
+
+from knotary.errors import BadInputError, listed
+from knotary.model.model import Model
+from knotary.model.names import fold
+from knotary.model.references import unknown_properties
+from knotary.model.yaml_tree import Mistake
+from knotary.pinned import Pinned
+from knotary.rules import fingerprint
+from knotary.steps import Step
+from knotary.v1.record_pb2 import ImportMode, PinnedCard
+from knotary.v1.state_pb2 import EntityState, State
+from knotary.workbench import Workbench
+from knotary_staging.imports import Importer
+from knotary_staging.reading.files import UnreadableFileError
+from knotary_staging.staged import Staged
+
+
+def stage(step: Step, pin: int, state: State) -> State:
+    build = Pinned.read(step.records, pin, after=state.pin)
+    model = build.model(step.records)
+    state.pin, state.model = pin, build.pin.model
+    state.time.FromMicroseconds(build.time_micros)
+    del state.imports[:], state.notes[:]
+    for files in build.pin.sources:
+        state.sources[files.source].CopyFrom(files)
+    for name in model.entities.keys() - state.entities.keys():
+        state.entities[name].link = name in model.links
+
+    cards = [card for card in build.pin.cards if card.entity in model.file.entities]
+    for done, card in enumerate(cards):
+        step.report(card.entity, done, len(cards))
+        _stage_card(step, build, model, card, state)
+    return state
+
+
+def _definition(model: Model, name: str) -> str:
+    """A hash of all that decides how an entity's rows are read. Paths, names and modes do not."""
+    entity = model.entities[name]
+    return fingerprint(
+        [fold(part) for part in entity.key],
+        {fold(typed): kind for typed, kind in entity.types.items() if kind != "text"},
+        name in model.links,
+        {
+            label: [
+                one.model_dump(exclude={"id", "source", "mode"}, exclude_defaults=True),
+                model.file.sources[one.source].model_dump(exclude={"path", "files"}, exclude_defaults=True),
+            ]
+            for label, one in entity.all_imports.items()
+        },
+    )
+
+
+def _stage_card(step: Step, build: Pinned, model: Model, card: PinnedCard, state: State) -> None:
+    name, entity = card.entity, state.entities[card.entity]
+    definition = _definition(model, name)
+    redefined = entity.definition != definition
+    if redefined or card.clear_staging:
+        for field in ("staged", "imports", "settled"):
+            entity.ClearField(field)
+    if redefined:
+        entity.ClearField("removed")
+        entity.restaged = True
+    if redefined and entity.definition and not card.clear_staging:
+        state.notes.extend(_restage(step, build, model, name, entity))
+    entity.definition = definition
+
+    importer = Importer(step, model, name, entity)
+    state.imports.extend(importer.run(build, card.imports))
+    state.notes.extend(importer.notes)
+    if mistakes := _missing_properties(model, card, entity):
+        raise model.tree.error(mistakes)
+    entity.staged.CopyFrom(importer.staged.save(ordered=name not in model.links))
+    _remember_removed(step.bench, importer.staged, entity)
+    step.bench.drop_all()
+
+
+def _restage(step: Step, build: Pinned, model: Model, name: str, entity: EntityState) -> list[str]:
+    """Runs every import since the last Clear again, with its recorded mode and time, under the new definition."""
+    known, dropped = model.entities[name].all_imports, set[str]()
+    for past in build.history(step.records, name):
+        if card := past.card(name):
+            importer = Importer(step, model, name, entity)
+            dropped |= {run.id for run in card.imports} - known.keys()
+            try:
+                importer.run(past, [run for run in card.imports if run.id in known], replaying=True)
+            except UnreadableFileError as error:
+                if any(error.record in build.files(files.source) for files in build.pin.sources):
+                    raise
+                raise BadInputError(
+                    f"{error}\nThat is an earlier version of the file (record {error.record}), read again because the"
+                    f" model changed how {name} is read. To start from the current files alone, build {name} with"
+                    " --clear-staging."
+                ) from None
+            entity.staged.CopyFrom(importer.staged.save(ordered=name not in model.links))
+            step.bench.drop_all()
+    note = f"{name} was staged again from its history, because the model changed how it is read."
+    return [
+        note + (f" The rows of {listed(sorted(dropped))}, which it no longer imports, are gone." if dropped else "")
+    ]
+
+
+def _missing_properties(model: Model, card: PinnedCard, entity: EntityState) -> list[Mistake]:
+    """What the model names and no file has. That is known only once every import has read its files."""
+    imports = model.entities[card.entity].all_imports
+    had = {label: entity.imports[label].properties for label in imports if label in entity.imports}
+    mistakes = []
+    for position, (label, one) in enumerate(imports.items()):
+        for name, columns in (one.columns or {}).items() if had.get(label) else ():
+            if fold(name) not in map(fold, had[label]):
+                place = ("entities", card.entity, "imports", position, "columns", name)
+                path = model.file.sources[one.source].path
+                mistakes.append(Mistake(place, f"{path} has no column {' or '.join(map(repr, columns))}."))
+    writing = [label for label, one in imports.items() if one.mode != "delete"]
+    reading = any(run.mode != ImportMode.IMPORT_MODE_DELETE for run in card.imports)
+    if not mistakes and reading and all(had.get(label) for label in writing):
+        mistakes += unknown_properties(model, card.entity, [name for names in had.values() for name in names])
+    return mistakes
+
+
+def _remember_removed(bench: Workbench, staged: Staged, entity: EntityState) -> None:
+    """A removed row loses its node when the entity is next processed, which may be builds later."""
+    if staged.removed:
+        earlier = [bench.scan(entity.removed)] if entity.removed.rows else []
+        rows = " union all by name ".join(f"from {table}" for table in [*earlier, *staged.removed])
+        entity.removed.CopyFrom(bench.save(rows, entity.staged.properties, entity.staged.key))

@@ -1,0 +1,181 @@
+"""An entity's staged rows while its imports run, and what each mode does to them.
+
+A row names the record and line that last changed it. A value has an origin of its own only where that differs.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+
+from knotary.model.names import fold
+from knotary.sql import commas, micros, origin, sql_type, value
+from knotary.v1.record_pb2 import ImportMode
+from knotary.v1.state_pb2 import ImportSummary, Property, Table
+from knotary.workbench import ORIGIN_TYPE, Workbench, widened
+from knotary_staging.reading.rows import Rows
+
+
+class Staged:
+    def __init__(self, bench: Workbench, table: Table, key: Sequence[str]) -> None:
+        """With no `key`, all properties are the key."""
+        self._bench, self._table, self._key = bench, table, list(key)
+        self.properties = list(table.properties)
+        self._rows, self._count = bench.entity_rows(table), table.rows
+        self._writes = 0
+        self.removed: list[str] = []
+
+    @property
+    def key(self) -> list[str]:
+        return self._key or sorted((one.name for one in self.properties), key=fold)
+
+    def widen(self, properties: Iterable[Property]) -> None:
+        known = {fold(one.name) for one in self.properties}
+        wider = [*self.properties, *(one for one in properties if fold(one.name) not in known)]
+        if len(wider) > len(self.properties):
+            self._rows, self.properties = widened(self._rows, self.properties, wider), wider
+
+    def apply(
+        self, rows: Rows, mode: ImportMode.ValueType, fresh: Collection[int], time_micros: int, summary: ImportSummary
+    ) -> None:
+        """`fresh` has the records that this import has not read before."""
+        self.widen(rows.properties)
+        incoming = self._incoming(rows, mode, fresh)
+        arriving = self._bench.count(incoming)
+        if not self._count:
+            known = 0
+        else:
+            known = self._bench.count(f"{incoming} new semi join {self._rows} old on {self._same_key()}")
+        added = updated = 0
+        writes = []
+        if arriving > known and mode != ImportMode.IMPORT_MODE_UPDATE:
+            added = arriving - known
+            unknown = f"{incoming} new" + (f" anti join {self._rows} old on {self._same_key()}" if known else "")
+            writes.append(f"select {self._added_columns(rows, time_micros)} from {unknown}")
+        kept = f"from {self._rows}"
+        if known and mode != ImportMode.IMPORT_MODE_INSERT:
+            changes = self._overwritten(incoming, rows.properties, "old._records + new._records", micros(time_micros))
+            updated = self._bench.count(changes)
+            summary.unchanged += known - updated
+            if updated:
+                kept = f"select old.* from {self._rows} old anti join {changes} new on {self._same_key()}"
+                writes.append(f"from {changes}")
+        summary.added += added
+        summary.updated += updated
+        if writes:
+            self._replace(" union all ".join([kept, *writes] if self._count else writes), self._count + added)
+
+    def keys_of(self, rows: Rows) -> str:
+        self.widen(one for one in rows.properties if not self._key or fold(one.name) in map(fold, self._key))
+        has = {fold(one.name) for one in rows.properties}
+        return f"select {commas(value(part) for part in self.key if fold(part) in has)} from {rows.table}"
+
+    def remove(self, keys: Sequence[str], *, present: bool) -> int:
+        """Removes the rows whose key is, or is not, among the results of some `keys_of`."""
+        if not self._count:
+            return 0
+        join = "semi" if present else "anti"
+        doomed = self._bench.temporary(f"select old.* from {self._rows} old {join} join {self._among(keys)}")
+        if count := self._bench.count(doomed):
+            self.removed.append(doomed)
+            rest = f"select old.* from {self._rows} old anti join {doomed} new on {self._same_key()}"
+            self._replace(rest, self._count - count)
+        return count
+
+    def count_absent(self, keys: Sequence[str]) -> int:
+        return self._bench.count(f"{self._rows} old anti join {self._among(keys)}") if self._count else 0
+
+    def __len__(self) -> int:
+        return self._count
+
+    def save(self, *, ordered: bool) -> Table:
+        """Returns the table that it started from, if no value differs from it."""
+        if self._writes > 1 and self._table.rows:
+            self._settle()
+        if not self._writes and len(self.properties) == len(self._table.properties):
+            return self._table
+        order = f" order by {commas(map(value, self.key))}" if ordered else ""
+        return self._bench.save(f"from {self._rows}{order}", self.properties, self.key)
+
+    def _among(self, keys: Sequence[str]) -> str:
+        shape = f"select {commas(map(value, self.key))} from {self._rows} where false"
+        return f"({' union all by name '.join([shape, *keys])}) new on {self._same_key()}"
+
+    def _same_key(self) -> str:
+        equals = "=" if self._key else "is not distinct from"
+        return " and ".join(f"old.{value(part)} {equals} new.{value(part)}" for part in self.key)
+
+    def _replace(self, query: str, count: int) -> None:
+        # A first write is only read once more, when it is saved; a chain of them would be run over and over.
+        self._rows = self._bench.temporary(query) if self._writes else f"({query})"
+        self._count, self._writes = count, self._writes + 1
+
+    def _incoming(self, rows: Rows, mode: ImportMode.ValueType, fresh: Collection[int]) -> str:
+        """One row for each key, as if the files applied one after another. `_records` counts those that change it."""
+        has = {fold(one.name) for one in rows.properties}
+        padding = [one for one in self.properties if not self._key and fold(one.name) not in has]
+        names = [one.name for one in (*rows.properties, *padding)]
+        files = commas(
+            f"({order}, {file.record}, {int(file.record in fresh)})" for order, file in enumerate(rows.files)
+        )
+        columns = commas(["*", *(f"null::{sql_type(one.type)} as {value(one.name)}" for one in padding)])
+        origins = commas(f"null::{ORIGIN_TYPE} as {origin(name)}" for name in names)
+        if len(rows.files) == 1:
+            record = rows.files[0].record
+            return f"(select {columns}, {origins}, {record} as _record, {int(record in fresh)} as _records from {rows.table})"
+
+        values, key = commas(map(value, names)), commas(map(value, self.key))
+        listed = (
+            f"(select {columns} from {rows.table} join (values {files}) files(_order, _record, _fresh) using (_order))"
+        )
+        if mode == ImportMode.IMPORT_MODE_INSERT:
+            first = f"qualify _order = min(_order) over (partition by {key})"
+            return self._bench.temporary(f"select *, {origins}, 1 as _records from {listed} {first}")
+        before = f"select {values}, -1 as _order, 0 as _fresh from {self._rows} old semi join {listed} new on {self._same_key()}"
+        changes = f"""from (from {listed} union all by name {before})
+            qualify row({values}) is distinct from lag(row({values})) over (partition by {key} order by _order)"""
+        return self._bench.temporary(f"""
+            select *, {origins}, sum(_fresh) over same_key as _records from ({changes})
+            window same_key as (partition by {key}) qualify _order = max(_order) over same_key""")
+
+    def _added_columns(self, rows: Rows, time_micros: int) -> str:
+        has = {fold(one.name) for one in rows.properties}
+        columns = (
+            f"{value(one.name) if fold(one.name) in has else 'null'}::{sql_type(one.type)} as {value(one.name)},"
+            f" null::{ORIGIN_TYPE} as {origin(one.name)}"
+            for one in self.properties
+        )
+        time = micros(time_micros)
+        return (
+            f"{commas(columns)}, _record::bigint as _record, _line, greatest(_records, 1)::bigint as _records,"
+            f" {time} as _first_seen, {time} as _last_changed"
+        )
+
+    def _overwritten(self, incoming: str, given: Iterable[Property], records: str, time: str) -> str:
+        """The staged rows that `incoming` changes, as they then are. An unchanged value keeps its origin."""
+        differs = {fold(one.name): f"new.{value(one.name)} is distinct from old.{value(one.name)}" for one in given}
+        resolved, latest, final = [], [], []
+        for one in self.properties:
+            cell, source = value(one.name), origin(one.name)
+            old, new = (f"coalesce({r}.{source}, ({r}._record, {r}._line)::{ORIGIN_TYPE})" for r in ("old", "new"))
+            if changed := differs.get(fold(one.name)):
+                resolved.append(f"new.{cell}, if({changed}, {new}, {old}) as {source}")
+                latest.append(f"case when {changed} then {new} end")
+            else:
+                resolved.append(f"old.{cell}, {old} as {source}")
+            final.append(f"{cell}, nullif({source}, _latest) as {source}")
+        return self._bench.temporary(f"""
+            select {commas(final)}, _latest.record as _record, _latest.line as _line, _records, _first_seen, _last_changed
+            from (
+                select {commas(resolved)}, list_max([{commas(latest)}]) as _latest, ({records})::bigint as _records,
+                    old._first_seen, {time} as _last_changed
+                from {incoming} new join {self._rows} old on {self._same_key()} where {" or ".join(differs.values())})""")
+
+    def _settle(self) -> None:
+        """Imports that undo each other change nothing: provenance is kept wherever a value ends as it began."""
+        ended, self._rows = self._rows, self._bench.entity_rows(self._table, self.properties)
+        changes = self._overwritten(ended, self.properties, "greatest(old._records, new._records)", "new._last_changed")
+        on = self._same_key()
+        added = f"select new.* from {ended} new anti join {self._rows} old on {on}"
+        if self._count == self._table.rows and not (self._bench.count(changes) or self._bench.row(added)):
+            self._writes = 0
+            return
+        staying = f"(select old.* from {self._rows} old semi join {ended} new on {on})"
+        self._rows = f"(select old.* from {staying} old anti join {changes} new on {on} union all from {changes} union all {added})"

@@ -1,0 +1,1 @@
+"""Turns cells of text into typed values, in SQL. A value that would have to be rounded or guessed is refused."""

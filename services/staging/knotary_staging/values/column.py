@@ -1,0 +1,66 @@
+"""A column of text that is about to be given its type."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from knotary.errors import quoted
+from knotary.model.sections import Source
+from knotary.sql import commas, literal, value
+from knotary.workbench import Workbench
+from knotary_staging.reading.tables import Cells
+
+
+class Conversion(NamedTuple):
+    # Gives null for a cell that is not of the type.
+    sql: str
+    # Ends the sentence "the column X has 'text', ...".
+    complaint: str
+
+
+@dataclass(frozen=True)
+class Column:
+    bench: Workbench
+    cells: Cells
+    name: str
+    type: str
+    source: Source
+
+    @property
+    def cell(self) -> str:
+        return value(self.name)
+
+    def all_match(self, pattern: str) -> bool:
+        return not self.bench.row(f"select 1 from {self.cells.table} where not {matches(self.cell, pattern)}")
+
+    def survey(self, text: str, *aggregates: str) -> list[tuple[Any, ...]]:
+        """For each file, its place and some aggregates over `cell` and `text`. Each file has its own conventions."""
+        cells = f"select _order, _line, {self.cell} as cell, {text} as text from {self.cells.table}"
+        return self.bench.rows(f"select _order, {commas(aggregates)} from ({cells}) group by 1 order by 1")
+
+    def ambiguous(self, order: int, example: tuple[int, str], doubt: str, choices: str) -> Exception:
+        file, (line, text) = self.cells.files[order], example
+        return file.error(
+            line,
+            f"the column {self.name} has {quoted(text)}, and no value in it shows {doubt}."
+            f" Set {choices} on the source {file.source}.",
+        )
+
+
+def matches(text: str, pattern: str) -> str:
+    return f"regexp_full_match({text}, {literal(pattern)})"
+
+
+def let(name: str, bound: str, body: str) -> str:
+    """Computes `bound` once for a body that uses it many times."""
+    return f"list_transform([{bound}], lambda {name}: {body})[1]"
+
+
+def by_file(orders: Iterable[int], then: str, otherwise: str) -> str:
+    chosen = commas(map(str, orders))
+    return f"case when _order in ({chosen}) then {then} else {otherwise} end" if chosen else otherwise
+
+
+def first_where(condition: str) -> str:
+    """For a survey: the line and text of the first such cell."""
+    return f"min((_line, cell)) filter ({condition})"

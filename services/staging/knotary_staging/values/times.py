@@ -1,0 +1,142 @@
+"""Dates and timestamps, with the order of day and month that the column uses."""
+
+import re
+
+import duckdb
+
+from knotary.model.fields import DAY_ORDERS
+from knotary.sql import commas, literal
+from knotary_staging.values.column import Column, Conversion, by_file, first_where, let, matches
+
+_ISO_DAY = r"\d{4}-\d\d-\d\d"
+_PARTS = ("day", "hour", "minute", "second", "fraction", "half", "utc", "sign", "zone_hours", "zone_minutes")
+_GRAMMAR = (
+    r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?(.+?)"
+    r"(?:(?:t|,? +(?:at )?)([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d)(?:[.,](\d{1,6})0*)?)?(?:[ \x{202f}]?([ap])\.?m\.?)?"
+    r" *(z|utc|gmt)?(?:([+-])([01]?\d):?([0-5]\d)?)?)?$"
+)
+_NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
+
+
+def date_or_time(column: Column) -> Conversion:
+    zone = column.source.timezone
+    iso = _ISO_DAY if column.type == "date" else rf"{_ISO_DAY}([ T]\d\d:\d\d:\d\d(\.\d{{1,6}})?)?"
+    patterned = column.source.dates not in (None, *DAY_ORDERS)
+    if (column.type == "date" or zone == "UTC") and not patterned and column.all_match(iso):
+        sql = f"try_cast({column.cell} as {column.type})"
+        in_range = f"case when year({sql}) between 1 and 9999 then {sql} end"
+    else:
+        in_range = let("moment", _parsed(column), "case when year(moment) between 1 and 9999 then moment end")
+    complaint = f"which is not a {column.type}"
+    if column.type == "date":
+        complaint += " (one with a time of day is a timestamp)"
+    elif zone != "UTC":
+        complaint += f" (a time that {zone} skips or repeats needs its offset)"
+    option = column.cells.files[0].option("dates")
+    return Conversion(in_range, f"{complaint}. For another spelling, set {option} to a pattern such as '%d/%m/%y'.")
+
+
+def _parsed(column: Column) -> str:
+    parts = f"regexp_extract({column.cell}, {literal(_GRAMMAR)}, [{commas(map(literal, _PARTS))}])"
+    day_first, month_first = (_day("words", order) for order in ("%d %m %Y", "%m %d %Y"))
+    if column.source.dates == "month-first":
+        day = month_first
+    else:
+        day = by_file([] if column.source.dates else _month_first_files(column, parts), month_first, day_first)
+    day = let("words", _words("part.day"), day)
+
+    pattern = column.source.dates if column.source.dates not in DAY_ORDERS else None
+    if pattern:
+        _check_pattern(column, pattern)
+        # The pattern is the user's word on the order, so only a day that starts with its year may depart from it.
+        iso_day = f"case when {matches('part.day', _ISO_DAY)} then try_cast(part.day as timestamp) end"
+        day = f"coalesce({_by_pattern('part.day', pattern)}, {iso_day})"
+    sql = let("part", parts, let("local", f"{day} + {_time_of_day()}", _typed(column, "local", _offset())))
+    if pattern and re.search("%-?[HI]", pattern):
+        whole = _by_pattern(column.cell, pattern)
+        offset = "interval 0 second" if re.search("%[zZ]", pattern) else "null::interval"
+        return f"coalesce({let('local', whole, _typed(column, 'local', offset))}, {sql})"
+    return sql
+
+
+def _check_pattern(column: Column, pattern: str) -> None:
+    try:
+        column.bench.run(f"select {_by_pattern(literal(''), pattern)}")
+    except duckdb.Error as error:
+        file = column.cells.files[0]
+        raise file.error(None, f"{file.option('dates')} is not a pattern: {str(error).splitlines()[0]}") from None
+
+
+def _by_pattern(text: str, pattern: str) -> str:
+    parsed = f"try_strptime({text}, {literal(pattern)})::timestamp"
+    # %Y would take 26 for the year 26.
+    return f"case when regexp_matches({text}, '\\d{{4}}') then {parsed} end" if "%Y" in pattern else parsed
+
+
+def _words(day: str) -> str:
+    """A day's three parts, with one space between them."""
+    bare = rf"regexp_replace(replace(lower({day}), 'sept ', 'sep '), '(\d)(st|nd|rd|th)\b', '\1')"
+    return f"trim(regexp_replace({bare}, '[-/., ]+', ' ', 'g'))"
+
+
+def _day(words: str, numeric_order: str) -> str:
+    """A year of two digits is never completed by guess."""
+    shapes = {
+        r"\d{4} \w+ \d\d?": ("%Y %m %d", "%Y %b %d", "%Y %B %d"),
+        r"\d{8}": ("%Y%m%d",),
+        r"\w+ \w+ \d{4}": (numeric_order, *_NAMED_MONTHS),
+    }
+    cases = (
+        f"when {matches(words, shape)} then try_strptime({words}, [{commas(map(literal, formats))}])"
+        for shape, formats in shapes.items()
+    )
+    return f"case {' '.join(cases)} end"
+
+
+def _month_first_files(column: Column, parts: str) -> list[int]:
+    numeric = matches("text", r"\d\d? \d\d? \d{4}")
+    first, second = (f"try_cast(split_part(text, ' ', {n}) as integer)" for n in (1, 2))
+    files = []
+    for order, days_first, months_first, either in column.survey(
+        _words(f"{parts}.day"),
+        f"count(*) filter ({numeric} and {first} > 12 and {second} <= 12)",
+        f"count(*) filter ({numeric} and {second} > 12 and {first} <= 12)",
+        first_where(f"{numeric} and {first} <> {second} and greatest({first}, {second}) <= 12"),
+    ):
+        if months_first > days_first:
+            files.append(order)
+        elif either and not days_first:
+            raise column.ambiguous(
+                order, either, "whether the day or the month comes first", "`dates: day-first` or `dates: month-first`"
+            )
+    return files
+
+
+def _number(part: str) -> str:
+    return f"coalesce(try_cast(part.{part} as integer), 0)"
+
+
+def _time_of_day() -> str:
+    hour = _number("hour")
+    hours = (
+        f"case when coalesce(part.half, '') = '' then {hour}"
+        f" when {hour} between 1 and 12 then {hour} % 12 + if(lower(part.half) = 'p', 12, 0) end"
+    )
+    seconds = f"({hours}) * 3600 + {_number('minute')} * 60 + {_number('second')}"
+    return f"to_microseconds(({seconds})::bigint * 1000000 + rpad(coalesce(part.fraction, ''), 6, '0')::bigint)"
+
+
+def _offset() -> str:
+    minutes = f"if(part.sign = '-', -1, 1) * ({_number('zone_hours')} * 60 + {_number('zone_minutes')})"
+    return f"case when part.sign <> '' or part.utc <> '' then to_minutes({minutes}) end"
+
+
+def _typed(column: Column, local: str, offset: str) -> str:
+    if column.type == "date":
+        return f"case when {local} = date_trunc('day', {local}) then {local}::date end"
+    if column.source.timezone == "UTC":
+        return f"coalesce({local} - {offset}, {local})"
+    zone = literal(column.source.timezone)
+    reads = [f"timezone({zone}, instant + to_minutes({shift})) = {local}" for shift in (0, -60, 60, -30, 30)]
+    unique = f"case when {reads[0]} and not ({' or '.join(reads[1:])}) then instant::timestamp end"
+    return f"coalesce({local} - {offset}, {let('instant', f'timezone({zone}, {local})', unique)})"

@@ -1,0 +1,1 @@
+"""Knotary: from files to a knowledge graph, through a write-once ledger."""

@@ -1,0 +1,92 @@
+"""Starts a build and follows it: progress bars in a terminal, and a line for each step elsewhere."""
+
+import sys
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from knotary.cli.session import Session
+from knotary.cli.terminal import printable, say
+from knotary.errors import error_of
+from knotary.rpc.channel import calling
+from knotary.v1 import build_pb2 as pb
+from knotary.v1.build_pb2_grpc import BuildServiceStub
+from knotary.v1.error_pb2 import ErrorReason
+
+
+def run_build(session: Session, order: pb.BuildOrder) -> pb.BuildSummary:
+    builds = BuildServiceStub(session.channel)
+    with calling("graph"), _display() as display:
+        job = builds.StartBuild(pb.StartBuildRequest(request_id=uuid.uuid4().hex, order=order)).job
+        try:
+            job = _watch(builds, job, display)
+        except KeyboardInterrupt:
+            builds.CancelJob(pb.CancelJobRequest(id=job.id))
+            job = _watch(builds, job, display)
+    if job.state != pb.JobState.JOB_STATE_DONE:
+        raise error_of(ErrorReason.Name(job.error.reason), job.error.message)
+    return job.summary
+
+
+def _watch(builds: BuildServiceStub, job: pb.Job, display: Callable[[pb.Job], None]) -> pb.Job:
+    for reply in builds.WatchJob(pb.WatchJobRequest(id=job.id)):
+        job = reply.job
+        display(job)
+    return job
+
+
+def _name(step: pb.StepProgress) -> str:
+    return pb.Step.Name(step.step).removeprefix("STEP_").lower()
+
+
+def _finished(job: pb.Job) -> int:
+    """How many steps ended well."""
+    return len(job.steps) if job.state == pb.JobState.JOB_STATE_DONE else max(0, len(job.steps) - 1)
+
+
+@contextmanager
+def _display() -> Iterator[Callable[[pb.Job], None]]:
+    if sys.stderr.isatty():
+        with _bars() as bars:
+            yield bars
+        return
+    told = 0
+
+    def lines(job: pb.Job) -> None:
+        nonlocal told
+        for step in job.steps[told : _finished(job)]:
+            say(f"{_name(step):<8} {(step.ended.ToDatetime() - step.started.ToDatetime()).total_seconds():6.2f} s")
+        told = _finished(job)
+
+    yield lines
+
+
+@contextmanager
+def _bars() -> Iterator[Callable[[pb.Job], None]]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = (
+        SpinnerColumn(finished_text="✓"),
+        TextColumn("{task.description:<8}"),
+        BarColumn(30),
+        TimeElapsedColumn(),
+        TextColumn("{task.fields[subject]}", markup=False),
+    )
+    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
+        progress.add_task("queued", total=None, subject="")
+
+        def bars(job: pb.Job) -> None:
+            for number, step in enumerate(job.steps):
+                if number == len(progress.tasks):
+                    progress.add_task("", total=None, subject="")
+                ended = number < _finished(job)
+                progress.update(
+                    progress.task_ids[number],
+                    description=_name(step),
+                    total=1 if ended else step.progress.total or None,
+                    completed=1 if ended else step.progress.done,
+                    subject="" if ended else printable(step.progress.subject),
+                )
+
+        yield bars

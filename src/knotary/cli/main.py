@@ -1,0 +1,41 @@
+"""The entry point. Commands import gRPC and the model only when they run, so that --help is quick."""
+
+import os
+import sys
+
+import click
+
+from knotary.cli import building, demo, reading, running
+from knotary.cli.terminal import say, show_json
+from knotary.errors import BadRequestError, KnotaryError, explain
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="knotary")
+def knotary() -> None:
+    """Turn tables and mail into a knowledge graph, through a write-once ledger.
+
+    Run it in a folder that has a knotary.yaml, or start with `knotary demo`.
+    """
+
+
+@knotary.command()
+def model_schema() -> None:
+    """Print the JSON Schema of knotary.yaml, for editors."""
+    from knotary.model.sections import ModelFile
+
+    show_json(ModelFile.model_json_schema())
+
+
+for command in (building.build, reading.query, reading.status, reading.log, running.up, running.serve, demo.demo):
+    knotary.add_command(command)
+
+
+def main() -> None:
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    try:
+        knotary()
+    except (KnotaryError, OSError, UnicodeError) as cause:
+        error = BadRequestError("An argument is not valid text.") if isinstance(cause, UnicodeError) else explain(cause)
+        say(f"Error: {error}")
+        sys.exit(2 if isinstance(error, BadRequestError) else 1)

@@ -1,0 +1,26 @@
+"""Options that many commands share."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from knotary.cli.session import Target
+
+Command = Callable[..., None]
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def with_target(command: Command) -> Command:
+    """Gives a command the workspace that it is aimed at, as its first argument."""
+
+    @click.option("--server", envvar="KNOTARY_SERVER", metavar="HOST:PORT", help="Use this graph service.")
+    @click.option("--token", envvar="KNOTARY_TOKEN", help="The token to send; by default, this folder's.")
+    @functools.wraps(command)
+    def aimed(server: str | None, token: str | None, **options: Any) -> None:
+        command(Target(Path.cwd(), server, token), **options)
+
+    return aimed

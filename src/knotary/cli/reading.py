@@ -1,0 +1,127 @@
+"""Commands that read the graph and the ledger."""
+
+import json
+from typing import Any
+
+import click
+
+from knotary.cli.options import json_option, with_target
+from knotary.cli.session import READING, Session, Target, connect
+from knotary.cli.summary import show_totals, summary_json
+from knotary.cli.terminal import rfc3339, show, show_json, show_table
+
+
+def run_query(
+    session: Session, cypher: str, parameters: dict[str, object] | None = None, snapshot: int = 0
+) -> tuple[list[str], list[list[Any]]]:
+    from knotary.rpc.channel import calling
+    from knotary.v1.graph_pb2 import QueryRequest
+    from knotary.v1.graph_pb2_grpc import GraphServiceStub
+    from knotary.values import from_value, to_value
+
+    values = {name: to_value(given) for name, given in (parameters or {}).items()}
+    columns, rows = [], []
+    with calling("graph"):
+        for batch in GraphServiceStub(session.channel).Query(
+            QueryRequest(snapshot=snapshot, cypher=cypher, parameters=values)
+        ):
+            columns = list(batch.columns)
+            rows += [[from_value(value) for value in row.values] for row in batch.rows]
+    return columns, rows
+
+
+def _parameters(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, object]:
+    parameters: dict[str, object] = {}
+    for pair in given:
+        name, equals, text = pair.partition("=")
+        try:
+            if not equals:
+                raise ValueError(pair)
+            parameters[name.removesuffix(":")] = json.loads(text) if name.endswith(":") else text
+        except ValueError:
+            raise click.BadParameter(f"{pair!r} is neither NAME=TEXT nor NAME:=JSON.") from None
+    return parameters
+
+
+@click.command()
+@click.argument("cypher")
+@click.option(
+    "--param",
+    "parameters",
+    multiple=True,
+    callback=_parameters,
+    metavar="NAME=TEXT",
+    help="The value of $NAME; NAME:=JSON for other types.",
+)
+@click.option("--snapshot", type=click.IntRange(1, 2**63), metavar="N", help="Read this snapshot.")
+@json_option
+@with_target
+def query(target: Target, cypher: str, parameters: dict[str, object], snapshot: int | None, as_json: bool) -> None:
+    """Run Cypher that reads the graph.
+
+    \b
+    knotary query "MATCH (c:Customer) RETURN c.name LIMIT 5"
+    knotary query 'MATCH (c:Customer {id: $id}) RETURN c' --param id=C01 --json
+    """
+    with connect(target, READING) as session:
+        columns, rows = run_query(session, cypher, parameters, snapshot or 0)
+    if as_json:
+        show_json([dict(zip(columns, row, strict=True)) for row in rows])
+    else:
+        show_table(columns, rows)
+
+
+@click.command()
+@json_option
+@with_target
+def status(target: Target, as_json: bool) -> None:
+    """Show the latest build and the snapshot being served."""
+    with connect(target, READING) as session:
+        reply = session.status()
+    endpoints = dict(sorted(reply.endpoints.items())) if session.lasting else {}
+    if as_json:
+        show_json(
+            {"workspace": reply.workspace}
+            | summary_json(reply.summary)
+            | ({"endpoints": endpoints} if endpoints else {})
+        )
+        return
+    if reply.summary.build:
+        show_totals(reply.summary)
+    else:
+        show(f"The workspace {reply.workspace} has no build yet. Run `knotary build`.")
+    for name, address in endpoints.items():
+        show(f"The {name} service is at {address}.")
+
+
+@click.command()
+@click.option("--from", "first", type=click.IntRange(0, 2**63), default=0, metavar="N", help="Start at this record.")
+@json_option
+@with_target
+def log(target: Target, first: int, as_json: bool) -> None:
+    """List the ledger's records."""
+    with connect(target, ["ledger"]) as session:
+        from knotary.ledger.records import kind_name
+
+        records = [
+            {
+                "index": envelope.index,
+                "time": rfc3339(envelope.time.ToDatetime(), "microseconds"),
+                "kind": kind_name(envelope.kind),
+                "actor": envelope.actor,
+                "request_id": envelope.request_id,
+                "source": envelope.source or None,
+                "path": envelope.path or None,
+                "size": envelope.size,
+                "sha256": envelope.sha256.hex(),
+            }
+            for envelope in session.ledger().read(first)
+        ]
+    if as_json:
+        show_json(records)
+    else:
+        rows = (
+            [r["index"], f"{r['time']!s:.19}Z", r["kind"], r["source"], r["path"], r["size"], str(r["sha256"])[:12]]
+            for r in records
+        )
+        show_table(["Record", "Time", "Kind", "Source", "Path", "Bytes", "SHA-256"], rows)

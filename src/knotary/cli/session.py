@@ -1,0 +1,104 @@
+"""Connects a command to its workspace: a deployment, the services that run in this folder, or its own."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from knotary.cli.terminal import say
+from knotary.errors import BadRequestError, UnavailableError
+from knotary.keys import ADMIN, Keys
+from knotary.runner.folder import Folder
+from knotary.runner.stack import Stack
+from knotary.settings import SERVICES
+
+if TYPE_CHECKING:
+    import grpc
+
+    from knotary.ledger.client import LedgerClient
+    from knotary.v1.build_pb2 import GetStatusResponse
+
+READING = ("ledger", "graph")
+
+
+@dataclass(frozen=True)
+class Target:
+    project: Path
+    server: str | None = None
+    token: str | None = None
+
+
+@dataclass(frozen=True)
+class Session:
+    """gRPC is imported on first use, while the services are still starting."""
+
+    addresses: Mapping[str, str]
+    token: str
+    # Whether the services go on running after the command.
+    lasting: bool
+
+    @cached_property
+    def channel(self) -> "grpc.Channel":
+        from knotary.rpc.channel import open_channel
+
+        return open_channel(self.addresses["graph"], self.token)
+
+    def status(self) -> "GetStatusResponse":
+        from knotary.rpc.channel import calling
+        from knotary.v1.build_pb2 import GetStatusRequest
+        from knotary.v1.build_pb2_grpc import BuildServiceStub
+
+        with calling("graph"):
+            return BuildServiceStub(self.channel).GetStatus(GetStatusRequest())
+
+    def ledger(self) -> "LedgerClient":
+        from knotary.ledger.client import LedgerClient
+        from knotary.rpc.channel import open_channel
+
+        return LedgerClient(open_channel(self.addresses.get("ledger") or self.status().endpoints["ledger"], self.token))
+
+
+def checked_workspace(project: Path) -> str:
+    """Raises if the model has a mistake."""
+    from knotary.model.load import parse_model, read_model_file
+
+    return parse_model(read_model_file(project)).file.name
+
+
+@contextmanager
+def connect(target: Target, services: Sequence[str] = SERVICES) -> Iterator[Session]:
+    """A command that builds needs every service, and a sound model. One that reads needs neither."""
+    if target.server:
+        if not target.token:
+            raise BadRequestError("--server needs --token, or KNOTARY_TOKEN.")
+        yield Session({"graph": target.server}, target.token, lasting=True)
+        return
+    folder = Folder(target.project)
+    workspace = (services != SERVICES and folder.last_workspace()) or checked_workspace(target.project)
+    folder.prepare()
+    token = target.token or Keys(folder.data / "keys").token(ADMIN)
+    held = folder.lock_or_join(say)
+    if isinstance(held, dict):
+        yield Session(held, token, lasting=True)
+        return
+    with running(folder, workspace, held, services) as stack:
+        yield Session(stack.settings.addresses, token, lasting=False)
+
+
+@contextmanager
+def running(
+    folder: Folder, workspace: str, lock: BinaryIO, services: Sequence[str], addresses: Mapping[str, str] | None = None
+) -> Iterator[Stack]:
+    with lock:
+        folder.remember_workspace(workspace)
+        stack = Stack(folder, workspace, lock, addresses or {})
+        try:
+            stack.start(services, say)
+            yield stack
+        except UnavailableError:
+            stack.check_alive()  # A service that died is the better explanation.
+            raise
+        finally:
+            stack.stop()

@@ -1,0 +1,49 @@
+"""Files that appear whole or not at all, and survive a power cut once they have appeared."""
+
+import os
+import tempfile
+from pathlib import Path
+
+
+def write(path: Path, content: bytes, *, aside: Path | None = None, replace: bool = False) -> bool:
+    """Writes a file that only its owner can read. Returns False if it was there and stays."""
+    make_folder(aside or path.parent)
+    with tempfile.NamedTemporaryFile(dir=aside or path.parent, prefix=".", delete=False) as draft:
+        try:
+            draft.write(content)
+            draft.flush()
+            return publish(Path(draft.name), path, replace=replace)
+        finally:
+            Path(draft.name).unlink(missing_ok=True)
+
+
+def publish(draft: Path, path: Path, *, replace: bool = False) -> bool:
+    """Moves a finished file to its name. Returns False, and leaves both, if the name is taken."""
+    _sync(draft)
+    make_folder(path.parent)
+    try:
+        if replace:
+            draft.replace(path)
+        else:
+            path.hardlink_to(draft)  # Unlike a rename, this fails if another writer came first.
+            draft.unlink()
+    except FileExistsError:
+        return False
+    finally:
+        _sync(path.parent)
+    return True
+
+
+def make_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        _sync(folder.parent)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

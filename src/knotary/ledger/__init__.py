@@ -1,0 +1,1 @@
+"""The ledger as its readers and writers see it."""

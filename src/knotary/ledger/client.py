@@ -1,0 +1,71 @@
+"""Calls to the ledger service."""
+
+import hashlib
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+
+import grpc
+
+from knotary.errors import NotFoundError
+from knotary.ledger.records import MAX_INLINE_BYTES
+from knotary.rpc.channel import calling
+from knotary.v1 import ledger_pb2 as pb
+from knotary.v1.ledger_pb2_grpc import LedgerServiceStub
+from knotary.v1.record_pb2 import Envelope
+
+_PATIENCE_SECONDS = 60
+_PIECE_BYTES = 2**20
+
+
+class LedgerClient:
+    def __init__(self, channel: grpc.Channel) -> None:
+        self._stub = LedgerServiceStub(channel)
+
+    def head(self) -> pb.Head:
+        with calling("ledger"):
+            return self._stub.GetHead(pb.GetHeadRequest(), wait_for_ready=True, timeout=_PATIENCE_SECONDS).head
+
+    def watch_head(self) -> Iterator[pb.Head]:
+        with calling("ledger"):
+            for response in self._stub.WatchHead(pb.WatchHeadRequest(), wait_for_ready=True):
+                yield response.head
+
+    def append_all(self, records: Sequence[pb.NewRecord]) -> list[Envelope]:
+        request = pb.AppendRequest(records=records)
+        with calling("ledger"):
+            return list(self._stub.Append(request, wait_for_ready=True, timeout=_PATIENCE_SECONDS).envelopes)
+
+    def append(self, header: pb.RecordHeader, content: bytes) -> Envelope:
+        if len(content) <= MAX_INLINE_BYTES:
+            return self.append_all([pb.NewRecord(header=header, content=content)])[0]
+        pieces = (content[start : start + _PIECE_BYTES] for start in range(0, len(content), _PIECE_BYTES))
+        return self.append_large(header, hashlib.sha256(content).digest(), pieces)
+
+    def append_large(self, header: pb.RecordHeader, sha256: bytes, pieces: Iterable[bytes]) -> Envelope:
+        requests = itertools.chain(
+            [pb.AppendLargeRequest(header=header, sha256=sha256)],
+            (pb.AppendLargeRequest(content=piece) for piece in pieces),
+        )
+        with calling("ledger"):
+            return self._stub.AppendLarge(requests).envelope
+
+    def read(self, first: int = 0, count: int | None = None) -> Iterator[Envelope]:
+        """`count` envelopes, or all that there are when the reading starts."""
+        end = None if count is None else first + count
+        while end is None or first < end:
+            request = pb.ReadRequest(first=first, limit=0 if end is None else end - first)
+            with calling("ledger"):
+                page = self._stub.Read(request, timeout=_PATIENCE_SECONDS)
+            end = page.size if end is None else end
+            if first < end and not page.envelopes:
+                raise NotFoundError(f"There is no record {first}.")
+            yield from page.envelopes
+            first += len(page.envelopes)
+
+    def locate(self, index: int) -> pb.LocateResponse:
+        with calling("ledger"):
+            return self._stub.Locate(pb.LocateRequest(index=index), timeout=_PATIENCE_SECONDS)
+
+    def repair_stream(self) -> None:
+        with calling("ledger"):
+            self._stub.RepairStream(pb.RepairStreamRequest())

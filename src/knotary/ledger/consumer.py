@@ -1,0 +1,66 @@
+"""Reads records from the JetStream stream, in order and refusing any gap."""
+
+from collections.abc import Iterable, Iterator
+
+import structlog
+from nats.js.errors import APIError
+
+from knotary.bus import Bus
+from knotary.errors import DamagedError, UnavailableError
+from knotary.ledger.archive import Archive
+from knotary.ledger.client import LedgerClient
+from knotary.ledger.records import Entry, open_batch, to_ranges
+
+log = structlog.get_logger()
+
+
+def read_message(bus: Bus, stream: str, sequence: int) -> list[Entry]:
+    """Asks for one sequence by number: a JetStream consumer would pass over a lost message without a word."""
+    try:
+        message = bus.run(bus.jetstream.get_msg(stream, sequence, direct=True))
+    except APIError as error:
+        raise DamagedError(f"Message {sequence} is missing from the stream {stream}.") from error
+    return open_batch(message.data or b"")
+
+
+class Consumer:
+    def __init__(self, bus: Bus, ledger: LedgerClient, archive: Archive) -> None:
+        self._bus, self._ledger, self._archive = bus, ledger, archive
+
+    def read(self, first: int, last: int) -> Iterator[Entry]:
+        repaired_at = None
+        while first <= last:
+            try:
+                for entry in self._read_stream(first, last):
+                    first += 1
+                    yield entry
+            except (DamagedError, UnavailableError) as gap:  # A deleted stream does not answer at all.
+                if repaired_at == first:
+                    raise
+                log.warning("gap in the stream", record=first, cause=str(gap))
+                self._ledger.repair_stream()
+                repaired_at = first
+
+    def entries(self, indexes: Iterable[int]) -> Iterator[Entry]:
+        for span in to_ranges(indexes):
+            yield from self.read(span.first, span.first + span.count - 1)
+
+    def entry(self, index: int) -> Entry:
+        return next(self.read(index, index))
+
+    def pieces(self, entry: Entry) -> Iterator[bytes]:
+        return self._archive.content(entry)
+
+    def content(self, entry: Entry) -> bytes:
+        return b"".join(self.pieces(entry))
+
+    def _read_stream(self, first: int, last: int) -> Iterator[Entry]:
+        place = self._ledger.locate(first)
+        sequence = place.sequence
+        while first <= last:
+            entries = read_message(self._bus, place.stream, sequence)
+            offset = first - entries[0].envelope.index
+            if not 0 <= offset < len(entries):
+                raise DamagedError(f"Record {first} is missing from the stream {place.stream}.")
+            yield from entries[offset : offset + last - first + 1]
+            first, sequence = entries[-1].envelope.index + 1, sequence + 1

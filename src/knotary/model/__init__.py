@@ -1,0 +1,1 @@
+"""The model file: its shape, its checks and what follows from it."""

@@ -1,0 +1,134 @@
+"""From what a user asked for to the cards that a build pins."""
+
+from knotary.errors import BadRequestError, suggest
+from knotary.model.model import Model, Route
+from knotary.modes import mode_named
+from knotary.v1.build_pb2 import BuildOrder, Card, Scope
+from knotary.v1.record_pb2 import ImportMode, ImportRun, PinnedCard
+
+_ADDING_MODES = (ImportMode.IMPORT_MODE_UNSPECIFIED, ImportMode.IMPORT_MODE_PRESERVING_MERGE)
+_NEVER_ADDING_MODES = (ImportMode.IMPORT_MODE_UPDATE, ImportMode.IMPORT_MODE_DELETE)
+
+
+def pin_cards(model: Model, order: BuildOrder) -> list[PinnedCard]:
+    cards = _named_cards(model, order) if order.cards else _every_card(model, order.every)
+    pinned = [_pin(model, card) for card in cards]
+    covered = {name for card in pinned for name in card.relationships}
+    for name in {name for card in cards for name in card.relationships} - covered:
+        known = {route.relationship for card in cards for route in _routes_of(model, card.entity)}
+        raise BadRequestError(f"No entity of this build has a relationship {name!r}.{suggest(name, sorted(known))}")
+    return pinned
+
+
+def sources_of(model: Model, card: PinnedCard) -> list[str]:
+    """What a card reads. A merge also looks for its keys in the entity's other imports."""
+    sources = [run.source for run in card.imports]
+    if any(run.mode == ImportMode.IMPORT_MODE_MERGE for run in card.imports):
+        sources += [one.source for one in model.entities[card.entity].all_imports.values() if one.mode != "delete"]
+    return sources
+
+
+def _import_ids(model: Model, entity: str) -> list[str]:
+    if model.file.extraction and entity in model.extracted.values():
+        return list(dict.fromkeys(model.file.extraction.documents))
+    return list(model.entities[entity].all_imports)
+
+
+def _routes_of(model: Model, entity: str) -> list[Route]:
+    return [route for route in model.routes if entity in (route.start, route.end, route.through)]
+
+
+def _every_card(model: Model, template: Card) -> list[Card]:
+    """The template for each entity, as far as it applies to that entity."""
+    known = [name for entity in model.entities for name in _import_ids(model, entity)]
+    for name in set(template.imports) - set(known):
+        raise BadRequestError(f"There is no import {name!r}.{suggest(name, known)}")
+    cards = []
+    for entity in model.entities:
+        card = Card()
+        card.CopyFrom(template)
+        card.entity = entity
+        card.imports[:] = [name for name in template.imports if name in _import_ids(model, entity)]
+        card.no_import |= bool(template.imports) and not card.imports
+        if entity in model.extracted.values():
+            card.no_import |= card.mode in _NEVER_ADDING_MODES
+            card.ClearField("mode")
+        cards.append(card)
+    return cards
+
+
+def _named_cards(model: Model, order: BuildOrder) -> list[Card]:
+    cards: dict[str, Card] = {}
+    for card in order.cards:
+        if card.entity not in model.entities:
+            raise BadRequestError(f"There is no entity {card.entity!r}.{suggest(card.entity, model.entities)}")
+        if card.entity in cards:
+            raise BadRequestError(f"{card.entity} has two cards.")
+        cards[card.entity] = card
+
+    def bring(entity: str, by: Card, scope: Scope.ValueType) -> None:
+        # A mode or a Clear is never passed on to an entity that the user did not name.
+        cards.setdefault(entity, Card(entity=entity, no_import=by.no_import, no_process=by.no_process, scope=scope))
+
+    for card in order.cards if order.related else ():
+        narrowed = card.relationships or card.scope not in (Scope.SCOPE_UNSPECIFIED, Scope.SCOPE_ALL)
+        for route in _routes_of(model, card.entity):
+            for entity in (route.start, route.end):
+                bring(entity, card, Scope.SCOPE_NONE if narrowed else Scope.SCOPE_ALL)
+    for card in list(cards.values()):
+        for route in _routes_of(model, card.entity):
+            if route.through:
+                bring(route.through, card, Scope.SCOPE_NONE)
+    return list(cards.values())
+
+
+def _pin(model: Model, card: Card) -> PinnedCard:
+    return PinnedCard(
+        entity=card.entity,
+        clear_staging=card.clear_staging,
+        imports=_runs(model, card),
+        process=not card.no_process,
+        clear_graph=card.clear_graph,
+        since=card.since if card.HasField("since") else None,
+        relationships=dict.fromkeys(r.relationship for r in _routes_of(model, card.entity) if _covers(card, r)),
+    )
+
+
+def _runs(model: Model, card: Card) -> list[ImportRun]:
+    known = _import_ids(model, card.entity)
+    if card.mode not in ImportMode.values():
+        raise BadRequestError(f"There is no import mode {card.mode}.")
+    for name in card.imports:
+        if name not in known:
+            raise BadRequestError(f"{card.entity} has no import {name!r}.{suggest(name, known)}")
+    if card.no_import and card.imports:
+        raise BadRequestError(f"The card of {card.entity} names imports, and also says to run none.")
+    ids = [] if card.no_import else list(card.imports) or known
+    if card.entity in model.extracted.values():
+        if card.mode not in _ADDING_MODES:
+            raise BadRequestError(f"{card.entity} comes from documents, which accumulate, so it takes no mode.")
+        return [ImportRun(id=name, source=name, mode=ImportMode.IMPORT_MODE_PRESERVING_MERGE) for name in ids]
+    imports = model.entities[card.entity].all_imports
+    return [
+        ImportRun(
+            id=name,
+            source=imports[name].source,
+            mode=card.mode or mode_named(imports[name].mode),
+            distinct=card.distinct,
+        )
+        for name in ids
+    ]
+
+
+def _covers(card: Card, route: Route) -> bool:
+    if card.scope not in Scope.values():
+        raise BadRequestError(f"There is no scope {card.scope}.")
+    if card.relationships and card.scope not in (Scope.SCOPE_UNSPECIFIED, Scope.SCOPE_SELECTED):
+        raise BadRequestError("A card takes either a scope or a list of relationships.")
+    if card.relationships or card.scope == Scope.SCOPE_SELECTED:
+        return route.relationship in card.relationships
+    if card.scope == Scope.SCOPE_INCOMING:
+        return route.end == card.entity
+    if card.scope == Scope.SCOPE_OUTGOING:
+        return route.start == card.entity
+    return card.scope != Scope.SCOPE_NONE

@@ -1,0 +1,102 @@
+"""The kinds of value that a model holds, each with its check."""
+
+import difflib
+import re
+import zoneinfo
+from typing import Annotated, Any
+
+import webencodings
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic_core import PydanticCustomError
+
+from knotary.errors import suggest
+from knotary.model.names import property_name
+
+TYPES = ("text", "integer", "float", "boolean", "date", "timestamp", "list")
+DAY_ORDERS = ("day-first", "month-first")
+
+
+class Section(BaseModel):
+    """A mapping in the model. A key that it does not know is a mistake."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in given if isinstance(given, dict) else ():
+            if key not in known:
+                context = {"key": key, "text": f"unknown key {key!r}.{suggest(key, known)}"}
+                raise PydanticCustomError("unknown_key", "{text}", context)
+        return given
+
+
+def _as_list(given: object) -> object:
+    return [given] if isinstance(given, str) else given
+
+
+def _name(name: str) -> str:
+    if not re.fullmatch(r"[^\W\d_][\w -]{0,127}", name):
+        raise ValueError(f"{name!r} cannot be a name. Start with a letter, then use letters, digits, _, - or spaces.")
+    return name
+
+
+def _workspace(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9-]{1,64}", name):
+        raise ValueError(f"{name!r} cannot name a workspace. Use up to 64 of a-z, 0-9 and -.")
+    return name
+
+
+def _type(written: str) -> str:
+    name = "".join(written.lower().split())
+    if digits := re.fullmatch(r"decimal\((\d{1,2}),(\d{1,2})\)", name):
+        precision, scale = map(int, digits.groups())
+        if not (1 <= precision <= 38 and scale <= precision):
+            raise ValueError("decimal(p,s) needs p from 1 to 38, and s no greater than p.")
+        return f"decimal({precision},{scale})"
+    if name.startswith("decimal"):
+        raise ValueError('write a decimal with its digits and in quotes, such as "decimal(10,2)".')
+    if name not in TYPES:
+        nearest = "".join(f" Did you mean {near!r}?" for near in difflib.get_close_matches(name, TYPES, n=1))
+        raise ValueError(f"unknown type {written!r}.{nearest} The types are {', '.join(TYPES)} and decimal(p,s).")
+    return name
+
+
+def _character(written: str) -> str:
+    character = "\t" if written.lower() in ("tab", r"\t") else written
+    if len(character) > 1 or not character.isascii() or character in ("\r", "\n", "\0"):
+        raise ValueError(f"{written!r} is not one ASCII character.")
+    return character
+
+
+def _encoding(label: str) -> str:
+    found = webencodings.lookup(label) or webencodings.lookup(re.sub(r"[-_ ]|sig$", "", label.lower()))
+    if found is None:
+        raise ValueError(f"unknown encoding {label!r}.{suggest(label, sorted(set(webencodings.LABELS.values())))}")
+    return str(found.name)
+
+
+def _dates(written: str) -> str:
+    if written not in DAY_ORDERS and not (re.search("%[Yy]", written) and re.search("%-?[dj]", written)):
+        raise ValueError(f"{written!r} is not day-first, month-first or a pattern of a day such as '%d/%m/%y'.")
+    return written
+
+
+def _zone(name: str) -> str:
+    if name != "UTC" and name not in (zones := zoneinfo.available_timezones()):
+        raise ValueError(f"unknown time zone {name!r}.{suggest(name, sorted(zones))}")
+    return name
+
+
+Text = Annotated[str, Field(min_length=1)]
+Texts = Annotated[list[str], BeforeValidator(_as_list, json_schema_input_type=str | list[str])]
+Name = Annotated[str, AfterValidator(_name)]
+WorkspaceName = Annotated[str, AfterValidator(_workspace)]
+PropertyName = Annotated[Text, AfterValidator(property_name)]
+PropertyNames = Annotated[list[PropertyName], BeforeValidator(_as_list, json_schema_input_type=str | list[str])]
+PropertyType = Annotated[str, AfterValidator(_type)]
+Character = Annotated[str, AfterValidator(_character)]
+Encoding = Annotated[str, AfterValidator(_encoding)]
+DateOrder = Annotated[str, AfterValidator(_dates)]
+TimeZone = Annotated[str, AfterValidator(_zone)]

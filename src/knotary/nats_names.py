@@ -1,0 +1,17 @@
+"""The names that the services and the NATS configuration must agree on."""
+
+
+def nats_user(workspace: str, service: str) -> str:
+    return f"{workspace}.{service}"
+
+
+def inbox_of(service: str) -> str:
+    return f"_INBOX.{service}"
+
+
+def ledger_stream(workspace: str, generation: int) -> str:
+    return f"knotary_{workspace}_ledger_{generation}"
+
+
+def ledger_subject(workspace: str, generation: int | str) -> str:
+    return f"knotary.{workspace}.ledger.{generation}"

@@ -1,0 +1,1 @@
+"""Runs a workspace's services on this machine."""

@@ -1,0 +1,77 @@
+"""A project's data folder: who holds it, and where its running services are."""
+
+import fcntl
+import json
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import BinaryIO
+
+from knotary import durable
+from knotary.keys import Keys
+from knotary.settings import DATA_FOLDER
+
+_POLL_SECONDS = 0.05
+
+
+class Folder:
+    def __init__(self, project: Path) -> None:
+        self.project, self.data = project, project / DATA_FOLDER
+        self._run = self.data / "run"
+
+    def prepare(self) -> None:
+        durable.make_folder(self._run)
+        durable.make_folder(self.data / "logs")
+        if not (self.data / ".gitignore").exists():
+            durable.write(self.data / ".gitignore", b"*\n")
+        Keys(self.data / "keys").make_missing()
+
+    def log_of(self, service: str) -> Path:
+        return self.data / "logs" / f"{service}.log"
+
+    def last_workspace(self) -> str | None:
+        """Lets the graph be read while the model is being edited, or is broken."""
+        path = self._run / "workspace"
+        return path.read_text() if path.exists() else None
+
+    def remember_workspace(self, name: str) -> None:
+        if name != self.last_workspace():
+            durable.write(self._run / "workspace", name.encode(), replace=True)
+
+    def lock(self, name: str = "folder", *, shared: bool = False) -> BinaryIO | None:
+        """The lock lasts while any process has the file open, so it outlives no one and is never stale."""
+        file = (self._run / f"{name}.lock").open("ab")
+        try:
+            fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+        except BlockingIOError:
+            file.close()
+            return None
+        return file
+
+    def lock_or_join(self, say: Callable[[str], None]) -> BinaryIO | dict[str, str]:
+        """Waits for the folder's lock, or for the addresses of services that are there to be shared."""
+        started, told = time.monotonic(), False
+        while not (held := self.lock() or self.announced()):
+            if not told and time.monotonic() - started > 1:
+                told = True
+                say("Waiting for another knotary command in this folder.")
+            time.sleep(_POLL_SECONDS)
+        return held
+
+    def announce(self, addresses: dict[str, str]) -> BinaryIO:
+        """Offers the services to other commands, for as long as the returned file is open."""
+        durable.write(self._run / "endpoints.json", json.dumps(addresses).encode(), replace=True)
+        file = (self._run / "serving.lock").open("ab")
+        fcntl.flock(file, fcntl.LOCK_EX)
+        return file
+
+    def announced(self) -> dict[str, str] | None:
+        if unheld := self.lock("serving", shared=True):
+            unheld.close()
+            return None
+        return dict(json.loads((self._run / "endpoints.json").read_bytes()))
+
+
+def keep_open_across_exec(file: BinaryIO) -> None:
+    os.set_inheritable(file.fileno(), True)

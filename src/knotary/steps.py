@@ -1,0 +1,71 @@
+"""Runs one step of a build inside a streaming call: progress goes out, and cancelling the call stops the work."""
+
+import contextvars
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+import grpc
+import structlog
+
+from knotary.bus import Bus
+from knotary.ledger.archive import Archive
+from knotary.ledger.client import LedgerClient
+from knotary.ledger.consumer import Consumer
+from knotary.process import Process
+from knotary.v1.state_pb2 import Progress
+from knotary.workbench import Workbench
+
+_REPORT_SECONDS = 0.05
+
+T = TypeVar("T")
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Step:
+    """What a step works with."""
+
+    bench: Workbench
+    records: Consumer
+    report: Callable[[str, int, int], None]
+
+
+class StepRunner:
+    def __init__(self, process: Process) -> None:
+        self._process = process
+        self.ledger = LedgerClient(process.channel("ledger"))
+        self._records = Consumer(Bus(process), self.ledger, Archive(process.store))
+
+    def run(
+        self, name: str, context: grpc.ServicerContext, work: Callable[[Step], T], as_reply: Callable[[Progress], T]
+    ) -> Iterator[T]:
+        replies: queue.SimpleQueue[T | Exception | None] = queue.SimpleQueue()
+        reported, started = 0.0, time.monotonic()
+
+        def perform() -> None:
+            def report(subject: str, done: int, total: int) -> None:
+                nonlocal reported
+                bench.check_cancelled()
+                if time.monotonic() - reported > _REPORT_SECONDS:
+                    reported = time.monotonic()
+                    replies.put(as_reply(Progress(subject=subject, done=done, total=total)))
+
+            try:
+                with Workbench.opened(self._process.store, self._process.scratch) as bench:
+                    if not context.add_callback(bench.cancel):
+                        bench.cancel()
+                    replies.put(work(Step(bench, self._records, report)))
+                    replies.put(None)
+            except Exception as error:
+                replies.put(error)
+
+        threading.Thread(target=contextvars.copy_context().run, args=[perform], daemon=True).start()
+        while (reply := replies.get()) is not None:
+            if isinstance(reply, Exception):
+                raise reply
+            yield reply
+        log.info("step done", step=name, seconds=round(time.monotonic() - started, 3))
