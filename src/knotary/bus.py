@@ -40,12 +40,16 @@ class Bus:
             # A publish that the user's permissions deny also ends here, as a timeout.
             raise UnavailableError(f"NATS at {self._address} did not answer: {error or 'timeout'}.") from error
 
+    def close(self) -> None:
+        self.run(self._connection.close())
+        self._loop.call_soon_threadsafe(self._loop.stop)
+
     async def _connect(self, service: str, password: str) -> JetStreamContext:
         async def retry_quietly(_: Exception) -> None:
             pass
 
         async with asyncio.timeout(_CONNECT_SECONDS):
-            connection = await nats.connect(
+            self._connection = await nats.connect(
                 f"nats://{self._address}",
                 user=nats_user(self.workspace, service),
                 password=password,
@@ -54,4 +58,4 @@ class Bus:
                 max_reconnect_attempts=-1,
                 reconnect_time_wait=0.05,
             )
-        return connection.jetstream(timeout=TIMEOUT_SECONDS)
+        return self._connection.jetstream(timeout=TIMEOUT_SECONDS)

@@ -89,7 +89,8 @@ def _staged(bench: Workbench, kind: ExtractedKind, rows: str, earlier: Table, ti
     same = " and ".join(f"new.{p.name} is not distinct from old.{value(p.name)}" for p in properties)
     time = micros(time_micros)
     return bench.save(
-        f"""select {columns}, if({same}, old._record, new._record) as _record, if({same}, old._line, new._line) as _line,
+        f"""select {columns},
+            if({same}, old._record, new._record) as _record, if({same}, old._line, new._line) as _line,
             new._records, coalesce(old._first_seen, {time}) as _first_seen,
             if({same}, old._last_changed, {time}) as _last_changed
         from ({rows}) new left join {bench.entity_rows(earlier, properties)} old on new.id = old.{value("id")}

@@ -1,12 +1,14 @@
 """One message, parsed."""
 
 import email
+import email.utils
 import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from email.message import Message
+from typing import Any
 
 import webencodings
 
@@ -33,12 +35,22 @@ class Mail:
     people: list[tuple[str, Mailbox]]
 
 
+class _Part(Message):
+    def get_param(self, param: str, failobj: Any = None, header: str = "content-type", unquote: bool = True) -> Any:
+        """Python raises on some broken RFC 2231 parameters, and on others when it later decodes them."""
+        try:
+            found = super().get_param(param, failobj, header, unquote)
+            return email.utils.collapse_rfc2231_value(found) if isinstance(found, tuple) else found
+        except (TypeError, ValueError):
+            return failobj
+
+
 def parse_mail(content: bytes) -> Mail:
     if len(content) > MAX_MESSAGE_BYTES:
         raise NotMailError(f"the message is larger than {MAX_MESSAGE_BYTES // 2**20} MiB")
     try:
         # The old policy leaves headers alone. The default one raises on some that real mail has.
-        message = email.message_from_bytes(content.removeprefix(b"\xef\xbb\xbf").lstrip())
+        message = email.message_from_bytes(content.removeprefix(b"\xef\xbb\xbf").lstrip(), _Part)
         text = clean("\n\n".join(_body_texts(message)).replace("\r\n", "\n"))
     except RecursionError:
         raise NotMailError("the message's parts nest too deeply") from None

@@ -128,7 +128,8 @@ def _as_modelled(model: Model, state: State, route: Route, entity: str, names: S
     for one in properties:
         if types.get(fold(one.name), one.type) != one.type:
             raise BadRequestError(
-                f"{route.relationship} joins on {entity}.{one.name}, whose type has changed. Add {entity} to this build."
+                f"{route.relationship} joins on {entity}.{one.name}, whose type has changed."
+                f" Add {entity} to this build."
             )
     return properties
 

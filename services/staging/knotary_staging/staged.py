@@ -119,7 +119,8 @@ class Staged:
         origins = commas(f"null::{ORIGIN_TYPE} as {origin(name)}" for name in names)
         if len(rows.files) == 1:
             record = rows.files[0].record
-            return f"(select {columns}, {origins}, {record} as _record, {int(record in fresh)} as _records from {rows.table})"
+            provenance = f"{record} as _record, {int(record in fresh)} as _records"
+            return f"(select {columns}, {origins}, {provenance} from {rows.table})"
 
         values, key = commas(map(value, names)), commas(map(value, self.key))
         listed = (
@@ -128,7 +129,8 @@ class Staged:
         if mode == ImportMode.IMPORT_MODE_INSERT:
             first = f"qualify _order = min(_order) over (partition by {key})"
             return self._bench.temporary(f"select *, {origins}, 1 as _records from {listed} {first}")
-        before = f"select {values}, -1 as _order, 0 as _fresh from {self._rows} old semi join {listed} new on {self._same_key()}"
+        before = f"""select {values}, -1 as _order, 0 as _fresh
+            from {self._rows} old semi join {listed} new on {self._same_key()}"""
         changes = f"""from (from {listed} union all by name {before})
             qualify row({values}) is distinct from lag(row({values})) over (partition by {key} order by _order)"""
         return self._bench.temporary(f"""
@@ -162,11 +164,13 @@ class Staged:
                 resolved.append(f"old.{cell}, {old} as {source}")
             final.append(f"{cell}, nullif({source}, _latest) as {source}")
         return self._bench.temporary(f"""
-            select {commas(final)}, _latest.record as _record, _latest.line as _line, _records, _first_seen, _last_changed
+            select {commas(final)}, _latest.record as _record, _latest.line as _line,
+                _records, _first_seen, _last_changed
             from (
                 select {commas(resolved)}, list_max([{commas(latest)}]) as _latest, ({records})::bigint as _records,
                     old._first_seen, {time} as _last_changed
-                from {incoming} new join {self._rows} old on {self._same_key()} where {" or ".join(differs.values())})""")
+                from {incoming} new join {self._rows} old on {self._same_key()}
+                where {" or ".join(differs.values())})""")
 
     def _settle(self) -> None:
         """Imports that undo each other change nothing: provenance is kept wherever a value ends as it began."""
@@ -178,4 +182,5 @@ class Staged:
             self._writes = 0
             return
         staying = f"(select old.* from {self._rows} old semi join {ended} new on {on})"
-        self._rows = f"(select old.* from {staying} old anti join {changes} new on {on} union all from {changes} union all {added})"
+        self._rows = f"""(select old.* from {staying} old anti join {changes} new on {on}
+            union all from {changes} union all {added})"""

@@ -44,9 +44,8 @@ def serve_until_stopped(stack: Stack) -> None:
     with suppress(KeyboardInterrupt):
         say(f"Serving {settings.workspace}. Ctrl-C stops it.")
         say(f"  graph   {settings.addresses['graph']}\n  ledger  {settings.addresses['ledger']}")
-        say(
-            f"  token   {os.path.relpath(settings.keys / f'{ADMIN}.token')}\n  logs    {os.path.relpath(settings.data / 'logs')}"
-        )
+        say(f"  token   {os.path.relpath(settings.keys / f'{ADMIN}.token')}")
+        say(f"  logs    {os.path.relpath(settings.data / 'logs')}")
         while True:
             stack.check_alive()
             time.sleep(0.2)

@@ -143,7 +143,9 @@ class Jobs:
         except Exception as cause:
             error = explain(cause)
             state = JobState.JOB_STATE_CANCELLED if isinstance(error, CancelledError) else JobState.JOB_STATE_FAILED
-            outcome = Job(state=state, error=Error(reason=ErrorReason.Value(f"ERROR_REASON_{error.reason}"), message=str(error)))
+            outcome = Job(
+                state=state, error=Error(reason=ErrorReason.Value(f"ERROR_REASON_{error.reason}"), message=str(error))
+            )
             log.warning("build failed", reason=error.reason, exc_info=not isinstance(cause, KnotaryError))
         with running.changing() as job:
             _end_step(job)

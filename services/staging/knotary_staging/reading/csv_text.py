@@ -33,7 +33,8 @@ def decode_to(path: Path, file: File, source: Source) -> None:
         if (at := text.find(b"\0")) >= 0:
             raise file.error(
                 _line_at(text, at),
-                f"it holds a NUL byte, so it is damaged or is not text. If it is UTF-16, set {file.option('encoding')}.",
+                "it holds a NUL byte, so it is damaged or is not text."
+                f" If it is UTF-16, set {file.option('encoding')}.",
             )
 
 

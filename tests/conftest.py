@@ -1,0 +1,54 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from harness import Project
+from knotary.runner.nats_binary import find_nats_server
+from knotary.store import Store
+from knotary.workbench import Workbench
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    find_nats_server(print)  # Once, before the workers start.
+
+
+@pytest.fixture
+def projects(tmp_path):
+    made = []
+
+    def make(name):
+        made.append(Project(tmp_path / name))
+        return made[-1]
+
+    yield make
+    for project in made:
+        project.stop()
+
+
+@pytest.fixture
+def p(projects):
+    return projects("one")
+
+
+@pytest.fixture
+def other(projects):
+    return projects("two")
+
+
+@pytest.fixture(scope="module")
+def depots(tmp_path_factory):
+    """A built project that a module's tests only read."""
+    project = Project(tmp_path_factory.mktemp("depots"))
+    project.depots()
+    project.build()
+    yield project
+    project.stop()
+
+
+@pytest.fixture(scope="module")
+def bench(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bench")
+    with Workbench.opened(Store(folder), folder) as opened:
+        yield opened

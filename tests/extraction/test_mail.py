@@ -1,0 +1,70 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from knotary_extraction.dictionary import Dictionary, without_quoted_replies
+from knotary_extraction.mail import parse_mail
+from knotary_extraction.mailbox import split_mailbox
+from knotary_extraction.organisations import organisation_domain
+
+
+def parsed(headers, body=b"Hello."):
+    return parse_mail(headers.encode() + b"\nMessage-ID: <m@a.example>\n\n" + body)
+
+
+@pytest.mark.parametrize(
+    ("written", "name"),
+    [
+        ("Ines Varga <Ines@A.example>", "Ines Varga"),
+        ("=?utf-8?q?Varga=2C_In=C3=A9s?= <ines@a.example>", "Varga, Inés"),
+        ("Varga, Ines <ines@a.example>", "Varga, Ines"),
+        ("Inés Varga\n <ines@a.example>", "Inés Varga"),
+        ("ines@a.example (Ines Varga)", "Ines Varga"),
+        ("\"'ines@a.example'\" <ines@a.example>", None),
+    ],
+)
+def test_senders(written, name):
+    assert parsed(f"From: {written}").people == [("from", ("ines@a.example", name))]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        'Cc: "',
+        "Cc: " + "(" * 5000,
+        "In-Reply-To: <[k@a.example]>",
+        "Date: 31 Feb 99999",
+        "Subject: =?nope?b?###?=",
+        "Content-Type: text/plain; charset*=a'b'%ff; charset*0=x",
+        "Content-Type: multipart/mixed",
+        "Content-Disposition: inline; title*",
+    ],
+)
+def test_a_broken_header_costs_nothing_else(header):
+    mail = parsed(f"From: a@a.example\n{header}")
+    assert (mail.id, mail.text, mail.people[0][1].address) == ("m@a.example", "Hello.", "a@a.example")
+
+
+def test_charsets_html_and_offsets():
+    html = "<style>p{}</style><p>Café &amp;\nbar</p><![if x]><blockquote>old</blockquote>".encode("latin-1")
+    mail = parsed("Date: Mon, 01 Jun 2026 09:00:00 +0200\nContent-Type: text/html; charset=iso-8859-1", html)
+    assert (mail.text, mail.date) == ("Café & bar\n> old", datetime(2026, 6, 1, 7, tzinfo=UTC))
+
+
+def test_a_mailbox_splits_only_at_separators():
+    first = b"To: a@a.example\n\nFrom here on\nNote: this is body.\n>From too\n\n"
+    box = b"From a@a.example Mon Jun  1 09:00:00 2026\n" + first + b"From -\r\nTo: b@a.example\r\n"
+    assert list(split_mailbox(box)) == [(2, first.replace(b">From", b"From")), (9, b"To: b@a.example\r\n")]
+
+
+def test_organisations_are_registered_domains_that_are_not_public():
+    hosts = ["mx.firm.co.uk", "a.firm.example", "gmail.com", "outlook.de", "gmail.com.invalid", "localhost", "co.uk"]
+    assert list(map(organisation_domain, hosts)) == ["firm.co.uk", "firm.example", None, None, None, None, None]
+
+
+def test_dictionaries_match_whole_words_longest_first():
+    names = ["Peter", "Blue Heron", "Blue Heron Books", "Books Ltd", "B's Bar", "İzmir Port"]
+    dictionary = Dictionary([(name, name) for name in names] + [("Peter", "another")])
+    text = "İ  Peters, peter, PETER; blue  heron\r\n books ltd. B\u2019s bar, İZMIR PORT\n> Blue Heron"
+    found = [(text[m.start : m.end], len(m.targets)) for m in dictionary.find(without_quoted_replies(text))]
+    assert found == [("PETER", 2), ("blue  heron\r\n books", 1), ("B\u2019s bar", 1), ("İZMIR PORT", 1)]
