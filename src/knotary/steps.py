@@ -13,9 +13,11 @@ import structlog
 
 from knotary.bus import Bus
 from knotary.ledger.archive import Archive
-from knotary.ledger.client import LedgerClient
+from knotary.ledger.client import Appender, LedgerClient
 from knotary.ledger.consumer import Consumer
+from knotary.ledger.draft import Draft, DraftConsumer
 from knotary.process import Process
+from knotary.rpc.wire import current_job
 from knotary.v1.state_pb2 import Progress
 from knotary.workbench import Workbench
 
@@ -31,14 +33,22 @@ class Step:
 
     bench: Workbench
     records: Consumer
+    ledger: Appender
     report: Callable[[str, int, int], None]
 
 
 class StepRunner:
     def __init__(self, process: Process) -> None:
         self._process = process
-        self.ledger = LedgerClient(process.channel("ledger"))
-        self._records = Consumer(Bus(process), self.ledger, Archive(process.store))
+        self._ledger = LedgerClient(process.channel("ledger"))
+        self._bus = Bus(process)
+
+    def _records_and_ledger(self) -> tuple[Consumer, Appender]:
+        """A job that is only a plan has a draft, which takes what a build would append."""
+        archive = Archive(self._process.store)
+        if draft := Draft.of_job(self._process.settings, current_job.get(), self._ledger):
+            return DraftConsumer(self._bus, self._ledger, archive, draft), draft
+        return Consumer(self._bus, self._ledger, archive), self._ledger
 
     def run(
         self, name: str, context: grpc.ServicerContext, work: Callable[[Step], T], as_reply: Callable[[Progress], T]
@@ -58,7 +68,7 @@ class StepRunner:
                 with Workbench.opened(self._process.store, self._process.scratch) as bench:
                     if not context.add_callback(bench.cancel):
                         bench.cancel()
-                    replies.put(work(Step(bench, self._records, report)))
+                    replies.put(work(Step(bench, *self._records_and_ledger(), report)))
                     replies.put(None)
             except Exception as error:
                 replies.put(error)

@@ -39,11 +39,15 @@ def extract(step: Step, state: State, after: int) -> State:
 
 
 def _parse_new_documents(step: Step, build: Pinned, model: Model, state: State) -> None:
+    assert model.file.extraction
     extraction, formats = state.extraction, {name: source.format for name, source in model.file.sources.items()}
     parsed = set(from_ranges(extraction.records))
     asked = [run.source for card in build.pin.cards if card.entity in model.extracted.values() for run in card.imports]
     records = parsed | {index for source in asked for index in build.files(source)}
-    definition = fingerprint({name: chosen for name, chosen in formats.items() if chosen in ("eml", "mbox")})
+    retracted = {one.record for one in build.pin.retracted if one.source in model.file.extraction.documents}
+    records -= retracted
+    chosen_formats = {name: chosen for name, chosen in formats.items() if chosen in ("eml", "mbox")}
+    definition = fingerprint(chosen_formats, sorted(retracted))
     if extraction.definition != definition:
         extraction.definition, parsed = definition, set()
         del extraction.batches[:], extraction.matches[:]

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
+from knotary.model.extraction import ExtractedKind
 from knotary.model.model import EXTRACTED_EDGES, EXTRACTED_PROPERTIES, MENTIONS, Model
-from knotary.model.sections import ExtractedKind
 from knotary.sql import commas, literal, micros, origin, value
 from knotary.v1.state_pb2 import Property, State, Table
 from knotary.workbench import ORIGIN_TYPE, Workbench

@@ -53,9 +53,10 @@ class Index:
     def size(self) -> int:
         return int(self._value("select coalesce(max(position) + 1, 0) from records"))
 
-    def leaves(self, first: int, count: int) -> list[bytes]:
-        """The stored bytes of some envelopes."""
-        query = "select envelope from records where position >= ? order by position limit ?"
+    def leaves(self, first: int, count: int, kind: int = 0) -> list[bytes]:
+        """The stored bytes of some envelopes, of one kind if it is given."""
+        of_kind = f"and kind = {kind:d}" if kind else ""
+        query = f"select envelope from records where position >= ? {of_kind} order by position limit ?"
         return [envelope for (envelope,) in self._rows(query, first, count)]
 
     def answer_to(self, kind: int, request_id: str) -> Envelope | None:

@@ -56,7 +56,7 @@ class LedgerService(ledger_pb2_grpc.LedgerServiceServicer):
     def Read(self, request: pb.ReadRequest, context: grpc.ServicerContext) -> pb.ReadResponse:
         size = self._ledger.head.size
         count = min(request.limit or MAX_PAGE, MAX_PAGE, size - request.first)
-        leaves = self._index.leaves(request.first, count) if count > 0 else []
+        leaves = self._index.leaves(request.first, count, request.kind) if count > 0 else []
         return pb.ReadResponse(envelopes=[Envelope.FromString(leaf) for leaf in leaves], size=size)
 
     def GetHead(self, request: pb.GetHeadRequest, context: grpc.ServicerContext) -> pb.GetHeadResponse:

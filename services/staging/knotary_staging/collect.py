@@ -1,39 +1,46 @@
 """The collect step: appends the model and the files that changed, and says what to pin."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from knotary.errors import BadInputError, BadRequestError, LimitError
-from knotary.ledger.client import LedgerClient
-from knotary.ledger.records import MAX_BATCH_BYTES, MAX_CONTENT_BYTES, MAX_INLINE_BYTES, to_ranges
-from knotary.model.cards import pin_cards, sources_of
+from knotary.ledger.client import Appender
+from knotary.ledger.records import MAX_BATCH_BYTES, MAX_CONTENT_BYTES, MAX_INLINE_BYTES, from_ranges, to_ranges
+from knotary.model.cards import cards_to_restage, pin_cards, sources_of
 from knotary.model.load import parse_model, read_model_file
 from knotary.model.yaml_tree import Mistake
+from knotary.pinned import without_retracted
 from knotary.rules import fingerprint
 from knotary.settings import MODEL_FILE, Settings
 from knotary.steps import Step
 from knotary.v1.ledger_pb2 import NewRecord, RecordHeader
-from knotary.v1.record_pb2 import Envelope, Pin, RecordKind, SourceFiles
+from knotary.v1.record_pb2 import Envelope, Pin, RecordKind, Retracted, SourceFiles
 from knotary.v1.staging_pb2 import CollectRequest
+from knotary_staging.retractions import retractions
 from knotary_staging.source_paths import matching_files
 
 _PIECE_BYTES = 2**20
 _ENVELOPE_BYTES = 200
 
 
-def collect(step: Step, settings: Settings, ledger: LedgerClient, request: CollectRequest) -> Pin:
+def collect(step: Step, settings: Settings, request: CollectRequest) -> Pin:
+    ledger = step.ledger
     content = read_model_file(settings.project)
     model = parse_model(content)
     if model.file.name != settings.workspace:
         problem = f"these services run the workspace {settings.workspace!r}. Restart them to change its name."
         raise model.tree.error([Mistake(("name",), problem)])
     cards = pin_cards(model, request.order)
+    retracted = retractions(step.records, ledger, request.parent, request.state)
+    cards += cards_to_restage(model, cards, {one.source for one in retracted if one not in request.state.retracted})
     sources = sorted({source for card in cards for source in sources_of(model, card)})
-    found = {source: matching_files(settings, model, source) for source in sources}
+    found = {name: matching_files(settings, model, name) for name in sources if not model.file.sources[name].push}
 
-    collector = _Collector(step, ledger, request.parent, sum(map(len, found.values())))
-    pin = Pin(parent=request.parent, model=collector.model(content, request.state.model), cards=cards)
+    collector = _Collector(step, ledger, request.parent, sum(map(len, found.values())), retracted)
+    pin = Pin(
+        parent=request.parent, model=collector.model(content, request.state.model), cards=cards, retracted=retracted
+    )
     for source, files in found.items():
         indexes = collector.source(source, files, request.state.sources.get(source, SourceFiles()))
         pin.sources.add(source=source, records=to_ranges(indexes), latest=model.file.sources[source].files == "latest")
@@ -41,7 +48,10 @@ def collect(step: Step, settings: Settings, ledger: LedgerClient, request: Colle
 
 
 class _Collector:
-    def __init__(self, step: Step, ledger: LedgerClient, parent: int, total: int) -> None:
+    def __init__(self, step: Step, ledger: Appender, parent: int, total: int, retracted: Sequence[Retracted]) -> None:
+        self._retracted = retracted
+        envelopes = (next(ledger.read(one.record, 1)) for one in retracted)
+        self._barred = {(e.source, e.path, e.sha256): e.index for e in envelopes}
         self._step, self._ledger, self._parent, self._total = step, ledger, parent, total
         self._done = 0
         self._waiting: list[NewRecord] = []
@@ -56,7 +66,8 @@ class _Collector:
 
     def source(self, source: str, files: dict[str, Path], earlier: SourceFiles) -> list[int]:
         """The source's records in order of arrival: those that still stand, then the new ones by path."""
-        known = {e.path: e for span in earlier.records for e in self._ledger.read(span.first, span.count)}
+        spans = to_ranges(without_retracted(from_ranges(earlier.records), self._retracted))
+        known = {e.path: e for span in spans for e in self._ledger.read(span.first, span.count)}
         standing = set()
         self._appended = []
         for name, path in files.items():
@@ -78,7 +89,7 @@ class _Collector:
         whole, piece = hashlib.sha256(), b""
         for piece in self._pieces(path, size):
             whole.update(piece)
-        if known and known.sha256 == whole.digest():
+        if self._stands(source, name, whole.digest(), known):
             return True
         header = self._header(RecordKind.RECORD_KIND_FILE, source, name, whole.digest())
         if size <= MAX_INLINE_BYTES:
@@ -90,6 +101,11 @@ class _Collector:
         except BadRequestError:
             raise BadInputError(f"{name} changed while it was being read. Build again once it is written.") from None
         return False
+
+    def _stands(self, source: str, name: str, sha256: bytes, known: Envelope | None) -> bool:
+        """A retracted file is not collected again until its bytes have changed."""
+        barred = self._barred.get((source, name, sha256), 0)
+        return (known is not None and known.sha256 == sha256) or barred > (known.index if known else 0)
 
     def _pieces(self, path: Path, size: int) -> Iterator[bytes]:
         """Stops at `size`, so that a mailbox may grow while it is read."""

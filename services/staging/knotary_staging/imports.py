@@ -3,17 +3,17 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
-from knotary.errors import listed
+from knotary.errors import BadInputError, listed
 from knotary.ledger.records import from_ranges, to_ranges
+from knotary.model.entities import Import
 from knotary.model.model import Model
 from knotary.model.names import fold
-from knotary.model.sections import Import
 from knotary.pinned import Pinned
 from knotary.rules import fingerprint
 from knotary.steps import Step
-from knotary.v1.record_pb2 import ImportMode, ImportRun
+from knotary.v1.record_pb2 import ImportMode, ImportRun, RecordKind
 from knotary.v1.state_pb2 import EntityState, ImportState, ImportSummary
-from knotary_staging.reading.files import File
+from knotary_staging.reading.files import File, UnreadableFileError
 from knotary_staging.reading.rows import Rows, typed_rows
 from knotary_staging.reading.tables import Cells, read_tables
 from knotary_staging.staged import Staged
@@ -33,7 +33,15 @@ class Importer:
         inputs = self._inputs(build, runs)
         if inputs == self._state.settled:
             return list(self._state.settled_summaries)
-        summaries = [self._run(build, run, replaying) for run in runs]
+        try:
+            summaries = [self._run(build, run, replaying) for run in runs]
+        except UnreadableFileError as error:
+            if self._step.records.entry(error.record).envelope.kind != RecordKind.RECORD_KIND_BATCH:
+                raise
+            advice = (
+                f"That is the pushed batch in record {error.record}. `knotary retract {error.record}` withdraws it."
+            )
+            raise BadInputError(f"{error}\n{advice}") from None
         # Other mixes of modes can do more the second time, as when an update comes before an insert.
         repeatable = len(runs) == 1 or all(run.mode == ImportMode.IMPORT_MODE_PRESERVING_MERGE for run in runs)
         self._state.settled = inputs if repeatable else ""
@@ -43,9 +51,18 @@ class Importer:
 
     def _inputs(self, build: Pinned, runs: Sequence[ImportRun]) -> str:
         return fingerprint(
-            [(run.id, run.mode, run.distinct, build.files(run.source)) for run in runs],
-            [(other.label, build.files(other.source)) for run in runs for other in self._sparing(run)],
+            [(run.id, run.mode, run.distinct, self._unread(build, run)) for run in runs],
+            [(other.label, self._content(build, other.source)) for run in runs for other in self._sparing(run)],
         )
+
+    def _unread(self, build: Pinned, run: ImportRun) -> list[int]:
+        return self._content(build, run.source, self._state.imports[run.id].cursor)
+
+    def _content(self, build: Pinned, source: str, cursor: int = 0) -> list[int]:
+        """A source's files, and its batches after the cursor."""
+        if any(files.source == source for files in build.pin.sources):
+            return build.files(source)
+        return build.batches(self._step.ledger, source, cursor)
 
     def _sparing(self, run: ImportRun) -> list[Import]:
         """The other imports whose keys a merge does not remove."""
@@ -56,14 +73,17 @@ class Importer:
     def _run(self, build: Pinned, run: ImportRun, replaying: bool) -> ImportSummary:
         rules = self._entity.all_imports[run.id]
         rules = rules.model_copy(update={"distinct": rules.distinct or run.distinct})
-        before, records = self._state.imports[run.id], build.files(run.source)
+        before, records = self._state.imports[run.id], self._unread(build, run)
+        if pushed := all(files.source != run.source for files in build.pin.sources):
+            rules = rules.model_copy(update={"duplicates": "last"})
+            before.cursor = build.index
         fresh = set(records) - set(from_ranges(before.records))
         summary = ImportSummary(entity=self._name, id=run.id, mode=run.mode)
         deleting, was_empty = run.mode == ImportMode.IMPORT_MODE_DELETE, not self.staged
         keys = []
         for cells in self._read(records, rules):
             if not deleting:
-                self._check_columns(cells, before, rules, set() if replaying else fresh)
+                self._check_columns(cells, before, rules, set() if replaying or pushed else fresh)
             rows = self._typed(cells, rules, keys_only=deleting)
             summary.read += rows.read
             keys.append(self.staged.keys_of(rows))
@@ -72,9 +92,9 @@ class Importer:
 
         if deleting:
             summary.removed = self.staged.remove(keys, present=True)
-        elif run.mode == ImportMode.IMPORT_MODE_MERGE:
+        elif run.mode == ImportMode.IMPORT_MODE_MERGE and records:  # With its only file retracted, it never ran.
             summary.removed = self.staged.remove([*keys, *self._spared_keys(build, run)], present=False)
-        if not (deleting or was_empty):
+        if not (deleting or was_empty or pushed):
             summary.kept = self.staged.count_absent(keys)
         used = summary.removed if deleting else summary.added + summary.updated + summary.unchanged
         summary.skipped = summary.read - used
@@ -86,7 +106,7 @@ class Importer:
     def _spared_keys(self, build: Pinned, run: ImportRun) -> Iterator[str]:
         for other in self._sparing(run):
             rules = other.model_copy(update={"duplicates": "first"})
-            for cells in self._read(build.files(other.source), rules):
+            for cells in self._read(self._content(build, other.source), rules):
                 yield self.staged.keys_of(self._typed(cells, rules, keys_only=True))
 
     def _read(self, records: Sequence[int], rules: Import) -> Iterator[Cells]:

@@ -4,7 +4,7 @@ from knotary.model.model import Model
 from knotary.model.names import fold
 from knotary.sql import commas, micros, value
 from knotary.v1.record_pb2 import PinnedCard
-from knotary.v1.state_pb2 import EntityState, Property, Table
+from knotary.v1.state_pb2 import EntityState, Naming, Property, Table
 from knotary.workbench import Workbench
 
 
@@ -63,3 +63,14 @@ def describe(model: Model, name: str, nodes: Table) -> None:
         one.name = spelling.get(fold(one.name), one.name)
     names = {fold(one.name): one.name for one in nodes.properties}
     nodes.key[:] = [names[fold(part)] for part in nodes.key]
+
+
+def naming(model: Model, name: str, nodes: Table) -> Naming:
+    entity, spelled = model.entities[name], {fold(one.name): one.name for one in nodes.properties}
+    return Naming(
+        name=[spelled[fold(part)] for part in entity.name if fold(part) in spelled],
+        aliases=[spelled[fold(alias)] for alias in entity.aliases if fold(alias) in spelled],
+        ground=entity.ground,
+        context={part: spelled[fold(used)] for part, used in entity.context or () if used and fold(used) in spelled},
+        extracted=next((kind for kind, called in model.extracted.items() if called == name), ""),
+    )

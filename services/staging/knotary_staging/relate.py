@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from knotary.errors import BadRequestError
+from knotary.model.graph_mistakes import comparable
 from knotary.model.model import Model, Route
 from knotary.model.names import fold
 from knotary.model.yaml_tree import Mistake
@@ -13,7 +14,7 @@ from knotary.steps import Step
 from knotary.v1.state_pb2 import EdgeState, Property, State, Table
 from knotary.workbench import Workbench
 from knotary_staging.joins import Join, Side, carry_edges, make_edges
-from knotary_staging.nodes import count_unstaged, describe, process
+from knotary_staging.nodes import count_unstaged, describe, naming, process
 
 
 def relate(step: Step, state: State) -> State:
@@ -37,6 +38,9 @@ def relate(step: Step, state: State) -> State:
             )
     for name, entity in state.entities.items():
         describe(model, name, entity.nodes)
+    state.naming.clear()
+    for name in model.entities.keys() - model.links:
+        state.naming[name].CopyFrom(naming(model, name, state.entities[name].nodes))
     state.graph_entities[:] = [name for name in model.entities if name not in model.links]
 
     in_scope = {name for card in cards for name in card.relationships}
@@ -98,7 +102,7 @@ def _make_anew(bench: Workbench, model: Model, state: State, route: Route, edges
     edges.inputs = inputs
 
 
-def _declared_join(bench: Workbench, model: Model, state: State, route: Route) -> Join:
+def _declared_join(bench: Workbench, model: Model, state: State, route: Route) -> Join | None:
     relationship = model.file.relationships[route.relationship]
     links = state.entities[route.through].nodes if route.through else None
     sides = []
@@ -106,6 +110,10 @@ def _declared_join(bench: Workbench, model: Model, state: State, route: Route) -
         by = _as_modelled(model, state, route, end.entity, model.joined_by(end))
         via = _as_modelled(model, state, route, route.through, end.via) if route.through else []
         sides.append(Side(state.entities[end.entity].nodes, by, end.separator, [value(one.name) for one in via]))
+        if route.through and not _joinable(model, state, route, (end.entity, by), (route.through, via)):
+            return None
+    if links is None and not _joinable(model, state, route, (route.start, sides[0].by), (route.end, sides[1].by)):
+        return None
     rows = None
     if links is not None and route.through:
         vias = _as_modelled(model, state, route, route.through, [*relationship.start.via, *relationship.end.via])
@@ -120,11 +128,26 @@ def _declared_join(bench: Workbench, model: Model, state: State, route: Route) -
     )
 
 
+def _joinable(model: Model, state: State, route: Route, *ends: tuple[str, Sequence[Property]]) -> bool:
+    """Where a source brings its own types, only now can they be compared. Until it has rows, they are unknown."""
+    (left, ours), (right, theirs) = ends
+    for our, their in zip(ours, theirs, strict=True):
+        if comparable(our.type) != comparable(their.type):
+            if not (state.entities[left].nodes.rows and state.entities[right].nodes.rows):
+                return False
+            problem = f"{left}.{our.name} is {our.type} but {right}.{their.name} is {their.type}."
+            place = ("relationships", route.relationship)
+            raise model.tree.error([Mistake(place, f"{problem} Give them one type under `types`.")])
+    return True
+
+
 def _as_modelled(model: Model, state: State, route: Route, entity: str, names: Sequence[str]) -> list[Property]:
     """The properties to join on. Nodes that no card has processed since their type changed cannot be joined."""
     nodes = state.entities[entity].nodes
     types = {fold(one.name): one.type for one in nodes.properties} if nodes.rows else {}
-    properties = [Property(name=name, type=model.entities[entity].type_of(name)) for name in names]
+    properties = [
+        Property(name=name, type=model.known_type(entity, name) or types.get(fold(name), "text")) for name in names
+    ]
     for one in properties:
         if types.get(fold(one.name), one.type) != one.type:
             raise BadRequestError(

@@ -21,7 +21,7 @@ class StagingService(StagingServiceServicer):
         return self._steps.run(
             "collect",
             context,
-            lambda step: pb.CollectResponse(pin=collect(step, self._settings, self._steps.ledger, request)),
+            lambda step: pb.CollectResponse(pin=collect(step, self._settings, request)),
             lambda progress: pb.CollectResponse(progress=progress),
         )
 

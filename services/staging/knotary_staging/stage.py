@@ -21,7 +21,8 @@ def stage(step: Step, pin: int, state: State) -> State:
     model = build.model(step.records)
     state.pin, state.model = pin, build.pin.model
     state.time.FromMicroseconds(build.time_micros)
-    del state.imports[:], state.notes[:]
+    del state.imports[:], state.notes[:], state.retracted[:]
+    state.retracted.extend(build.pin.retracted)
     for files in build.pin.sources:
         state.sources[files.source].CopyFrom(files)
     for name in model.entities.keys() - state.entities.keys():
@@ -34,13 +35,14 @@ def stage(step: Step, pin: int, state: State) -> State:
     return state
 
 
-def _definition(model: Model, name: str) -> str:
+def _definition(model: Model, name: str, build: Pinned) -> str:
     """A hash of all that decides how an entity's rows are read. Paths, names and modes do not."""
     entity = model.entities[name]
     return fingerprint(
         [fold(part) for part in entity.key],
         {fold(typed): kind for typed, kind in entity.types.items() if kind != "text"},
         name in model.links,
+        [one.record for one in build.pin.retracted if one.source in {i.source for i in entity.all_imports.values()}],
         {
             label: [
                 one.model_dump(exclude={"id", "source", "mode"}, exclude_defaults=True),
@@ -53,7 +55,7 @@ def _definition(model: Model, name: str) -> str:
 
 def _stage_card(step: Step, build: Pinned, model: Model, card: PinnedCard, state: State) -> None:
     name, entity = card.entity, state.entities[card.entity]
-    definition = _definition(model, name)
+    definition = _definition(model, name, build)
     redefined = entity.definition != definition
     if redefined or card.clear_staging:
         for field in ("staged", "imports", "settled"):
@@ -94,7 +96,7 @@ def _restage(step: Step, build: Pinned, model: Model, name: str, entity: EntityS
                 ) from None
             entity.staged.CopyFrom(importer.staged.save(ordered=name not in model.links))
             step.bench.drop_all()
-    note = f"{name} was staged again from its history, because the model changed how it is read."
+    note = f"{name} was staged again from its history, after a retraction or a change in how the model reads it."
     return [
         note + (f" The rows of {listed(sorted(dropped))}, which it no longer imports, are gone." if dropped else "")
     ]
@@ -103,7 +105,9 @@ def _restage(step: Step, build: Pinned, model: Model, name: str, entity: EntityS
 def _missing_properties(model: Model, card: PinnedCard, entity: EntityState) -> list[Mistake]:
     """What the model names and no file has. That is known only once every import has read its files."""
     imports = model.entities[card.entity].all_imports
-    had = {label: entity.imports[label].properties for label in imports if label in entity.imports}
+    # A pushed batch may be partial, so what it lacks may yet come.
+    collected = [label for label, one in imports.items() if not model.file.sources[one.source].push]
+    had = {label: entity.imports[label].properties for label in collected if label in entity.imports}
     mistakes = []
     for position, (label, one) in enumerate(imports.items()):
         for name, columns in (one.columns or {}).items() if had.get(label) else ():

@@ -29,3 +29,6 @@ def build(target: Target, entities: tuple[str, ...], as_json: bool) -> None:
     else:
         show_imports(summary)
         show_totals(summary)
+
+
+COMMANDS = [build]

@@ -51,3 +51,6 @@ def demo(folder: Path | None, no_serve: bool, port: int | None) -> None:
         if not no_serve:
             show()
             serve_until_stopped(stack)
+
+
+COMMANDS = [demo]

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from knotary.cli import building, demo, reading, running
+from knotary.cli import building, demo, extracting, reading, running, tables
 from knotary.cli.terminal import say, show_json
 from knotary.errors import BadRequestError, KnotaryError, explain
 
@@ -22,13 +22,14 @@ def knotary() -> None:
 @knotary.command()
 def model_schema() -> None:
     """Print the JSON Schema of knotary.yaml, for editors."""
-    from knotary.model.sections import ModelFile
+    from knotary.model.model_file import ModelFile
 
     show_json(ModelFile.model_json_schema())
 
 
-for command in (building.build, reading.query, reading.status, reading.log, running.up, running.serve, demo.demo):
-    knotary.add_command(command)
+for module in (building, demo, extracting, reading, running, tables):
+    for command in module.COMMANDS:
+        knotary.add_command(command)
 
 
 def main() -> None:

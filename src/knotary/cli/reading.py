@@ -125,3 +125,6 @@ def log(target: Target, first: int, as_json: bool) -> None:
             for r in records
         )
         show_table(["Record", "Time", "Kind", "Source", "Path", "Bytes", "SHA-256"], rows)
+
+
+COMMANDS = [query, status, log]

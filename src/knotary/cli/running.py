@@ -77,3 +77,6 @@ def serve(service: str) -> None:
         keep_open_across_exec(lock)
     command = command_of(service, settings, say)
     os.execve(command[0], command, os.environ | settings.environment())
+
+
+COMMANDS = [up, serve]

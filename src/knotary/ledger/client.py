@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Protocol
 
 import grpc
 
@@ -11,10 +12,20 @@ from knotary.ledger.records import MAX_INLINE_BYTES
 from knotary.rpc.channel import calling
 from knotary.v1 import ledger_pb2 as pb
 from knotary.v1.ledger_pb2_grpc import LedgerServiceStub
-from knotary.v1.record_pb2 import Envelope
+from knotary.v1.record_pb2 import Envelope, RecordKind
 
 _PATIENCE_SECONDS = 60
 _PIECE_BYTES = 2**20
+
+
+class Appender(Protocol):
+    """What a build needs of the ledger. A plan puts a draft in its place."""
+
+    def append_all(self, records: Sequence[pb.NewRecord]) -> list[Envelope]: ...
+    def append(self, header: pb.RecordHeader, content: bytes) -> Envelope: ...
+    def append_large(self, header: pb.RecordHeader, sha256: bytes, pieces: Iterable[bytes]) -> Envelope: ...
+    def read(self, first: int = 0, count: int | None = None) -> Iterator[Envelope]: ...
+    def of_kind(self, kind: RecordKind.ValueType, first: int = 0) -> Iterator[Envelope]: ...
 
 
 class LedgerClient:
@@ -61,6 +72,15 @@ class LedgerClient:
                 raise NotFoundError(f"There is no record {first}.")
             yield from page.envelopes
             first += len(page.envelopes)
+
+    def of_kind(self, kind: RecordKind.ValueType, first: int = 0) -> Iterator[Envelope]:
+        while True:
+            with calling("ledger"):
+                page = self._stub.Read(pb.ReadRequest(first=first, kind=kind), timeout=_PATIENCE_SECONDS).envelopes
+            if not page:
+                return
+            yield from page
+            first = page[-1].index + 1
 
     def locate(self, index: int) -> pb.LocateResponse:
         with calling("ledger"):

@@ -1,5 +1,7 @@
 """From what a user asked for to the cards that a build pins."""
 
+from collections.abc import Collection, Sequence
+
 from knotary.errors import BadRequestError, suggest
 from knotary.model.model import Model, Route
 from knotary.modes import mode_named
@@ -18,6 +20,14 @@ def pin_cards(model: Model, order: BuildOrder) -> list[PinnedCard]:
         known = {route.relationship for card in cards for route in _routes_of(model, card.entity)}
         raise BadRequestError(f"No entity of this build has a relationship {name!r}.{suggest(name, sorted(known))}")
     return pinned
+
+
+def cards_to_restage(model: Model, cards: Sequence[PinnedCard], sources: Collection[str]) -> list[PinnedCard]:
+    """What a retracted record fed is replaced by the next build, whatever that was asked to build."""
+    fed = [name for name in model.entities if any(run.source in sources for run in _runs(model, Card(entity=name)))]
+    return [
+        _pin(model, Card(entity=name, no_import=True)) for name in fed if all(card.entity != name for card in cards)
+    ]
 
 
 def sources_of(model: Model, card: PinnedCard) -> list[str]:
@@ -109,6 +119,12 @@ def _runs(model: Model, card: Card) -> list[ImportRun]:
             raise BadRequestError(f"{card.entity} comes from documents, which accumulate, so it takes no mode.")
         return [ImportRun(id=name, source=name, mode=ImportMode.IMPORT_MODE_PRESERVING_MERGE) for name in ids]
     imports = model.entities[card.entity].all_imports
+    for name in ids if card.mode == ImportMode.IMPORT_MODE_MERGE else ():
+        if model.file.sources[imports[name].source].push:
+            raise BadRequestError(
+                f"The import {name} of {card.entity} is pushed, and a batch is never the whole table, so it cannot be"
+                " merged. Name the other imports with --import."
+            )
     return [
         ImportRun(
             id=name,

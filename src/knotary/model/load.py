@@ -8,9 +8,11 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from knotary.errors import BadModelError, quoted, suggest
+from knotary.model.build_mistakes import build_mistakes
+from knotary.model.entity_mistakes import entity_mistakes
+from knotary.model.graph_mistakes import graph_mistakes
 from knotary.model.model import Model
-from knotary.model.references import find_mistakes
-from knotary.model.sections import ModelFile
+from knotary.model.model_file import ModelFile
 from knotary.model.yaml_tree import MAX_BYTES, Mistake, YamlTree
 from knotary.settings import MODEL_FILE
 
@@ -40,7 +42,7 @@ def parse_model(content: bytes) -> Model:
         model = Model(ModelFile.model_validate(tree.value or {}), tree)
     except ValidationError as invalid:
         raise tree.error(map(mistake_from, invalid.errors())) from None
-    if mistakes := find_mistakes(model):
+    if mistakes := [*entity_mistakes(model), *graph_mistakes(model)] or list(build_mistakes(model)):
         raise tree.error(mistakes)
     return model
 

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from knotary.model.entities import Entity
+from knotary.model.extraction import ExtractedKind
+from knotary.model.model_file import ModelFile
 from knotary.model.names import fold
-from knotary.model.sections import End, Entity, ExtractedKind, ModelFile
+from knotary.model.relationships import End
 from knotary.model.yaml_tree import Place, YamlTree
 
 EXTRACTED_PROPERTIES: dict[ExtractedKind, dict[str, str]] = {
@@ -83,6 +86,13 @@ class Model:
     def joined_by(self, end: End) -> list[str]:
         return end.by or self.entities[end.entity].key
 
+    def known_type(self, entity: str, name: str) -> str | None:
+        """None if only the source can tell."""
+        definition = self.entities[entity]
+        sources = (self.file.sources.get(one.source) for one in definition.all_imports.values())
+        open_ended = any(source and source.has_own_types for source in sources) or definition.computes(name)
+        return None if open_ended and fold(name) not in map(fold, definition.types) else definition.type_of(name)
+
     def spelling(self, entity: str) -> dict[str, str]:
         """The model's first spelling of each property that it names, by folded name."""
         uses = [use.name for use in self.property_uses if use.entity == entity]
@@ -100,6 +110,9 @@ class Model:
                     yield PropertyUse(name, used, ("entities", name, option, position))
             for typed in entity.types:
                 yield PropertyUse(name, typed, ("entities", name, "types", typed))
+            for part, used in entity.context or ():
+                if used:
+                    yield PropertyUse(name, used, ("entities", name, "context", part))
         for name, relationship in self.file.relationships.items():
             for side, end in relationship.ends.items():
                 for used in end.by:

@@ -220,8 +220,20 @@ class BuildOrder(_message.Message):
     CARDS_FIELD_NUMBER: _builtins.int
     EVERY_FIELD_NUMBER: _builtins.int
     RELATED_FIELD_NUMBER: _builtins.int
+    FORCE_FIELD_NUMBER: _builtins.int
+    PLAN_FIELD_NUMBER: _builtins.int
+    CLEAR_ENTIRE_GRAPH_FIELD_NUMBER: _builtins.int
+    ROLLBACK_FIELD_NUMBER: _builtins.int
     related: _builtins.bool
     """Add the entities that are one relationship away."""
+    force: _builtins.bool
+    """Allow the build to remove over half of an entity."""
+    plan: _builtins.bool
+    """Only work out what would change. Nothing is appended."""
+    clear_entire_graph: _builtins.bool
+    """In place of cards: swap in an empty snapshot. Staging and the ledger stay."""
+    rollback: _builtins.int
+    """In place of cards: return staging and the graph to this build."""
     @_builtins.property
     def cards(self) -> _containers.RepeatedCompositeFieldContainer[Global___Card]:
         """One card for each entity. The link entities of their relationships are added."""
@@ -236,10 +248,14 @@ class BuildOrder(_message.Message):
         cards: _abc.Iterable[Global___Card] | None = ...,
         every: Global___Card | None = ...,
         related: _builtins.bool = ...,
+        force: _builtins.bool = ...,
+        plan: _builtins.bool = ...,
+        clear_entire_graph: _builtins.bool = ...,
+        rollback: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["every", b"every"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cards", b"cards", "every", b"every", "related", b"related"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cards", b"cards", "clear_entire_graph", b"clear_entire_graph", "every", b"every", "force", b"force", "plan", b"plan", "related", b"related", "rollback", b"rollback"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from knotary.v1 import record_pb2 as knotary_dot_v1_dot_record__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17knotary/v1/ledger.proto\x12\nknotary.v1\x1a\x17knotary/v1/record.proto\"f\n\x0cRecordHeader\x12$\n\x04kind\x18\x01 \x01(\x0e\x32\x16.knotary.v1.RecordKind\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0e\n\x06source\x18\x03 \x01(\t\x12\x0c\n\x04path\x18\x04 \x01(\t\"F\n\tNewRecord\x12(\n\x06header\x18\x01 \x01(\x0b\x32\x18.knotary.v1.RecordHeader\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\"7\n\rAppendRequest\x12&\n\x07records\x18\x01 \x03(\x0b\x32\x15.knotary.v1.NewRecord\"9\n\x0e\x41ppendResponse\x12\'\n\tenvelopes\x18\x01 \x03(\x0b\x32\x14.knotary.v1.Envelope\"_\n\x12\x41ppendLargeRequest\x12(\n\x06header\x18\x01 \x01(\x0b\x32\x18.knotary.v1.RecordHeader\x12\x0e\n\x06sha256\x18\x02 \x01(\x0c\x12\x0f\n\x07\x63ontent\x18\x03 \x01(\x0c\"=\n\x13\x41ppendLargeResponse\x12&\n\x08\x65nvelope\x18\x01 \x01(\x0b\x32\x14.knotary.v1.Envelope\"+\n\x0bReadRequest\x12\r\n\x05\x66irst\x18\x01 \x01(\x04\x12\r\n\x05limit\x18\x02 \x01(\r\"E\n\x0cReadResponse\x12\'\n\tenvelopes\x18\x01 \x03(\x0b\x32\x14.knotary.v1.Envelope\x12\x0c\n\x04size\x18\x02 \x01(\x04\"]\n\x04Head\x12\x0c\n\x04size\x18\x01 \x01(\x04\x12\x0c\n\x04root\x18\x02 \x01(\x0c\x12\x15\n\rcommit_record\x18\x03 \x01(\x04\x12\"\n\x06\x63ommit\x18\x04 \x01(\x0b\x32\x12.knotary.v1.Commit\"\x10\n\x0eGetHeadRequest\"1\n\x0fGetHeadResponse\x12\x1e\n\x04head\x18\x01 \x01(\x0b\x32\x10.knotary.v1.Head\"\x12\n\x10WatchHeadRequest\"3\n\x11WatchHeadResponse\x12\x1e\n\x04head\x18\x01 \x01(\x0b\x32\x10.knotary.v1.Head\"\x1e\n\rLocateRequest\x12\r\n\x05index\x18\x01 \x01(\x04\"2\n\x0eLocateResponse\x12\x0e\n\x06stream\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\"\x15\n\x13RepairStreamRequest\"\x16\n\x14RepairStreamResponse2\x81\x04\n\rLedgerService\x12?\n\x06\x41ppend\x12\x19.knotary.v1.AppendRequest\x1a\x1a.knotary.v1.AppendResponse\x12P\n\x0b\x41ppendLarge\x12\x1e.knotary.v1.AppendLargeRequest\x1a\x1f.knotary.v1.AppendLargeResponse(\x01\x12\x39\n\x04Read\x12\x17.knotary.v1.ReadRequest\x1a\x18.knotary.v1.ReadResponse\x12\x42\n\x07GetHead\x12\x1a.knotary.v1.GetHeadRequest\x1a\x1b.knotary.v1.GetHeadResponse\x12J\n\tWatchHead\x12\x1c.knotary.v1.WatchHeadRequest\x1a\x1d.knotary.v1.WatchHeadResponse0\x01\x12?\n\x06Locate\x12\x19.knotary.v1.LocateRequest\x1a\x1a.knotary.v1.LocateResponse\x12Q\n\x0cRepairStream\x12\x1f.knotary.v1.RepairStreamRequest\x1a .knotary.v1.RepairStreamResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17knotary/v1/ledger.proto\x12\nknotary.v1\x1a\x17knotary/v1/record.proto\"f\n\x0cRecordHeader\x12$\n\x04kind\x18\x01 \x01(\x0e\x32\x16.knotary.v1.RecordKind\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0e\n\x06source\x18\x03 \x01(\t\x12\x0c\n\x04path\x18\x04 \x01(\t\"F\n\tNewRecord\x12(\n\x06header\x18\x01 \x01(\x0b\x32\x18.knotary.v1.RecordHeader\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\"7\n\rAppendRequest\x12&\n\x07records\x18\x01 \x03(\x0b\x32\x15.knotary.v1.NewRecord\"9\n\x0e\x41ppendResponse\x12\'\n\tenvelopes\x18\x01 \x03(\x0b\x32\x14.knotary.v1.Envelope\"_\n\x12\x41ppendLargeRequest\x12(\n\x06header\x18\x01 \x01(\x0b\x32\x18.knotary.v1.RecordHeader\x12\x0e\n\x06sha256\x18\x02 \x01(\x0c\x12\x0f\n\x07\x63ontent\x18\x03 \x01(\x0c\"=\n\x13\x41ppendLargeResponse\x12&\n\x08\x65nvelope\x18\x01 \x01(\x0b\x32\x14.knotary.v1.Envelope\"Q\n\x0bReadRequest\x12\r\n\x05\x66irst\x18\x01 \x01(\x04\x12\r\n\x05limit\x18\x02 \x01(\r\x12$\n\x04kind\x18\x03 \x01(\x0e\x32\x16.knotary.v1.RecordKind\"E\n\x0cReadResponse\x12\'\n\tenvelopes\x18\x01 \x03(\x0b\x32\x14.knotary.v1.Envelope\x12\x0c\n\x04size\x18\x02 \x01(\x04\"]\n\x04Head\x12\x0c\n\x04size\x18\x01 \x01(\x04\x12\x0c\n\x04root\x18\x02 \x01(\x0c\x12\x15\n\rcommit_record\x18\x03 \x01(\x04\x12\"\n\x06\x63ommit\x18\x04 \x01(\x0b\x32\x12.knotary.v1.Commit\"\x10\n\x0eGetHeadRequest\"1\n\x0fGetHeadResponse\x12\x1e\n\x04head\x18\x01 \x01(\x0b\x32\x10.knotary.v1.Head\"\x12\n\x10WatchHeadRequest\"3\n\x11WatchHeadResponse\x12\x1e\n\x04head\x18\x01 \x01(\x0b\x32\x10.knotary.v1.Head\"\x1e\n\rLocateRequest\x12\r\n\x05index\x18\x01 \x01(\x04\"2\n\x0eLocateResponse\x12\x0e\n\x06stream\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\"\x15\n\x13RepairStreamRequest\"\x16\n\x14RepairStreamResponse2\x81\x04\n\rLedgerService\x12?\n\x06\x41ppend\x12\x19.knotary.v1.AppendRequest\x1a\x1a.knotary.v1.AppendResponse\x12P\n\x0b\x41ppendLarge\x12\x1e.knotary.v1.AppendLargeRequest\x1a\x1f.knotary.v1.AppendLargeResponse(\x01\x12\x39\n\x04Read\x12\x17.knotary.v1.ReadRequest\x1a\x18.knotary.v1.ReadResponse\x12\x42\n\x07GetHead\x12\x1a.knotary.v1.GetHeadRequest\x1a\x1b.knotary.v1.GetHeadResponse\x12J\n\tWatchHead\x12\x1c.knotary.v1.WatchHeadRequest\x1a\x1d.knotary.v1.WatchHeadResponse0\x01\x12?\n\x06Locate\x12\x19.knotary.v1.LocateRequest\x1a\x1a.knotary.v1.LocateResponse\x12Q\n\x0cRepairStream\x12\x1f.knotary.v1.RepairStreamRequest\x1a .knotary.v1.RepairStreamResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -45,27 +45,27 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_APPENDLARGERESPONSE']._serialized_start=453
   _globals['_APPENDLARGERESPONSE']._serialized_end=514
   _globals['_READREQUEST']._serialized_start=516
-  _globals['_READREQUEST']._serialized_end=559
-  _globals['_READRESPONSE']._serialized_start=561
-  _globals['_READRESPONSE']._serialized_end=630
-  _globals['_HEAD']._serialized_start=632
-  _globals['_HEAD']._serialized_end=725
-  _globals['_GETHEADREQUEST']._serialized_start=727
-  _globals['_GETHEADREQUEST']._serialized_end=743
-  _globals['_GETHEADRESPONSE']._serialized_start=745
-  _globals['_GETHEADRESPONSE']._serialized_end=794
-  _globals['_WATCHHEADREQUEST']._serialized_start=796
-  _globals['_WATCHHEADREQUEST']._serialized_end=814
-  _globals['_WATCHHEADRESPONSE']._serialized_start=816
-  _globals['_WATCHHEADRESPONSE']._serialized_end=867
-  _globals['_LOCATEREQUEST']._serialized_start=869
-  _globals['_LOCATEREQUEST']._serialized_end=899
-  _globals['_LOCATERESPONSE']._serialized_start=901
-  _globals['_LOCATERESPONSE']._serialized_end=951
-  _globals['_REPAIRSTREAMREQUEST']._serialized_start=953
-  _globals['_REPAIRSTREAMREQUEST']._serialized_end=974
-  _globals['_REPAIRSTREAMRESPONSE']._serialized_start=976
-  _globals['_REPAIRSTREAMRESPONSE']._serialized_end=998
-  _globals['_LEDGERSERVICE']._serialized_start=1001
-  _globals['_LEDGERSERVICE']._serialized_end=1514
+  _globals['_READREQUEST']._serialized_end=597
+  _globals['_READRESPONSE']._serialized_start=599
+  _globals['_READRESPONSE']._serialized_end=668
+  _globals['_HEAD']._serialized_start=670
+  _globals['_HEAD']._serialized_end=763
+  _globals['_GETHEADREQUEST']._serialized_start=765
+  _globals['_GETHEADREQUEST']._serialized_end=781
+  _globals['_GETHEADRESPONSE']._serialized_start=783
+  _globals['_GETHEADRESPONSE']._serialized_end=832
+  _globals['_WATCHHEADREQUEST']._serialized_start=834
+  _globals['_WATCHHEADREQUEST']._serialized_end=852
+  _globals['_WATCHHEADRESPONSE']._serialized_start=854
+  _globals['_WATCHHEADRESPONSE']._serialized_end=905
+  _globals['_LOCATEREQUEST']._serialized_start=907
+  _globals['_LOCATEREQUEST']._serialized_end=937
+  _globals['_LOCATERESPONSE']._serialized_start=939
+  _globals['_LOCATERESPONSE']._serialized_end=989
+  _globals['_REPAIRSTREAMREQUEST']._serialized_start=991
+  _globals['_REPAIRSTREAMREQUEST']._serialized_end=1012
+  _globals['_REPAIRSTREAMRESPONSE']._serialized_start=1014
+  _globals['_REPAIRSTREAMRESPONSE']._serialized_end=1036
+  _globals['_LEDGERSERVICE']._serialized_start=1039
+  _globals['_LEDGERSERVICE']._serialized_end=1552
 # @@protoc_insertion_point(module_scope)

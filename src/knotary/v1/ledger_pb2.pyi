@@ -193,19 +193,23 @@ class ReadRequest(_message.Message):
 
     FIRST_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
     first: _builtins.int
     """The first index to list."""
     limit: _builtins.int
     """How many to list: 1,000 at most, and by default. A page may be shorter."""
+    kind: _record_pb2.RecordKind.ValueType
+    """If set, only records of this kind are listed."""
     def __init__(
         self,
         *,
         first: _builtins.int = ...,
         limit: _builtins.int = ...,
+        kind: _record_pb2.RecordKind.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["first", b"first", "limit", b"limit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["first", b"first", "kind", b"kind", "limit", b"limit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -25,17 +25,17 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17knotary/v1/record.proto\x12\nknotary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd9\x01\n\x08\x45nvelope\x12\x0f\n\x07version\x18\x01 \x01(\r\x12\r\n\x05index\x18\x02 \x01(\x04\x12(\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12$\n\x04kind\x18\x04 \x01(\x0e\x32\x16.knotary.v1.RecordKind\x12\r\n\x05\x61\x63tor\x18\x05 \x01(\t\x12\x12\n\nrequest_id\x18\x06 \x01(\t\x12\x0e\n\x06source\x18\x07 \x01(\t\x12\x0c\n\x04path\x18\x08 \x01(\t\x12\x0c\n\x04size\x18\t \x01(\x04\x12\x0e\n\x06sha256\x18\n \x01(\x0c\";\n\x06Record\x12\x10\n\x08\x65nvelope\x18\x01 \x01(\x0c\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\x12\x0e\n\x06\x63hunks\x18\x03 \x03(\x0c\"2\n\x0bRecordBatch\x12#\n\x07records\x18\x01 \x03(\x0b\x32\x12.knotary.v1.Record\"0\n\x07Genesis\x12\x11\n\tledger_id\x18\x01 \x01(\x0c\x12\x12\n\npublic_key\x18\x02 \x01(\x0c\"_\n\tImportRun\x12\n\n\x02id\x18\x01 \x01(\t\x12$\n\x04mode\x18\x02 \x01(\x0e\x32\x16.knotary.v1.ImportMode\x12\x10\n\x08\x64istinct\x18\x03 \x01(\x08\x12\x0e\n\x06source\x18\x04 \x01(\t\"\xc3\x01\n\nPinnedCard\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x15\n\rclear_staging\x18\x02 \x01(\x08\x12&\n\x07imports\x18\x03 \x03(\x0b\x32\x15.knotary.v1.ImportRun\x12\x0f\n\x07process\x18\x04 \x01(\x08\x12\x13\n\x0b\x63lear_graph\x18\x05 \x01(\x08\x12)\n\x05since\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x15\n\rrelationships\x18\x07 \x03(\t\"+\n\x0bRecordRange\x12\r\n\x05\x66irst\x18\x01 \x01(\x04\x12\r\n\x05\x63ount\x18\x02 \x01(\x04\"W\n\x0bSourceFiles\x12\x0e\n\x06source\x18\x01 \x01(\t\x12(\n\x07records\x18\x02 \x03(\x0b\x32\x17.knotary.v1.RecordRange\x12\x0e\n\x06latest\x18\x03 \x01(\x08\"u\n\x03Pin\x12\x0e\n\x06parent\x18\x01 \x01(\x04\x12\r\n\x05model\x18\x02 \x01(\x04\x12%\n\x05\x63\x61rds\x18\x03 \x03(\x0b\x32\x16.knotary.v1.PinnedCard\x12(\n\x07sources\x18\x04 \x03(\x0b\x32\x17.knotary.v1.SourceFiles\"|\n\x06\x43ommit\x12\x0e\n\x06parent\x18\x01 \x01(\x04\x12\x0b\n\x03pin\x18\x02 \x01(\x04\x12\r\n\x05\x62uild\x18\x03 \x01(\x04\x12\x10\n\x08snapshot\x18\x04 \x01(\x04\x12\x0e\n\x06\x64igest\x18\x05 \x01(\x0c\x12\r\n\x05state\x18\x06 \x01(\x0c\x12\x15\n\rrules_version\x18\x07 \x01(\r*\x9c\x01\n\nRecordKind\x12\x1b\n\x17RECORD_KIND_UNSPECIFIED\x10\x00\x12\x17\n\x13RECORD_KIND_GENESIS\x10\x01\x12\x15\n\x11RECORD_KIND_MODEL\x10\x02\x12\x14\n\x10RECORD_KIND_FILE\x10\x03\x12\x13\n\x0fRECORD_KIND_PIN\x10\x04\x12\x16\n\x12RECORD_KIND_COMMIT\x10\x05*\xaa\x01\n\nImportMode\x12\x1b\n\x17IMPORT_MODE_UNSPECIFIED\x10\x00\x12\x16\n\x12IMPORT_MODE_INSERT\x10\x01\x12\x16\n\x12IMPORT_MODE_UPDATE\x10\x02\x12 \n\x1cIMPORT_MODE_PRESERVING_MERGE\x10\x03\x12\x15\n\x11IMPORT_MODE_MERGE\x10\x04\x12\x16\n\x12IMPORT_MODE_DELETE\x10\x05\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17knotary/v1/record.proto\x12\nknotary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd9\x01\n\x08\x45nvelope\x12\x0f\n\x07version\x18\x01 \x01(\r\x12\r\n\x05index\x18\x02 \x01(\x04\x12(\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12$\n\x04kind\x18\x04 \x01(\x0e\x32\x16.knotary.v1.RecordKind\x12\r\n\x05\x61\x63tor\x18\x05 \x01(\t\x12\x12\n\nrequest_id\x18\x06 \x01(\t\x12\x0e\n\x06source\x18\x07 \x01(\t\x12\x0c\n\x04path\x18\x08 \x01(\t\x12\x0c\n\x04size\x18\t \x01(\x04\x12\x0e\n\x06sha256\x18\n \x01(\x0c\";\n\x06Record\x12\x10\n\x08\x65nvelope\x18\x01 \x01(\x0c\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\x12\x0e\n\x06\x63hunks\x18\x03 \x03(\x0c\"2\n\x0bRecordBatch\x12#\n\x07records\x18\x01 \x03(\x0b\x32\x12.knotary.v1.Record\"0\n\x07Genesis\x12\x11\n\tledger_id\x18\x01 \x01(\x0c\x12\x12\n\npublic_key\x18\x02 \x01(\x0c\"\x1c\n\x06NewKey\x12\x12\n\npublic_key\x18\x01 \x01(\x0c\"\x1c\n\nRetraction\x12\x0e\n\x06record\x18\x01 \x01(\x04\"=\n\tRetracted\x12\x0e\n\x06record\x18\x01 \x01(\x04\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x10\n\x08standing\x18\x03 \x01(\x04\"_\n\tImportRun\x12\n\n\x02id\x18\x01 \x01(\t\x12$\n\x04mode\x18\x02 \x01(\x0e\x32\x16.knotary.v1.ImportMode\x12\x10\n\x08\x64istinct\x18\x03 \x01(\x08\x12\x0e\n\x06source\x18\x04 \x01(\t\"\xc3\x01\n\nPinnedCard\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x15\n\rclear_staging\x18\x02 \x01(\x08\x12&\n\x07imports\x18\x03 \x03(\x0b\x32\x15.knotary.v1.ImportRun\x12\x0f\n\x07process\x18\x04 \x01(\x08\x12\x13\n\x0b\x63lear_graph\x18\x05 \x01(\x08\x12)\n\x05since\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x15\n\rrelationships\x18\x07 \x03(\t\"+\n\x0bRecordRange\x12\r\n\x05\x66irst\x18\x01 \x01(\x04\x12\r\n\x05\x63ount\x18\x02 \x01(\x04\"W\n\x0bSourceFiles\x12\x0e\n\x06source\x18\x01 \x01(\t\x12(\n\x07records\x18\x02 \x03(\x0b\x32\x17.knotary.v1.RecordRange\x12\x0e\n\x06latest\x18\x03 \x01(\x08\"\xcd\x01\n\x03Pin\x12\x0e\n\x06parent\x18\x01 \x01(\x04\x12\r\n\x05model\x18\x02 \x01(\x04\x12%\n\x05\x63\x61rds\x18\x03 \x03(\x0b\x32\x16.knotary.v1.PinnedCard\x12(\n\x07sources\x18\x04 \x03(\x0b\x32\x17.knotary.v1.SourceFiles\x12(\n\tretracted\x18\x05 \x03(\x0b\x32\x15.knotary.v1.Retracted\x12\x10\n\x08restores\x18\x06 \x01(\x04\x12\x1a\n\x12\x63lear_entire_graph\x18\x07 \x01(\x08\"|\n\x06\x43ommit\x12\x0e\n\x06parent\x18\x01 \x01(\x04\x12\x0b\n\x03pin\x18\x02 \x01(\x04\x12\r\n\x05\x62uild\x18\x03 \x01(\x04\x12\x10\n\x08snapshot\x18\x04 \x01(\x04\x12\x0e\n\x06\x64igest\x18\x05 \x01(\x0c\x12\r\n\x05state\x18\x06 \x01(\x0c\x12\x15\n\rrules_version\x18\x07 \x01(\r*\xfa\x01\n\nRecordKind\x12\x1b\n\x17RECORD_KIND_UNSPECIFIED\x10\x00\x12\x17\n\x13RECORD_KIND_GENESIS\x10\x01\x12\x15\n\x11RECORD_KIND_MODEL\x10\x02\x12\x14\n\x10RECORD_KIND_FILE\x10\x03\x12\x13\n\x0fRECORD_KIND_PIN\x10\x04\x12\x16\n\x12RECORD_KIND_COMMIT\x10\x05\x12\x15\n\x11RECORD_KIND_BATCH\x10\x06\x12\x14\n\x10RECORD_KIND_ROWS\x10\x07\x12\x1a\n\x16RECORD_KIND_RETRACTION\x10\x08\x12\x13\n\x0fRECORD_KIND_KEY\x10\t*\xaa\x01\n\nImportMode\x12\x1b\n\x17IMPORT_MODE_UNSPECIFIED\x10\x00\x12\x16\n\x12IMPORT_MODE_INSERT\x10\x01\x12\x16\n\x12IMPORT_MODE_UPDATE\x10\x02\x12 \n\x1cIMPORT_MODE_PRESERVING_MERGE\x10\x03\x12\x15\n\x11IMPORT_MODE_MERGE\x10\x04\x12\x16\n\x12IMPORT_MODE_DELETE\x10\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'knotary.v1.record_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_RECORDKIND']._serialized_start=1130
-  _globals['_RECORDKIND']._serialized_end=1286
-  _globals['_IMPORTMODE']._serialized_start=1289
-  _globals['_IMPORTMODE']._serialized_end=1459
+  _globals['_RECORDKIND']._serialized_start=1342
+  _globals['_RECORDKIND']._serialized_end=1592
+  _globals['_IMPORTMODE']._serialized_start=1595
+  _globals['_IMPORTMODE']._serialized_end=1765
   _globals['_ENVELOPE']._serialized_start=73
   _globals['_ENVELOPE']._serialized_end=290
   _globals['_RECORD']._serialized_start=292
@@ -44,16 +44,22 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RECORDBATCH']._serialized_end=403
   _globals['_GENESIS']._serialized_start=405
   _globals['_GENESIS']._serialized_end=453
-  _globals['_IMPORTRUN']._serialized_start=455
-  _globals['_IMPORTRUN']._serialized_end=550
-  _globals['_PINNEDCARD']._serialized_start=553
-  _globals['_PINNEDCARD']._serialized_end=748
-  _globals['_RECORDRANGE']._serialized_start=750
-  _globals['_RECORDRANGE']._serialized_end=793
-  _globals['_SOURCEFILES']._serialized_start=795
-  _globals['_SOURCEFILES']._serialized_end=882
-  _globals['_PIN']._serialized_start=884
-  _globals['_PIN']._serialized_end=1001
-  _globals['_COMMIT']._serialized_start=1003
-  _globals['_COMMIT']._serialized_end=1127
+  _globals['_NEWKEY']._serialized_start=455
+  _globals['_NEWKEY']._serialized_end=483
+  _globals['_RETRACTION']._serialized_start=485
+  _globals['_RETRACTION']._serialized_end=513
+  _globals['_RETRACTED']._serialized_start=515
+  _globals['_RETRACTED']._serialized_end=576
+  _globals['_IMPORTRUN']._serialized_start=578
+  _globals['_IMPORTRUN']._serialized_end=673
+  _globals['_PINNEDCARD']._serialized_start=676
+  _globals['_PINNEDCARD']._serialized_end=871
+  _globals['_RECORDRANGE']._serialized_start=873
+  _globals['_RECORDRANGE']._serialized_end=916
+  _globals['_SOURCEFILES']._serialized_start=918
+  _globals['_SOURCEFILES']._serialized_end=1005
+  _globals['_PIN']._serialized_start=1008
+  _globals['_PIN']._serialized_end=1213
+  _globals['_COMMIT']._serialized_start=1215
+  _globals['_COMMIT']._serialized_end=1339
 # @@protoc_insertion_point(module_scope)

@@ -38,6 +38,14 @@ class _RecordKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_RecordKind
     """The content is a Pin."""
     RECORD_KIND_COMMIT: _RecordKind.ValueType  # 5
     """The content is a Commit."""
+    RECORD_KIND_BATCH: _RecordKind.ValueType  # 6
+    """Rows that a producer pushed, as CSV or JSON Lines. The extension of its path says which."""
+    RECORD_KIND_ROWS: _RecordKind.ValueType  # 7
+    """One version of the rows of a database source, sorted, in the typed encoding."""
+    RECORD_KIND_RETRACTION: _RecordKind.ValueType  # 8
+    """The content is a Retraction."""
+    RECORD_KIND_KEY: _RecordKind.ValueType  # 9
+    """The content is a NewKey."""
 
 class RecordKind(_RecordKind, metaclass=_RecordKindEnumTypeWrapper):
     """What a record's content is. A reader stops at a kind that it does not know."""
@@ -54,6 +62,14 @@ RECORD_KIND_PIN: RecordKind.ValueType  # 4
 """The content is a Pin."""
 RECORD_KIND_COMMIT: RecordKind.ValueType  # 5
 """The content is a Commit."""
+RECORD_KIND_BATCH: RecordKind.ValueType  # 6
+"""Rows that a producer pushed, as CSV or JSON Lines. The extension of its path says which."""
+RECORD_KIND_ROWS: RecordKind.ValueType  # 7
+"""One version of the rows of a database source, sorted, in the typed encoding."""
+RECORD_KIND_RETRACTION: RecordKind.ValueType  # 8
+"""The content is a Retraction."""
+RECORD_KIND_KEY: RecordKind.ValueType  # 9
+"""The content is a NewKey."""
 Global___RecordKind: _TypeAlias = RecordKind  # noqa: Y015
 
 class _ImportMode:
@@ -235,6 +251,80 @@ class Genesis(_message.Message):
 Global___Genesis: _TypeAlias = Genesis  # noqa: Y015
 
 @_typing.final
+class NewKey(_message.Message):
+    """From this record on, checkpoints are signed by another key. Nothing ties it to the key before."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PUBLIC_KEY_FIELD_NUMBER: _builtins.int
+    public_key: _builtins.bytes
+    """The Ed25519 key."""
+    def __init__(
+        self,
+        *,
+        public_key: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["public_key", b"public_key"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___NewKey: _TypeAlias = NewKey  # noqa: Y015
+
+@_typing.final
+class Retraction(_message.Message):
+    """Makes a file or a batch count as never collected."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RECORD_FIELD_NUMBER: _builtins.int
+    record: _builtins.int
+    """Its record."""
+    def __init__(
+        self,
+        *,
+        record: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["record", b"record"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Retraction: _TypeAlias = Retraction  # noqa: Y015
+
+@_typing.final
+class Retracted(_message.Message):
+    """A retracted record, as a build sees it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RECORD_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    STANDING_FIELD_NUMBER: _builtins.int
+    record: _builtins.int
+    """The record."""
+    source: _builtins.str
+    """Its source."""
+    standing: _builtins.int
+    """The earlier version that stands in its place; 0 if there is none."""
+    def __init__(
+        self,
+        *,
+        record: _builtins.int = ...,
+        source: _builtins.str = ...,
+        standing: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["record", b"record", "source", b"source", "standing", b"standing"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Retracted: _TypeAlias = Retracted  # noqa: Y015
+
+@_typing.final
 class ImportRun(_message.Message):
     """One import, as a build runs it."""
 
@@ -388,10 +478,17 @@ class Pin(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     CARDS_FIELD_NUMBER: _builtins.int
     SOURCES_FIELD_NUMBER: _builtins.int
+    RETRACTED_FIELD_NUMBER: _builtins.int
+    RESTORES_FIELD_NUMBER: _builtins.int
+    CLEAR_ENTIRE_GRAPH_FIELD_NUMBER: _builtins.int
     parent: _builtins.int
     """The commit record that the build starts from; 0 for the first build."""
     model: _builtins.int
     """The model record."""
+    restores: _builtins.int
+    """For a rollback, which has no cards: the commit record whose state returns."""
+    clear_entire_graph: _builtins.bool
+    """Whether the build, which then has no cards, swaps in an empty snapshot."""
     @_builtins.property
     def cards(self) -> _containers.RepeatedCompositeFieldContainer[Global___PinnedCard]:
         """The cards, in the order in which they run."""
@@ -400,6 +497,12 @@ class Pin(_message.Message):
     def sources(self) -> _containers.RepeatedCompositeFieldContainer[Global___SourceFiles]:
         """Every source that the cards read, by name."""
 
+    @_builtins.property
+    def retracted(self) -> _containers.RepeatedCompositeFieldContainer[Global___Retracted]:
+        """Every record that has been retracted so far, in order. Pushed batches are not listed under `sources`: a build
+        reads those that come before its pin.
+        """
+
     def __init__(
         self,
         *,
@@ -407,10 +510,13 @@ class Pin(_message.Message):
         model: _builtins.int = ...,
         cards: _abc.Iterable[Global___PinnedCard] | None = ...,
         sources: _abc.Iterable[Global___SourceFiles] | None = ...,
+        retracted: _abc.Iterable[Global___Retracted] | None = ...,
+        restores: _builtins.int = ...,
+        clear_entire_graph: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cards", b"cards", "model", b"model", "parent", b"parent", "sources", b"sources"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cards", b"cards", "clear_entire_graph", b"clear_entire_graph", "model", b"model", "parent", b"parent", "restores", b"restores", "retracted", b"retracted", "sources", b"sources"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -156,6 +156,9 @@ class ImportState(_message.Message):
 
     RECORDS_FIELD_NUMBER: _builtins.int
     PROPERTIES_FIELD_NUMBER: _builtins.int
+    CURSOR_FIELD_NUMBER: _builtins.int
+    cursor: _builtins.int
+    """For a pushed source, the pin up to which its batches have been read."""
     @_builtins.property
     def records(self) -> _containers.RepeatedCompositeFieldContainer[_record_pb2.RecordRange]:
         """Its file records."""
@@ -169,10 +172,11 @@ class ImportState(_message.Message):
         *,
         records: _abc.Iterable[_record_pb2.RecordRange] | None = ...,
         properties: _abc.Iterable[_builtins.str] | None = ...,
+        cursor: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["properties", b"properties", "records", b"records"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "properties", b"properties", "records", b"records"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -214,6 +218,7 @@ class EntityState(_message.Message):
     SETTLED_FIELD_NUMBER: _builtins.int
     SETTLED_SUMMARIES_FIELD_NUMBER: _builtins.int
     LINK_FIELD_NUMBER: _builtins.int
+    REJECTS_FIELD_NUMBER: _builtins.int
     definition: _builtins.str
     """A hash of how the model says its rows are read."""
     restaged: _builtins.bool
@@ -242,6 +247,10 @@ class EntityState(_message.Message):
     def settled_summaries(self) -> _containers.RepeatedCompositeFieldContainer[Global___ImportSummary]:
         """What those imports did."""
 
+    @_builtins.property
+    def rejects(self) -> Global___Table:
+        """What its imports last set aside: `_record`, `_line`, and as text `source`, `path`, `reason` and `text`."""
+
     def __init__(
         self,
         *,
@@ -254,10 +263,11 @@ class EntityState(_message.Message):
         settled: _builtins.str = ...,
         settled_summaries: _abc.Iterable[Global___ImportSummary] | None = ...,
         link: _builtins.bool = ...,
+        rejects: Global___Table | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["nodes", b"nodes", "removed", b"removed", "staged", b"staged"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["nodes", b"nodes", "rejects", b"rejects", "removed", b"removed", "staged", b"staged"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["definition", b"definition", "imports", b"imports", "link", b"link", "nodes", b"nodes", "removed", b"removed", "restaged", b"restaged", "settled", b"settled", "settled_summaries", b"settled_summaries", "staged", b"staged"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["definition", b"definition", "imports", b"imports", "link", b"link", "nodes", b"nodes", "rejects", b"rejects", "removed", b"removed", "restaged", b"restaged", "settled", b"settled", "settled_summaries", b"settled_summaries", "staged", b"staged"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -436,6 +446,70 @@ class ExtractionState(_message.Message):
 Global___ExtractionState: _TypeAlias = ExtractionState  # noqa: Y015
 
 @_typing.final
+class Naming(_message.Message):
+    """The properties by which readers know the nodes of an entity, as the model had them when the snapshot was made."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class ContextEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    NAME_FIELD_NUMBER: _builtins.int
+    ALIASES_FIELD_NUMBER: _builtins.int
+    GROUND_FIELD_NUMBER: _builtins.int
+    CONTEXT_FIELD_NUMBER: _builtins.int
+    EXTRACTED_FIELD_NUMBER: _builtins.int
+    ground: _builtins.bool
+    """Whether its names are matched in prompts."""
+    extracted: _builtins.str
+    """For an entity that extraction adds, its usual name, such as Document."""
+    @_builtins.property
+    def name(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Joined with spaces, these name a node."""
+
+    @_builtins.property
+    def aliases(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """These hold its other names."""
+
+    @_builtins.property
+    def context(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The property of each of `role`, `location` and `contact` that the model names."""
+
+    def __init__(
+        self,
+        *,
+        name: _abc.Iterable[_builtins.str] | None = ...,
+        aliases: _abc.Iterable[_builtins.str] | None = ...,
+        ground: _builtins.bool = ...,
+        context: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        extracted: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["aliases", b"aliases", "context", b"context", "extracted", b"extracted", "ground", b"ground", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Naming: _TypeAlias = Naming  # noqa: Y015
+
+@_typing.final
 class State(_message.Message):
     """The tables and positions of a workspace after a build."""
 
@@ -483,6 +557,27 @@ class State(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class NamingEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Naming: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Naming | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     PIN_FIELD_NUMBER: _builtins.int
     TIME_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
@@ -493,6 +588,8 @@ class State(_message.Message):
     IMPORTS_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
     GRAPH_ENTITIES_FIELD_NUMBER: _builtins.int
+    RETRACTED_FIELD_NUMBER: _builtins.int
+    NAMING_FIELD_NUMBER: _builtins.int
     pin: _builtins.int
     """The pin record of the build."""
     model: _builtins.int
@@ -529,6 +626,14 @@ class State(_message.Message):
     def graph_entities(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The entities that have nodes in the snapshot, in the model's order."""
 
+    @_builtins.property
+    def retracted(self) -> _containers.RepeatedCompositeFieldContainer[_record_pb2.Retracted]:
+        """The records that the build took as retracted."""
+
+    @_builtins.property
+    def naming(self) -> _containers.MessageMap[_builtins.str, Global___Naming]:
+        """How readers see each entity of the snapshot, by its name."""
+
     def __init__(
         self,
         *,
@@ -542,10 +647,12 @@ class State(_message.Message):
         imports: _abc.Iterable[Global___ImportSummary] | None = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
         graph_entities: _abc.Iterable[_builtins.str] | None = ...,
+        retracted: _abc.Iterable[_record_pb2.Retracted] | None = ...,
+        naming: _abc.Mapping[_builtins.str, Global___Naming] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["extraction", b"extraction", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["edges", b"edges", "entities", b"entities", "extraction", b"extraction", "graph_entities", b"graph_entities", "imports", b"imports", "model", b"model", "notes", b"notes", "pin", b"pin", "sources", b"sources", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["edges", b"edges", "entities", b"entities", "extraction", b"extraction", "graph_entities", b"graph_entities", "imports", b"imports", "model", b"model", "naming", b"naming", "notes", b"notes", "pin", b"pin", "retracted", b"retracted", "sources", b"sources", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -45,5 +45,5 @@ class BuildService(build_pb2_grpc.BuildServiceServicer):
         return pb.GetStatusResponse(
             workspace=settings.workspace,
             summary=summarise(commit, load_state(self._process.store, commit)),
-            endpoints={name: settings.addresses[name] for name in ("ledger", "graph")},
+            endpoints={name: settings.addresses[name] for name in ("ledger", "staging", "graph")},
         )

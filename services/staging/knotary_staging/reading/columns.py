@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from knotary.model.entities import Import
 from knotary.model.names import fold, property_name
-from knotary.model.sections import Import
 from knotary_staging.reading.files import File
 
 

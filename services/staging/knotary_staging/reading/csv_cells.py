@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from knotary.errors import quoted
-from knotary.model.sections import Source
+from knotary.model.sources import Source
 from knotary_staging.reading.csv_layout import MAX_ROW_BYTES, Layout
 from knotary_staging.reading.csv_text import LINE_BREAK
 from knotary_staging.reading.files import File

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from knotary.errors import listed, quoted, suggest
 from knotary.model.names import fold
-from knotary.model.sections import Source
+from knotary.model.sources import Source
 from knotary_staging.reading.files import File
 
 DELIMITERS = (",", ";", "\t", "|")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import webencodings
 
-from knotary.model.sections import Source
+from knotary.model.sources import Source
 from knotary_staging.reading.files import File
 
 LINE_BREAK = r"\r\n|\r|\n"

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from knotary.errors import quoted
+from knotary.model.entities import Entity, Import
 from knotary.model.names import fold
-from knotary.model.sections import Entity, Import, Source
+from knotary.model.sources import Source
 from knotary.sql import commas, value
 from knotary.v1.state_pb2 import Property
 from knotary.workbench import Workbench

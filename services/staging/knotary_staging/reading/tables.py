@@ -7,8 +7,9 @@ from pathlib import Path, PurePosixPath
 import pyarrow as pa
 
 from knotary.errors import listed
+from knotary.model.entities import Import
 from knotary.model.names import fold, value_column
-from knotary.model.sections import Import, Source
+from knotary.model.sources import Source
 from knotary.workbench import Workbench
 from knotary_staging.reading.columns import column_names, match_columns
 from knotary_staging.reading.csv_cells import read_cells

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from knotary.errors import quoted
-from knotary.model.sections import Source
+from knotary.model.sources import Source
 from knotary.sql import commas, literal, value
 from knotary.workbench import Workbench
 from knotary_staging.reading.tables import Cells

@@ -1,0 +1,5 @@
+"""Commands for writing extraction rules."""
+
+import click
+
+COMMANDS: list[click.Command] = []

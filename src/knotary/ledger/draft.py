@@ -1,0 +1,108 @@
+"""What a build would append, kept in the cache instead, so that a plan can run the build's own code."""
+
+import hashlib
+import itertools
+import shutil
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from knotary.bus import Bus
+from knotary.errors import BadRequestError
+from knotary.ledger.archive import Archive
+from knotary.ledger.client import LedgerClient
+from knotary.ledger.consumer import Consumer
+from knotary.ledger.records import FORMAT_VERSION, Entry, encode_batch
+from knotary.settings import Settings
+from knotary.store import Store
+from knotary.v1.ledger_pb2 import NewRecord, RecordHeader
+from knotary.v1.record_pb2 import Envelope, Record, RecordKind
+
+
+class Draft:
+    """The ledger as it stood when the plan began, and then the plan's own records."""
+
+    def __init__(self, folder: Path, ledger: LedgerClient) -> None:
+        self._ledger, self.archive = ledger, Archive(Store(folder))
+        self.first = int((folder / "first").read_text())
+        self.entries = [entry for start in self.archive.segment_starts() for entry in self.archive.read_segment(start)]
+
+    @classmethod
+    def of_job(cls, settings: Settings, job: str, ledger: LedgerClient) -> "Draft | None":
+        folder = settings.cache / "plans" / job
+        return cls(folder, ledger) if job and folder.is_dir() else None
+
+    @staticmethod
+    @contextmanager
+    def begun(settings: Settings, job: str, size: int) -> Iterator[Path]:
+        folder = settings.cache / "plans" / job
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        try:
+            (folder / "first").write_text(str(size))
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def append_all(self, records: Sequence[NewRecord]) -> list[Envelope]:
+        return self._add(
+            (one.header, len(one.content), hashlib.sha256(one.content).digest(), Record(content=one.content))
+            for one in records
+        )
+
+    def append(self, header: RecordHeader, content: bytes) -> Envelope:
+        return self.append_all([NewRecord(header=header, content=content)])[0]
+
+    def append_large(self, header: RecordHeader, sha256: bytes, pieces: Iterable[bytes]) -> Envelope:
+        record, whole, size = Record(), hashlib.sha256(), 0
+        for piece in pieces:
+            record.chunks.append(self.archive.write_chunk(piece))
+            whole.update(piece)
+            size += len(piece)
+        if whole.digest() != sha256:
+            raise BadRequestError("The content does not have the SHA-256 that was announced.")
+        return self._add([(header, size, sha256, record)])[0]
+
+    def read(self, first: int = 0, count: int | None = None) -> Iterator[Envelope]:
+        end = self.first + len(self.entries) if count is None else first + count
+        yield from self._ledger.read(first, min(end, self.first) - first)
+        yield from (entry.envelope for entry in self.entries[max(0, first - self.first) : max(0, end - self.first)])
+
+    def of_kind(self, kind: RecordKind.ValueType, first: int = 0) -> Iterator[Envelope]:
+        return itertools.takewhile(lambda envelope: envelope.index < self.first, self._ledger.of_kind(kind, first))
+
+    def _add(self, records: Iterable[tuple[RecordHeader, int, bytes, Record]]) -> list[Envelope]:
+        start, added = self.first + len(self.entries), []
+        for index, (header, size, sha256, record) in enumerate(records, start):
+            envelope = Envelope(
+                version=FORMAT_VERSION,
+                index=index,
+                kind=header.kind,
+                source=header.source,
+                path=header.path,
+                size=size,
+                sha256=sha256,
+            )
+            envelope.time.FromMicroseconds(time.time_ns() // 1000)
+            record.envelope = envelope.SerializeToString()
+            added.append(Entry(envelope, record))
+        self.archive.write_segment(start, encode_batch(added))
+        self.entries += added
+        return [entry.envelope for entry in added]
+
+
+class DraftConsumer(Consumer):
+    def __init__(self, bus: Bus, ledger: LedgerClient, archive: Archive, draft: Draft) -> None:
+        super().__init__(bus, ledger, archive)
+        self._draft = draft
+
+    def read(self, first: int, last: int) -> Iterator[Entry]:
+        start = self._draft.first
+        yield from super().read(first, min(last, start - 1))
+        yield from self._draft.entries[max(0, first - start) : max(0, last + 1 - start)]
+
+    def pieces(self, entry: Entry) -> Iterator[bytes]:
+        return (
+            self._draft.archive.content(entry) if entry.envelope.index >= self._draft.first else super().pieces(entry)
+        )

@@ -1,0 +1,97 @@
+"""Mistakes in relationships and extraction: ends that cannot be joined, and names that clash."""
+
+from collections.abc import Iterator
+
+from knotary.model.model import EXTRACTED_EDGES, MENTIONS, Model
+from knotary.model.references import unknown, unknown_properties
+from knotary.model.relationships import End, Relationship
+from knotary.model.yaml_tree import Mistake, Place
+
+
+def graph_mistakes(model: Model) -> Iterator[Mistake]:
+    yield from _extraction(model)
+    yield from _graph_names(model)
+    for name, relationship in model.file.relationships.items():
+        yield from _relationship(model, ("relationships", name), relationship)
+    for name in model.extracted.values():
+        yield from unknown_properties(model, name, model.entities[name].types)
+
+
+def _relationship(model: Model, place: Place, relationship: Relationship) -> list[Mistake]:
+    through = relationship.through
+    mistakes = unknown("entity", through, model.file.entities, (*place, "through")) if through else []
+    for side, end in relationship.ends.items():
+        mistakes += unknown("entity", end.entity, model.entities, (*place, side, "entity"))
+        if end.entity in model.links:
+            mistakes.append(Mistake((*place, side), f"{end.entity} is a link entity, so it has no nodes to join."))
+        if bool(end.via) != bool(through):
+            mistakes.append(Mistake((*place, side), "`through` and a `via` at each end go together."))
+    if mistakes:
+        return mistakes
+    for side, end in relationship.ends.items():
+        types = [model.entities[end.entity].type_of(by) for by in model.joined_by(end)]
+        if end.separator and types != ["text"]:
+            mistakes.append(Mistake((*place, side, "separator"), "`separator` splits one text property."))
+        if "list" in types and len(types) > 1:
+            mistakes.append(Mistake((*place, side, "by"), "a list must be the only property in `by`."))
+        if through and any(model.entities[through].type_of(via) == "list" for via in end.via):
+            mistakes.append(Mistake((*place, side, "via"), "a link row makes one edge, so `via` cannot be a list."))
+        if through:
+            mistakes += _unjoinable(model, (*place, side), end, End.model_construct(entity=through, by=end.via))
+    return mistakes if through else [*mistakes, *_unjoinable(model, place, relationship.start, relationship.end)]
+
+
+def _unjoinable(model: Model, place: Place, left: End, right: End) -> Iterator[Mistake]:
+    def described(end: End) -> list[tuple[str, str | None]]:
+        return [(f"{end.entity}.{by}", model.known_type(end.entity, by)) for by in model.joined_by(end)]
+
+    ours, theirs = described(left), described(right)
+    if len(ours) != len(theirs):
+        names = [", ".join(name for name, _ in side) for side in (ours, theirs)]
+        yield Mistake(place, f"({names[0]}) cannot equal ({names[1]}). List as many properties at each end.")
+        return
+    for (our_name, our_type), (their_name, their_type) in zip(ours, theirs, strict=True):
+        if our_type and their_type and comparable(our_type) != comparable(their_type):
+            yield Mistake(
+                place, f"{our_name} is {our_type} but {their_name} is {their_type}. Give them one type under `types`."
+            )
+
+
+def comparable(kind: str) -> str:
+    """Equal for types whose values can be joined."""
+    return "text" if kind == "list" else kind.partition("(")[0]
+
+
+def _extraction(model: Model) -> Iterator[Mistake]:
+    if not (extraction := model.file.extraction):
+        return
+    for position, source in enumerate(extraction.documents):
+        yield from unknown("source", source, model.file.sources, ("extraction", "documents", position))
+        if source in model.file.sources and not model.file.sources[source].path:
+            yield Mistake(("extraction", "documents", position), "documents come from a source that has a `path`.")
+    for position, name in enumerate(extraction.dictionaries):
+        place = ("extraction", "dictionaries", position)
+        yield from unknown("entity", name, model.file.entities, place)
+        if (entity := model.file.entities.get(name)) and (name in model.links or not (entity.name or entity.aliases)):
+            yield Mistake(place, f"{name} needs nodes with a `name` or `aliases` to be a dictionary.")
+    for name in model.file.relationships.keys() & {*EXTRACTED_EDGES, MENTIONS}:
+        yield Mistake(("relationships", name), f"extraction makes {name}. Rename this one; it may keep that `label`.")
+
+
+def _graph_names(model: Model) -> Iterator[Mistake]:
+    """Kuzu keeps entities and labels in one namespace, and ignores their case."""
+    taken: dict[str, str] = {}
+    names: list[tuple[str, str, Place]] = [
+        *(
+            (name, f"the extracted entity {kind}", ("extraction", "names", kind))
+            for kind, name in model.extracted.items()
+        ),
+        *((name, f"the entity {name}", ("entities", name)) for name in model.file.entities if name not in model.links),
+        *((r.label, f"the label {r.label}", ("relationships", r.relationship, "label")) for r in model.routes),
+    ]
+    for name, what, place in names:
+        if (first := taken.setdefault(name.casefold(), what)) != what:
+            advice = " `extraction.names` renames it." if "extracted" in first else ""
+            yield Mistake(place, f"{what} has the same name as {first}, letter case aside.{advice}")
+    for name in model.links & set(model.extracted.values()):
+        yield Mistake(("entities", name), f"extraction adds an entity {name}. `extraction.names` renames it.")
