@@ -17,6 +17,8 @@ from knotary.cli.reading import run_query
 from knotary.cli.running import shared_services
 from knotary.cli.summary import summary_json
 from knotary.errors import KnotaryError
+from knotary.state import load_state
+from knotary.store import Store
 from knotary.v1.build_pb2 import BuildOrder, Card
 
 KNOTARY = Path(sys.executable).with_name("knotary")
@@ -85,9 +87,12 @@ class Project:
         self._exit.close()
         self._session = None
 
-    def build(self, *entities, **card):
-        order = BuildOrder(cards=[Card(entity=name, **card) for name in entities], every=Card(**card))
-        return summary_json(run_build(self.session, order))
+    def build(self, *entities, force=False, related=False, **card):
+        cards = [Card(entity=name, **card) for name in entities]
+        return self.order(cards=cards, every=Card(**card), force=force, related=related)
+
+    def order(self, **order):
+        return summary_json(run_build(self.session, BuildOrder(**order)))
 
     def failure(self, *entities, **card):
         with pytest.raises(KnotaryError) as raised:
@@ -104,6 +109,9 @@ class Project:
     def one(self, cypher, **parameters):
         [(value,)] = self.rows(cypher, **parameters)
         return value
+
+    def state(self):
+        return load_state(Store(self.data), self.session.ledger().head().commit)
 
     def records(self):
         return list(self.session.ledger().read())

@@ -72,6 +72,14 @@ class BadSetupError(KnotaryError):
     reason, status = "BAD_SETUP", "FAILED_PRECONDITION"
 
 
+class CheckFailedError(KnotaryError):
+    reason, status = "CHECK_FAILED", "FAILED_PRECONDITION"
+
+
+class NeedsEveryServiceError(KnotaryError):
+    reason, status = "NEEDS_EVERY_SERVICE", "UNAVAILABLE"
+
+
 def error_of(reason: str, message: str) -> KnotaryError:
     """The error that another process reported."""
     reason = reason.removeprefix("ERROR_REASON_")

@@ -15,3 +15,11 @@ def ledger_stream(workspace: str, generation: int) -> str:
 
 def ledger_subject(workspace: str, generation: int | str) -> str:
     return f"knotary.{workspace}.ledger.{generation}"
+
+
+def queue_stream(workspace: str) -> str:
+    return f"knotary_{workspace}_queue"
+
+
+def queue_subject(workspace: str, name: str) -> str:
+    return f"knotary.{workspace}.queue.{name}"

@@ -5,6 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from knotary.errors import BadSetupError
+
+MAX_KEPT_BUILDS = 1000
 MODEL_FILE = "knotary.yaml"
 DATA_FOLDER = "knotary-data"
 SERVICES = ("ledger", "staging", "extraction", "graph")
@@ -16,6 +19,8 @@ class Settings:
     project: Path
     workspace: str
     addresses: Mapping[str, str]
+    # The services that one command started for itself. They run no schedule, and nothing that it did not ask for.
+    transient: tuple[str, ...] = ()
 
     @classmethod
     def from_environment(cls) -> "Settings":
@@ -23,12 +28,14 @@ class Settings:
             project=Path(os.environ.get("KNOTARY_PROJECT", ".")).resolve(),
             workspace=os.environ.get("KNOTARY_WORKSPACE", "default"),
             addresses={name: chosen_address(name) or f"127.0.0.1:{port}" for name, port in DEFAULT_PORTS.items()},
+            transient=tuple(os.environ.get("KNOTARY_TRANSIENT", "").split()),
         )
 
     def environment(self) -> dict[str, str]:
         return {
             "KNOTARY_PROJECT": str(self.project),
             "KNOTARY_WORKSPACE": self.workspace,
+            "KNOTARY_TRANSIENT": " ".join(self.transient),
             **{_address_variable(name): address for name, address in self.addresses.items()},
         }
 
@@ -49,6 +56,13 @@ class Settings:
         """The folders that a model may read."""
         extra = os.environ.get("KNOTARY_ROOTS", "").split(os.pathsep)
         return [self.project, *(Path(root).resolve() for root in extra if root)]
+
+    @property
+    def kept_builds(self) -> int:
+        written = os.environ.get("KNOTARY_KEEP_BUILDS", "7")
+        if not (written.isdecimal() and 1 <= int(written) <= MAX_KEPT_BUILDS):
+            raise BadSetupError(f"KNOTARY_KEEP_BUILDS is {written!r}; it must be from 1 to {MAX_KEPT_BUILDS}.")
+        return int(written)
 
 
 def chosen_address(service: str) -> str | None:

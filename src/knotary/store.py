@@ -1,5 +1,6 @@
 """The store: immutable files under `archive/` and `state/`, named by paths with forward slashes."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from knotary import durable
@@ -21,6 +22,12 @@ class Store:
     def put_file(self, name: str, finished: Path) -> None:
         """As `put`, taking the file away."""
         durable.publish(finished, self._root / name, replace=True)
+
+    def delete_older(self, name: str, than_seconds: float) -> None:
+        """Not if it was written since: a build may be about to name it."""
+        with suppress(FileNotFoundError):
+            if (self._root / name).stat().st_mtime <= than_seconds:
+                (self._root / name).unlink()
 
     def has(self, name: str) -> bool:
         return (self._root / name).is_file()

@@ -4,7 +4,7 @@ import datetime
 from decimal import Decimal
 from typing import Any
 
-from knotary.v1.graph_pb2 import Value
+from knotary.v1.value_pb2 import Value
 
 # The engine's own numbering of nodes and edges, which differs from one load to the next.
 _ENGINE_FIELDS = ("_id", "_src", "_dst", "_key")

@@ -81,7 +81,7 @@ def test_what_is_not_there(depots, p):
         get(depots, "Depot", "D9")
     with pytest.raises(NotFoundError, match="Did you mean 'Depot'"):
         get(depots, "Depto", "D1")
-    with pytest.raises(NotFoundError, match="5"):
+    with pytest.raises(NotFoundError, match="no snapshot 5"):
         get(depots, "Depot", "D1", snapshot=5)
     with pytest.raises(BadRequestError):
         get(depots, "Depot", "D1", "D2")

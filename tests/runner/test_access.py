@@ -51,10 +51,10 @@ def test_a_reader_only_reads(depots):
     metadata = bearer(Keys(depots.data / "keys").make_token("visitor", Role.READER))
     denied = {name: refused(depots, name, metadata, grpc.StatusCode.PERMISSION_DENIED) for name in SERVICES}
     assert denied == {
-        "ledger": {"Append", "AppendLarge", "Locate", "RepairStream"},
+        "ledger": {"Append", "AppendLarge", "Locate", "RepairStream", "GetContent"},
         "staging": {"Collect", "Import", "Relate"},
         "extraction": {"Extract"},
-        "graph": {"StartBuild", "CancelJob"},
+        "graph": {"StartBuild", "CancelJob", "RunWorkflow", "PauseWorkflow"},
     }
 
 

@@ -6,8 +6,12 @@ from knotary.process import Process, run_service
 from knotary.rpc.server import serving
 from knotary_graph.builder.build import Builder
 from knotary_graph.builder.jobs import Jobs
+from knotary_graph.builder.queue_stream import QueueStream
 from knotary_graph.builder.service import build_api
+from knotary_graph.builder.states import States
+from knotary_graph.builder.workflows import Workflows
 from knotary_graph.databases import Databases
+from knotary_graph.server.history import History
 from knotary_graph.server.service import graph_api
 from knotary_graph.server.snapshots import Snapshots
 from knotary_graph.server.workers import Workers
@@ -15,11 +19,17 @@ from knotary_graph.server.workers import Workers
 
 @contextmanager
 def serve(process: Process) -> Iterator[None]:
-    ledger = LedgerClient(process.channel("ledger"))
-    databases = Databases(process.settings, process.scratch)
-    snapshots = Snapshots(process.store, databases, ledger)
-    jobs = Jobs(Builder(process, ledger, databases, on_commit=snapshots.advance).build)
-    with serving(process.address, process.keys, [build_api(process, ledger, jobs), graph_api(snapshots, Workers())]):
+    settings, ledger, workers = process.settings, LedgerClient(process.channel("ledger")), Workers()
+    databases = Databases(settings, process.scratch)
+    states = States(process, ledger, databases)
+    snapshots = Snapshots(settings, states, databases, ledger)
+    queue = QueueStream(process)
+    jobs = Jobs(Builder(process, ledger, states, databases, workers, snapshots.advance), queue, settings)
+    apis = [
+        build_api(settings, ledger, states, jobs, Workflows(settings, jobs, queue)),
+        graph_api(snapshots, workers, History(process, ledger, snapshots)),
+    ]
+    with serving(process.address, process.keys, apis):
         yield
 
 

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -46,6 +46,11 @@ class Databases:
 
     def path_of(self, state: State) -> Path:
         return self._folder / f"{fingerprint(engine.VERSION, graph_fingerprint(state))}.kuzu"
+
+    def keep_only(self, paths: Collection[Path], older_than_seconds: float) -> None:
+        for path in self._folder.glob("*"):
+            if path not in paths and path.stat().st_mtime <= older_than_seconds:
+                path.unlink()
 
     def ensure(self, state: State) -> Path:
         with self._reloading:

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from knotary.ledger.records import Entry
-from knotary.v1.record_pb2 import Envelope
+from knotary.v1.ledger_pb2 import Committed
+from knotary.v1.record_pb2 import Commit, Envelope, RecordKind
 
 _HASH_BYTES = 32
 _SCHEMA = """
@@ -17,6 +18,7 @@ _SCHEMA = """
         position integer primary key, kind integer, request_id text, envelope blob, subtrees blob, segment integer);
     create unique index if not exists requests on records (kind, request_id);
     create index if not exists kinds on records (kind, position);
+    create table if not exists commits (build integer primary key, envelope blob, content blob);
     create table if not exists messages (first integer primary key, sequence integer, stream text);
 """
 
@@ -49,6 +51,18 @@ class Index:
         ]
         with self._lock, self._db:
             self._db.executemany("insert into records values (?, ?, ?, ?, ?, ?)", rows)
+            for entry in entries:
+                if entry.envelope.kind == RecordKind.RECORD_KIND_COMMIT:
+                    row = (Commit.FromString(entry.record.content).build, entry.record.envelope, entry.record.content)
+                    self._db.execute("insert into commits values (?, ?, ?)", row)
+
+    def commits(self, before: int, count: int) -> list[Committed]:
+        rows = self._rows(
+            "select envelope, content from commits where build < ? order by build desc limit ?", before, count
+        )
+        return [
+            Committed(envelope=Envelope.FromString(envelope), commit=Commit.FromString(body)) for envelope, body in rows
+        ]
 
     def size(self) -> int:
         return int(self._value("select coalesce(max(position) + 1, 0) from records"))

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import structlog
 
 from knotary.bus import Bus
-from knotary.errors import BadSetupError, DamagedError, KnotaryError, UnavailableError
+from knotary.errors import BadSetupError, DamagedError, KnotaryError, NotFoundError, UnavailableError
 from knotary.ledger.archive import Archive
 from knotary.ledger.checkpoints import Checkpoint, origin_of
 from knotary.ledger.merkle import Tree
@@ -58,6 +58,12 @@ class Ledger:
                 # The message may have arrived. Reconciling reads it back, and the request ids then find it.
                 log.warning("publish not acknowledged", cause=repr(cause))
         raise UnavailableError("The stream does not take records: NATS is failing, or another ledger is writing.")
+
+    def entry(self, index: int) -> Entry:
+        if index >= self.head.size:
+            raise NotFoundError(f"There is no record {index}.")
+        first = self._index.segment_of(index)
+        return self._archive.read_segment(first)[index - first]
 
     def repair(self) -> None:
         self._index.forget_messages()

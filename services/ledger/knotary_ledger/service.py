@@ -21,6 +21,7 @@ from knotary_ledger.ordering import Draft, accepted
 from knotary_ledger.writer import Writer
 
 MAX_PAGE = 1000
+_PIECE_BYTES = 2**20
 
 log = structlog.get_logger()
 
@@ -30,7 +31,7 @@ def ledger_api(ledger: Ledger, writer: Writer, index: Index, archive: Archive) -
         "LedgerService",
         ledger_pb2_grpc.add_LedgerServiceServicer_to_server,
         LedgerService(ledger, writer, index, archive),
-        dict.fromkeys(("Read", "GetHead", "WatchHead"), Role.READER),
+        dict.fromkeys(("Read", "GetHead", "WatchHead", "ListCommits"), Role.READER) | {"GetContent": Role.ADMIN},
     )
 
 
@@ -72,6 +73,18 @@ class LedgerService(ledger_pb2_grpc.LedgerServiceServicer):
             if head.commit_record != sent:
                 sent = head.commit_record
                 yield pb.WatchHeadResponse(head=head)
+
+    def ListCommits(self, request: pb.ListCommitsRequest, context: grpc.ServicerContext) -> pb.ListCommitsResponse:
+        end = self._ledger.head.commit.build + 1
+        commits = self._index.commits(min(request.before or end, end), min(request.limit or MAX_PAGE, MAX_PAGE))
+        return pb.ListCommitsResponse(commits=commits)
+
+    def GetContent(
+        self, request: pb.GetContentRequest, context: grpc.ServicerContext
+    ) -> Iterator[pb.GetContentResponse]:
+        for chunk in self._archive.content(self._ledger.entry(request.index)):
+            for start in range(0, len(chunk), _PIECE_BYTES):
+                yield pb.GetContentResponse(content=chunk[start : start + _PIECE_BYTES])
 
     def Locate(self, request: pb.LocateRequest, context: grpc.ServicerContext) -> pb.LocateResponse:
         known = request.index < self._ledger.head.size

@@ -15,9 +15,22 @@ from knotary.v1.error_pb2 import ErrorReason
 
 
 def run_build(session: Session, order: pb.BuildOrder) -> pb.BuildSummary:
+    return follow(session, start_build(session, order))
+
+
+def start_build(session: Session, order: pb.BuildOrder) -> pb.Job:
+    with calling("graph"):
+        return (
+            BuildServiceStub(session.channel)
+            .StartBuild(pb.StartBuildRequest(request_id=uuid.uuid4().hex, order=order))
+            .job
+        )
+
+
+def follow(session: Session, job: pb.Job) -> pb.BuildSummary:
+    """Ctrl-C cancels the job."""
     builds = BuildServiceStub(session.channel)
     with calling("graph"), _display() as display:
-        job = builds.StartBuild(pb.StartBuildRequest(request_id=uuid.uuid4().hex, order=order)).job
         try:
             job = _watch(builds, job, display)
         except KeyboardInterrupt:
@@ -35,7 +48,7 @@ def _watch(builds: BuildServiceStub, job: pb.Job, display: Callable[[pb.Job], No
     return job
 
 
-def _name(step: pb.StepProgress) -> str:
+def step_name(step: pb.StepProgress) -> str:
     return pb.Step.Name(step.step).removeprefix("STEP_").lower()
 
 
@@ -55,8 +68,8 @@ def _display() -> Iterator[Callable[[pb.Job], None]]:
     def lines(job: pb.Job) -> None:
         nonlocal told
         for step in job.steps[told : _finished(job)]:
-            say(f"{_name(step):<8} {(step.ended.ToDatetime() - step.started.ToDatetime()).total_seconds():6.2f} s")
-        told = _finished(job)
+            say(f"{step_name(step):<8} {(step.ended.ToDatetime() - step.started.ToDatetime()).total_seconds():6.2f} s")
+        told = max(told, _finished(job))
 
     yield lines
 
@@ -77,13 +90,15 @@ def _bars() -> Iterator[Callable[[pb.Job], None]]:
         progress.add_task("queued", total=None, subject="")
 
         def bars(job: pb.Job) -> None:
+            for gone in progress.task_ids[max(1, len(job.steps)) :]:
+                progress.remove_task(gone)
             for number, step in enumerate(job.steps):
                 if number == len(progress.tasks):
                     progress.add_task("", total=None, subject="")
                 ended = number < _finished(job)
                 progress.update(
                     progress.task_ids[number],
-                    description=_name(step),
+                    description=step_name(step),
                     total=1 if ended else step.progress.total or None,
                     completed=1 if ended else step.progress.done,
                     subject="" if ended else printable(step.progress.subject),

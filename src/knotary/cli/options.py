@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from knotary.cli.session import Target
+from knotary.errors import NeedsEveryServiceError
 
 Command = Callable[..., None]
 
@@ -21,6 +22,11 @@ def with_target(command: Command) -> Command:
     @click.option("--token", envvar="KNOTARY_TOKEN", help="The token to send; by default, this folder's.")
     @functools.wraps(command)
     def aimed(server: str | None, token: str | None, **options: Any) -> None:
-        command(Target(Path.cwd(), server, token), **options)
+        try:
+            command(Target(Path.cwd(), server, token), **options)
+        except NeedsEveryServiceError:
+            if server:
+                raise
+            command(Target(Path.cwd(), server, token, thorough=True), **options)
 
     return aimed

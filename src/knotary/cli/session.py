@@ -1,7 +1,7 @@
 """Connects a command to its workspace: a deployment, the services that run in this folder, or its own."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -28,6 +28,8 @@ class Target:
     project: Path
     server: str | None = None
     token: str | None = None
+    # Set when a command is tried again: it then waits for the folder, and starts every service.
+    thorough: bool = False
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ def checked_workspace(project: Path) -> str:
 
 
 @contextmanager
-def connect(target: Target, services: Sequence[str] = SERVICES) -> Iterator[Session]:
+def connect(target: Target, services: Sequence[str] = SERVICES, *, peeking: bool = False) -> Iterator[Session]:
     """A command that builds needs every service, and a sound model. One that reads needs neither."""
     if target.server:
         if not target.token:
@@ -79,11 +81,14 @@ def connect(target: Target, services: Sequence[str] = SERVICES) -> Iterator[Sess
     workspace = (services != SERVICES and folder.last_workspace()) or checked_workspace(target.project)
     folder.prepare()
     token = target.token or Keys(folder.data / "keys").token(ADMIN)
-    held = folder.lock_or_join(say)
+    held = folder.lock_or_join(say, peeking=peeking and not target.thorough)
     if isinstance(held, dict):
         yield Session(held, token, lasting=True)
         return
-    with running(folder, workspace, held, services) as stack:
+    with (
+        running(folder, workspace, held, SERVICES if target.thorough else services) as stack,
+        folder.announce(dict(stack.settings.addresses), "building") if services == SERVICES else nullcontext(),
+    ):
         yield Session(stack.settings.addresses, token, lasting=False)
 
 
@@ -91,9 +96,10 @@ def connect(target: Target, services: Sequence[str] = SERVICES) -> Iterator[Sess
 def running(
     folder: Folder, workspace: str, lock: BinaryIO, services: Sequence[str], addresses: Mapping[str, str] | None = None
 ) -> Iterator[Stack]:
+    """Services that are to last are given their `addresses`, if only an empty choice of them."""
     with lock:
         folder.remember_workspace(workspace)
-        stack = Stack(folder, workspace, lock, addresses or {})
+        stack = Stack(folder, workspace, lock, addresses or {}, transient=services if addresses is None else ())
         try:
             stack.start(services, say)
             yield stack

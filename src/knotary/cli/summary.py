@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from knotary.cli.terminal import rfc3339, show, show_table
+from knotary.cli.terminal import rfc3339, show, show_json, show_table
 
 if TYPE_CHECKING:
     from knotary.v1.build_pb2 import BuildSummary
@@ -30,6 +30,14 @@ def summary_json(summary: "BuildSummary") -> dict[str, object]:
         ],
         "notes": list(summary.notes),
     }
+
+
+def show_summary(summary: "BuildSummary", as_json: bool) -> None:
+    if as_json:
+        show_json(summary_json(summary))
+    else:
+        show_imports(summary)
+        show_totals(summary)
 
 
 def show_imports(summary: "BuildSummary") -> None:

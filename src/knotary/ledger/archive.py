@@ -34,16 +34,16 @@ class Archive:
 
     def write_segment(self, first: int, body: bytes) -> None:
         name = _segment_name(first)
-        if not self._store.create(name, _seal(body)) and self._unseal(name) != body:
+        if not self._store.create(name, seal(body)) and self._unseal(name) != body:
             raise DamagedError(f"{name} already holds other records: two ledgers are writing to this archive.")
 
     def write_chunk(self, chunk: bytes) -> bytes:
         sha256 = hashlib.sha256(chunk).digest()
         name = _chunk_name(sha256)
         try:
-            self._sealed_frame(name)
+            _frame(name, self._store.get(name))
         except DamagedError:
-            self._store.put(name, _seal(chunk))
+            self._store.put(name, seal(chunk))
         return sha256
 
     def content(self, entry: Entry) -> Iterator[bytes]:
@@ -72,18 +72,25 @@ class Archive:
         stems = (name.removeprefix(f"{folder}/").removesuffix(suffix) for name in self._store.names(folder))
         return [int(stem) for stem in stems if stem.isdecimal()]
 
-    def _sealed_frame(self, name: str) -> bytes:
-        sealed = self._store.get(name)
-        frame = sealed[:-_SEAL_BYTES]
-        if sealed[-_SEAL_BYTES:] != _SEAL + hashlib.sha256(frame).digest():
-            raise DamagedError(f"{name} does not match its seal.")
-        return frame
-
     def _unseal(self, name: str) -> bytes:
-        return zstandard.decompress(self._sealed_frame(name))
+        return unseal(name, self._store.get(name))
 
 
-def _seal(content: bytes) -> bytes:
+def unseal(name: str, sealed: bytes) -> bytes:
+    try:
+        return zstandard.decompress(_frame(name, sealed))
+    except zstandard.ZstdError:
+        raise DamagedError(f"{name} is not a zstd frame.") from None
+
+
+def _frame(name: str, sealed: bytes) -> bytes:
+    frame = sealed[:-_SEAL_BYTES]
+    if sealed[-_SEAL_BYTES:] != _SEAL + hashlib.sha256(frame).digest():
+        raise DamagedError(f"{name} does not match its seal.")
+    return frame
+
+
+def seal(content: bytes) -> bytes:
     frame = zstandard.compress(content, level=1)
     return frame + _SEAL + hashlib.sha256(frame).digest()
 

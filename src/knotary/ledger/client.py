@@ -82,6 +82,25 @@ class LedgerClient:
             yield from page
             first = page[-1].index + 1
 
+    def commits(self, before: int = 0, limit: int = 0) -> list[pb.Committed]:
+        """One page, latest first."""
+        request = pb.ListCommitsRequest(before=before, limit=limit)
+        with calling("ledger"):
+            return list(self._stub.ListCommits(request, wait_for_ready=True, timeout=_PATIENCE_SECONDS).commits)
+
+    def commit_of(self, build: int) -> pb.Committed:
+        found = self.commits(before=build + 1, limit=1)
+        if not found or found[0].commit.build != build:
+            raise NotFoundError(f"There is no build {build}. `knotary snapshots` lists them.")
+        return found[0]
+
+    def envelope(self, index: int) -> Envelope:
+        return next(self.read(index, 1))
+
+    def content(self, index: int) -> bytes:
+        with calling("ledger"):
+            return b"".join(piece.content for piece in self._stub.GetContent(pb.GetContentRequest(index=index)))
+
     def locate(self, index: int) -> pb.LocateResponse:
         with calling("ledger"):
             return self._stub.Locate(pb.LocateRequest(index=index), timeout=_PATIENCE_SECONDS)

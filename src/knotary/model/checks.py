@@ -16,8 +16,8 @@ def _allowance(written: str) -> str:
     return written
 
 
-def allowed(allowance: str, total: int) -> float:
-    return float(allowance[:-1]) * total / 100 if allowance.endswith("%") else int(allowance)
+def allowance(written: str, total: int) -> float:
+    return float(written[:-1]) * total / 100 if written.endswith("%") else int(written)
 
 
 def _age(written: str) -> str:

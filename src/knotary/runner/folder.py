@@ -49,25 +49,28 @@ class Folder:
             return None
         return file
 
-    def lock_or_join(self, say: Callable[[str], None]) -> BinaryIO | dict[str, str]:
-        """Waits for the folder's lock, or for the addresses of services that are there to be shared."""
+    def lock_or_join(self, say: Callable[[str], None], *, peeking: bool = False) -> BinaryIO | dict[str, str]:
+        """Waits for the folder's lock, or for the addresses of services that are there to be shared.
+
+        With `peeking`, those that another command started for itself will do, though they may stop at any moment.
+        """
         started, told = time.monotonic(), False
-        while not (held := self.lock() or self.announced()):
+        while not (held := self.lock() or self.announced("serving") or (peeking and self.announced("building"))):
             if not told and time.monotonic() - started > 1:
                 told = True
                 say("Waiting for another knotary command in this folder.")
             time.sleep(_POLL_SECONDS)
         return held
 
-    def announce(self, addresses: dict[str, str]) -> BinaryIO:
+    def announce(self, addresses: dict[str, str], as_what: str = "serving") -> BinaryIO:
         """Offers the services to other commands, for as long as the returned file is open."""
         durable.write(self._run / "endpoints.json", json.dumps(addresses).encode(), replace=True)
-        file = (self._run / "serving.lock").open("ab")
+        file = (self._run / f"{as_what}.lock").open("ab")
         fcntl.flock(file, fcntl.LOCK_EX)
         return file
 
-    def announced(self) -> dict[str, str] | None:
-        if unheld := self.lock("serving", shared=True):
+    def announced(self, as_what: str) -> dict[str, str] | None:
+        if unheld := self.lock(as_what, shared=True):
             unheld.close()
             return None
         return dict(json.loads((self._run / "endpoints.json").read_bytes()))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from knotary import durable
 from knotary.keys import Keys
-from knotary.nats_names import inbox_of, ledger_subject, nats_user
+from knotary.nats_names import inbox_of, ledger_subject, nats_user, queue_stream, queue_subject
 from knotary.rpc.wire import require_loopback
 from knotary.settings import Settings
 
@@ -24,6 +24,10 @@ def may_publish(workspace: str) -> dict[str, list[str]]:
         ],
         "staging": _READ,
         "extraction": _READ,
+        "graph": [
+            queue_subject(workspace, ">"),
+            *(f"$JS.API.{call}.{queue_stream(workspace)}" for call in ("STREAM.CREATE", "STREAM.PURGE", "DIRECT.GET")),
+        ],
     }
 
 

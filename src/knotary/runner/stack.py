@@ -31,13 +31,15 @@ def command_of(service: str, settings: Settings, say: Callable[[str], None]) -> 
 
 
 class Stack:
-    def __init__(self, folder: Folder, workspace: str, lock: BinaryIO, addresses: Mapping[str, str]) -> None:
+    def __init__(
+        self, folder: Folder, workspace: str, lock: BinaryIO, addresses: Mapping[str, str], transient: Sequence[str]
+    ) -> None:
         self._folder, self._lock = folder, lock
         self._reserved = ExitStack()
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         self._log_starts: dict[str, int] = {}
         chosen = {name: addresses.get(name) or chosen_address(name) or self._free_address() for name in DEFAULT_PORTS}
-        self.settings = Settings(folder.project, workspace, chosen)
+        self.settings = Settings(folder.project, workspace, chosen, tuple(transient))
         self._watchdog = subprocess.Popen(_WATCHDOG, stdin=subprocess.PIPE, process_group=0)
 
     def start(self, services: Sequence[str], say: Callable[[str], None]) -> None:

@@ -23,12 +23,13 @@ _sym_db = _symbol_database.Default()
 
 
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from knotary.v1 import diff_pb2 as knotary_dot_v1_dot_diff__pb2
 from knotary.v1 import error_pb2 as knotary_dot_v1_dot_error__pb2
 from knotary.v1 import record_pb2 as knotary_dot_v1_dot_record__pb2
 from knotary.v1 import state_pb2 as knotary_dot_v1_dot_state__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16knotary/v1/build.proto\x12\nknotary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16knotary/v1/error.proto\x1a\x17knotary/v1/record.proto\x1a\x16knotary/v1/state.proto\"\x96\x02\n\x04\x43\x61rd\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12$\n\x04mode\x18\x02 \x01(\x0e\x32\x16.knotary.v1.ImportMode\x12\x0f\n\x07imports\x18\x03 \x03(\t\x12\x11\n\tno_import\x18\x04 \x01(\x08\x12\x15\n\rclear_staging\x18\x05 \x01(\x08\x12\x10\n\x08\x64istinct\x18\x06 \x01(\x08\x12 \n\x05scope\x18\x07 \x01(\x0e\x32\x11.knotary.v1.Scope\x12\x15\n\rrelationships\x18\x08 \x03(\t\x12\x13\n\x0b\x63lear_graph\x18\t \x01(\x08\x12\x12\n\nno_process\x18\n \x01(\x08\x12)\n\x05since\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xaa\x01\n\nBuildOrder\x12\x1f\n\x05\x63\x61rds\x18\x01 \x03(\x0b\x32\x10.knotary.v1.Card\x12\x1f\n\x05\x65very\x18\x02 \x01(\x0b\x32\x10.knotary.v1.Card\x12\x0f\n\x07related\x18\x03 \x01(\x08\x12\r\n\x05\x66orce\x18\x04 \x01(\x08\x12\x0c\n\x04plan\x18\x05 \x01(\x08\x12\x1a\n\x12\x63lear_entire_graph\x18\x06 \x01(\x08\x12\x10\n\x08rollback\x18\x07 \x01(\x04\"\xae\x01\n\x0cStepProgress\x12\x1e\n\x04step\x18\x01 \x01(\x0e\x32\x10.knotary.v1.Step\x12&\n\x08progress\x18\x02 \x01(\x0b\x32\x14.knotary.v1.Progress\x12+\n\x07started\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x05\x65nded\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\\\n\rEntitySummary\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06staged\x18\x02 \x01(\x04\x12\r\n\x05nodes\x18\x03 \x01(\x04\x12\x0c\n\x04link\x18\x04 \x01(\x08\x12\x10\n\x08rejected\x18\x05 \x01(\x04\"`\n\x13RelationshipSummary\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x65\x64ges\x18\x02 \x01(\x04\x12\x16\n\x0eunmatched_from\x18\x03 \x01(\x04\x12\x14\n\x0cunmatched_to\x18\x04 \x01(\x04\"\x89\x02\n\x0c\x42uildSummary\x12\r\n\x05\x62uild\x18\x01 \x01(\x04\x12\x10\n\x08snapshot\x18\x02 \x01(\x04\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12(\n\x04time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12+\n\x08\x65ntities\x18\x05 \x03(\x0b\x32\x19.knotary.v1.EntitySummary\x12\x36\n\rrelationships\x18\x06 \x03(\x0b\x32\x1f.knotary.v1.RelationshipSummary\x12*\n\x07imports\x18\x07 \x03(\x0b\x32\x19.knotary.v1.ImportSummary\x12\r\n\x05notes\x18\x08 \x03(\t\"\xd3\x01\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12%\n\x05order\x18\x02 \x01(\x0b\x32\x16.knotary.v1.BuildOrder\x12#\n\x05state\x18\x03 \x01(\x0e\x32\x14.knotary.v1.JobState\x12\'\n\x05steps\x18\x04 \x03(\x0b\x32\x18.knotary.v1.StepProgress\x12)\n\x07summary\x18\x05 \x01(\x0b\x32\x18.knotary.v1.BuildSummary\x12 \n\x05\x65rror\x18\x06 \x01(\x0b\x32\x11.knotary.v1.Error\"N\n\x11StartBuildRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12%\n\x05order\x18\x02 \x01(\x0b\x32\x16.knotary.v1.BuildOrder\"2\n\x12StartBuildResponse\x12\x1c\n\x03job\x18\x01 \x01(\x0b\x32\x0f.knotary.v1.Job\"\x1d\n\x0fWatchJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"0\n\x10WatchJobResponse\x12\x1c\n\x03job\x18\x01 \x01(\x0b\x32\x0f.knotary.v1.Job\"\x1e\n\x10\x43\x61ncelJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x13\n\x11\x43\x61ncelJobResponse\"\x12\n\x10GetStatusRequest\"\xc4\x01\n\x11GetStatusResponse\x12\x11\n\tworkspace\x18\x01 \x01(\t\x12)\n\x07summary\x18\x02 \x01(\x0b\x32\x18.knotary.v1.BuildSummary\x12?\n\tendpoints\x18\x03 \x03(\x0b\x32,.knotary.v1.GetStatusResponse.EndpointsEntry\x1a\x30\n\x0e\x45ndpointsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01*y\n\x05Scope\x12\x15\n\x11SCOPE_UNSPECIFIED\x10\x00\x12\r\n\tSCOPE_ALL\x10\x01\x12\x0e\n\nSCOPE_NONE\x10\x02\x12\x12\n\x0eSCOPE_INCOMING\x10\x03\x12\x12\n\x0eSCOPE_OUTGOING\x10\x04\x12\x12\n\x0eSCOPE_SELECTED\x10\x05*\xa1\x01\n\x04Step\x12\x14\n\x10STEP_UNSPECIFIED\x10\x00\x12\x10\n\x0cSTEP_COLLECT\x10\x01\x12\x0c\n\x08STEP_PIN\x10\x02\x12\x0f\n\x0bSTEP_IMPORT\x10\x03\x12\x10\n\x0cSTEP_EXTRACT\x10\x04\x12\x0f\n\x0bSTEP_RELATE\x10\x05\x12\x10\n\x0cSTEP_PROCESS\x10\x06\x12\x0e\n\nSTEP_CHECK\x10\x07\x12\r\n\tSTEP_SWAP\x10\x08*\x95\x01\n\x08JobState\x12\x19\n\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10JOB_STATE_QUEUED\x10\x01\x12\x15\n\x11JOB_STATE_RUNNING\x10\x02\x12\x12\n\x0eJOB_STATE_DONE\x10\x03\x12\x14\n\x10JOB_STATE_FAILED\x10\x04\x12\x17\n\x13JOB_STATE_CANCELLED\x10\x05\x32\xb8\x02\n\x0c\x42uildService\x12K\n\nStartBuild\x12\x1d.knotary.v1.StartBuildRequest\x1a\x1e.knotary.v1.StartBuildResponse\x12G\n\x08WatchJob\x12\x1b.knotary.v1.WatchJobRequest\x1a\x1c.knotary.v1.WatchJobResponse0\x01\x12H\n\tCancelJob\x12\x1c.knotary.v1.CancelJobRequest\x1a\x1d.knotary.v1.CancelJobResponse\x12H\n\tGetStatus\x12\x1c.knotary.v1.GetStatusRequest\x1a\x1d.knotary.v1.GetStatusResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16knotary/v1/build.proto\x12\nknotary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15knotary/v1/diff.proto\x1a\x16knotary/v1/error.proto\x1a\x17knotary/v1/record.proto\x1a\x16knotary/v1/state.proto\"\x96\x02\n\x04\x43\x61rd\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12$\n\x04mode\x18\x02 \x01(\x0e\x32\x16.knotary.v1.ImportMode\x12\x0f\n\x07imports\x18\x03 \x03(\t\x12\x11\n\tno_import\x18\x04 \x01(\x08\x12\x15\n\rclear_staging\x18\x05 \x01(\x08\x12\x10\n\x08\x64istinct\x18\x06 \x01(\x08\x12 \n\x05scope\x18\x07 \x01(\x0e\x32\x11.knotary.v1.Scope\x12\x15\n\rrelationships\x18\x08 \x03(\t\x12\x13\n\x0b\x63lear_graph\x18\t \x01(\x08\x12\x12\n\nno_process\x18\n \x01(\x08\x12)\n\x05since\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xba\x01\n\nBuildOrder\x12\x1f\n\x05\x63\x61rds\x18\x01 \x03(\x0b\x32\x10.knotary.v1.Card\x12\x1f\n\x05\x65very\x18\x02 \x01(\x0b\x32\x10.knotary.v1.Card\x12\x0f\n\x07related\x18\x03 \x01(\x08\x12\r\n\x05\x66orce\x18\x04 \x01(\x08\x12\x0c\n\x04plan\x18\x05 \x01(\x08\x12\x1a\n\x12\x63lear_entire_graph\x18\x06 \x01(\x08\x12\x10\n\x08rollback\x18\x07 \x01(\x04\x12\x0e\n\x06replay\x18\x08 \x01(\x08\"\xae\x01\n\x0cStepProgress\x12\x1e\n\x04step\x18\x01 \x01(\x0e\x32\x10.knotary.v1.Step\x12&\n\x08progress\x18\x02 \x01(\x0b\x32\x14.knotary.v1.Progress\x12+\n\x07started\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x05\x65nded\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\\\n\rEntitySummary\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06staged\x18\x02 \x01(\x04\x12\r\n\x05nodes\x18\x03 \x01(\x04\x12\x0c\n\x04link\x18\x04 \x01(\x08\x12\x10\n\x08rejected\x18\x05 \x01(\x04\"`\n\x13RelationshipSummary\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x65\x64ges\x18\x02 \x01(\x04\x12\x16\n\x0eunmatched_from\x18\x03 \x01(\x04\x12\x14\n\x0cunmatched_to\x18\x04 \x01(\x04\"\xc8\x02\n\x0c\x42uildSummary\x12\r\n\x05\x62uild\x18\x01 \x01(\x04\x12\x10\n\x08snapshot\x18\x02 \x01(\x04\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12(\n\x04time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12+\n\x08\x65ntities\x18\x05 \x03(\x0b\x32\x19.knotary.v1.EntitySummary\x12\x36\n\rrelationships\x18\x06 \x03(\x0b\x32\x1f.knotary.v1.RelationshipSummary\x12*\n\x07imports\x18\x07 \x03(\x0b\x32\x19.knotary.v1.ImportSummary\x12\r\n\x05notes\x18\x08 \x03(\t\x12&\n\x07planned\x18\t \x01(\x0b\x32\x15.knotary.v1.GraphDiff\x12\x15\n\rfailed_checks\x18\n \x03(\t\"\xd2\x02\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12%\n\x05order\x18\x02 \x01(\x0b\x32\x16.knotary.v1.BuildOrder\x12#\n\x05state\x18\x03 \x01(\x0e\x32\x14.knotary.v1.JobState\x12\'\n\x05steps\x18\x04 \x03(\x0b\x32\x18.knotary.v1.StepProgress\x12)\n\x07summary\x18\x05 \x01(\x0b\x32\x18.knotary.v1.BuildSummary\x12 \n\x05\x65rror\x18\x06 \x01(\x0b\x32\x11.knotary.v1.Error\x12*\n\x06queued\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05\x61\x63tor\x18\x08 \x01(\t\x12\x10\n\x08workflow\x18\t \x01(\t\x12\r\n\x05retry\x18\n \x01(\r\x12\x0e\n\x06starts\x18\x0b \x01(\r\x12\x11\n\ttransient\x18\x0c \x01(\x08\"N\n\x11StartBuildRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12%\n\x05order\x18\x02 \x01(\x0b\x32\x16.knotary.v1.BuildOrder\"2\n\x12StartBuildResponse\x12\x1c\n\x03job\x18\x01 \x01(\x0b\x32\x0f.knotary.v1.Job\"\x1d\n\x0fWatchJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"0\n\x10WatchJobResponse\x12\x1c\n\x03job\x18\x01 \x01(\x0b\x32\x0f.knotary.v1.Job\"\x1e\n\x10\x43\x61ncelJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x13\n\x11\x43\x61ncelJobResponse\"\x12\n\x10GetStatusRequest\"\xc4\x01\n\x11GetStatusResponse\x12\x11\n\tworkspace\x18\x01 \x01(\t\x12)\n\x07summary\x18\x02 \x01(\x0b\x32\x18.knotary.v1.BuildSummary\x12?\n\tendpoints\x18\x03 \x03(\x0b\x32,.knotary.v1.GetStatusResponse.EndpointsEntry\x1a\x30\n\x0e\x45ndpointsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x11\n\x0fListJobsRequest\"1\n\x10ListJobsResponse\x12\x1d\n\x04jobs\x18\x01 \x03(\x0b\x32\x0f.knotary.v1.Job\"\x9f\x02\n\x08Workflow\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04\x63ron\x18\x02 \x01(\t\x12\x10\n\x08timezone\x18\x03 \x01(\t\x12\x0e\n\x06paused\x18\x04 \x01(\x08\x12,\n\x08next_run\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08last_job\x18\x06 \x01(\t\x12(\n\nlast_state\x18\x07 \x01(\x0e\x32\x14.knotary.v1.JobState\x12,\n\x08last_run\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nnext_retry\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05retry\x18\n \x01(\r\"\x16\n\x14ListWorkflowsRequest\"@\n\x15ListWorkflowsResponse\x12\'\n\tworkflows\x18\x01 \x03(\x0b\x32\x14.knotary.v1.Workflow\"6\n\x12RunWorkflowRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"3\n\x13RunWorkflowResponse\x12\x1c\n\x03job\x18\x01 \x01(\x0b\x32\x0f.knotary.v1.Job\"4\n\x14PauseWorkflowRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06paused\x18\x02 \x01(\x08\"\x17\n\x15PauseWorkflowResponse*y\n\x05Scope\x12\x15\n\x11SCOPE_UNSPECIFIED\x10\x00\x12\r\n\tSCOPE_ALL\x10\x01\x12\x0e\n\nSCOPE_NONE\x10\x02\x12\x12\n\x0eSCOPE_INCOMING\x10\x03\x12\x12\n\x0eSCOPE_OUTGOING\x10\x04\x12\x12\n\x0eSCOPE_SELECTED\x10\x05*\xa1\x01\n\x04Step\x12\x14\n\x10STEP_UNSPECIFIED\x10\x00\x12\x10\n\x0cSTEP_COLLECT\x10\x01\x12\x0c\n\x08STEP_PIN\x10\x02\x12\x0f\n\x0bSTEP_IMPORT\x10\x03\x12\x10\n\x0cSTEP_EXTRACT\x10\x04\x12\x0f\n\x0bSTEP_RELATE\x10\x05\x12\x10\n\x0cSTEP_PROCESS\x10\x06\x12\x0e\n\nSTEP_CHECK\x10\x07\x12\r\n\tSTEP_SWAP\x10\x08*\x95\x01\n\x08JobState\x12\x19\n\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10JOB_STATE_QUEUED\x10\x01\x12\x15\n\x11JOB_STATE_RUNNING\x10\x02\x12\x12\n\x0eJOB_STATE_DONE\x10\x03\x12\x14\n\x10JOB_STATE_FAILED\x10\x04\x12\x17\n\x13JOB_STATE_CANCELLED\x10\x05\x32\xfb\x04\n\x0c\x42uildService\x12K\n\nStartBuild\x12\x1d.knotary.v1.StartBuildRequest\x1a\x1e.knotary.v1.StartBuildResponse\x12G\n\x08WatchJob\x12\x1b.knotary.v1.WatchJobRequest\x1a\x1c.knotary.v1.WatchJobResponse0\x01\x12H\n\tCancelJob\x12\x1c.knotary.v1.CancelJobRequest\x1a\x1d.knotary.v1.CancelJobResponse\x12\x45\n\x08ListJobs\x12\x1b.knotary.v1.ListJobsRequest\x1a\x1c.knotary.v1.ListJobsResponse\x12T\n\rListWorkflows\x12 .knotary.v1.ListWorkflowsRequest\x1a!.knotary.v1.ListWorkflowsResponse\x12N\n\x0bRunWorkflow\x12\x1e.knotary.v1.RunWorkflowRequest\x1a\x1f.knotary.v1.RunWorkflowResponse\x12T\n\rPauseWorkflow\x12 .knotary.v1.PauseWorkflowRequest\x1a!.knotary.v1.PauseWorkflowResponse\x12H\n\tGetStatus\x12\x1c.knotary.v1.GetStatusRequest\x1a\x1d.knotary.v1.GetStatusResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,44 +38,62 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_GETSTATUSRESPONSE_ENDPOINTSENTRY']._loaded_options = None
   _globals['_GETSTATUSRESPONSE_ENDPOINTSENTRY']._serialized_options = b'8\001'
-  _globals['_SCOPE']._serialized_start=1934
-  _globals['_SCOPE']._serialized_end=2055
-  _globals['_STEP']._serialized_start=2058
-  _globals['_STEP']._serialized_end=2219
-  _globals['_JOBSTATE']._serialized_start=2222
-  _globals['_JOBSTATE']._serialized_end=2371
-  _globals['_CARD']._serialized_start=145
-  _globals['_CARD']._serialized_end=423
-  _globals['_BUILDORDER']._serialized_start=426
-  _globals['_BUILDORDER']._serialized_end=596
-  _globals['_STEPPROGRESS']._serialized_start=599
-  _globals['_STEPPROGRESS']._serialized_end=773
-  _globals['_ENTITYSUMMARY']._serialized_start=775
-  _globals['_ENTITYSUMMARY']._serialized_end=867
-  _globals['_RELATIONSHIPSUMMARY']._serialized_start=869
-  _globals['_RELATIONSHIPSUMMARY']._serialized_end=965
-  _globals['_BUILDSUMMARY']._serialized_start=968
-  _globals['_BUILDSUMMARY']._serialized_end=1233
-  _globals['_JOB']._serialized_start=1236
-  _globals['_JOB']._serialized_end=1447
-  _globals['_STARTBUILDREQUEST']._serialized_start=1449
-  _globals['_STARTBUILDREQUEST']._serialized_end=1527
-  _globals['_STARTBUILDRESPONSE']._serialized_start=1529
-  _globals['_STARTBUILDRESPONSE']._serialized_end=1579
-  _globals['_WATCHJOBREQUEST']._serialized_start=1581
-  _globals['_WATCHJOBREQUEST']._serialized_end=1610
-  _globals['_WATCHJOBRESPONSE']._serialized_start=1612
-  _globals['_WATCHJOBRESPONSE']._serialized_end=1660
-  _globals['_CANCELJOBREQUEST']._serialized_start=1662
-  _globals['_CANCELJOBREQUEST']._serialized_end=1692
-  _globals['_CANCELJOBRESPONSE']._serialized_start=1694
-  _globals['_CANCELJOBRESPONSE']._serialized_end=1713
-  _globals['_GETSTATUSREQUEST']._serialized_start=1715
-  _globals['_GETSTATUSREQUEST']._serialized_end=1733
-  _globals['_GETSTATUSRESPONSE']._serialized_start=1736
-  _globals['_GETSTATUSRESPONSE']._serialized_end=1932
-  _globals['_GETSTATUSRESPONSE_ENDPOINTSENTRY']._serialized_start=1884
-  _globals['_GETSTATUSRESPONSE_ENDPOINTSENTRY']._serialized_end=1932
-  _globals['_BUILDSERVICE']._serialized_start=2374
-  _globals['_BUILDSERVICE']._serialized_end=2686
+  _globals['_SCOPE']._serialized_start=2801
+  _globals['_SCOPE']._serialized_end=2922
+  _globals['_STEP']._serialized_start=2925
+  _globals['_STEP']._serialized_end=3086
+  _globals['_JOBSTATE']._serialized_start=3089
+  _globals['_JOBSTATE']._serialized_end=3238
+  _globals['_CARD']._serialized_start=168
+  _globals['_CARD']._serialized_end=446
+  _globals['_BUILDORDER']._serialized_start=449
+  _globals['_BUILDORDER']._serialized_end=635
+  _globals['_STEPPROGRESS']._serialized_start=638
+  _globals['_STEPPROGRESS']._serialized_end=812
+  _globals['_ENTITYSUMMARY']._serialized_start=814
+  _globals['_ENTITYSUMMARY']._serialized_end=906
+  _globals['_RELATIONSHIPSUMMARY']._serialized_start=908
+  _globals['_RELATIONSHIPSUMMARY']._serialized_end=1004
+  _globals['_BUILDSUMMARY']._serialized_start=1007
+  _globals['_BUILDSUMMARY']._serialized_end=1335
+  _globals['_JOB']._serialized_start=1338
+  _globals['_JOB']._serialized_end=1676
+  _globals['_STARTBUILDREQUEST']._serialized_start=1678
+  _globals['_STARTBUILDREQUEST']._serialized_end=1756
+  _globals['_STARTBUILDRESPONSE']._serialized_start=1758
+  _globals['_STARTBUILDRESPONSE']._serialized_end=1808
+  _globals['_WATCHJOBREQUEST']._serialized_start=1810
+  _globals['_WATCHJOBREQUEST']._serialized_end=1839
+  _globals['_WATCHJOBRESPONSE']._serialized_start=1841
+  _globals['_WATCHJOBRESPONSE']._serialized_end=1889
+  _globals['_CANCELJOBREQUEST']._serialized_start=1891
+  _globals['_CANCELJOBREQUEST']._serialized_end=1921
+  _globals['_CANCELJOBRESPONSE']._serialized_start=1923
+  _globals['_CANCELJOBRESPONSE']._serialized_end=1942
+  _globals['_GETSTATUSREQUEST']._serialized_start=1944
+  _globals['_GETSTATUSREQUEST']._serialized_end=1962
+  _globals['_GETSTATUSRESPONSE']._serialized_start=1965
+  _globals['_GETSTATUSRESPONSE']._serialized_end=2161
+  _globals['_GETSTATUSRESPONSE_ENDPOINTSENTRY']._serialized_start=2113
+  _globals['_GETSTATUSRESPONSE_ENDPOINTSENTRY']._serialized_end=2161
+  _globals['_LISTJOBSREQUEST']._serialized_start=2163
+  _globals['_LISTJOBSREQUEST']._serialized_end=2180
+  _globals['_LISTJOBSRESPONSE']._serialized_start=2182
+  _globals['_LISTJOBSRESPONSE']._serialized_end=2231
+  _globals['_WORKFLOW']._serialized_start=2234
+  _globals['_WORKFLOW']._serialized_end=2521
+  _globals['_LISTWORKFLOWSREQUEST']._serialized_start=2523
+  _globals['_LISTWORKFLOWSREQUEST']._serialized_end=2545
+  _globals['_LISTWORKFLOWSRESPONSE']._serialized_start=2547
+  _globals['_LISTWORKFLOWSRESPONSE']._serialized_end=2611
+  _globals['_RUNWORKFLOWREQUEST']._serialized_start=2613
+  _globals['_RUNWORKFLOWREQUEST']._serialized_end=2667
+  _globals['_RUNWORKFLOWRESPONSE']._serialized_start=2669
+  _globals['_RUNWORKFLOWRESPONSE']._serialized_end=2720
+  _globals['_PAUSEWORKFLOWREQUEST']._serialized_start=2722
+  _globals['_PAUSEWORKFLOWREQUEST']._serialized_end=2774
+  _globals['_PAUSEWORKFLOWRESPONSE']._serialized_start=2776
+  _globals['_PAUSEWORKFLOWRESPONSE']._serialized_end=2799
+  _globals['_BUILDSERVICE']._serialized_start=3241
+  _globals['_BUILDSERVICE']._serialized_end=3876
 # @@protoc_insertion_point(module_scope)

@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from knotary.v1 import diff_pb2 as _diff_pb2
 from knotary.v1 import error_pb2 as _error_pb2
 from knotary.v1 import record_pb2 as _record_pb2
 from knotary.v1 import state_pb2 as _state_pb2
@@ -224,6 +225,7 @@ class BuildOrder(_message.Message):
     PLAN_FIELD_NUMBER: _builtins.int
     CLEAR_ENTIRE_GRAPH_FIELD_NUMBER: _builtins.int
     ROLLBACK_FIELD_NUMBER: _builtins.int
+    REPLAY_FIELD_NUMBER: _builtins.int
     related: _builtins.bool
     """Add the entities that are one relationship away."""
     force: _builtins.bool
@@ -234,6 +236,8 @@ class BuildOrder(_message.Message):
     """In place of cards: swap in an empty snapshot. Staging and the ledger stay."""
     rollback: _builtins.int
     """In place of cards: return staging and the graph to this build."""
+    replay: _builtins.bool
+    """In place of cards: work every build out again from the ledger, and compare the digests. Nothing is appended."""
     @_builtins.property
     def cards(self) -> _containers.RepeatedCompositeFieldContainer[Global___Card]:
         """One card for each entity. The link entities of their relationships are added."""
@@ -252,10 +256,11 @@ class BuildOrder(_message.Message):
         plan: _builtins.bool = ...,
         clear_entire_graph: _builtins.bool = ...,
         rollback: _builtins.int = ...,
+        replay: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["every", b"every"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cards", b"cards", "clear_entire_graph", b"clear_entire_graph", "every", b"every", "force", b"force", "plan", b"plan", "related", b"related", "rollback", b"rollback"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cards", b"cards", "clear_entire_graph", b"clear_entire_graph", "every", b"every", "force", b"force", "plan", b"plan", "related", b"related", "replay", b"replay", "rollback", b"rollback"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -387,6 +392,8 @@ class BuildSummary(_message.Message):
     RELATIONSHIPS_FIELD_NUMBER: _builtins.int
     IMPORTS_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
+    PLANNED_FIELD_NUMBER: _builtins.int
+    FAILED_CHECKS_FIELD_NUMBER: _builtins.int
     build: _builtins.int
     """Its number; 0 if there has been none."""
     snapshot: _builtins.int
@@ -413,6 +420,14 @@ class BuildSummary(_message.Message):
     def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What else a person should know about it."""
 
+    @_builtins.property
+    def planned(self) -> _diff_pb2.GraphDiff:
+        """For a plan, what would change, with samples."""
+
+    @_builtins.property
+    def failed_checks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For a plan, the checks that would fail."""
+
     def __init__(
         self,
         *,
@@ -424,10 +439,12 @@ class BuildSummary(_message.Message):
         relationships: _abc.Iterable[Global___RelationshipSummary] | None = ...,
         imports: _abc.Iterable[_state_pb2.ImportSummary] | None = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
+        planned: _diff_pb2.GraphDiff | None = ...,
+        failed_checks: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["planned", b"planned", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["build", b"build", "digest", b"digest", "entities", b"entities", "imports", b"imports", "notes", b"notes", "relationships", b"relationships", "snapshot", b"snapshot", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["build", b"build", "digest", b"digest", "entities", b"entities", "failed_checks", b"failed_checks", "imports", b"imports", "notes", b"notes", "planned", b"planned", "relationships", b"relationships", "snapshot", b"snapshot", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -445,10 +462,26 @@ class Job(_message.Message):
     STEPS_FIELD_NUMBER: _builtins.int
     SUMMARY_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
+    QUEUED_FIELD_NUMBER: _builtins.int
+    ACTOR_FIELD_NUMBER: _builtins.int
+    WORKFLOW_FIELD_NUMBER: _builtins.int
+    RETRY_FIELD_NUMBER: _builtins.int
+    STARTS_FIELD_NUMBER: _builtins.int
+    TRANSIENT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The id that its log lines carry."""
     state: Global___JobState.ValueType
     """Where it stands."""
+    actor: _builtins.str
+    """The name of the token that asked for it; empty if a schedule did."""
+    workflow: _builtins.str
+    """The workflow that it is a run of, if any."""
+    retry: _builtins.int
+    """How many runs of that workflow failed just before it."""
+    starts: _builtins.int
+    """How often it has been started. A restart of the builder starts it again."""
+    transient: _builtins.bool
+    """Whether its command ran the services itself. It then ends with that command, and is not started again."""
     @_builtins.property
     def order(self) -> Global___BuildOrder:
         """What was asked."""
@@ -465,6 +498,10 @@ class Job(_message.Message):
     def error(self) -> _error_pb2.Error:
         """The cause, when it has failed."""
 
+    @_builtins.property
+    def queued(self) -> _timestamp_pb2.Timestamp:
+        """When it was queued."""
+
     def __init__(
         self,
         *,
@@ -474,10 +511,16 @@ class Job(_message.Message):
         steps: _abc.Iterable[Global___StepProgress] | None = ...,
         summary: Global___BuildSummary | None = ...,
         error: _error_pb2.Error | None = ...,
+        queued: _timestamp_pb2.Timestamp | None = ...,
+        actor: _builtins.str = ...,
+        workflow: _builtins.str = ...,
+        retry: _builtins.int = ...,
+        starts: _builtins.int = ...,
+        transient: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "order", b"order", "summary", b"summary"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "order", b"order", "queued", b"queued", "summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "id", b"id", "order", b"order", "state", b"state", "steps", b"steps", "summary", b"summary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "error", b"error", "id", b"id", "order", b"order", "queued", b"queued", "retry", b"retry", "starts", b"starts", "state", b"state", "steps", b"steps", "summary", b"summary", "transient", b"transient", "workflow", b"workflow"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -690,3 +733,242 @@ class GetStatusResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetStatusResponse: _TypeAlias = GetStatusResponse  # noqa: Y015
+
+@_typing.final
+class ListJobsRequest(_message.Message):
+    """Asks for the jobs."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListJobsRequest: _TypeAlias = ListJobsRequest  # noqa: Y015
+
+@_typing.final
+class ListJobsResponse(_message.Message):
+    """The jobs."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    JOBS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def jobs(self) -> _containers.RepeatedCompositeFieldContainer[Global___Job]:
+        """Without the samples of plans, which WatchJob gives."""
+
+    def __init__(
+        self,
+        *,
+        jobs: _abc.Iterable[Global___Job] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["jobs", b"jobs"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListJobsResponse: _TypeAlias = ListJobsResponse  # noqa: Y015
+
+@_typing.final
+class Workflow(_message.Message):
+    """A build that runs on a schedule."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    CRON_FIELD_NUMBER: _builtins.int
+    TIMEZONE_FIELD_NUMBER: _builtins.int
+    PAUSED_FIELD_NUMBER: _builtins.int
+    NEXT_RUN_FIELD_NUMBER: _builtins.int
+    LAST_JOB_FIELD_NUMBER: _builtins.int
+    LAST_STATE_FIELD_NUMBER: _builtins.int
+    LAST_RUN_FIELD_NUMBER: _builtins.int
+    NEXT_RETRY_FIELD_NUMBER: _builtins.int
+    RETRY_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Its name in the model."""
+    cron: _builtins.str
+    """Its schedule."""
+    timezone: _builtins.str
+    """The schedule's time zone."""
+    paused: _builtins.bool
+    """Whether the schedule is stopped."""
+    last_job: _builtins.str
+    """The id of its latest job."""
+    last_state: Global___JobState.ValueType
+    """How that job stands."""
+    retry: _builtins.int
+    """How many of its runs in a row were tried again."""
+    @_builtins.property
+    def next_run(self) -> _timestamp_pb2.Timestamp:
+        """When it is next due. A time in the past is a missed run, which happens once the builder is running."""
+
+    @_builtins.property
+    def last_run(self) -> _timestamp_pb2.Timestamp:
+        """When that job was queued."""
+
+    @_builtins.property
+    def next_retry(self) -> _timestamp_pb2.Timestamp:
+        """When that job, which failed, will be tried again."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        cron: _builtins.str = ...,
+        timezone: _builtins.str = ...,
+        paused: _builtins.bool = ...,
+        next_run: _timestamp_pb2.Timestamp | None = ...,
+        last_job: _builtins.str = ...,
+        last_state: Global___JobState.ValueType = ...,
+        last_run: _timestamp_pb2.Timestamp | None = ...,
+        next_retry: _timestamp_pb2.Timestamp | None = ...,
+        retry: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["last_run", b"last_run", "next_retry", b"next_retry", "next_run", b"next_run"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cron", b"cron", "last_job", b"last_job", "last_run", b"last_run", "last_state", b"last_state", "name", b"name", "next_retry", b"next_retry", "next_run", b"next_run", "paused", b"paused", "retry", b"retry", "timezone", b"timezone"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Workflow: _TypeAlias = Workflow  # noqa: Y015
+
+@_typing.final
+class ListWorkflowsRequest(_message.Message):
+    """Asks for the workflows."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListWorkflowsRequest: _TypeAlias = ListWorkflowsRequest  # noqa: Y015
+
+@_typing.final
+class ListWorkflowsResponse(_message.Message):
+    """The workflows."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WORKFLOWS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def workflows(self) -> _containers.RepeatedCompositeFieldContainer[Global___Workflow]:
+        """In the model's order."""
+
+    def __init__(
+        self,
+        *,
+        workflows: _abc.Iterable[Global___Workflow] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["workflows", b"workflows"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListWorkflowsResponse: _TypeAlias = ListWorkflowsResponse  # noqa: Y015
+
+@_typing.final
+class RunWorkflowRequest(_message.Message):
+    """Asks to run a workflow now."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Its name."""
+    request_id: _builtins.str
+    """Optional. Sent again, it gives the first job."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RunWorkflowRequest: _TypeAlias = RunWorkflowRequest  # noqa: Y015
+
+@_typing.final
+class RunWorkflowResponse(_message.Message):
+    """The run is queued."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    JOB_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def job(self) -> Global___Job:
+        """Its job."""
+
+    def __init__(
+        self,
+        *,
+        job: Global___Job | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["job", b"job"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["job", b"job"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RunWorkflowResponse: _TypeAlias = RunWorkflowResponse  # noqa: Y015
+
+@_typing.final
+class PauseWorkflowRequest(_message.Message):
+    """Asks to stop or resume a schedule."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    PAUSED_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The workflow's name."""
+    paused: _builtins.bool
+    """False resumes it. Runs that fell in the pause are not made up for."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        paused: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "paused", b"paused"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PauseWorkflowRequest: _TypeAlias = PauseWorkflowRequest  # noqa: Y015
+
+@_typing.final
+class PauseWorkflowResponse(_message.Message):
+    """It is done."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PauseWorkflowResponse: _TypeAlias = PauseWorkflowResponse  # noqa: Y015

@@ -50,6 +50,26 @@ class BuildServiceStub:
                 request_serializer=knotary_dot_v1_dot_build__pb2.CancelJobRequest.SerializeToString,
                 response_deserializer=knotary_dot_v1_dot_build__pb2.CancelJobResponse.FromString,
                 _registered_method=True)
+        self.ListJobs = channel.unary_unary(
+                '/knotary.v1.BuildService/ListJobs',
+                request_serializer=knotary_dot_v1_dot_build__pb2.ListJobsRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_build__pb2.ListJobsResponse.FromString,
+                _registered_method=True)
+        self.ListWorkflows = channel.unary_unary(
+                '/knotary.v1.BuildService/ListWorkflows',
+                request_serializer=knotary_dot_v1_dot_build__pb2.ListWorkflowsRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_build__pb2.ListWorkflowsResponse.FromString,
+                _registered_method=True)
+        self.RunWorkflow = channel.unary_unary(
+                '/knotary.v1.BuildService/RunWorkflow',
+                request_serializer=knotary_dot_v1_dot_build__pb2.RunWorkflowRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_build__pb2.RunWorkflowResponse.FromString,
+                _registered_method=True)
+        self.PauseWorkflow = channel.unary_unary(
+                '/knotary.v1.BuildService/PauseWorkflow',
+                request_serializer=knotary_dot_v1_dot_build__pb2.PauseWorkflowRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_build__pb2.PauseWorkflowResponse.FromString,
+                _registered_method=True)
         self.GetStatus = channel.unary_unary(
                 '/knotary.v1.BuildService/GetStatus',
                 request_serializer=knotary_dot_v1_dot_build__pb2.GetStatusRequest.SerializeToString,
@@ -62,7 +82,7 @@ class BuildServiceServicer:
     """
 
     def StartBuild(self, request, context):
-        """Queues a build. Role: builder.
+        """Queues a build, a plan, a rollback or the clearing of the graph. Role: builder.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -77,6 +97,34 @@ class BuildServiceServicer:
 
     def CancelJob(self, request, context):
         """Stops a job, unless it has come to its commit. Role: builder.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListJobs(self, request, context):
+        """Lists the jobs that wait or run, and the last 200 that ended, latest first. Role: reader.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListWorkflows(self, request, context):
+        """Lists the model's workflows. Role: reader.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RunWorkflow(self, request, context):
+        """Queues a workflow's build now. Role: builder.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PauseWorkflow(self, request, context):
+        """Stops or resumes a workflow's schedule. Role: builder.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -106,6 +154,26 @@ def add_BuildServiceServicer_to_server(servicer, server):
                     servicer.CancelJob,
                     request_deserializer=knotary_dot_v1_dot_build__pb2.CancelJobRequest.FromString,
                     response_serializer=knotary_dot_v1_dot_build__pb2.CancelJobResponse.SerializeToString,
+            ),
+            'ListJobs': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListJobs,
+                    request_deserializer=knotary_dot_v1_dot_build__pb2.ListJobsRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_build__pb2.ListJobsResponse.SerializeToString,
+            ),
+            'ListWorkflows': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListWorkflows,
+                    request_deserializer=knotary_dot_v1_dot_build__pb2.ListWorkflowsRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_build__pb2.ListWorkflowsResponse.SerializeToString,
+            ),
+            'RunWorkflow': grpc.unary_unary_rpc_method_handler(
+                    servicer.RunWorkflow,
+                    request_deserializer=knotary_dot_v1_dot_build__pb2.RunWorkflowRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_build__pb2.RunWorkflowResponse.SerializeToString,
+            ),
+            'PauseWorkflow': grpc.unary_unary_rpc_method_handler(
+                    servicer.PauseWorkflow,
+                    request_deserializer=knotary_dot_v1_dot_build__pb2.PauseWorkflowRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_build__pb2.PauseWorkflowResponse.SerializeToString,
             ),
             'GetStatus': grpc.unary_unary_rpc_method_handler(
                     servicer.GetStatus,
@@ -195,6 +263,114 @@ class BuildService:
             '/knotary.v1.BuildService/CancelJob',
             knotary_dot_v1_dot_build__pb2.CancelJobRequest.SerializeToString,
             knotary_dot_v1_dot_build__pb2.CancelJobResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListJobs(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.BuildService/ListJobs',
+            knotary_dot_v1_dot_build__pb2.ListJobsRequest.SerializeToString,
+            knotary_dot_v1_dot_build__pb2.ListJobsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListWorkflows(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.BuildService/ListWorkflows',
+            knotary_dot_v1_dot_build__pb2.ListWorkflowsRequest.SerializeToString,
+            knotary_dot_v1_dot_build__pb2.ListWorkflowsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RunWorkflow(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.BuildService/RunWorkflow',
+            knotary_dot_v1_dot_build__pb2.RunWorkflowRequest.SerializeToString,
+            knotary_dot_v1_dot_build__pb2.RunWorkflowResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PauseWorkflow(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.BuildService/PauseWorkflow',
+            knotary_dot_v1_dot_build__pb2.PauseWorkflowRequest.SerializeToString,
+            knotary_dot_v1_dot_build__pb2.PauseWorkflowResponse.FromString,
             options,
             channel_credentials,
             insecure,

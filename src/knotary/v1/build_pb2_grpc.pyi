@@ -34,11 +34,19 @@ class BuildServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> BuildServiceAsyncStub: ...
     StartBuild: _grpc.UnaryUnaryMultiCallable[_build_pb2.StartBuildRequest, _build_pb2.StartBuildResponse]
-    """Queues a build. Role: builder."""
+    """Queues a build, a plan, a rollback or the clearing of the graph. Role: builder."""
     WatchJob: _grpc.UnaryStreamMultiCallable[_build_pb2.WatchJobRequest, _build_pb2.WatchJobResponse]
     """Sends a job now and after each change, until it has ended. Role: reader."""
     CancelJob: _grpc.UnaryUnaryMultiCallable[_build_pb2.CancelJobRequest, _build_pb2.CancelJobResponse]
     """Stops a job, unless it has come to its commit. Role: builder."""
+    ListJobs: _grpc.UnaryUnaryMultiCallable[_build_pb2.ListJobsRequest, _build_pb2.ListJobsResponse]
+    """Lists the jobs that wait or run, and the last 200 that ended, latest first. Role: reader."""
+    ListWorkflows: _grpc.UnaryUnaryMultiCallable[_build_pb2.ListWorkflowsRequest, _build_pb2.ListWorkflowsResponse]
+    """Lists the model's workflows. Role: reader."""
+    RunWorkflow: _grpc.UnaryUnaryMultiCallable[_build_pb2.RunWorkflowRequest, _build_pb2.RunWorkflowResponse]
+    """Queues a workflow's build now. Role: builder."""
+    PauseWorkflow: _grpc.UnaryUnaryMultiCallable[_build_pb2.PauseWorkflowRequest, _build_pb2.PauseWorkflowResponse]
+    """Stops or resumes a workflow's schedule. Role: builder."""
     GetStatus: _grpc.UnaryUnaryMultiCallable[_build_pb2.GetStatusRequest, _build_pb2.GetStatusResponse]
     """Describes the latest build. Role: reader."""
 
@@ -48,11 +56,19 @@ class BuildServiceAsyncStub(BuildServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     StartBuild: _aio.UnaryUnaryMultiCallable[_build_pb2.StartBuildRequest, _build_pb2.StartBuildResponse]  # type: ignore[assignment]
-    """Queues a build. Role: builder."""
+    """Queues a build, a plan, a rollback or the clearing of the graph. Role: builder."""
     WatchJob: _aio.UnaryStreamMultiCallable[_build_pb2.WatchJobRequest, _build_pb2.WatchJobResponse]  # type: ignore[assignment]
     """Sends a job now and after each change, until it has ended. Role: reader."""
     CancelJob: _aio.UnaryUnaryMultiCallable[_build_pb2.CancelJobRequest, _build_pb2.CancelJobResponse]  # type: ignore[assignment]
     """Stops a job, unless it has come to its commit. Role: builder."""
+    ListJobs: _aio.UnaryUnaryMultiCallable[_build_pb2.ListJobsRequest, _build_pb2.ListJobsResponse]  # type: ignore[assignment]
+    """Lists the jobs that wait or run, and the last 200 that ended, latest first. Role: reader."""
+    ListWorkflows: _aio.UnaryUnaryMultiCallable[_build_pb2.ListWorkflowsRequest, _build_pb2.ListWorkflowsResponse]  # type: ignore[assignment]
+    """Lists the model's workflows. Role: reader."""
+    RunWorkflow: _aio.UnaryUnaryMultiCallable[_build_pb2.RunWorkflowRequest, _build_pb2.RunWorkflowResponse]  # type: ignore[assignment]
+    """Queues a workflow's build now. Role: builder."""
+    PauseWorkflow: _aio.UnaryUnaryMultiCallable[_build_pb2.PauseWorkflowRequest, _build_pb2.PauseWorkflowResponse]  # type: ignore[assignment]
+    """Stops or resumes a workflow's schedule. Role: builder."""
     GetStatus: _aio.UnaryUnaryMultiCallable[_build_pb2.GetStatusRequest, _build_pb2.GetStatusResponse]  # type: ignore[assignment]
     """Describes the latest build. Role: reader."""
 
@@ -65,7 +81,7 @@ class BuildServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _build_pb2.StartBuildRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_build_pb2.StartBuildResponse, _abc.Awaitable[_build_pb2.StartBuildResponse]]:
-        """Queues a build. Role: builder."""
+        """Queues a build, a plan, a rollback or the clearing of the graph. Role: builder."""
 
     @_abc_1.abstractmethod
     def WatchJob(
@@ -82,6 +98,38 @@ class BuildServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_build_pb2.CancelJobResponse, _abc.Awaitable[_build_pb2.CancelJobResponse]]:
         """Stops a job, unless it has come to its commit. Role: builder."""
+
+    @_abc_1.abstractmethod
+    def ListJobs(
+        self,
+        request: _build_pb2.ListJobsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_build_pb2.ListJobsResponse, _abc.Awaitable[_build_pb2.ListJobsResponse]]:
+        """Lists the jobs that wait or run, and the last 200 that ended, latest first. Role: reader."""
+
+    @_abc_1.abstractmethod
+    def ListWorkflows(
+        self,
+        request: _build_pb2.ListWorkflowsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_build_pb2.ListWorkflowsResponse, _abc.Awaitable[_build_pb2.ListWorkflowsResponse]]:
+        """Lists the model's workflows. Role: reader."""
+
+    @_abc_1.abstractmethod
+    def RunWorkflow(
+        self,
+        request: _build_pb2.RunWorkflowRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_build_pb2.RunWorkflowResponse, _abc.Awaitable[_build_pb2.RunWorkflowResponse]]:
+        """Queues a workflow's build now. Role: builder."""
+
+    @_abc_1.abstractmethod
+    def PauseWorkflow(
+        self,
+        request: _build_pb2.PauseWorkflowRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_build_pb2.PauseWorkflowResponse, _abc.Awaitable[_build_pb2.PauseWorkflowResponse]]:
+        """Stops or resumes a workflow's schedule. Role: builder."""
 
     @_abc_1.abstractmethod
     def GetStatus(

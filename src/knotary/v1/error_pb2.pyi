@@ -55,6 +55,10 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     """The caller cancelled it. CANCELLED."""
     ERROR_REASON_BAD_SETUP: _ErrorReason.ValueType  # 15
     """Knotary cannot run as it is set up, or cannot read data of a later release. FAILED_PRECONDITION."""
+    ERROR_REASON_CHECK_FAILED: _ErrorReason.ValueType  # 16
+    """The new graph failed a check, so the old one is still served. FAILED_PRECONDITION."""
+    ERROR_REASON_NEEDS_EVERY_SERVICE: _ErrorReason.ValueType  # 17
+    """State was lost, and the services that replay it are not running. The command line starts them. UNAVAILABLE."""
 
 class ErrorReason(_ErrorReason, metaclass=_ErrorReasonEnumTypeWrapper):
     """Why a call or a job failed. A failed call has the value's name in its `knotary-reason` trailer."""
@@ -91,6 +95,10 @@ ERROR_REASON_CANCELLED: ErrorReason.ValueType  # 14
 """The caller cancelled it. CANCELLED."""
 ERROR_REASON_BAD_SETUP: ErrorReason.ValueType  # 15
 """Knotary cannot run as it is set up, or cannot read data of a later release. FAILED_PRECONDITION."""
+ERROR_REASON_CHECK_FAILED: ErrorReason.ValueType  # 16
+"""The new graph failed a check, so the old one is still served. FAILED_PRECONDITION."""
+ERROR_REASON_NEEDS_EVERY_SERVICE: ErrorReason.ValueType  # 17
+"""State was lost, and the services that replay it are not running. The command line starts them. UNAVAILABLE."""
 Global___ErrorReason: _TypeAlias = ErrorReason  # noqa: Y015
 
 @_typing.final

@@ -23,10 +23,13 @@ _sym_db = _symbol_database.Default()
 
 
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from knotary.v1 import diff_pb2 as knotary_dot_v1_dot_diff__pb2
 from knotary.v1 import state_pb2 as knotary_dot_v1_dot_state__pb2
+from knotary.v1 import trace_pb2 as knotary_dot_v1_dot_trace__pb2
+from knotary.v1 import value_pb2 as knotary_dot_v1_dot_value__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16knotary/v1/graph.proto\x12\nknotary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16knotary/v1/state.proto\"\xf5\x01\n\x05Value\x12\x0e\n\x04text\x18\x01 \x01(\tH\x00\x12\x11\n\x07integer\x18\x02 \x01(\x12H\x00\x12\x0e\n\x04real\x18\x03 \x01(\x01H\x00\x12\x11\n\x07\x62oolean\x18\x04 \x01(\x08H\x00\x12\x11\n\x07\x64\x65\x63imal\x18\x05 \x01(\tH\x00\x12\x0e\n\x04\x64\x61te\x18\x06 \x01(\tH\x00\x12/\n\ttimestamp\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.TimestampH\x00\x12%\n\x04list\x18\x08 \x01(\x0b\x32\x15.knotary.v1.ValueListH\x00\x12#\n\x03map\x18\t \x01(\x0b\x32\x14.knotary.v1.ValueMapH\x00\x42\x06\n\x04kind\".\n\tValueList\x12!\n\x06values\x18\x01 \x03(\x0b\x32\x11.knotary.v1.Value\"<\n\x08ValueMap\x12\r\n\x05names\x18\x01 \x03(\t\x12!\n\x06values\x18\x02 \x03(\x0b\x32\x11.knotary.v1.Value\"b\n\x0c\x45ntitySchema\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x03(\t\x12(\n\nproperties\x18\x03 \x03(\x0b\x32\x14.knotary.v1.Property\x12\r\n\x05nodes\x18\x04 \x01(\x04\"\x92\x01\n\x12RelationshipSchema\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x13\n\x0b\x66rom_entity\x18\x03 \x01(\t\x12\x11\n\tto_entity\x18\x04 \x01(\t\x12(\n\nproperties\x18\x05 \x03(\x0b\x32\x14.knotary.v1.Property\x12\r\n\x05\x65\x64ges\x18\x06 \x01(\x04\"$\n\x10GetSchemaRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\"\x98\x01\n\x11GetSchemaResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x12*\n\x08\x65ntities\x18\x03 \x03(\x0b\x32\x18.knotary.v1.EntitySchema\x12\x35\n\rrelationships\x18\x04 \x03(\x0b\x32\x1e.knotary.v1.RelationshipSchema\"\xb5\x02\n\x04Node\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x1e\n\x03key\x18\x02 \x03(\x0b\x32\x11.knotary.v1.Value\x12\x34\n\nproperties\x18\x03 \x03(\x0b\x32 .knotary.v1.Node.PropertiesEntry\x12.\n\nfirst_seen\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x30\n\x0clast_changed\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06record\x18\x06 \x01(\x04\x12\x0f\n\x07records\x18\x07 \x01(\x04\x1a\x44\n\x0fPropertiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.knotary.v1.Value:\x02\x38\x01\"R\n\x0eGetNodeRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0e\n\x06\x65ntity\x18\x02 \x01(\t\x12\x1e\n\x03key\x18\x03 \x03(\x0b\x32\x11.knotary.v1.Value\"C\n\x0fGetNodeResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x1e\n\x04node\x18\x02 \x01(\x0b\x32\x10.knotary.v1.Node\"\xb4\x01\n\x0cQueryRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0e\n\x06\x63ypher\x18\x02 \x01(\t\x12<\n\nparameters\x18\x03 \x03(\x0b\x32(.knotary.v1.QueryRequest.ParametersEntry\x1a\x44\n\x0fParametersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.knotary.v1.Value:\x02\x38\x01\"W\n\rQueryResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0f\n\x07\x63olumns\x18\x02 \x03(\t\x12#\n\x04rows\x18\x03 \x03(\x0b\x32\x15.knotary.v1.ValueList2\xdc\x01\n\x0cGraphService\x12H\n\tGetSchema\x12\x1c.knotary.v1.GetSchemaRequest\x1a\x1d.knotary.v1.GetSchemaResponse\x12\x42\n\x07GetNode\x12\x1a.knotary.v1.GetNodeRequest\x1a\x1b.knotary.v1.GetNodeResponse\x12>\n\x05Query\x12\x18.knotary.v1.QueryRequest\x1a\x19.knotary.v1.QueryResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16knotary/v1/graph.proto\x12\nknotary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15knotary/v1/diff.proto\x1a\x16knotary/v1/state.proto\x1a\x16knotary/v1/trace.proto\x1a\x16knotary/v1/value.proto\"b\n\x0c\x45ntitySchema\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x03(\t\x12(\n\nproperties\x18\x03 \x03(\x0b\x32\x14.knotary.v1.Property\x12\r\n\x05nodes\x18\x04 \x01(\x04\"\x92\x01\n\x12RelationshipSchema\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x13\n\x0b\x66rom_entity\x18\x03 \x01(\t\x12\x11\n\tto_entity\x18\x04 \x01(\t\x12(\n\nproperties\x18\x05 \x03(\x0b\x32\x14.knotary.v1.Property\x12\r\n\x05\x65\x64ges\x18\x06 \x01(\x04\"$\n\x10GetSchemaRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\"\x98\x01\n\x11GetSchemaResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x12*\n\x08\x65ntities\x18\x03 \x03(\x0b\x32\x18.knotary.v1.EntitySchema\x12\x35\n\rrelationships\x18\x04 \x03(\x0b\x32\x1e.knotary.v1.RelationshipSchema\"\xb5\x02\n\x04Node\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x1e\n\x03key\x18\x02 \x03(\x0b\x32\x11.knotary.v1.Value\x12\x34\n\nproperties\x18\x03 \x03(\x0b\x32 .knotary.v1.Node.PropertiesEntry\x12.\n\nfirst_seen\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x30\n\x0clast_changed\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06record\x18\x06 \x01(\x04\x12\x0f\n\x07records\x18\x07 \x01(\x04\x1a\x44\n\x0fPropertiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.knotary.v1.Value:\x02\x38\x01\"R\n\x0eGetNodeRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0e\n\x06\x65ntity\x18\x02 \x01(\t\x12\x1e\n\x03key\x18\x03 \x03(\x0b\x32\x11.knotary.v1.Value\"C\n\x0fGetNodeResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x1e\n\x04node\x18\x02 \x01(\x0b\x32\x10.knotary.v1.Node\"\xb4\x01\n\x0cQueryRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0e\n\x06\x63ypher\x18\x02 \x01(\t\x12<\n\nparameters\x18\x03 \x03(\x0b\x32(.knotary.v1.QueryRequest.ParametersEntry\x1a\x44\n\x0fParametersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.knotary.v1.Value:\x02\x38\x01\"W\n\rQueryResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0f\n\x07\x63olumns\x18\x02 \x03(\t\x12#\n\x04rows\x18\x03 \x03(\x0b\x32\x15.knotary.v1.ValueList\"\x86\x01\n\x0cSnapshotInfo\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12(\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12\r\n\x05nodes\x18\x04 \x01(\x04\x12\r\n\x05\x65\x64ges\x18\x05 \x01(\x04\x12\x0c\n\x04kept\x18\x06 \x01(\x08\"&\n\x14ListSnapshotsRequest\x12\x0e\n\x06\x62\x65\x66ore\x18\x01 \x01(\x04\"Y\n\x15ListSnapshotsResponse\x12+\n\tsnapshots\x18\x01 \x03(\x0b\x32\x18.knotary.v1.SnapshotInfo\x12\x13\n\x0bnext_before\x18\x02 \x01(\x04\"X\n\x0b\x44iffRequest\x12\x15\n\rfrom_snapshot\x18\x01 \x01(\x04\x12\x13\n\x0bto_snapshot\x18\x02 \x01(\x04\x12\r\n\x05limit\x18\x03 \x01(\r\x12\x0e\n\x06offset\x18\x04 \x01(\x04\"_\n\x0c\x44iffResponse\x12\x15\n\rfrom_snapshot\x18\x01 \x01(\x04\x12\x13\n\x0bto_snapshot\x18\x02 \x01(\x04\x12#\n\x04\x64iff\x18\x03 \x01(\x0b\x32\x15.knotary.v1.GraphDiff2\xab\x03\n\x0cGraphService\x12H\n\tGetSchema\x12\x1c.knotary.v1.GetSchemaRequest\x1a\x1d.knotary.v1.GetSchemaResponse\x12\x42\n\x07GetNode\x12\x1a.knotary.v1.GetNodeRequest\x1a\x1b.knotary.v1.GetNodeResponse\x12>\n\x05Query\x12\x18.knotary.v1.QueryRequest\x1a\x19.knotary.v1.QueryResponse0\x01\x12T\n\rListSnapshots\x12 .knotary.v1.ListSnapshotsRequest\x1a!.knotary.v1.ListSnapshotsResponse\x12\x39\n\x04\x44iff\x12\x17.knotary.v1.DiffRequest\x1a\x18.knotary.v1.DiffResponse\x12<\n\x05Trace\x12\x18.knotary.v1.TraceRequest\x1a\x19.knotary.v1.TraceResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,34 +40,38 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_NODE_PROPERTIESENTRY']._serialized_options = b'8\001'
   _globals['_QUERYREQUEST_PARAMETERSENTRY']._loaded_options = None
   _globals['_QUERYREQUEST_PARAMETERSENTRY']._serialized_options = b'8\001'
-  _globals['_VALUE']._serialized_start=96
-  _globals['_VALUE']._serialized_end=341
-  _globals['_VALUELIST']._serialized_start=343
-  _globals['_VALUELIST']._serialized_end=389
-  _globals['_VALUEMAP']._serialized_start=391
-  _globals['_VALUEMAP']._serialized_end=451
-  _globals['_ENTITYSCHEMA']._serialized_start=453
-  _globals['_ENTITYSCHEMA']._serialized_end=551
-  _globals['_RELATIONSHIPSCHEMA']._serialized_start=554
-  _globals['_RELATIONSHIPSCHEMA']._serialized_end=700
-  _globals['_GETSCHEMAREQUEST']._serialized_start=702
-  _globals['_GETSCHEMAREQUEST']._serialized_end=738
-  _globals['_GETSCHEMARESPONSE']._serialized_start=741
-  _globals['_GETSCHEMARESPONSE']._serialized_end=893
-  _globals['_NODE']._serialized_start=896
-  _globals['_NODE']._serialized_end=1205
-  _globals['_NODE_PROPERTIESENTRY']._serialized_start=1137
-  _globals['_NODE_PROPERTIESENTRY']._serialized_end=1205
-  _globals['_GETNODEREQUEST']._serialized_start=1207
-  _globals['_GETNODEREQUEST']._serialized_end=1289
-  _globals['_GETNODERESPONSE']._serialized_start=1291
-  _globals['_GETNODERESPONSE']._serialized_end=1358
-  _globals['_QUERYREQUEST']._serialized_start=1361
-  _globals['_QUERYREQUEST']._serialized_end=1541
-  _globals['_QUERYREQUEST_PARAMETERSENTRY']._serialized_start=1473
-  _globals['_QUERYREQUEST_PARAMETERSENTRY']._serialized_end=1541
-  _globals['_QUERYRESPONSE']._serialized_start=1543
-  _globals['_QUERYRESPONSE']._serialized_end=1630
-  _globals['_GRAPHSERVICE']._serialized_start=1633
-  _globals['_GRAPHSERVICE']._serialized_end=1853
+  _globals['_ENTITYSCHEMA']._serialized_start=166
+  _globals['_ENTITYSCHEMA']._serialized_end=264
+  _globals['_RELATIONSHIPSCHEMA']._serialized_start=267
+  _globals['_RELATIONSHIPSCHEMA']._serialized_end=413
+  _globals['_GETSCHEMAREQUEST']._serialized_start=415
+  _globals['_GETSCHEMAREQUEST']._serialized_end=451
+  _globals['_GETSCHEMARESPONSE']._serialized_start=454
+  _globals['_GETSCHEMARESPONSE']._serialized_end=606
+  _globals['_NODE']._serialized_start=609
+  _globals['_NODE']._serialized_end=918
+  _globals['_NODE_PROPERTIESENTRY']._serialized_start=850
+  _globals['_NODE_PROPERTIESENTRY']._serialized_end=918
+  _globals['_GETNODEREQUEST']._serialized_start=920
+  _globals['_GETNODEREQUEST']._serialized_end=1002
+  _globals['_GETNODERESPONSE']._serialized_start=1004
+  _globals['_GETNODERESPONSE']._serialized_end=1071
+  _globals['_QUERYREQUEST']._serialized_start=1074
+  _globals['_QUERYREQUEST']._serialized_end=1254
+  _globals['_QUERYREQUEST_PARAMETERSENTRY']._serialized_start=1186
+  _globals['_QUERYREQUEST_PARAMETERSENTRY']._serialized_end=1254
+  _globals['_QUERYRESPONSE']._serialized_start=1256
+  _globals['_QUERYRESPONSE']._serialized_end=1343
+  _globals['_SNAPSHOTINFO']._serialized_start=1346
+  _globals['_SNAPSHOTINFO']._serialized_end=1480
+  _globals['_LISTSNAPSHOTSREQUEST']._serialized_start=1482
+  _globals['_LISTSNAPSHOTSREQUEST']._serialized_end=1520
+  _globals['_LISTSNAPSHOTSRESPONSE']._serialized_start=1522
+  _globals['_LISTSNAPSHOTSRESPONSE']._serialized_end=1611
+  _globals['_DIFFREQUEST']._serialized_start=1613
+  _globals['_DIFFREQUEST']._serialized_end=1701
+  _globals['_DIFFRESPONSE']._serialized_start=1703
+  _globals['_DIFFRESPONSE']._serialized_end=1798
+  _globals['_GRAPHSERVICE']._serialized_start=1801
+  _globals['_GRAPHSERVICE']._serialized_end=2228
 # @@protoc_insertion_point(module_scope)

@@ -8,7 +8,9 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from knotary.v1 import diff_pb2 as _diff_pb2
 from knotary.v1 import state_pb2 as _state_pb2
+from knotary.v1 import value_pb2 as _value_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -19,122 +21,6 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
-
-@_typing.final
-class Value(_message.Message):
-    """A value of any type."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    TEXT_FIELD_NUMBER: _builtins.int
-    INTEGER_FIELD_NUMBER: _builtins.int
-    REAL_FIELD_NUMBER: _builtins.int
-    BOOLEAN_FIELD_NUMBER: _builtins.int
-    DECIMAL_FIELD_NUMBER: _builtins.int
-    DATE_FIELD_NUMBER: _builtins.int
-    TIMESTAMP_FIELD_NUMBER: _builtins.int
-    LIST_FIELD_NUMBER: _builtins.int
-    MAP_FIELD_NUMBER: _builtins.int
-    text: _builtins.str
-    """Text."""
-    integer: _builtins.int
-    """A whole number."""
-    real: _builtins.float
-    """A floating-point number."""
-    boolean: _builtins.bool
-    """True or false."""
-    decimal: _builtins.str
-    """An exact number, in decimal digits."""
-    date: _builtins.str
-    """A day, as YYYY-MM-DD."""
-    @_builtins.property
-    def timestamp(self) -> _timestamp_pb2.Timestamp:
-        """An instant."""
-
-    @_builtins.property
-    def list(self) -> Global___ValueList:
-        """A list."""
-
-    @_builtins.property
-    def map(self) -> Global___ValueMap:
-        """A node, an edge, a path, a struct or a map."""
-
-    def __init__(
-        self,
-        *,
-        text: _builtins.str = ...,
-        integer: _builtins.int = ...,
-        real: _builtins.float = ...,
-        boolean: _builtins.bool = ...,
-        decimal: _builtins.str = ...,
-        date: _builtins.str = ...,
-        timestamp: _timestamp_pb2.Timestamp | None = ...,
-        list: Global___ValueList | None = ...,
-        map: Global___ValueMap | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["boolean", b"boolean", "date", b"date", "decimal", b"decimal", "integer", b"integer", "kind", b"kind", "list", b"list", "map", b"map", "real", b"real", "text", b"text", "timestamp", b"timestamp"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["boolean", b"boolean", "date", b"date", "decimal", b"decimal", "integer", b"integer", "kind", b"kind", "list", b"list", "map", b"map", "real", b"real", "text", b"text", "timestamp", b"timestamp"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["text", "integer", "real", "boolean", "decimal", "date", "timestamp", "list", "map"]  # noqa: Y015
-    _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
-    def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
-
-Global___Value: _TypeAlias = Value  # noqa: Y015
-
-@_typing.final
-class ValueList(_message.Message):
-    """Values in order."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    VALUES_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def values(self) -> _containers.RepeatedCompositeFieldContainer[Global___Value]:
-        """The values."""
-
-    def __init__(
-        self,
-        *,
-        values: _abc.Iterable[Global___Value] | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["values", b"values"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___ValueList: _TypeAlias = ValueList  # noqa: Y015
-
-@_typing.final
-class ValueMap(_message.Message):
-    """Named values in order."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    NAMES_FIELD_NUMBER: _builtins.int
-    VALUES_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The names."""
-
-    @_builtins.property
-    def values(self) -> _containers.RepeatedCompositeFieldContainer[Global___Value]:
-        """One value for each name."""
-
-    def __init__(
-        self,
-        *,
-        names: _abc.Iterable[_builtins.str] | None = ...,
-        values: _abc.Iterable[Global___Value] | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["names", b"names", "values", b"values"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___ValueMap: _TypeAlias = ValueMap  # noqa: Y015
 
 @_typing.final
 class EntitySchema(_message.Message):
@@ -292,12 +178,12 @@ class Node(_message.Message):
         VALUE_FIELD_NUMBER: _builtins.int
         key: _builtins.str
         @_builtins.property
-        def value(self) -> Global___Value: ...
+        def value(self) -> _value_pb2.Value: ...
         def __init__(
             self,
             *,
             key: _builtins.str = ...,
-            value: Global___Value | None = ...,
+            value: _value_pb2.Value | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -319,11 +205,11 @@ class Node(_message.Message):
     records: _builtins.int
     """How many records added it or changed it, or for an extracted entity, show it."""
     @_builtins.property
-    def key(self) -> _containers.RepeatedCompositeFieldContainer[Global___Value]:
+    def key(self) -> _containers.RepeatedCompositeFieldContainer[_value_pb2.Value]:
         """Its key."""
 
     @_builtins.property
-    def properties(self) -> _containers.MessageMap[_builtins.str, Global___Value]:
+    def properties(self) -> _containers.MessageMap[_builtins.str, _value_pb2.Value]:
         """Its properties, by name."""
 
     @_builtins.property
@@ -338,8 +224,8 @@ class Node(_message.Message):
         self,
         *,
         entity: _builtins.str = ...,
-        key: _abc.Iterable[Global___Value] | None = ...,
-        properties: _abc.Mapping[_builtins.str, Global___Value] | None = ...,
+        key: _abc.Iterable[_value_pb2.Value] | None = ...,
+        properties: _abc.Mapping[_builtins.str, _value_pb2.Value] | None = ...,
         first_seen: _timestamp_pb2.Timestamp | None = ...,
         last_changed: _timestamp_pb2.Timestamp | None = ...,
         record: _builtins.int = ...,
@@ -367,7 +253,7 @@ class GetNodeRequest(_message.Message):
     entity: _builtins.str
     """The node's entity."""
     @_builtins.property
-    def key(self) -> _containers.RepeatedCompositeFieldContainer[Global___Value]:
+    def key(self) -> _containers.RepeatedCompositeFieldContainer[_value_pb2.Value]:
         """One value for each part of its key. Text is read as the part's type."""
 
     def __init__(
@@ -375,7 +261,7 @@ class GetNodeRequest(_message.Message):
         *,
         snapshot: _builtins.int = ...,
         entity: _builtins.str = ...,
-        key: _abc.Iterable[Global___Value] | None = ...,
+        key: _abc.Iterable[_value_pb2.Value] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -427,12 +313,12 @@ class QueryRequest(_message.Message):
         VALUE_FIELD_NUMBER: _builtins.int
         key: _builtins.str
         @_builtins.property
-        def value(self) -> Global___Value: ...
+        def value(self) -> _value_pb2.Value: ...
         def __init__(
             self,
             *,
             key: _builtins.str = ...,
-            value: Global___Value | None = ...,
+            value: _value_pb2.Value | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -448,7 +334,7 @@ class QueryRequest(_message.Message):
     cypher: _builtins.str
     """One statement, of MATCH, OPTIONAL MATCH, UNWIND, WITH, RETURN and UNION clauses."""
     @_builtins.property
-    def parameters(self) -> _containers.MessageMap[_builtins.str, Global___Value]:
+    def parameters(self) -> _containers.MessageMap[_builtins.str, _value_pb2.Value]:
         """The values of its $parameters."""
 
     def __init__(
@@ -456,7 +342,7 @@ class QueryRequest(_message.Message):
         *,
         snapshot: _builtins.int = ...,
         cypher: _builtins.str = ...,
-        parameters: _abc.Mapping[_builtins.str, Global___Value] | None = ...,
+        parameters: _abc.Mapping[_builtins.str, _value_pb2.Value] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -482,7 +368,7 @@ class QueryResponse(_message.Message):
         """The names of the columns, in RETURN's order."""
 
     @_builtins.property
-    def rows(self) -> _containers.RepeatedCompositeFieldContainer[Global___ValueList]:
+    def rows(self) -> _containers.RepeatedCompositeFieldContainer[_value_pb2.ValueList]:
         """The rows."""
 
     def __init__(
@@ -490,7 +376,7 @@ class QueryResponse(_message.Message):
         *,
         snapshot: _builtins.int = ...,
         columns: _abc.Iterable[_builtins.str] | None = ...,
-        rows: _abc.Iterable[Global___ValueList] | None = ...,
+        rows: _abc.Iterable[_value_pb2.ValueList] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -499,3 +385,163 @@ class QueryResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___QueryResponse: _TypeAlias = QueryResponse  # noqa: Y015
+
+@_typing.final
+class SnapshotInfo(_message.Message):
+    """A graph that was served."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SNAPSHOT_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    DIGEST_FIELD_NUMBER: _builtins.int
+    NODES_FIELD_NUMBER: _builtins.int
+    EDGES_FIELD_NUMBER: _builtins.int
+    KEPT_FIELD_NUMBER: _builtins.int
+    snapshot: _builtins.int
+    """Its number, which is that of its build."""
+    digest: _builtins.str
+    """Its digest, in hex."""
+    nodes: _builtins.int
+    """How many nodes it has."""
+    edges: _builtins.int
+    """How many edges it has."""
+    kept: _builtins.bool
+    """Whether it can still be read."""
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp:
+        """When it was committed."""
+
+    def __init__(
+        self,
+        *,
+        snapshot: _builtins.int = ...,
+        time: _timestamp_pb2.Timestamp | None = ...,
+        digest: _builtins.str = ...,
+        nodes: _builtins.int = ...,
+        edges: _builtins.int = ...,
+        kept: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["digest", b"digest", "edges", b"edges", "kept", b"kept", "nodes", b"nodes", "snapshot", b"snapshot", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SnapshotInfo: _TypeAlias = SnapshotInfo  # noqa: Y015
+
+@_typing.final
+class ListSnapshotsRequest(_message.Message):
+    """Asks for a page of snapshots."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BEFORE_FIELD_NUMBER: _builtins.int
+    before: _builtins.int
+    """List only those before this one; 0 starts at the latest."""
+    def __init__(
+        self,
+        *,
+        before: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["before", b"before"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListSnapshotsRequest: _TypeAlias = ListSnapshotsRequest  # noqa: Y015
+
+@_typing.final
+class ListSnapshotsResponse(_message.Message):
+    """A page of snapshots."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SNAPSHOTS_FIELD_NUMBER: _builtins.int
+    NEXT_BEFORE_FIELD_NUMBER: _builtins.int
+    next_before: _builtins.int
+    """The `before` of the next page; 0 if there is none."""
+    @_builtins.property
+    def snapshots(self) -> _containers.RepeatedCompositeFieldContainer[Global___SnapshotInfo]:
+        """The snapshots."""
+
+    def __init__(
+        self,
+        *,
+        snapshots: _abc.Iterable[Global___SnapshotInfo] | None = ...,
+        next_before: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_before", b"next_before", "snapshots", b"snapshots"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListSnapshotsResponse: _TypeAlias = ListSnapshotsResponse  # noqa: Y015
+
+@_typing.final
+class DiffRequest(_message.Message):
+    """Asks how two snapshots differ."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FROM_SNAPSHOT_FIELD_NUMBER: _builtins.int
+    TO_SNAPSHOT_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
+    OFFSET_FIELD_NUMBER: _builtins.int
+    from_snapshot: _builtins.int
+    """The earlier one; the one being served if 0."""
+    to_snapshot: _builtins.int
+    """The later one; the one being served if 0."""
+    limit: _builtins.int
+    """How many changes of each kind to give for each entity and relationship: 100 by default, and 10,000 at most."""
+    offset: _builtins.int
+    """How many of each kind to pass over first."""
+    def __init__(
+        self,
+        *,
+        from_snapshot: _builtins.int = ...,
+        to_snapshot: _builtins.int = ...,
+        limit: _builtins.int = ...,
+        offset: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["from_snapshot", b"from_snapshot", "limit", b"limit", "offset", b"offset", "to_snapshot", b"to_snapshot"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DiffRequest: _TypeAlias = DiffRequest  # noqa: Y015
+
+@_typing.final
+class DiffResponse(_message.Message):
+    """How they differ."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FROM_SNAPSHOT_FIELD_NUMBER: _builtins.int
+    TO_SNAPSHOT_FIELD_NUMBER: _builtins.int
+    DIFF_FIELD_NUMBER: _builtins.int
+    from_snapshot: _builtins.int
+    """The earlier snapshot."""
+    to_snapshot: _builtins.int
+    """The later snapshot."""
+    @_builtins.property
+    def diff(self) -> _diff_pb2.GraphDiff:
+        """The differences."""
+
+    def __init__(
+        self,
+        *,
+        from_snapshot: _builtins.int = ...,
+        to_snapshot: _builtins.int = ...,
+        diff: _diff_pb2.GraphDiff | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["diff", b"diff"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["diff", b"diff", "from_snapshot", b"from_snapshot", "to_snapshot", b"to_snapshot"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DiffResponse: _TypeAlias = DiffResponse  # noqa: Y015

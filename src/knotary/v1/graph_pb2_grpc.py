@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from knotary.v1 import graph_pb2 as knotary_dot_v1_dot_graph__pb2
+from knotary.v1 import trace_pb2 as knotary_dot_v1_dot_trace__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
 GRPC_VERSION = grpc.__version__
@@ -50,6 +51,21 @@ class GraphServiceStub:
                 request_serializer=knotary_dot_v1_dot_graph__pb2.QueryRequest.SerializeToString,
                 response_deserializer=knotary_dot_v1_dot_graph__pb2.QueryResponse.FromString,
                 _registered_method=True)
+        self.ListSnapshots = channel.unary_unary(
+                '/knotary.v1.GraphService/ListSnapshots',
+                request_serializer=knotary_dot_v1_dot_graph__pb2.ListSnapshotsRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_graph__pb2.ListSnapshotsResponse.FromString,
+                _registered_method=True)
+        self.Diff = channel.unary_unary(
+                '/knotary.v1.GraphService/Diff',
+                request_serializer=knotary_dot_v1_dot_graph__pb2.DiffRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_graph__pb2.DiffResponse.FromString,
+                _registered_method=True)
+        self.Trace = channel.unary_unary(
+                '/knotary.v1.GraphService/Trace',
+                request_serializer=knotary_dot_v1_dot_trace__pb2.TraceRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_trace__pb2.TraceResponse.FromString,
+                _registered_method=True)
 
 
 class GraphServiceServicer:
@@ -77,6 +93,27 @@ class GraphServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListSnapshots(self, request, context):
+        """Lists the snapshots, latest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Diff(self, request, context):
+        """Compares two snapshots, down to their values.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Trace(self, request, context):
+        """Says where each value of a node, or an edge, came from.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_GraphServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -94,6 +131,21 @@ def add_GraphServiceServicer_to_server(servicer, server):
                     servicer.Query,
                     request_deserializer=knotary_dot_v1_dot_graph__pb2.QueryRequest.FromString,
                     response_serializer=knotary_dot_v1_dot_graph__pb2.QueryResponse.SerializeToString,
+            ),
+            'ListSnapshots': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListSnapshots,
+                    request_deserializer=knotary_dot_v1_dot_graph__pb2.ListSnapshotsRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_graph__pb2.ListSnapshotsResponse.SerializeToString,
+            ),
+            'Diff': grpc.unary_unary_rpc_method_handler(
+                    servicer.Diff,
+                    request_deserializer=knotary_dot_v1_dot_graph__pb2.DiffRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_graph__pb2.DiffResponse.SerializeToString,
+            ),
+            'Trace': grpc.unary_unary_rpc_method_handler(
+                    servicer.Trace,
+                    request_deserializer=knotary_dot_v1_dot_trace__pb2.TraceRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_trace__pb2.TraceResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -178,6 +230,87 @@ class GraphService:
             '/knotary.v1.GraphService/Query',
             knotary_dot_v1_dot_graph__pb2.QueryRequest.SerializeToString,
             knotary_dot_v1_dot_graph__pb2.QueryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListSnapshots(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.GraphService/ListSnapshots',
+            knotary_dot_v1_dot_graph__pb2.ListSnapshotsRequest.SerializeToString,
+            knotary_dot_v1_dot_graph__pb2.ListSnapshotsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Diff(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.GraphService/Diff',
+            knotary_dot_v1_dot_graph__pb2.DiffRequest.SerializeToString,
+            knotary_dot_v1_dot_graph__pb2.DiffResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Trace(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.GraphService/Trace',
+            knotary_dot_v1_dot_trace__pb2.TraceRequest.SerializeToString,
+            knotary_dot_v1_dot_trace__pb2.TraceResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from grpc import aio as _aio
 from knotary.v1 import graph_pb2 as _graph_pb2
+from knotary.v1 import trace_pb2 as _trace_pb2
 import abc as _abc_1
 import grpc as _grpc
 import sys
@@ -39,6 +40,12 @@ class GraphServiceStub:
     """Gives the node with a key."""
     Query: _grpc.UnaryStreamMultiCallable[_graph_pb2.QueryRequest, _graph_pb2.QueryResponse]
     """Runs one Cypher query that only reads, and sends its rows in batches."""
+    ListSnapshots: _grpc.UnaryUnaryMultiCallable[_graph_pb2.ListSnapshotsRequest, _graph_pb2.ListSnapshotsResponse]
+    """Lists the snapshots, latest first."""
+    Diff: _grpc.UnaryUnaryMultiCallable[_graph_pb2.DiffRequest, _graph_pb2.DiffResponse]
+    """Compares two snapshots, down to their values."""
+    Trace: _grpc.UnaryUnaryMultiCallable[_trace_pb2.TraceRequest, _trace_pb2.TraceResponse]
+    """Says where each value of a node, or an edge, came from."""
 
 @_typing.type_check_only
 class GraphServiceAsyncStub(GraphServiceStub):
@@ -51,6 +58,12 @@ class GraphServiceAsyncStub(GraphServiceStub):
     """Gives the node with a key."""
     Query: _aio.UnaryStreamMultiCallable[_graph_pb2.QueryRequest, _graph_pb2.QueryResponse]  # type: ignore[assignment]
     """Runs one Cypher query that only reads, and sends its rows in batches."""
+    ListSnapshots: _aio.UnaryUnaryMultiCallable[_graph_pb2.ListSnapshotsRequest, _graph_pb2.ListSnapshotsResponse]  # type: ignore[assignment]
+    """Lists the snapshots, latest first."""
+    Diff: _aio.UnaryUnaryMultiCallable[_graph_pb2.DiffRequest, _graph_pb2.DiffResponse]  # type: ignore[assignment]
+    """Compares two snapshots, down to their values."""
+    Trace: _aio.UnaryUnaryMultiCallable[_trace_pb2.TraceRequest, _trace_pb2.TraceResponse]  # type: ignore[assignment]
+    """Says where each value of a node, or an edge, came from."""
 
 class GraphServiceServicer(metaclass=_abc_1.ABCMeta):
     """Reads the graph. Each reply comes from one whole snapshot, and names it. Role: reader."""
@@ -78,5 +91,29 @@ class GraphServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_graph_pb2.QueryResponse], _abc.AsyncIterator[_graph_pb2.QueryResponse]]:
         """Runs one Cypher query that only reads, and sends its rows in batches."""
+
+    @_abc_1.abstractmethod
+    def ListSnapshots(
+        self,
+        request: _graph_pb2.ListSnapshotsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_graph_pb2.ListSnapshotsResponse, _abc.Awaitable[_graph_pb2.ListSnapshotsResponse]]:
+        """Lists the snapshots, latest first."""
+
+    @_abc_1.abstractmethod
+    def Diff(
+        self,
+        request: _graph_pb2.DiffRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_graph_pb2.DiffResponse, _abc.Awaitable[_graph_pb2.DiffResponse]]:
+        """Compares two snapshots, down to their values."""
+
+    @_abc_1.abstractmethod
+    def Trace(
+        self,
+        request: _trace_pb2.TraceRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_trace_pb2.TraceResponse, _abc.Awaitable[_trace_pb2.TraceResponse]]:
+        """Says where each value of a node, or an edge, came from."""
 
 def add_GraphServiceServicer_to_server(servicer: GraphServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -60,6 +60,16 @@ class LedgerServiceStub:
                 request_serializer=knotary_dot_v1_dot_ledger__pb2.WatchHeadRequest.SerializeToString,
                 response_deserializer=knotary_dot_v1_dot_ledger__pb2.WatchHeadResponse.FromString,
                 _registered_method=True)
+        self.ListCommits = channel.unary_unary(
+                '/knotary.v1.LedgerService/ListCommits',
+                request_serializer=knotary_dot_v1_dot_ledger__pb2.ListCommitsRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_ledger__pb2.ListCommitsResponse.FromString,
+                _registered_method=True)
+        self.GetContent = channel.unary_stream(
+                '/knotary.v1.LedgerService/GetContent',
+                request_serializer=knotary_dot_v1_dot_ledger__pb2.GetContentRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_ledger__pb2.GetContentResponse.FromString,
+                _registered_method=True)
         self.Locate = channel.unary_unary(
                 '/knotary.v1.LedgerService/Locate',
                 request_serializer=knotary_dot_v1_dot_ledger__pb2.LocateRequest.SerializeToString,
@@ -111,6 +121,20 @@ class LedgerServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListCommits(self, request, context):
+        """Lists the commits, latest first. Role: reader.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetContent(self, request, context):
+        """Sends a record's content, in pieces. Role: admin, since a file may hold more than the model imports.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Locate(self, request, context):
         """Says which stream message holds a record. Role: service.
         """
@@ -152,6 +176,16 @@ def add_LedgerServiceServicer_to_server(servicer, server):
                     servicer.WatchHead,
                     request_deserializer=knotary_dot_v1_dot_ledger__pb2.WatchHeadRequest.FromString,
                     response_serializer=knotary_dot_v1_dot_ledger__pb2.WatchHeadResponse.SerializeToString,
+            ),
+            'ListCommits': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListCommits,
+                    request_deserializer=knotary_dot_v1_dot_ledger__pb2.ListCommitsRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_ledger__pb2.ListCommitsResponse.SerializeToString,
+            ),
+            'GetContent': grpc.unary_stream_rpc_method_handler(
+                    servicer.GetContent,
+                    request_deserializer=knotary_dot_v1_dot_ledger__pb2.GetContentRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_ledger__pb2.GetContentResponse.SerializeToString,
             ),
             'Locate': grpc.unary_unary_rpc_method_handler(
                     servicer.Locate,
@@ -300,6 +334,60 @@ class LedgerService:
             '/knotary.v1.LedgerService/WatchHead',
             knotary_dot_v1_dot_ledger__pb2.WatchHeadRequest.SerializeToString,
             knotary_dot_v1_dot_ledger__pb2.WatchHeadResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListCommits(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.LedgerService/ListCommits',
+            knotary_dot_v1_dot_ledger__pb2.ListCommitsRequest.SerializeToString,
+            knotary_dot_v1_dot_ledger__pb2.ListCommitsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetContent(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/knotary.v1.LedgerService/GetContent',
+            knotary_dot_v1_dot_ledger__pb2.GetContentRequest.SerializeToString,
+            knotary_dot_v1_dot_ledger__pb2.GetContentResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -43,6 +43,10 @@ class LedgerServiceStub:
     """Gives the ledger's size and its latest commit. Role: reader."""
     WatchHead: _grpc.UnaryStreamMultiCallable[_ledger_pb2.WatchHeadRequest, _ledger_pb2.WatchHeadResponse]
     """Sends the head now, and again after each commit. Role: reader."""
+    ListCommits: _grpc.UnaryUnaryMultiCallable[_ledger_pb2.ListCommitsRequest, _ledger_pb2.ListCommitsResponse]
+    """Lists the commits, latest first. Role: reader."""
+    GetContent: _grpc.UnaryStreamMultiCallable[_ledger_pb2.GetContentRequest, _ledger_pb2.GetContentResponse]
+    """Sends a record's content, in pieces. Role: admin, since a file may hold more than the model imports."""
     Locate: _grpc.UnaryUnaryMultiCallable[_ledger_pb2.LocateRequest, _ledger_pb2.LocateResponse]
     """Says which stream message holds a record. Role: service."""
     RepairStream: _grpc.UnaryUnaryMultiCallable[_ledger_pb2.RepairStreamRequest, _ledger_pb2.RepairStreamResponse]
@@ -63,6 +67,10 @@ class LedgerServiceAsyncStub(LedgerServiceStub):
     """Gives the ledger's size and its latest commit. Role: reader."""
     WatchHead: _aio.UnaryStreamMultiCallable[_ledger_pb2.WatchHeadRequest, _ledger_pb2.WatchHeadResponse]  # type: ignore[assignment]
     """Sends the head now, and again after each commit. Role: reader."""
+    ListCommits: _aio.UnaryUnaryMultiCallable[_ledger_pb2.ListCommitsRequest, _ledger_pb2.ListCommitsResponse]  # type: ignore[assignment]
+    """Lists the commits, latest first. Role: reader."""
+    GetContent: _aio.UnaryStreamMultiCallable[_ledger_pb2.GetContentRequest, _ledger_pb2.GetContentResponse]  # type: ignore[assignment]
+    """Sends a record's content, in pieces. Role: admin, since a file may hold more than the model imports."""
     Locate: _aio.UnaryUnaryMultiCallable[_ledger_pb2.LocateRequest, _ledger_pb2.LocateResponse]  # type: ignore[assignment]
     """Says which stream message holds a record. Role: service."""
     RepairStream: _aio.UnaryUnaryMultiCallable[_ledger_pb2.RepairStreamRequest, _ledger_pb2.RepairStreamResponse]  # type: ignore[assignment]
@@ -110,6 +118,22 @@ class LedgerServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_ledger_pb2.WatchHeadResponse], _abc.AsyncIterator[_ledger_pb2.WatchHeadResponse]]:
         """Sends the head now, and again after each commit. Role: reader."""
+
+    @_abc_1.abstractmethod
+    def ListCommits(
+        self,
+        request: _ledger_pb2.ListCommitsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ledger_pb2.ListCommitsResponse, _abc.Awaitable[_ledger_pb2.ListCommitsResponse]]:
+        """Lists the commits, latest first. Role: reader."""
+
+    @_abc_1.abstractmethod
+    def GetContent(
+        self,
+        request: _ledger_pb2.GetContentRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_ledger_pb2.GetContentResponse], _abc.AsyncIterator[_ledger_pb2.GetContentResponse]]:
+        """Sends a record's content, in pieces. Role: admin, since a file may hold more than the model imports."""
 
     @_abc_1.abstractmethod
     def Locate(

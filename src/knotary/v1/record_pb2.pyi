@@ -535,6 +535,8 @@ class Commit(_message.Message):
     DIGEST_FIELD_NUMBER: _builtins.int
     STATE_FIELD_NUMBER: _builtins.int
     RULES_VERSION_FIELD_NUMBER: _builtins.int
+    NODES_FIELD_NUMBER: _builtins.int
+    EDGES_FIELD_NUMBER: _builtins.int
     parent: _builtins.int
     """The commit record before this one; 0 for the first build."""
     pin: _builtins.int
@@ -549,6 +551,10 @@ class Commit(_message.Message):
     """The SHA-256 of the build's State, which holds the hash of each of its tables."""
     rules_version: _builtins.int
     """The version of the rules that made the digest."""
+    nodes: _builtins.int
+    """How many nodes the snapshot has."""
+    edges: _builtins.int
+    """How many edges it has."""
     def __init__(
         self,
         *,
@@ -559,10 +565,12 @@ class Commit(_message.Message):
         digest: _builtins.bytes = ...,
         state: _builtins.bytes = ...,
         rules_version: _builtins.int = ...,
+        nodes: _builtins.int = ...,
+        edges: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["build", b"build", "digest", b"digest", "parent", b"parent", "pin", b"pin", "rules_version", b"rules_version", "snapshot", b"snapshot", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["build", b"build", "digest", b"digest", "edges", b"edges", "nodes", b"nodes", "parent", b"parent", "pin", b"pin", "rules_version", b"rules_version", "snapshot", b"snapshot", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

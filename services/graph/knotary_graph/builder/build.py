@@ -1,117 +1,202 @@
-"""The steps of a build, in order. Nothing that readers or the next build see changes before the commit record."""
+"""The steps of a build, in order. Nothing that readers or the next build see changes before the commit record.
+
+DuckDB, Arrow and the model are imported where they are used: a process that only serves reads starts without them.
+"""
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
-from knotary.errors import KnotaryError, StaleParentError
-from knotary.ledger.client import LedgerClient
+import structlog
+
+from knotary.errors import (
+    BadRequestError,
+    CancelledError,
+    CheckFailedError,
+    DamagedError,
+    KnotaryError,
+    UnavailableError,
+)
+from knotary.ledger.client import Appender, LedgerClient
 from knotary.process import Process
-from knotary.rpc.channel import await_service, calling
 from knotary.rules import RULES_VERSION
-from knotary.state import load_state, save_state
+from knotary.state import save_state
 from knotary.v1.build_pb2 import BuildSummary, Step
-from knotary.v1.extraction_pb2 import ExtractRequest
-from knotary.v1.extraction_pb2_grpc import ExtractionServiceStub
-from knotary.v1.ledger_pb2 import RecordHeader
-from knotary.v1.record_pb2 import Commit, Pin, RecordKind
-from knotary.v1.staging_pb2 import CollectRequest, ImportRequest, RelateRequest
-from knotary.v1.staging_pb2_grpc import StagingServiceStub
+from knotary.v1.graph_pb2 import QueryRequest, QueryResponse
+from knotary.v1.ledger_pb2 import Head, RecordHeader
+from knotary.v1.record_pb2 import Commit, Envelope, Pin, RecordKind
 from knotary.v1.state_pb2 import State
-from knotary_graph.builder.jobs import Running
+from knotary_graph.builder.rollback import read_again
+from knotary_graph.builder.running import Running
+from knotary_graph.builder.states import States
+from knotary_graph.builder.steps import makes_snapshot
 from knotary_graph.builder.summary import summarise
 from knotary_graph.databases import Databases
-from knotary_graph.layout import graph_fingerprint
+from knotary_graph.layout import graph_fingerprint, node_tables
+from knotary_graph.server.workers import Workers
+
+if TYPE_CHECKING:
+    from knotary.workbench import Workbench
+
+_APPEND_ATTEMPTS = 3
+_PLAN_SAMPLES = 5
+
+log = structlog.get_logger()
 
 
 class Builder:
     def __init__(
-        self, process: Process, ledger: LedgerClient, databases: Databases, on_commit: Callable[[Commit], None]
+        self,
+        process: Process,
+        ledger: LedgerClient,
+        states: States,
+        databases: Databases,
+        workers: Workers,
+        on_commit: Callable[[Commit], None],
     ) -> None:
-        self._store, self._ledger, self._databases, self._on_commit = process.store, ledger, databases, on_commit
-        self._channels = {service: process.channel(service) for service in ("staging", "extraction")}
-        self._staging = StagingServiceStub(self._channels["staging"])
-        self._extraction = ExtractionServiceStub(self._channels["extraction"])
+        self._process, self._ledger, self._states = process, ledger, states
+        self._databases, self._workers, self._on_commit = databases, workers, on_commit
 
-    def build(self, job: Running) -> BuildSummary:
-        while True:
+    def run(self, job: Running) -> BuildSummary:
+        order = job.order
+        kinds = [bool(order.cards or order.plan), order.clear_entire_graph, bool(order.rollback), order.replay]
+        if sum(kinds) > 1:
+            raise BadRequestError("A rollback, a replay and the clearing of the graph take no cards and no plan.")
+        with self._states.working:
             try:
-                return self._attempt(job)
-            except StaleParentError:
-                continue
+                return summarise(*self._states.replay_all(job)) if order.replay else self._until_settled(job)
+            finally:
+                with suppress(KnotaryError, OSError):
+                    self._states.collect()
 
-    def _attempt(self, job: Running) -> BuildSummary:
-        job.report(Step.STEP_COLLECT)
-        head = self._ledger.head()
-        parent = load_state(self._store, head.commit)
-        request = CollectRequest(parent=head.commit_record, state=parent, order=job.order)
-        pin: Pin = self._call(job, Step.STEP_COLLECT, "staging", self._staging.Collect, request).pin
+    def committed_by(self, job: str) -> BuildSummary | None:
+        """For a job that was cut short: whether its commit was the last thing that it did."""
+        for last in self._ledger.commits(limit=1):
+            if last.envelope.request_id.startswith(f"{job}-"):
+                return summarise(last.commit, self._states.load(last.commit))
+        return None
+
+    def _until_settled(self, job: Running) -> BuildSummary:
+        recovered = False
+        while True:
+            job.restart_steps()
+            head = self._ledger.head()
+            try:
+                return self._plan(job, head) if job.order.plan else self._build(job, head)
+            except CancelledError:
+                raise
+            except KnotaryError as error:
+                if self._ledger.head().commit_record != head.commit_record:
+                    if summary := self.committed_by(job.id):
+                        return summary
+                    log.info("another build committed first")
+                elif isinstance(error, DamagedError) and not recovered:
+                    recovered = True
+                    self._states.recover(head.commit, job)
+                else:
+                    raise
+
+    def _build(self, job: Running, head: Head) -> BuildSummary:
+        self._states.keep_if_last_of_its_rules(head.commit)
+        parent = start = self._states.load(head.commit)
+        if job.order.rollback:
+            target = self._ledger.commit_of(job.order.rollback)
+            start = self._states.recover(target.commit, job)
+            pin = Pin(parent=head.commit_record, model=start.model, restores=target.envelope.index)
+        elif job.order.clear_entire_graph:
+            pin = Pin(parent=head.commit_record, model=parent.model, clear_entire_graph=True)
+        else:
+            pin = self._states.steps.collect(job, head.commit_record, parent)
 
         job.report(Step.STEP_PIN)
-        pin_record = self._append(RecordKind.RECORD_KIND_PIN, job, pin)
-        state: State = self._call(
-            job, Step.STEP_IMPORT, "staging", self._staging.Import, ImportRequest(pin=pin_record, state=parent)
-        ).state
-        state = self._call(
-            job,
-            Step.STEP_EXTRACT,
-            "extraction",
-            self._extraction.Extract,
-            ExtractRequest(state=state, after=parent.pin),
-        ).state
-
+        pinned = self._append(RecordKind.RECORD_KIND_PIN, job, pin)
+        state = self._states.steps.derive(job, pinned, pin, start)
         commit = Commit(
             parent=head.commit_record,
-            pin=pin_record,
+            pin=pinned.index,
             build=head.commit.build + 1,
             snapshot=head.commit.snapshot,
             digest=head.commit.digest,
             rules_version=RULES_VERSION,
+            nodes=sum(nodes.rows for nodes in node_tables(state).values()),
+            edges=sum(edges.edges.rows for edges in state.edges),
         )
-        if any(card.process for card in pin.cards):
-            state = self._call(job, Step.STEP_RELATE, "staging", self._staging.Relate, RelateRequest(state=state)).state
-            unchanged = bool(commit.snapshot) and graph_fingerprint(state) == graph_fingerprint(parent)
-            commit.snapshot, commit.digest = (
-                commit.build,
-                self._process(job, state, commit.digest if unchanged else b""),
-            )
+        if makes_snapshot(pin):
+            unchanged = graph_fingerprint(state) == graph_fingerprint(parent)
+            commit.snapshot, commit.digest = commit.build, self._load(job, state, commit.digest if unchanged else b"")
+        if pin.cards and (
+            failures := self._check(job, self._ledger, self._ledger.content(pin.model), pin, parent, state)
+        ):
+            raise CheckFailedError("\n".join([*failures, "Nothing was changed."]))
+        if pin.restores:
+            state.notes.extend(read_again(self._ledger, parent, start))
 
         job.report(Step.STEP_SWAP)
-        commit.state = save_state(self._store, state)
+        commit.state = save_state(self._process.store, state)
         self._append(RecordKind.RECORD_KIND_COMMIT, job, commit)
         self._on_commit(commit)
         return summarise(commit, state)
 
-    def _call(self, job: Running, step: Step.ValueType, service: str, method: Any, request: object) -> Any:
-        """Passes a step's progress on to the job, and returns its last reply."""
-        job.report(step)
-        await_service(self._channels[service], service, job.check_cancelled)
-        replies, reply = method(request), None
-        with job.stoppable(replies.cancel), calling(service):
-            for reply in replies:
-                if reply.HasField("progress"):
-                    job.report(step, reply.progress)
-        if reply is None or reply.HasField("progress"):
-            raise KnotaryError(f"The {service} service gave no result.")
-        return reply
+    def _plan(self, job: Running, head: Head) -> BuildSummary:
+        from knotary.ledger.draft import Draft
+        from knotary_graph.diff import diff_of
 
-    def _process(self, job: Running, state: State, known_digest: bytes) -> bytes:
+        parent = self._states.load(head.commit)
+        with Draft.begun(self._process.settings, job.id, head.size) as folder:
+            pin = self._states.steps.collect(job, head.commit_record, parent)
+            draft = Draft(folder, self._ledger)
+            pinned = draft.append(RecordHeader(kind=RecordKind.RECORD_KIND_PIN), pin.SerializeToString())
+            state = self._states.steps.derive(job, pinned, pin, parent)
+            drafted = pin.model >= draft.first
+            model = (
+                draft.entries[pin.model - draft.first].record.content if drafted else self._ledger.content(pin.model)
+            )
+        summary = summarise(Commit(), state)
+        summary.failed_checks.extend(self._check(job, draft, model, pin, parent, state))
+        with self._bench(job) as bench:
+            summary.planned.CopyFrom(diff_of(bench, parent, state, _PLAN_SAMPLES, brief=True))
+        return summary
+
+    def _check(self, job: Running, ledger: Appender, model: bytes, pin: Pin, parent: State, state: State) -> list[str]:
+        from knotary.model.load import parse_model
+        from knotary_graph.builder.checks import Checks
+
+        def query(cypher: str) -> Generator[QueryResponse, None, None]:
+            database, request = self._databases.ensure(state), QueryRequest(cypher=cypher)
+            yield from self._workers.query(database, request, lambda: not job.cancelled)
+
+        job.report(Step.STEP_CHECK)
+        with self._bench(job) as bench:
+            return Checks(bench, ledger, query, parse_model(model), pin, parent, state).failures(force=job.order.force)
+
+    @contextmanager
+    def _bench(self, job: Running) -> Iterator["Workbench"]:
+        from knotary.workbench import Workbench
+
+        with Workbench.opened(self._process.store, self._process.scratch) as bench, job.stoppable(bench.cancel):
+            yield bench
+
+    def _load(self, job: Running, state: State, known_digest: bytes) -> bytes:
         """Makes the database, unless the cache has it, and meanwhile works out the digest."""
 
         def digest() -> bytes:
-            from knotary_graph.digest import digest_of  # Arrow is slow to import, and a reader has no use for it.
+            from knotary_graph.digest import digest_of
 
-            return digest_of(self._store, state, job.check_cancelled)
+            return known_digest or digest_of(self._process.store, state, job.check_cancelled)
 
         job.report(Step.STEP_PROCESS)
         if self._databases.path_of(state).exists():
-            return known_digest or digest()
+            return digest()
         with ThreadPoolExecutor(1) as beside, self._databases.loading(state) as load, job.stoppable(load.kill):
             computed = beside.submit(digest)
             load.follow(lambda step, progress: job.report(Step.Value(f"STEP_{step.upper()}"), progress))
             return computed.result()
 
-    def _append(self, kind: RecordKind.ValueType, job: Running, content: Pin | Commit) -> int:
+    def _append(self, kind: RecordKind.ValueType, job: Running, content: Pin | Commit) -> Envelope:
         header = RecordHeader(kind=kind, request_id=f"{job.id}-{secrets.token_hex(4)}")
-        return self._ledger.append(header, content.SerializeToString()).index
+        for _ in range(_APPEND_ATTEMPTS - 1):
+            with suppress(UnavailableError):  # It may have arrived, and the request id then finds it.
+                return self._ledger.append(header, content.SerializeToString())
+        return self._ledger.append(header, content.SerializeToString())

@@ -1,152 +1,165 @@
-"""The queue of builds. One runs at a time."""
+"""The queue of jobs. One runs at a time, in order, and the queue outlasts the process."""
 
+import hashlib
 import secrets
 import threading
+import time
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 
 import structlog
 
-from knotary.errors import CancelledError, KnotaryError, LimitError, NotFoundError, RequestIdReusedError, explain
+from knotary.errors import (
+    CancelledError,
+    KnotaryError,
+    LimitError,
+    NotFoundError,
+    RequestIdReusedError,
+    UnavailableError,
+    explain,
+)
 from knotary.rpc.server import work_for
-from knotary.rules import fingerprint
-from knotary.v1.build_pb2 import BuildOrder, BuildSummary, Job, JobState, Step
+from knotary.settings import Settings
+from knotary.v1.build_pb2 import Job, JobState
 from knotary.v1.error_pb2 import Error, ErrorReason
-from knotary.v1.state_pb2 import Progress
+from knotary_graph.builder.build import Builder
+from knotary_graph.builder.queue_stream import QueueStream
+from knotary_graph.builder.running import Running, end_step
 
 MAX_QUEUED = 100
-MAX_REMEMBERED = 1000
+MAX_ENDED = 200
+# A job that takes the builder down with it must not hold up the queue for ever.
+MAX_STARTS = 3
+_MAX_ORDER_BYTES = 2**18
 
 log = structlog.get_logger()
 
 
-class Running:
-    """A job, as the build that it runs and those who watch it share it."""
-
-    def __init__(self, job: Job) -> None:
-        self.id, self.order = job.id, job.order
-        self._job = job
-        self._changed = threading.Condition()
-        self._version = 0
-        self._cancelled = False
-        self._stop: Callable[[], object] | None = None
-
-    def report(self, step: Step.ValueType, progress: Progress | None = None) -> None:
-        self.check_cancelled()
-        with self.changing() as job:
-            if not job.steps or job.steps[-1].step != step:
-                _end_step(job)
-                job.steps.add(step=step).started.GetCurrentTime()
-                log.info("step", step=Step.Name(step).removeprefix("STEP_").lower())
-            if progress:
-                job.steps[-1].progress.CopyFrom(progress)
-
-    def check_cancelled(self) -> None:
-        if self._cancelled:
-            raise CancelledError("The build was cancelled.")
-
-    @contextmanager
-    def stoppable(self, stop: Callable[[], object]) -> Iterator[None]:
-        """Inside, cancelling the job calls `stop`, and whatever failure that causes counts as the cancellation."""
-        self._stop = stop
-        try:
-            if self._cancelled:
-                stop()
-            yield
-        finally:
-            self._stop = None
-            self.check_cancelled()
-
-    def cancel(self) -> None:
-        self._cancelled = True
-        if stop := self._stop:
-            stop()
-
-    def watch(self, wanted: Callable[[], bool]) -> Iterator[Job]:
-        seen, job = None, Job()
-        while job.state < JobState.JOB_STATE_DONE and wanted():
-            with self._changed:
-                if self._version == seen and not self._changed.wait(1):
-                    continue
-                seen, job = self._version, self.snapshot()
-            yield job
-
-    def snapshot(self) -> Job:
-        with self._changed:
-            return Job.FromString(self._job.SerializeToString())
-
-    @contextmanager
-    def changing(self) -> Iterator[Job]:
-        with self._changed:
-            yield self._job
-            self._version += 1
-            self._changed.notify_all()
-
-
-def _end_step(job: Job) -> None:
-    if job.steps:
-        job.steps[-1].ended.GetCurrentTime()
-
-
 class Jobs:
-    def __init__(self, build: Callable[[Running], BuildSummary]) -> None:
-        self._build = build
+    def __init__(self, builder: Builder, queue: QueueStream, settings: Settings) -> None:
+        self._builder, self._stream, self._transient = builder, queue, bool(settings.transient)
         self._jobs: dict[str, Running] = {}
-        self._queue: deque[Running] = deque()
-        self._queued = threading.Condition()
-        threading.Thread(target=self._work, name="builder", daemon=True).start()
+        self._waiting: deque[Running] = deque()
+        self._changed = threading.Condition()
+        self._loaded = False
+        self._worker = threading.Thread(target=self._work, name="builder", daemon=True)
+        if not self._transient:
+            self._worker.start()
 
-    def start(self, request_id: str, order: BuildOrder) -> Job:
-        job_id = fingerprint(request_id)[:16] if request_id else secrets.token_hex(8)
-        with self._queued:
-            if job_id not in self._jobs:
-                if len(self._queue) >= MAX_QUEUED:
-                    raise LimitError(f"{MAX_QUEUED} builds are already waiting.")
-                self._jobs[job_id] = Running(Job(id=job_id, order=order, state=JobState.JOB_STATE_QUEUED))
-                self._queue.append(self._jobs[job_id])
-                self._queued.notify()
-                if len(self._jobs) > MAX_REMEMBERED:
-                    del self._jobs[next(iter(self._jobs))]
-            if self._jobs[job_id].order != order:
-                raise RequestIdReusedError(f"The request id {request_id!r} started another build.")
-            return self._jobs[job_id].snapshot()
+    def start(self, request_id: str, job: Job) -> Job:
+        job.id = hashlib.sha256(request_id.encode()).hexdigest()[:16] if request_id else secrets.token_hex(8)
+        if job.ByteSize() > _MAX_ORDER_BYTES:
+            raise LimitError(f"A build's cards may have {_MAX_ORDER_BYTES:,} bytes.")
+        with self._changed:
+            self._load()
+            if job.id not in self._jobs:
+                if len(self._waiting) >= MAX_QUEUED:
+                    raise LimitError(f"{MAX_QUEUED} jobs are already waiting.")
+                job.state, job.transient = JobState.JOB_STATE_QUEUED, self._transient
+                # Later than every other, whatever the clock does, since a restart puts them in order by it.
+                last = max(
+                    (one.snapshot().queued.ToMicroseconds() for one in list(self._jobs.values())[-1:]), default=0
+                )
+                job.queued.FromMicroseconds(max(time.time_ns() // 1000, last + 1))
+                self._stream.put("job", job.id, job)
+                self._jobs[job.id] = Running(job)
+                self._waiting.append(self._jobs[job.id])
+                self._changed.notify()
+            if self._jobs[job.id].order != job.order:
+                raise RequestIdReusedError(f"The request id {request_id!r} started another job.")
+            if not self._worker.is_alive():
+                self._worker.start()
+            return self._jobs[job.id].snapshot()
 
     def get(self, job_id: str) -> Running:
-        if job_id not in self._jobs:
-            raise NotFoundError(f"There is no job {job_id!r}.")
-        return self._jobs[job_id]
+        with self._changed:
+            self._load()
+            if job_id not in self._jobs:
+                raise NotFoundError(f"There is no job {job_id!r}. `knotary jobs` lists them.")
+            return self._jobs[job_id]
+
+    def all(self) -> list[Job]:
+        with self._changed:
+            self._load()
+            return [running.snapshot() for running in self._jobs.values()]
 
     def cancel(self, job_id: str) -> None:
         running = self.get(job_id)
         running.cancel()
-        with self._queued:
-            if running in self._queue:
-                self._queue.remove(running)
-                self._run(running)
+        with self._changed:
+            if running in self._waiting:
+                self._waiting.remove(running)
+                self._end(running, _failed(CancelledError("The job was cancelled.")))
+
+    def _load(self) -> None:
+        if self._loaded:
+            return
+        for job in sorted(self._stream.load("job", Job), key=lambda job: job.queued.ToMicroseconds()):
+            running = self._jobs[job.id] = Running(job)
+            if running.ended:
+                continue
+            if job.starts and (summary := self._builder.committed_by(job.id)):
+                self._end(running, Job(state=JobState.JOB_STATE_DONE, summary=summary))
+            elif job.transient:
+                self._end(running, _failed(CancelledError("The command that started the job ended before it did.")))
+            elif job.starts >= MAX_STARTS:
+                self._end(running, _failed(UnavailableError(f"The builder stopped in this job {MAX_STARTS} times.")))
+            else:
+                job.state = JobState.JOB_STATE_QUEUED
+                self._waiting.append(running)
+        self._loaded = True
 
     def _work(self) -> None:
         while True:
-            with self._queued:
-                self._queued.wait_for(lambda: self._queue)
-                running = self._queue.popleft()
-            self._run(running)
+            try:
+                with self._changed:
+                    self._load()
+                    self._changed.wait_for(lambda: self._waiting)
+                    running = self._waiting.popleft()
+            except KnotaryError as error:
+                log.warning("the queue cannot be read", cause=str(error))
+                self._jobs.clear()
+                self._waiting.clear()
+                time.sleep(1)
+                continue
+            work_for(running.id)
+            self._end(running, self._run(running))
+            work_for("")
 
-    def _run(self, running: Running) -> None:
-        work_for(running.id)
+    def _run(self, running: Running) -> Job:
         try:
-            running.check_cancelled()
             with running.changing() as job:
                 job.state = JobState.JOB_STATE_RUNNING
-            outcome = Job(state=JobState.JOB_STATE_DONE, summary=self._build(running))
-            log.info("build done", build=outcome.summary.build, digest=outcome.summary.digest)
+                job.starts += 1
+            self._stream.put("job", running.id, running.snapshot())
+            summary = self._builder.run(running)
         except Exception as cause:
-            error = explain(cause)
-            state = JobState.JOB_STATE_CANCELLED if isinstance(error, CancelledError) else JobState.JOB_STATE_FAILED
-            outcome = Job(
-                state=state, error=Error(reason=ErrorReason.Value(f"ERROR_REASON_{error.reason}"), message=str(error))
-            )
-            log.warning("build failed", reason=error.reason, exc_info=not isinstance(cause, KnotaryError))
+            log.warning("job failed", reason=explain(cause).reason, exc_info=not isinstance(cause, KnotaryError))
+            return _failed(explain(cause))
+        log.info("job done", build=summary.build, digest=summary.digest)
+        return Job(state=JobState.JOB_STATE_DONE, summary=summary)
+
+    def _end(self, running: Running, outcome: Job) -> None:
+        # Stored first: a command stops its services as soon as it hears the end.
+        ended = running.snapshot()
+        end_step(ended)
+        ended.MergeFrom(outcome)
+        try:
+            self._stream.put("job", running.id, ended)
+        except KnotaryError as error:
+            log.warning("the job's end was not stored", cause=str(error))
         with running.changing() as job:
-            _end_step(job)
             job.MergeFrom(outcome)
+            del job.steps[:]
+            job.steps.extend(ended.steps)
+        with self._changed, suppress(KnotaryError):
+            for old in [one for one in self._jobs.values() if one.ended][:-MAX_ENDED]:
+                self._stream.delete("job", old.id)
+                del self._jobs[old.id]
+
+
+def _failed(error: KnotaryError) -> Job:
+    return Job(
+        state=JobState.JOB_STATE_CANCELLED if isinstance(error, CancelledError) else JobState.JOB_STATE_FAILED,
+        error=Error(reason=ErrorReason.Value(f"ERROR_REASON_{error.reason}"), message=str(error)),
+    )

@@ -4,107 +4,164 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import structlog
 
-from knotary.errors import KnotaryError, NoSnapshotError, NotFoundError, UnavailableError, explain
+from knotary.errors import DamagedError, NoSnapshotError, NotFoundError
 from knotary.ledger.client import LedgerClient
-from knotary.state import load_state
-from knotary.store import Store
+from knotary.settings import Settings
 from knotary.v1.record_pb2 import Commit
 from knotary.v1.state_pb2 import State
+from knotary_graph.builder.states import States
 from knotary_graph.databases import Databases
 from knotary_graph.engine import Database, EngineError
 
 # The server itself only looks nodes up. Users' Cypher has its own memory, in the workers.
 _BUFFER_BYTES = 256 * 2**20
 _RETRY_SECONDS = 1
-_START_SECONDS = 60
+_OLDER_OPEN = 3
 
 log = structlog.get_logger()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Snapshot:
     number: int
     digest: bytes
     state: State
     path: Path
     database: Database
+    # Closed when the last holder leaves.
+    resources: ExitStack
 
 
 class Snapshots:
-    def __init__(self, store: Store, databases: Databases, ledger: LedgerClient) -> None:
-        self._store, self._databases, self._ledger = store, databases, ledger
+    def __init__(self, settings: Settings, states: States, databases: Databases, ledger: LedgerClient) -> None:
+        self._states, self._databases, self._ledger = states, databases, ledger
+        self._kept, self._lasting = settings.kept_builds, not settings.transient
         self._current: Snapshot | None = None
-        self._failure: KnotaryError = NoSnapshotError("There is no graph yet. Run `knotary build`.")
-        self._holders = Counter[Database]()
-        self._holding, self._advancing = threading.Lock(), threading.Lock()
-        self._heard, self._tried = threading.Event(), threading.Event()
-        threading.Thread(target=self._follow, name="swap", daemon=True).start()
+        # Earlier snapshots that are open, least recently opened first.
+        self._older: dict[int, Snapshot] = {}
+        self._holders = Counter[Snapshot]()
+        self._holding = threading.Lock()
+        self._swapped = threading.Condition(self._holding)
+        if self._lasting:
+            threading.Thread(target=self._follow, name="swap", daemon=True).start()
 
     @contextmanager
     def reading(self, number: int = 0) -> Iterator[Snapshot]:
-        if not self._heard.wait(_START_SECONDS):
-            raise UnavailableError("The ledger has not said which snapshot to serve.")
-        self._tried.wait()
-        with self._holding:
-            if (snapshot := self._current) is None:
-                raise type(self._failure)(str(self._failure))
-            if number not in (0, snapshot.number):
-                raise NotFoundError(f"Snapshot {number} is not being served. Snapshot {snapshot.number} is.")
-            self._holders[snapshot.database] += 1
+        """The snapshot being served, or an earlier one that is kept."""
+        if self._current is None:
+            self._switch(self._ledger.head().commit)
+        snapshot = self._hold(number) or self._open_older(number)
         try:
             yield snapshot
         finally:
             self._release(snapshot)
 
-    def advance(self, commit: Commit) -> None:
-        """Opens a commit's snapshot, then switches to it. If it cannot be opened, the old one is still served."""
-        with self._advancing:
-            old = self._current
-            if commit.snapshot <= (old.number if old else 0):
-                return
-            new = self._open(commit, old)
-            with self._holding:
-                self._holders[new.database] += 1
-                self._current = new
-            log.info("swapped", snapshot=new.number)
-            if old:
-                self._release(old)
+    @contextmanager
+    def state_of(self, number: int = 0) -> Iterator[tuple[int, State]]:
+        """As `reading`, for work that needs only the tables."""
+        commit = self._commit_of(number)
+        with self._states.held(commit):
+            yield commit.snapshot, self._states.recover(commit)
 
-    def _open(self, commit: Commit, old: Snapshot | None) -> Snapshot:
-        state = load_state(self._store, commit)
-        path = self._databases.ensure(state)
-        try:
-            database = old.database if old and old.path == path else Database(path, buffer_bytes=_BUFFER_BYTES)
-        except EngineError as error:
-            log.warning("the cached database does not open", cause=str(error))
-            path.unlink()
-            database = Database(self._databases.ensure(state), buffer_bytes=_BUFFER_BYTES)
-        return Snapshot(commit.snapshot, commit.digest, state, path, database)
+    def await_swap(self, after: int, seconds: float) -> None:
+        """Returns once a later snapshot than `after` is served, or the time has passed."""
+        with self._swapped:
+            self._swapped.wait_for(lambda: self._current and self._current.number > after, seconds)
+
+    def kept_commits(self) -> list[Commit]:
+        return [one.commit for one in self._ledger.commits(limit=self._kept)]
+
+    def advance(self, commit: Commit) -> None:
+        """Services that one command started for itself open no snapshot before they are asked to read."""
+        if self._lasting or self._current:
+            self._switch(commit)
+
+    def _switch(self, commit: Commit) -> None:
+        """Opens a commit's snapshot, then switches to it. If it cannot be opened, the old one is still served."""
+        if commit.snapshot <= (self._current.number if self._current else 0):
+            return
+        new = self._open(commit)
+        with self._swapped:
+            self._holders[new] += 1
+            leaving = [new]
+            if commit.snapshot > (self._current.number if self._current else 0):
+                leaving = [one for one in (self._current, *self._older.values()) if one]
+                self._current, self._older = new, {}
+                self._swapped.notify_all()
+                log.info("swapped", snapshot=new.number)
+        for snapshot in leaving:
+            self._release(snapshot)
+
+    def _commit_of(self, number: int) -> Commit:
+        kept = self.kept_commits()
+        if not kept or not kept[0].snapshot:
+            raise NoSnapshotError("There is no graph yet. Run `knotary build`.")
+        if commit := next((one for one in kept if number in (0, one.snapshot)), None):
+            return commit
+        if number > kept[0].build or self._ledger.commit_of(number).commit.snapshot != number:
+            raise NotFoundError(f"There is no snapshot {number}. `knotary snapshots` lists them.")
+        raise NotFoundError(
+            f"Snapshot {number} is no longer kept: only those of the last {self._kept} builds are."
+            f" `knotary rollback {number}` would work it out again and serve it."
+        )
+
+    def _hold(self, number: int) -> Snapshot | None:
+        with self._holding:
+            current = self._current
+            snapshot = current if current and number in (0, current.number) else self._older.get(number)
+            if snapshot:
+                self._holders[snapshot] += 1
+            return snapshot
+
+    def _open_older(self, number: int) -> Snapshot:
+        snapshot, leaving = self._open(self._commit_of(number)), []
+        with self._holding:
+            self._holders[snapshot] += 1
+            if snapshot.number not in self._older:
+                self._holders[snapshot] += 1
+                self._older[snapshot.number] = snapshot
+                leaving = [self._older.pop(old) for old in list(self._older)[:-_OLDER_OPEN]]
+        for old in leaving:
+            self._release(old)
+        return snapshot
+
+    def _open(self, commit: Commit) -> Snapshot:
+        with ExitStack() as resources:
+            resources.enter_context(self._states.held(commit))
+            state = self._states.load(commit)
+            try:
+                path = self._databases.ensure(state)
+            except DamagedError:
+                state = self._states.recover(commit)
+                path = self._databases.ensure(state)
+            try:
+                database = Database(path, buffer_bytes=_BUFFER_BYTES)
+            except EngineError as error:
+                log.warning("the cached database does not open", cause=str(error))
+                path.unlink(missing_ok=True)
+                database = Database(self._databases.ensure(state), buffer_bytes=_BUFFER_BYTES)
+            resources.callback(database.close)
+            return Snapshot(commit.snapshot, commit.digest, state, path, database, resources.pop_all())
 
     def _release(self, snapshot: Snapshot) -> None:
         with self._holding:
-            self._holders[snapshot.database] -= 1
-            if self._holders[snapshot.database]:
+            self._holders[snapshot] -= 1
+            if self._holders[snapshot]:
                 return
-            del self._holders[snapshot.database]
-        snapshot.database.close()
+            del self._holders[snapshot]
+        snapshot.resources.close()
 
     def _follow(self) -> None:
         while True:
             try:
                 for head in self._ledger.watch_head():
-                    self._heard.set()
-                    self.advance(head.commit)
-                    self._tried.set()
+                    self._switch(head.commit)
             except Exception as error:
                 log.warning("not following the ledger", cause=str(error))
-                if self._heard.is_set():
-                    self._failure = explain(error)
-                    self._tried.set()
                 time.sleep(_RETRY_SECONDS)

@@ -1,0 +1,138 @@
+"""Holds a new graph to the model's checks, and to the one that is always on.
+
+A check looks only at what the build's cards touch, so that one stale entity does not block the others.
+"""
+
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+
+from knotary.errors import BadQueryError, LimitError, quoted
+from knotary.ledger.client import Appender
+from knotary.ledger.records import from_ranges
+from knotary.model.checks import Check, allowance, seconds_of
+from knotary.model.model import Model
+from knotary.model.yaml_tree import Mistake
+from knotary.sql import literal
+from knotary.v1.graph_pb2 import QueryResponse
+from knotary.v1.record_pb2 import Pin, PinnedCard, RecordKind
+from knotary.v1.state_pb2 import State
+from knotary.values import from_value
+from knotary.workbench import Workbench
+from knotary_graph.builder.steps import makes_snapshot
+from knotary_graph.diff import removed_keys
+from knotary_graph.server.allowlist import allowed
+
+GUARDED_NODES = 100
+_EXAMPLES = 10
+
+
+@dataclass(frozen=True)
+class Checks:
+    bench: Workbench
+    ledger: Appender
+    query: Callable[[str], Generator[QueryResponse, None, None]]
+    model: Model
+    pin: Pin
+    before: State
+    after: State
+
+    def failures(self, *, force: bool) -> list[str]:
+        mistakes = [
+            Mistake(("checks", position), f"the check {f'{check.name!r} ' if check.name else ''}failed: {problem}")
+            for position, check in enumerate(self.model.file.checks)
+            for problem in self._problems(check)
+        ]
+        failures = str(self.model.tree.error(mistakes)).split("\n") if mistakes else []
+        return failures if force else [*failures, *self._halved()]
+
+    @property
+    def _cards(self) -> dict[str, PinnedCard]:
+        return {card.entity: card for card in self.pin.cards if card.process}
+
+    def _halved(self) -> Iterator[str]:
+        exempt = {check.entity for check in self.model.file.checks if check.max_removed}
+        for name, card in self._cards.items():
+            had = self.before.entities[name].nodes.rows if name in self.before.graph_entities else 0
+            if (
+                had >= GUARDED_NODES
+                and not card.clear_graph
+                and name not in exempt
+                and name in self.after.graph_entities
+            ):
+                removed, examples = self._removed(name)
+                if removed > had / 2:
+                    yield (
+                        f"The build would remove {removed:,} of the {had:,} nodes of {name}{examples}. Was an export"
+                        " cut off? If it is meant, build with --force, or give the entity a `max_removed` check."
+                    )
+
+    def _problems(self, check: Check) -> Iterator[str]:
+        if check.entity in self._cards and check.entity:
+            yield from self._entity(check.entity, check)
+        elif check.source and check.max_age:
+            yield from self._age(check.source, check.max_age)
+        elif any(check.relationship in card.relationships for card in self._cards.values()):
+            yield from self._unmatched(check)
+        elif check.none and makes_snapshot(self.pin):
+            yield from self._rows(check.none)
+
+    def _entity(self, name: str, check: Check) -> Iterator[str]:
+        if check.min is not None and (has := self.after.entities[name].nodes.rows) < check.min:
+            yield f"{name} would have {has:,} nodes, and `min` is {check.min:,}."
+        if check.max_removed and name in self.before.entities:
+            (removed, examples), had = self._removed(name), self.before.entities[name].nodes.rows
+            if removed > allowance(check.max_removed, had):
+                yield (
+                    f"{name} would lose {removed:,} of its {had:,} nodes{examples},"
+                    f" and `max_removed` is {check.max_removed}."
+                )
+
+    def _removed(self, name: str) -> tuple[int, str]:
+        old, new = self.before.entities[name].nodes, self.after.entities[name].nodes
+        if old.sha256 == new.sha256 or not old.rows:
+            return 0, ""
+        count, keys = removed_keys(self.bench, old, new, _EXAMPLES)
+        return count, _examples([", ".join(map(str, key)) for key in keys])
+
+    def _age(self, source: str, max_age: str) -> Iterator[str]:
+        if all(run.source != source for card in self.pin.cards for run in card.imports):
+            return
+        files = [index for one in self.pin.sources if one.source == source for index in from_ranges(one.records)]
+        oldest = self.after.time.ToSeconds() - seconds_of(max_age)
+        envelopes = self.ledger.read(max(files), 1) if files else self.ledger.of_kind(RecordKind.RECORD_KIND_BATCH)
+        latest = max((one.time.ToSeconds() for one in envelopes if one.source == source), default=None)
+        if latest is None:
+            yield f"the source {source} has had no content yet, and `max_age` is {max_age}."
+        elif latest < oldest:
+            hours = (self.after.time.ToSeconds() - latest) / 3600
+            yield f"the source {source} last changed {hours:,.1f} hours ago, and `max_age` is {max_age}."
+
+    def _unmatched(self, check: Check) -> Iterator[str]:
+        through = next(route.through for route in self.model.routes if route.relationship == check.relationship)
+        for edges in (one for one in self.after.edges if one.relationship == check.relationship):
+            for side, most in (check.max_unmatched or {}).items():
+                count = edges.unmatched.from_rows if side == "from" else edges.unmatched.to_rows
+                counted = through or (edges.from_entity if side == "from" else edges.to_entity)
+                if count > allowance(most, self.after.entities[counted].nodes.rows):
+                    values = f"select value from {self.bench.scan(edges.unmatched.values)} where side = {literal(side)}"
+                    examples = _examples([value for (value,) in self.bench.rows(f"{values} limit {_EXAMPLES}")])
+                    yield (
+                        f"{edges.relationship} has {count:,} unmatched at `{side}`{examples},"
+                        f" and `max_unmatched` is {most}."
+                    )
+
+    def _rows(self, cypher: str) -> Iterator[str]:
+        try:
+            with closing(self.query(allowed(cypher))) as batches:
+                rows = next(batches).rows[:_EXAMPLES]
+        except (BadQueryError, LimitError) as error:
+            yield f"its query cannot run: {' '.join(str(error).split())}"
+            return
+        if rows:
+            shown = [", ".join(str(from_value(cell)) for cell in row.values) for row in rows]
+            yield f"its query gave rows{_examples(shown)}."
+
+
+def _examples(values: list[str]) -> str:
+    return f" ({', '.join(map(quoted, values))})" if values else ""

@@ -1,0 +1,146 @@
+"""The states of builds: kept for the last few, replayed from the ledger when lost, and collected when old."""
+
+import itertools
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+
+import structlog
+
+from knotary.errors import DamagedError
+from knotary.ledger.client import LedgerClient
+from knotary.process import Process
+from knotary.rules import RULES_VERSION
+from knotary.state import (
+    STATES,
+    TABLES,
+    load_state,
+    save_replayed_state,
+    state_names,
+    table_name,
+    table_path,
+    tables_in,
+)
+from knotary.v1.build_pb2 import Job
+from knotary.v1.ledger_pb2 import Committed
+from knotary.v1.record_pb2 import Commit, Pin
+from knotary.v1.state_pb2 import State
+from knotary_graph.builder.archived_states import archive_state, unarchive_state
+from knotary_graph.builder.running import Running
+from knotary_graph.builder.steps import Steps, makes_snapshot
+from knotary_graph.databases import Databases
+
+log = structlog.get_logger()
+
+
+class States:
+    def __init__(self, process: Process, ledger: LedgerClient, databases: Databases) -> None:
+        self._store, self._ledger, self._databases = process.store, ledger, databases
+        self._kept, self.steps = process.settings.kept_builds, Steps(process)
+        # Held by whatever writes tables that no commit names yet, or deletes such tables.
+        self.working = threading.RLock()
+        self._held, self._holding = Counter[bytes](), threading.Lock()
+
+    def load(self, commit: Commit) -> State:
+        try:
+            return load_state(self._store, commit)
+        except DamagedError:
+            return self.recover(commit)
+
+    @contextmanager
+    def held(self, commit: Commit) -> Iterator[None]:
+        """Keeps a state, its tables and its database from being collected."""
+        key = commit.SerializeToString()
+        with self._holding:
+            self._held[key] += 1
+        try:
+            yield
+        finally:
+            with self._holding:
+                self._held -= Counter([key])
+
+    def whole(self, commit: Commit) -> State | None:
+        """The state, if it and all its tables match their hashes."""
+        with suppress(DamagedError):
+            state = load_state(self._store, commit)
+            for table in tables_in(state):
+                table_path(self._store, table)
+            return state
+        return None
+
+    def recover(self, commit: Commit, job: Running | None = None) -> State:
+        """Replays the builds that led to a commit, from the latest whose state is whole."""
+        if (start := self.whole(commit)) is not None:
+            return start
+        with self.working:
+            chain = []
+            while (start := self.whole(commit)) is None and (start := self._archived(commit)) is None:
+                pin = Pin.FromString(self._ledger.content(commit.pin))
+                chain.append((commit, pin))
+                before = pin.restores or commit.parent
+                commit = Commit.FromString(self._ledger.content(before)) if before else Commit()
+            if chain:
+                log.warning("replaying lost state", builds=len(chain))
+            for commit, pin in reversed(chain):
+                start = self._replay(job or Running(Job()), commit, pin, start)
+            return start
+
+    def replay_all(self, job: Running) -> tuple[Commit, State]:
+        """Works out every build of this rules version again, whatever is stored, and holds each to its digest."""
+        commits: list[Committed] = []
+        while page := self._ledger.commits(before=commits[-1].commit.build if commits else 0):
+            commits += page
+        current = list(itertools.takewhile(lambda one: one.commit.rules_version == RULES_VERSION, commits))
+        base = commits[len(current)].commit if len(commits) > len(current) else Commit()
+        commit, state = base, self.recover(base, job)
+        for commit in (one.commit for one in reversed(current)):
+            pin = Pin.FromString(self._ledger.content(commit.pin))
+            start = self.recover(Commit.FromString(self._ledger.content(pin.restores)), job) if pin.restores else state
+            state = self._replay(job, commit, pin, start)
+        start_from = (
+            f"the archived state of build {base.build}, the last under earlier rules" if base.build else "nothing"
+        )
+        state.notes[:] = [f"Replayed {len(current):,} builds from {start_from}. Each gave its recorded digest."]
+        return commit, state
+
+    def keep_if_last_of_its_rules(self, commit: Commit) -> None:
+        """Later rules cannot work it out again, so the archive must have it before they build on it."""
+        if commit.build and commit.rules_version != RULES_VERSION:
+            archive_state(self._store, commit, self.recover(commit))
+
+    def collect(self, also: Iterable[State] = ()) -> None:
+        """Deletes what no kept build and no reader needs."""
+        with self.working:
+            now, commits = time.time(), [one.commit for one in self._ledger.commits(limit=self._kept)]
+            with self._holding:
+                commits += map(Commit.FromString, self._held)
+                states, names = list(also), {name for commit in commits for name in state_names(commit)}
+                for commit in commits:
+                    with suppress(DamagedError):
+                        states.append(load_state(self._store, commit))
+                names |= {table_name(table.sha256) for state in states for table in tables_in(state)}
+                for name in {*self._store.names(STATES), *self._store.names(TABLES)} - names:
+                    self._store.delete_older(name, now)
+                self._databases.keep_only({self._databases.path_of(state) for state in states}, now)
+
+    def _archived(self, commit: Commit) -> State | None:
+        if commit.rules_version == RULES_VERSION:
+            return None
+        unarchive_state(self._store, commit)
+        return load_state(self._store, commit)
+
+    def _replay(self, job: Running, commit: Commit, pin: Pin, start: State) -> State:
+        from knotary_graph.digest import digest_of  # Arrow is slow to import, and a reader has no use for it.
+
+        job.restart_steps()
+        state = self.steps.derive(job, self._ledger.envelope(commit.pin), pin, start)
+        if makes_snapshot(pin) and (digest := digest_of(self._store, state, job.check_cancelled)) != commit.digest:
+            raise DamagedError(
+                f"Build {commit.build} replays to the digest {digest.hex()}, but the ledger records"
+                f" {commit.digest.hex()}. That graph is not served."
+            )
+        save_replayed_state(self._store, commit, state)
+        self.collect(also=[state])
+        return state

@@ -1,0 +1,105 @@
+import json
+import signal
+import time
+
+import psutil
+
+from harness import eventually
+from knotary.cli.follow import follow, start_build
+from knotary.ledger.client import LedgerClient
+from knotary.process import Process
+from knotary.v1 import build_pb2 as pb
+from knotary.v1.build_pb2_grpc import BuildServiceStub
+from knotary_graph.builder.build import Builder
+from knotary_graph.builder.running import Running
+from knotary_graph.builder.states import States
+from knotary_graph.databases import Databases
+from knotary_graph.server.workers import Workers
+
+
+def frozen_loader(p):
+    """Stops the loader where it is, so that a job stays in the middle of its load."""
+
+    def found():
+        try:
+            return next((one for one in p.processes() if "knotary_graph.loader" in one.cmdline()), None)
+        except psutil.NoSuchProcess:
+            return None
+
+    loader = eventually(found)
+    loader.suspend()
+    return loader
+
+
+def test_cancelling_stops_a_load_and_leaves_nothing(p):
+    p.depots()
+    running, waiting = (start_build(p.session, pb.BuildOrder()) for _ in range(2))
+    loader = frozen_loader(p)
+    assert [(job["state"], job["step"]) for job in p.json("jobs")] == [("running", "process"), ("queued", None)]
+    for job in (waiting, running):
+        assert p.json("cancel", job.id)["state"] == "cancelled"
+    assert not loader.is_running()
+    assert [
+        path for part in ("state", "cache/graphs", "tmp") for path in (p.data / part).rglob("*") if path.is_file()
+    ] == []
+    assert p.build()["build"] == 1
+
+
+def test_a_command_that_runs_its_own_services_can_be_cancelled_from_outside(p):
+    p.depots()
+    with p.start("build") as command:
+        frozen_loader(p)
+        [job] = p.json("jobs")
+        p.cli("cancel", job["id"])
+        assert "cancelled" in command.communicate(timeout=60)[1]
+    with p.start("build") as command:
+        frozen_loader(p)
+        command.kill()
+    assert p.json("build")["build"] == 1
+    assert [job["state"] for job in p.json("jobs")] == ["cancelled", "cancelled", "done"]
+
+
+def test_the_queue_survives_a_kill_and_keeps_its_order_and_its_errors(p):
+    p.depots()
+    with p.start("up") as up:
+        up.stderr.readline()
+        with p.start("build", "Depot", "--detach", "--json") as first:
+            frozen_loader(p)
+            ids = [json.loads(first.communicate()[0])["job"]]
+        ids += [p.json("build", name, "--detach")["job"] for name in ("Nobody", "Van")]
+        up.send_signal(signal.SIGKILL)
+    eventually(lambda: not p.processes())
+    assert p.json("status")["build"] is None
+    assert follow(p.session, pb.Job(id=ids[2])).build == 2
+    p.stop()
+    jobs = p.json("jobs")
+    assert [(job["id"], job["build"]) for job in jobs] == list(zip(ids, [1, None, 2], strict=True))
+    assert "no entity 'Nobody'" in p.cli("jobs", ids[1])
+    assert jobs[0]["summary"]["nodes"]["Depot"] == 2
+
+
+def test_a_request_id_starts_one_job_and_each_step_reports(p):
+    p.depots()
+    builds = BuildServiceStub(p.session.channel)
+    [job_id] = {builds.StartBuild(pb.StartBuildRequest(request_id="once")).job.id for _ in range(2)}
+    *_, last = builds.WatchJob(pb.WatchJobRequest(id=job_id))
+    assert [step.step for step in last.job.steps] == pb.Step.values()[1:]
+    assert all(step.started.ToNanoseconds() <= step.ended.ToNanoseconds() <= time.time_ns() for step in last.job.steps)
+
+
+def test_of_two_builders_one_commits_and_the_other_runs_again_after_it(p, tmp_path):
+    class Overtaken(Running):
+        def report(self, step, progress=None):
+            if step == pb.Step.STEP_SWAP and not rivals:
+                rivals.append(p.build("Depot"))
+            super().report(step, progress)
+
+    p.depots()
+    rivals = []
+    assert p.status()["build"] is None
+    process = Process("graph", p.stack.settings)
+    ledger, databases = LedgerClient(process.channel("ledger")), Databases(process.settings, tmp_path)
+    second = Builder(process, ledger, States(process, ledger, databases), databases, Workers(), lambda commit: None)
+    summary = second.run(Overtaken(pb.Job(id="second", order=pb.BuildOrder(cards=[pb.Card(entity="Van")]))))
+    assert (rivals[0]["build"], summary.build) == (1, 2)
+    eventually(lambda: p.one("MATCH (:Van)-[:BASED_AT]->(:Depot) RETURN count(*)") == 2)
