@@ -45,6 +45,10 @@ def find_entities_and_edges(bench: Workbench, model: Model, state: State) -> Non
         extraction.edges.add(relationship=name, from_entity=start, to_entity=end, links=links)
     matches = f"""(select distinct id, _record, _line, match.* from {chosen}
         join {_all_of(bench, extraction.matches, mentions.SCHEMA)} match using (version))"""
+    spans = bench.save(f"""select id as document, entity, key, property, start, "end", rule, _record, _line
+        from {matches} where entity is not null order by all""")
+    del extraction.mentions[:]
+    extraction.mentions.extend([spans] if spans.rows else [])
     for name in dict.fromkeys(settings.dictionaries):
         links = _mention_links(bench, matches, name, state.entities[name].staged)
         extraction.edges.add(

@@ -404,6 +404,7 @@ class ExtractionState(_message.Message):
     EDGES_FIELD_NUMBER: _builtins.int
     INPUTS_FIELD_NUMBER: _builtins.int
     DICTIONARY_FIELD_NUMBER: _builtins.int
+    MENTIONS_FIELD_NUMBER: _builtins.int
     definition: _builtins.str
     """A hash of how the model says documents are read."""
     inputs: _builtins.str
@@ -426,6 +427,13 @@ class ExtractionState(_message.Message):
     def edges(self) -> _containers.RepeatedCompositeFieldContainer[Global___FoundEdges]:
         """The edges."""
 
+    @_builtins.property
+    def mentions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Table]:
+        """One row for each mention: `document` (its id), `entity` (as the graph names it), `key` (each part as text),
+        `property` (`name` or `text`), `start` and `end` (characters of that property, from 0), `rule`, `_record` and
+        `_line`. Every table listed has rows.
+        """
+
     def __init__(
         self,
         *,
@@ -436,10 +444,11 @@ class ExtractionState(_message.Message):
         edges: _abc.Iterable[Global___FoundEdges] | None = ...,
         inputs: _builtins.str = ...,
         dictionary: _builtins.str = ...,
+        mentions: _abc.Iterable[Global___Table] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["batches", b"batches", "definition", b"definition", "dictionary", b"dictionary", "edges", b"edges", "inputs", b"inputs", "matches", b"matches", "records", b"records"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batches", b"batches", "definition", b"definition", "dictionary", b"dictionary", "edges", b"edges", "inputs", b"inputs", "matches", b"matches", "mentions", b"mentions", "records", b"records"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
