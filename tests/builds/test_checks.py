@@ -25,8 +25,8 @@ def test_each_kind_of_check_keeps_the_old_snapshot_and_names_values(p):
     )
     failures = p.failure(mode=MERGE).split("\n")
     expected = [
-        "lose 2 of its 2 nodes ('V1', 'V2')",
         "`min` is 2",
+        "lose 2 of its 2 nodes ('V1', 'V2')",
         "('D7')",
         "depots",
         "('V7, D7')",

@@ -34,7 +34,10 @@ def test_a_plan_appends_nothing_and_shows_what_the_diff_later_does(p):
 def test_a_diff_sees_changed_types_keys_and_edge_values(p):
     model = """
         sources: {t: t.csv}
-        entities: {T: {from: t, key: id, types: {n: TYPE}}, L: {from: t, key: id, types: {n: TYPE}}, K: {from: t, key: KEY}}
+        entities:
+          T: {from: t, key: id, types: {n: TYPE}}
+          L: {from: t, key: id, types: {n: TYPE}}
+          K: {from: t, key: KEY}
         relationships: {R: {through: L, from: {entity: T, via: id}, to: {entity: T, via: id}}}
     """
     p.model(model.replace("TYPE", "text").replace("KEY", "id"))

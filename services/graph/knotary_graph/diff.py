@@ -43,6 +43,10 @@ def removed_keys(bench: Workbench, old: Table, new: Table, limit: int) -> tuple[
     return bench.count(gone), bench.rows(f"select {_key(old, 'old')} from {gone} order by all limit {limit:d}")
 
 
+def _same_nodes(old: Table, new: Table) -> bool:
+    return old.sha256 == new.sha256 and (not old.rows or _same_key(old, new))
+
+
 def _same_key(old: Table, new: Table) -> bool:
     old_key, new_key = ([(fold(part.name), part.type) for part in key_properties(table)] for table in (old, new))
     return old_key == new_key
@@ -73,7 +77,7 @@ def _compared(old: Table, new: Table) -> tuple[list[str], list[str], list[str], 
 
 
 def _nodes(bench: Workbench, name: str, old: Table, new: Table, page: str) -> list[TableDiff]:
-    if old.sha256 == new.sha256:
+    if _same_nodes(old, new):
         return []
     diff, paired = TableDiff(name=name), bool(old.rows and new.rows) and _same_key(old, new)
     names, olds, news, differs = _compared(old, new)
@@ -101,7 +105,7 @@ def _nodes(bench: Workbench, name: str, old: Table, new: Table, page: str) -> li
 def _edges(
     bench: Workbench, name: str, old: Table, new: Table, ends: Sequence[tuple[Table, Table]], page: str
 ) -> list[TableDiff]:
-    if old.sha256 == new.sha256 and (not old.rows or all(was.sha256 == now.sha256 for was, now in ends)):
+    if old.sha256 == new.sha256 and (not old.rows or all(_same_nodes(*pair) for pair in ends)):
         return []
     diff = TableDiff(name=name)
     names, *columns, _ = _compared(old, new)

@@ -1,4 +1,4 @@
-"""The digest of a snapshot, version 1. docs/builds.md defines the encoding."""
+"""The digest of a snapshot, version 1. docs/digest.md defines the encoding."""
 
 import hashlib
 from collections.abc import Callable, Iterable

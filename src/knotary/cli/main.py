@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from knotary.cli import building, demo, extracting, history, queue, reading, running, tables
+from knotary.cli import building, demo, extracting, history, producing, proving, queue, reading, running, tables
 from knotary.cli.terminal import say, show_json
 from knotary.errors import BadRequestError, KnotaryError, explain
 
@@ -27,7 +27,7 @@ def model_schema() -> None:
     show_json(ModelFile.model_json_schema())
 
 
-for module in (building, demo, extracting, history, queue, reading, running, tables):
+for module in (building, demo, extracting, history, producing, proving, queue, reading, running, tables):
     for command in module.COMMANDS:
         knotary.add_command(command)
 

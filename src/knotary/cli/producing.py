@@ -1,0 +1,5 @@
+"""Commands that append to the ledger."""
+
+import click
+
+COMMANDS: list[click.Command] = []
