@@ -13,6 +13,12 @@ from knotary.v1.ledger_pb2 import RecordHeader
 from knotary.v1.record_pb2 import RecordKind
 
 
+def flip(path):
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+
+
 def file_header(request_id="", path="a.csv"):
     return RecordHeader(kind=RecordKind.RECORD_KIND_FILE, request_id=request_id, source="s", path=path)
 

@@ -41,6 +41,11 @@ class Store:
             raise DamagedError(f"{name} is missing from {self._root}.")
         return self._root / name
 
+    def all_names(self, folder: str) -> list[str]:
+        """Of every file below a folder, from that folder, hidden ones too."""
+        top = self._root / folder
+        return sorted(path.relative_to(top).as_posix() for path in top.rglob("*") if not path.is_dir())
+
     def names(self, folder: str) -> list[str]:
         """The names of the files in a folder, in order."""
         return sorted(f"{folder}/{path.name}" for path in (self._root / folder).glob("[!.]*"))

@@ -1,20 +1,17 @@
 import asyncio
 import shutil
+import time
 
 import pytest
 from nats.js.api import StreamConfig
 
-from knotary.errors import UnavailableError
+from knotary.ledger.records import encode_batch
 from knotary.nats_names import ledger_stream, ledger_subject
+from knotary_ledger.ordering import Draft, Group
+from ledger_harness import file_header, flip
 
 CONTENTS = [b"record %d " % n * 50 for n in range(20)]
 STREAM = ledger_stream("default", 1)
-
-
-def flip(path):
-    content = bytearray(path.read_bytes())
-    content[len(content) // 2] ^= 1
-    path.write_bytes(content)
 
 
 def filled_and_stopped(ledger):
@@ -47,12 +44,41 @@ def test_records_that_reached_only_the_stream_are_archived(ledger):
     assert [path.read_bytes() for path in lost] == before
 
 
-def test_the_ledger_refuses_to_go_on_when_both_copies_lost_a_record(ledger):
+def test_each_copy_mends_the_other_where_they_are_damaged_in_different_places(ledger):
     filled_and_stopped(ledger)
-    shutil.rmtree(ledger.project.data / "stream")
-    sorted(ledger.project.data.glob("archive/segments/*"))[-1].unlink()
-    with pytest.raises(UnavailableError, match="Record 20 is missing"):
-        ledger.start()
+    segments = sorted(ledger.project.data.glob("archive/segments/*"))
+    before = [path.read_bytes() for path in segments]
+    flip(segments[2])
+    segments[-2].unlink()
+    flip(*ledger.project.data.glob(f"stream/**/{STREAM}/msgs/*.blk"))
+    shutil.rmtree(ledger.project.data / "cache")
+    ledger.start()
+    assert ledger.contents() == CONTENTS
+    assert [path.read_bytes() for path in segments] == before
+
+
+def test_a_stream_replaced_by_an_older_copy_is_brought_up_to_date(ledger, tmp_path):
+    filled_and_stopped(ledger)
+    stream = ledger.project.data / "stream"
+    shutil.copytree(stream, tmp_path / "older")
+    ledger.start()
+    for content in (b"one", b"two"):
+        ledger.append(content)
+    ledger.stop()
+    shutil.rmtree(stream)
+    shutil.copytree(tmp_path / "older", stream)
+    ledger.start()
+    assert ledger.contents() == [*CONTENTS, b"one", b"two"]
+
+
+def test_a_message_that_the_ledger_did_not_sign_is_never_archived(ledger):
+    ledger.append(b"ours")
+    forged = Group(ledger.client.head(), time.time_ns() // 1000, lambda *_: None)
+    forged.add([Draft.inline(file_header("forged"), "intruder", b"forged")])
+    bus = ledger.bus("ledger")
+    bus.run(bus.jetstream.publish(ledger_subject("default", 1), encode_batch(forged.entries)))
+    ledger.append(b"ours too")
+    assert ledger.contents() == [b"ours", b"ours too"]
 
 
 def test_no_service_can_delete_or_change_the_stream_and_only_the_ledger_publishes(ledger):
@@ -62,7 +88,7 @@ def test_no_service_can_delete_or_change_the_stream_and_only_the_ledger_publishe
         results = await asyncio.gather(*(asyncio.wait_for(call, 0.5) for call in calls), return_exceptions=True)
         return [result for result in results if not isinstance(result, TimeoutError)]
 
-    for service in ("ledger", "staging", "extraction"):
+    for service in ("ledger", "staging", "extraction", "graph"):
         bus = ledger.bus(service)
         stream = bus.jetstream
         calls = [

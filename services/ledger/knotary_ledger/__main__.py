@@ -18,9 +18,9 @@ def serve(process: Process) -> Iterator[None]:
     index = Index(process.settings.cache / "ledger.sqlite")
     ledger = Ledger(archive, index, Bus(process), Signer(process.settings.keys / "ledger.key"))
     writer = Writer(ledger)
-    with serving(process.address, process.keys, [ledger_api(ledger, writer, index, archive)]):
+    with serving(process.address, process.keys, [ledger_api(process, ledger, writer, index, archive)]):
         yield
-    writer.run(ledger.checkpoint)
+    writer.run(ledger.sign_if_able)
 
 
 run_service("ledger", serve)

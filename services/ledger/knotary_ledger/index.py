@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from knotary.ledger.checkpoints import Signers
 from knotary.ledger.records import Entry
 from knotary.v1.ledger_pb2 import Committed
 from knotary.v1.record_pb2 import Commit, Envelope, RecordKind
@@ -15,9 +16,11 @@ _SCHEMA = """
     pragma journal_mode = wal;
     pragma synchronous = normal;
     create table if not exists records (
-        position integer primary key, kind integer, request_id text, envelope blob, subtrees blob, segment integer);
+        position integer primary key, kind integer, request_id text, envelope blob, subtrees blob);
     create unique index if not exists requests on records (kind, request_id);
     create index if not exists kinds on records (kind, position);
+    create table if not exists segments (first integer primary key);
+    create table if not exists signers (position integer primary key, envelope blob, content blob);
     create table if not exists commits (build integer primary key, envelope blob, content blob);
     create table if not exists messages (first integer primary key, sequence integer, stream text);
 """
@@ -46,15 +49,24 @@ class Index:
     def add_segment(self, entries: Sequence[Entry], subtrees: Iterable[list[bytes]]) -> None:
         first = entries[0].envelope.index
         rows = [
-            (e.envelope.index, e.envelope.kind, e.envelope.request_id, e.record.envelope, b"".join(roots), first)
+            (e.envelope.index, e.envelope.kind, e.envelope.request_id, e.record.envelope, b"".join(roots))
             for e, roots in zip(entries, subtrees, strict=True)
         ]
         with self._lock, self._db:
-            self._db.executemany("insert into records values (?, ?, ?, ?, ?, ?)", rows)
+            self._db.executemany("insert into records values (?, ?, ?, ?, ?)", rows)
+            self._db.execute("insert into segments values (?)", (first,))
+            self.add_landmarks(entries)
+
+    def add_landmarks(self, entries: Sequence[Entry]) -> None:
+        """Keeps the content of the records that the ledger itself must understand."""
+        with self._lock, self._db:
             for entry in entries:
-                if entry.envelope.kind == RecordKind.RECORD_KIND_COMMIT:
+                if entry.envelope.kind in (RecordKind.RECORD_KIND_GENESIS, RecordKind.RECORD_KIND_KEY):
+                    signer = (entry.envelope.index, entry.record.envelope, entry.record.content)
+                    self._db.execute("insert or replace into signers values (?, ?, ?)", signer)
+                elif entry.envelope.kind == RecordKind.RECORD_KIND_COMMIT:
                     row = (Commit.FromString(entry.record.content).build, entry.record.envelope, entry.record.content)
-                    self._db.execute("insert into commits values (?, ?, ?)", row)
+                    self._db.execute("insert or replace into commits values (?, ?, ?)", row)
 
     def commits(self, before: int, count: int) -> list[Committed]:
         rows = self._rows(
@@ -63,6 +75,15 @@ class Index:
         return [
             Committed(envelope=Envelope.FromString(envelope), commit=Commit.FromString(body)) for envelope, body in rows
         ]
+
+    def signers(self) -> Signers:
+        signers = Signers()
+        for envelope, content in self._rows("select envelope, content from signers order by position"):
+            signers.note(Envelope.FromString(envelope), content)
+        return signers
+
+    def segment_starts(self) -> list[int]:
+        return [first for (first,) in self._rows("select first from segments order by first")]
 
     def size(self) -> int:
         return int(self._value("select coalesce(max(position) + 1, 0) from records"))
@@ -77,12 +98,8 @@ class Index:
         found = self._value("select envelope from records where kind = ? and request_id = ?", kind, request_id)
         return None if found is None else Envelope.FromString(found)
 
-    def last_of(self, kind: int) -> int | None:
-        position: int | None = self._value("select max(position) from records where kind = ?", kind)
-        return position
-
     def segment_of(self, position: int) -> int:
-        return int(self._value("select segment from records where position = ?", position))
+        return int(self._value("select max(first) from segments where first <= ?", position))
 
     def subtree_root(self, last: int, level: int) -> bytes:
         roots: bytes = self._value("select subtrees from records where position = ?", last)

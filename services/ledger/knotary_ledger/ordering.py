@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 
 from google.protobuf.message import DecodeError
 
-from knotary.errors import BadRequestError, LimitError, RequestIdReusedError, StaleParentError
-from knotary.ledger.records import FORMAT_VERSION, MAX_INLINE_BYTES, Entry
+from knotary.errors import BadRequestError, LimitError, RequestIdReusedError, StaleParentError, WrongRoleError
+from knotary.keys import Role
+from knotary.ledger.records import FORMAT_VERSION, MAX_INLINE_BYTES, Entry, kind_name
 from knotary.v1.ledger_pb2 import Head, RecordHeader
 from knotary.v1.record_pb2 import Commit, Envelope, Record, RecordKind
 
@@ -16,6 +17,7 @@ MAX_REQUEST_ID_BYTES = 128
 MAX_HEADER_BYTES = 8 * 2**10
 # More than the index, time, size, hash and framing of one record can take.
 _OVERHEAD_BYTES = 100
+_APPENDABLE = {RecordKind.Value(f"RECORD_KIND_{kind}") for kind in ("MODEL", "FILE", "ROWS", "BATCH", "PIN", "COMMIT")}
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,10 +41,12 @@ class Draft:
         return self.header.ByteSize() + len(self.actor) + len(self.content) + 34 * len(self.chunks) + _OVERHEAD_BYTES
 
 
-def accepted(header: RecordHeader) -> RecordHeader:
+def accepted(header: RecordHeader, role: Role) -> RecordHeader:
     """Checks a writer's header. It gets a request id if it has none, since that is what makes a retry safe."""
-    if header.kind not in RecordKind.values() or header.kind <= RecordKind.RECORD_KIND_GENESIS:
-        raise BadRequestError(f"A record of kind {header.kind} cannot be appended.")
+    if header.kind not in _APPENDABLE:
+        raise BadRequestError("A producer's record must have the kind RECORD_KIND_BATCH.")
+    if header.kind != RecordKind.RECORD_KIND_BATCH and role is not Role.SERVICE:
+        raise WrongRoleError(f"Only Knotary's own services append records of kind {kind_name(header.kind)}.")
     if len(header.request_id.encode()) > MAX_REQUEST_ID_BYTES or header.ByteSize() > MAX_HEADER_BYTES:
         raise LimitError(f"A request id may have {MAX_REQUEST_ID_BYTES} bytes, and a header {MAX_HEADER_BYTES:,}.")
     header.request_id = header.request_id or uuid.uuid4().hex

@@ -1,123 +1,191 @@
 """LedgerService."""
 
-import hashlib
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import grpc
-import structlog
 
-from knotary.errors import BadRequestError, LimitError, NotFoundError
+from knotary.errors import BadRequestError, DamagedError, NotFoundError
 from knotary.keys import Role
-from knotary.ledger.archive import CHUNK_BYTES, Archive
-from knotary.ledger.records import MAX_CONTENT_BYTES, MAX_INLINE_BYTES
+from knotary.ledger.archive import NAME, Archive, numbers_in
+from knotary.ledger.checkpoints import Checkpoint, verifier_key
+from knotary.ledger.proofs import consistency_proof, inclusion_proof
+from knotary.ledger.records import kind_name
+from knotary.process import Process
 from knotary.rpc.server import Api, current_caller
 from knotary.v1 import ledger_pb2 as pb
 from knotary.v1 import ledger_pb2_grpc
-from knotary.v1.record_pb2 import Envelope
+from knotary.v1.record_pb2 import Envelope, RecordKind, Retraction
 from knotary_ledger.index import Index
+from knotary_ledger.intake import Intake
 from knotary_ledger.ledger import Ledger
-from knotary_ledger.ordering import Draft, accepted
+from knotary_ledger.ordering import Draft
 from knotary_ledger.writer import Writer
 
 MAX_PAGE = 1000
 _PIECE_BYTES = 2**20
+_RETRACTABLE = (RecordKind.RECORD_KIND_FILE, RecordKind.RECORD_KIND_BATCH, RecordKind.RECORD_KIND_ROWS)
+_ROLES = {
+    Role.READER: "Read Follow GetHead WatchHead ListCommits GetCheckpoint ProveInclusion ProveConsistency",
+    Role.WRITER: "Append AppendLarge AppendStream",
+    Role.BUILDER: "Retract",
+    Role.ADMIN: "GetContent ListArchive GetArchiveFile Repair ReplaceKey",
+}
 
-log = structlog.get_logger()
+Context = grpc.ServicerContext
 
 
-def ledger_api(ledger: Ledger, writer: Writer, index: Index, archive: Archive) -> Api:
+def ledger_api(process: Process, ledger: Ledger, writer: Writer, index: Index, archive: Archive) -> Api:
     return Api(
         "LedgerService",
         ledger_pb2_grpc.add_LedgerServiceServicer_to_server,
-        LedgerService(ledger, writer, index, archive),
-        dict.fromkeys(("Read", "GetHead", "WatchHead", "ListCommits"), Role.READER) | {"GetContent": Role.ADMIN},
+        LedgerService(Intake(process, writer, archive), ledger, writer, index, archive),
+        {method: role for role, methods in _ROLES.items() for method in methods.split()},
     )
 
 
 class LedgerService(ledger_pb2_grpc.LedgerServiceServicer):
-    def __init__(self, ledger: Ledger, writer: Writer, index: Index, archive: Archive) -> None:
-        self._ledger, self._writer, self._index, self._archive = ledger, writer, index, archive
+    def __init__(self, intake: Intake, ledger: Ledger, writer: Writer, index: Index, archive: Archive) -> None:
+        self._intake, self._ledger, self._writer, self._index, self._archive = intake, ledger, writer, index, archive
 
-    def Append(self, request: pb.AppendRequest, context: grpc.ServicerContext) -> pb.AppendResponse:
-        actor = current_caller.get().name
-        drafts = [Draft.inline(accepted(record.header), actor, record.content) for record in request.records]
-        return pb.AppendResponse(envelopes=self._append(drafts))
+    def Append(self, request: pb.AppendRequest, context: Context) -> pb.AppendResponse:
+        return pb.AppendResponse(envelopes=self._intake.append(request.records))
 
     def AppendLarge(
-        self, request_iterator: Iterator[pb.AppendLargeRequest], context: grpc.ServicerContext
+        self, request_iterator: Iterator[pb.AppendLargeRequest], context: Context
     ) -> pb.AppendLargeResponse:
         first = next(request_iterator, pb.AppendLargeRequest())
         pieces = (request.content for request in itertools.chain([first], request_iterator))
-        draft = self._archived(accepted(first.header), pieces)
-        if draft.sha256 != first.sha256:
-            raise BadRequestError("The content does not have the SHA-256 that was announced.")
-        return pb.AppendLargeResponse(envelope=self._append([draft])[0])
+        return pb.AppendLargeResponse(envelope=self._intake.append_large(first.header, first.sha256, pieces))
 
-    def Read(self, request: pb.ReadRequest, context: grpc.ServicerContext) -> pb.ReadResponse:
+    def AppendStream(
+        self, request_iterator: Iterator[pb.AppendStreamRequest], context: Context
+    ) -> Iterator[pb.AppendStreamResponse]:
+        for envelopes in self._intake.append_stream(
+            (request.records for request in request_iterator), context.is_active
+        ):
+            yield pb.AppendStreamResponse(indexes=[envelope.index for envelope in envelopes])
+
+    def Retract(self, request: pb.RetractRequest, context: Context) -> pb.RetractResponse:
+        if not (found := self._page(request.record, 1)):
+            raise NotFoundError(f"There is no record {request.record}. `knotary log` lists them.")
+        target = found[0]
+        if target.kind not in _RETRACTABLE:
+            raise BadRequestError(
+                f"Record {target.index} is a {kind_name(target.kind)}. Only files and batches are retracted."
+            )
+        header = pb.RecordHeader(
+            kind=RecordKind.RECORD_KIND_RETRACTION,
+            request_id=f"retract {target.index}",
+            source=target.source,
+            path=target.path,
+        )
+        draft = Draft.inline(header, current_caller.get().name, Retraction(record=target.index).SerializeToString())
+        return pb.RetractResponse(envelope=self._intake.write([draft])[0])
+
+    def Read(self, request: pb.ReadRequest, context: Context) -> pb.ReadResponse:
         size = self._ledger.head.size
-        count = min(request.limit or MAX_PAGE, MAX_PAGE, size - request.first)
-        leaves = self._index.leaves(request.first, count, request.kind) if count > 0 else []
-        return pb.ReadResponse(envelopes=[Envelope.FromString(leaf) for leaf in leaves], size=size)
+        return pb.ReadResponse(envelopes=self._page(request.first, request.limit, request.kind), size=size)
 
-    def GetHead(self, request: pb.GetHeadRequest, context: grpc.ServicerContext) -> pb.GetHeadResponse:
+    def Follow(self, request: pb.FollowRequest, context: Context) -> Iterator[pb.FollowResponse]:
+        position = request.first
+        for head in self._heads(context):
+            while position < head.size:
+                page = self._page(position, MAX_PAGE)
+                position += len(page)
+                yield pb.FollowResponse(envelopes=page)
+
+    def GetHead(self, request: pb.GetHeadRequest, context: Context) -> pb.GetHeadResponse:
         return pb.GetHeadResponse(head=self._ledger.head)
 
-    def WatchHead(self, request: pb.WatchHeadRequest, context: grpc.ServicerContext) -> Iterator[pb.WatchHeadResponse]:
-        sent = None
-        while context.is_active():
-            with self._ledger.committed:
-                if self._ledger.head.commit_record == sent:
-                    self._ledger.committed.wait(1)
-                head = self._ledger.head
-            if head.commit_record != sent:
-                sent = head.commit_record
-                yield pb.WatchHeadResponse(head=head)
+    def WatchHead(self, request: pb.WatchHeadRequest, context: Context) -> Iterator[pb.WatchHeadResponse]:
+        for _, heads in itertools.groupby(self._heads(context), lambda head: head.commit_record):
+            yield pb.WatchHeadResponse(head=next(heads))
 
-    def ListCommits(self, request: pb.ListCommitsRequest, context: grpc.ServicerContext) -> pb.ListCommitsResponse:
+    def ListCommits(self, request: pb.ListCommitsRequest, context: Context) -> pb.ListCommitsResponse:
         end = self._ledger.head.commit.build + 1
         commits = self._index.commits(min(request.before or end, end), min(request.limit or MAX_PAGE, MAX_PAGE))
         return pb.ListCommitsResponse(commits=commits)
 
-    def GetContent(
-        self, request: pb.GetContentRequest, context: grpc.ServicerContext
-    ) -> Iterator[pb.GetContentResponse]:
-        for chunk in self._archive.content(self._ledger.entry(request.index)):
-            for start in range(0, len(chunk), _PIECE_BYTES):
-                yield pb.GetContentResponse(content=chunk[start : start + _PIECE_BYTES])
+    def GetContent(self, request: pb.GetContentRequest, context: Context) -> Iterator[pb.GetContentResponse]:
+        try:
+            entry = self._ledger.entry(request.index)
+        except DamagedError:
+            self._writer.run(self._ledger.repair)
+            entry = self._ledger.entry(request.index)
+        for chunk in self._archive.content(entry):
+            yield from (pb.GetContentResponse(content=piece) for piece in _pieces(chunk))
 
-    def Locate(self, request: pb.LocateRequest, context: grpc.ServicerContext) -> pb.LocateResponse:
-        known = request.index < self._ledger.head.size
-        message = self._writer.run(lambda: self._index.message_of(request.index)) if known else None
-        if message is None:
+    def GetCheckpoint(self, request: pb.GetCheckpointRequest, context: Context) -> pb.GetCheckpointResponse:
+        note, signers = self._writer.run(self._ledger.checkpoint), self._ledger.signers
+        public_key = signers.key_at(Checkpoint.size_of(note))
+        signed = Checkpoint.verified(note, public_key)
+        return pb.GetCheckpointResponse(
+            note=note.decode(), size=signed.size, root=signed.root, verifier_key=verifier_key(signed.origin, public_key)
+        )
+
+    def ProveInclusion(self, request: pb.ProveInclusionRequest, context: Context) -> pb.ProveInclusionResponse:
+        self._check_sizes(request.index + 1, request.size)
+        hashes = inclusion_proof(request.index, request.size, self._index.subtree_root)
+        return pb.ProveInclusionResponse(envelope=self._index.leaves(request.index, 1)[0], hashes=hashes)
+
+    def ProveConsistency(self, request: pb.ProveConsistencyRequest, context: Context) -> pb.ProveConsistencyResponse:
+        self._check_sizes(request.old_size, request.new_size)
+        return pb.ProveConsistencyResponse(
+            hashes=consistency_proof(request.old_size, request.new_size, self._index.subtree_root)
+        )
+
+    def ListArchive(self, request: pb.ListArchiveRequest, context: Context) -> Iterator[pb.ListArchiveResponse]:
+        names = [name for name in self._archive.names("segments") if numbers_in(name)[0] < request.size]
+        names += [*self._archive.names("tables"), *self._archive.names("states")]
+        names += [file.name for file in self._archive.checkpoints() if file.size <= request.size]
+        for start in range(0, len(names), MAX_PAGE):
+            yield pb.ListArchiveResponse(names=names[start : start + MAX_PAGE])
+
+    def GetArchiveFile(
+        self, request: pb.GetArchiveFileRequest, context: Context
+    ) -> Iterator[pb.GetArchiveFileResponse]:
+        if not NAME.fullmatch(request.name):
+            raise BadRequestError(f"{request.name!r} is not the name of a file of the archive.")
+        yield from (pb.GetArchiveFileResponse(content=piece) for piece in _pieces(self._archive.get(request.name)))
+
+    def ReplaceKey(self, request: pb.ReplaceKeyRequest, context: Context) -> pb.ReplaceKeyResponse:
+        return pb.ReplaceKeyResponse(
+            envelope=self._writer.run(lambda: self._ledger.replace_key(current_caller.get().name))
+        )
+
+    def Locate(self, request: pb.LocateRequest, context: Context) -> pb.LocateResponse:
+        def locate() -> tuple[int, int, str] | None:
+            self._ledger.require_whole()
+            return self._index.message_of(request.index) if request.index < self._ledger.head.size else None
+
+        if (message := self._writer.run(locate)) is None:
             raise NotFoundError(f"There is no record {request.index}.")
         return pb.LocateResponse(sequence=message[1], stream=message[2])
 
-    def RepairStream(self, request: pb.RepairStreamRequest, context: grpc.ServicerContext) -> pb.RepairStreamResponse:
+    def Repair(self, request: pb.RepairRequest, context: Context) -> pb.RepairResponse:
         self._writer.run(self._ledger.repair)
-        return pb.RepairStreamResponse()
+        return pb.RepairResponse()
 
-    def _append(self, drafts: list[Draft]) -> list[Envelope]:
-        envelopes = self._writer.append(drafts)
-        if envelopes:
-            log.info("appended", records=len(envelopes), last=envelopes[-1].index)
-        return envelopes
+    def _page(self, first: int, limit: int, kind: int = 0) -> list[Envelope]:
+        count = min(limit or MAX_PAGE, MAX_PAGE, self._ledger.head.size - first)
+        return [Envelope.FromString(leaf) for leaf in self._index.leaves(first, count, kind)] if count > 0 else []
 
-    def _archived(self, header: pb.RecordHeader, pieces: Iterable[bytes]) -> Draft:
-        """Large content goes to the archive before any record names it."""
-        actor, whole, size = current_caller.get().name, hashlib.sha256(), 0
-        chunks, rest = [], bytearray()
-        for piece in pieces:
-            size += len(piece)
-            if size > MAX_CONTENT_BYTES:
-                raise LimitError(f"A record may have {MAX_CONTENT_BYTES // 2**30} GiB of content.")
-            whole.update(piece)
-            rest += piece
-            while len(rest) >= CHUNK_BYTES:
-                chunks.append(self._archive.write_chunk(bytes(rest[:CHUNK_BYTES])))
-                del rest[:CHUNK_BYTES]
-        if size <= MAX_INLINE_BYTES:
-            return Draft.inline(header, actor, bytes(rest))
-        if rest:
-            chunks.append(self._archive.write_chunk(bytes(rest)))
-        return Draft(header, actor, size, whole.digest(), chunks=chunks)
+    def _heads(self, context: Context) -> Iterator[pb.Head]:
+        sent = None
+        while context.is_active():
+            with self._ledger.grown:
+                if self._ledger.head is sent:
+                    self._ledger.grown.wait(1)
+                sent = self._ledger.head
+            yield sent
+
+    def _check_sizes(self, smaller: int, larger: int) -> None:
+        if not smaller <= larger <= self._ledger.head.size:
+            raise BadRequestError(
+                f"The ledger has {self._ledger.head.size:,} records; a proof lies within a tree of up to that size."
+            )
+
+
+def _pieces(content: bytes) -> Iterator[bytes]:
+    return (content[start : start + _PIECE_BYTES] for start in range(0, len(content), _PIECE_BYTES))

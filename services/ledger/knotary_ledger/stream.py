@@ -4,11 +4,11 @@ from nats.js.api import DiscardPolicy, Header, StorageType, StreamConfig
 from nats.js.errors import APIError
 
 from knotary.bus import Bus
-from knotary.errors import DamagedError, UnavailableError
+from knotary.errors import UnavailableError
 from knotary.ledger.consumer import read_message
-from knotary.ledger.records import Entry
 from knotary.nats_names import ledger_stream, ledger_subject
 
+_SIGNATURE = "Knotary-Signature"
 _WRONG_LAST_SEQUENCE = 10071
 
 
@@ -44,18 +44,19 @@ class Stream:
         self._bus.run(self._bus.jetstream.add_stream(config))
         return stream
 
-    def length(self) -> int:
+    def extent(self) -> tuple[int, int]:
+        """Its last sequence, and how many messages before that it knows to be lost."""
         state = self._bus.run(self._bus.jetstream.stream_info(self.name)).state
-        if state.messages != state.last_seq:
-            raise DamagedError(f"The stream {self.name} has lost {state.last_seq - state.messages} messages.")
-        return state.last_seq
+        return state.last_seq, state.last_seq - state.messages
 
-    def read(self, sequence: int) -> list[Entry]:
-        return read_message(self._bus, self.name, sequence)
+    def read(self, sequence: int) -> tuple[bytes, str]:
+        """A message's body and its signature."""
+        message = read_message(self._bus, self.name, sequence)
+        return message.data or b"", (message.headers or {}).get(_SIGNATURE, "")
 
-    def publish(self, sequence: int, body: bytes) -> None:
+    def publish(self, sequence: int, body: bytes, signature: str) -> None:
         """The fence holds only while one publish is in flight, so this waits for its answer."""
-        fence = {Header.EXPECTED_LAST_SEQUENCE.value: str(sequence - 1)}
+        fence = {Header.EXPECTED_LAST_SEQUENCE.value: str(sequence - 1), _SIGNATURE: signature}
         try:
             self._bus.run(self._bus.jetstream.publish(self._subject, body, headers=fence))
         except APIError as error:

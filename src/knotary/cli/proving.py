@@ -1,5 +1,257 @@
-"""Commands that prove where the graph came from."""
+"""Commands that copy, check and replay the ledger."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-COMMANDS: list[click.Command] = []
+from knotary.cli.options import Command, json_option, with_target
+from knotary.cli.session import READING, Target, checked_workspace, connect
+from knotary.cli.summary import show_totals, summary_json
+from knotary.cli.terminal import rfc3339, say, show, show_json, show_table
+from knotary.cli.tracing import trace
+from knotary.errors import BadRequestError, DamagedError
+from knotary.settings import DATA_FOLDER, MODEL_FILE
+
+if TYPE_CHECKING:
+    from knotary.ledger.verify import Trust, Verified
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+
+def _trust_options(
+    key_help: str = "The signer's verifier key, or a file that holds it.",
+) -> Callable[[Command], Command]:
+    key = click.option("--key", metavar="KEY", help=key_help)
+    held = click.option(
+        "--checkpoint", "held", type=_FILE, help="A checkpoint that you kept: nothing of it may be cut off or forked."
+    )
+    return lambda command: key(held(command))
+
+
+def _trust(key: str | None, held: Path | None) -> "Trust":
+    from knotary.ledger.checkpoints import public_key_of, read_private_key
+    from knotary.ledger.verify import Trust
+
+    public_key = None
+    if key and Path(key[:255]).is_file():
+        private = read_private_key(Path(key))
+        public_key = (
+            private.public_key().public_bytes_raw() if private else public_key_of(Path(key).read_text(errors="replace"))
+        )
+    elif key is not None:
+        public_key = public_key_of(key)
+    return Trust(public_key, held.read_bytes().replace(b"\r\n", b"\n").strip() + b"\n" if held else None)
+
+
+@click.command()
+@click.option("--key", "key_only", is_flag=True, help="Print the signer's verifier key instead.")
+@json_option
+@with_target
+def checkpoint(target: Target, key_only: bool, as_json: bool) -> None:
+    """Print the signed checkpoint. Keep it elsewhere, and `verify --checkpoint` can tell if history was changed."""
+    with connect(target, ["ledger"]) as session:
+        signed = session.ledger().checkpoint()
+    if as_json:
+        show_json(
+            {"checkpoint": signed.note, "size": signed.size, "root": signed.root.hex(), "key": signed.verifier_key}
+        )
+    else:
+        click.echo((f"{signed.verifier_key}\n" if key_only else signed.note).encode(), nl=False)
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@json_option
+@with_target
+def archive(target: Target, folder: Path, as_json: bool) -> None:
+    """Copy the ledger's flat files to DIR. Only what is new is added, and it is safe while services run."""
+    from knotary.ledger.copying import copy_out
+
+    with connect(target, ["ledger"]) as session:
+        size, files, added_bytes = copy_out(session.ledger(), folder)
+    if as_json:
+        show_json({"records": size, "files_added": files, "bytes_added": added_bytes})
+    else:
+        show(f"{folder} holds all {size:,} records. Added {files:,} files, {added_bytes:,} bytes.")
+
+
+@click.command()
+@click.argument("path", metavar="[DIR or FILE]", required=False, type=click.Path(exists=True, path_type=Path))
+@_trust_options()
+@click.option("--file", "files", multiple=True, type=_FILE, help="A file that the proof must cover.")
+@json_option
+@with_target
+def verify(
+    target: Target, path: Path | None, key: str | None, held: Path | None, files: tuple[Path, ...], as_json: bool
+) -> None:
+    """Check every byte of this project's ledger, of an archive, or of a proof. The last two need no project."""
+    from knotary.ledger.copying import archive_at
+    from knotary.ledger.verify import verify_archive, verify_bundle
+
+    trust = _trust(key, held)
+    if files and not (path and path.is_file()):
+        raise BadRequestError("--file goes with a proof, as `knotary trace --proof` writes one.")
+    if path is None:
+        verified = _verify_project(target, trust)
+    elif path.is_dir():
+        verified = verify_archive(archive_at(path), trust)
+    else:
+        verified = verify_bundle(str(path), path.read_bytes(), trust)
+    for file in files:
+        with file.open("rb") as content:
+            sha256 = hashlib.file_digest(content, "sha256").digest()
+        if not (match := next((one for one in verified.records if one.sha256 == sha256), None)):
+            raise DamagedError(f"{file} is none of the proof's records: its SHA-256 is {sha256.hex()}.")
+        verified.notes.append(f"{file} is record {match.index}.")
+    _report(verified, trust, as_json)
+
+
+def _verify_project(target: Target, trust: "Trust") -> "Verified":
+    from knotary.ledger.copying import archive_at, copy_out
+    from knotary.ledger.verify import verify_archive
+
+    if not (target.server or (target.project / DATA_FOLDER).is_dir()):
+        raise BadRequestError("This folder has no ledger. Name an archive or a proof.")
+    with connect(target, ["ledger"]) as session, tempfile.TemporaryDirectory() as copy:
+        ledger = session.ledger()
+        copy_out(ledger, Path(copy)) if target.server else ledger.checkpoint()
+        own = archive_at(Path(copy) if target.server else target.project)
+        try:
+            verified = verify_archive(own, trust, live=True)
+        except DamagedError as damage:
+            ledger.repair()
+            verify_archive(own, trust, live=True)
+            raise DamagedError(
+                f"{damage}\nThat has now been mended from the stream. Look at the disk's health."
+            ) from None
+        ledger.repair()
+    return verified
+
+
+def _report(verified: "Verified", trust: "Trust", as_json: bool) -> None:
+    unchecked = [] if trust.public_key else ["that this is the right signer (give --key)"]
+    unchecked += [] if trust.checkpoint else ["that nothing was cut off or forked (give --checkpoint)"]
+    records = [
+        {
+            "record": one.index,
+            "time": rfc3339(one.time.ToDatetime(), "seconds"),
+            "file": one.path,
+            "sha256": one.sha256.hex(),
+        }
+        for one in verified.records
+    ]
+    if as_json:
+        facts = {"size": verified.size, "root": verified.root.hex(), "signer": verified.signer, "records": records}
+        show_json(facts | {"notes": verified.notes, "not_checked": unchecked})
+        return
+    if records:
+        show_table(["Record", "Time", "File", "SHA-256"], (list(record.values()) for record in records))
+        show(f"\nThese are in a ledger of {verified.size:,} records.", bold=True)
+    else:
+        show(f"All {verified.size:,} records and {verified.builds:,} builds are whole.", bold=True)
+    show(f"Signed by {verified.signer}")
+    for line in [*verified.notes, *(f"Not checked: {what}." for what in unchecked)]:
+        show(line)
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=_FOLDER)
+@_trust_options()
+@json_option
+def replay(folder: Path, key: str | None, held: Path | None, as_json: bool) -> None:
+    """Work out every build again from an archive alone, and compare the digests. It needs no project."""
+    from knotary.cli.follow import run_build
+    from knotary.cli.session import Session, running
+    from knotary.keys import ADMIN, Keys
+    from knotary.ledger.copying import archive_at, copy_in
+    from knotary.ledger.verify import verify_archive
+    from knotary.runner.folder import Folder
+    from knotary.settings import SERVICES
+    from knotary.v1.build_pb2 import BuildOrder
+
+    verify_archive(archive_at(folder), _trust(key, held), live=True)
+    with tempfile.TemporaryDirectory(prefix="knotary-replay-") as temporary:
+        scratch = Folder(Path(temporary).resolve())
+        scratch.prepare()
+        copy_in(archive_at(folder), scratch.project)
+        lock = scratch.lock()
+        assert lock
+        with running(scratch, "replay", lock, SERVICES) as stack:
+            session = Session(stack.settings.addresses, Keys(stack.settings.keys).token(ADMIN), lasting=False)
+            summary = run_build(session, BuildOrder(replay=True))
+    if as_json:
+        show_json(summary_json(summary))
+    elif summary.build:
+        show_totals(summary)
+    else:
+        show("The archive is whole, and has no build.")
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", required=False, type=_FOLDER)
+@_trust_options("The ledger's private key, from knotary-data/keys/ledger.key; or just its verifier key.")
+@click.option(
+    "--new-key", is_flag=True, help="Go on under a new key. Without DIR: in a folder that was restored without one."
+)
+@json_option
+def restore(folder: Path | None, key: str | None, held: Path | None, new_key: bool, as_json: bool) -> None:
+    """Make this empty folder a working copy of an archive, with its model and its latest files."""
+    from knotary.ledger.checkpoints import read_private_key
+
+    project, private = (
+        Path.cwd(),
+        Path(key) if key and Path(key[:255]).is_file() and read_private_key(Path(key)) else None,
+    )
+    if (folder is None and not (new_key and (project / DATA_FOLDER).is_dir())) or (private and new_key):
+        raise BadRequestError("Name an archive, and give at most one of a private --key and --new-key.")
+    if folder:
+        _unpack(folder, project, _trust(key, held), private)
+    with connect(Target(project, thorough=True), READING) as session:
+        if new_key:
+            say(f"Record {session.ledger().replace_key().index} names the new key, which `knotary verify` will report.")
+        summary = session.status().summary
+    if not (new_key or private):
+        say("The ledger is read-only: put its key in knotary-data/keys/ledger.key, or run `knotary restore --new-key`.")
+    if as_json:
+        show_json(summary_json(summary))
+    elif summary.build:
+        show_totals(summary)
+
+
+def _unpack(folder: Path, project: Path, trust: "Trust", private_key: Path | None) -> None:
+    from knotary import durable
+    from knotary.ledger.copying import archive_at, copy_in, project_files
+    from knotary.ledger.verify import verify_archive
+    from knotary.runner.folder import Folder
+
+    source = archive_at(folder)
+    for note in verify_archive(source, trust, live=True).notes:
+        say(note)
+    files = project_files(source)
+    if taken := next(
+        (name for name in (f"{DATA_FOLDER}/archive", MODEL_FILE, *files) if os.path.lexists(project / name)), None
+    ):
+        raise BadRequestError(f"This folder already has {taken}. Restore into an empty one.")
+    if not all((project / name).resolve().is_relative_to(project.resolve()) for name in files):
+        raise BadRequestError("This folder has links that lead out of it. Restore into an empty one.")
+    restored = Folder(project)
+    restored.prepare()
+    restored.remember_workspace("default")
+    if private_key:
+        durable.write(restored.data / "keys" / "ledger.key", private_key.read_bytes(), replace=True)
+    copy_in(source, project)
+    for name, entry in files.items():
+        (project / name).parent.mkdir(parents=True, exist_ok=True)
+        with (project / name).open("xb") as file:
+            file.writelines(source.content(entry))
+    if MODEL_FILE in files:
+        restored.remember_workspace(checked_workspace(project))
+
+
+COMMANDS = [trace, checkpoint, archive, verify, replay, restore]

@@ -1,8 +1,11 @@
-"""The archive's files, in format 1. docs/ledger.md describes them."""
+"""The archive's files, in format 1. docs/archive.md describes them."""
 
 import hashlib
+import re
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
 
 import zstandard
 
@@ -11,39 +14,76 @@ from knotary.ledger.records import Entry, open_batch
 from knotary.store import Store
 
 CHUNK_BYTES = 4 * 2**20
+NAME = re.compile(
+    r"segments/[0-9]{20}\.zst|content/(?P<fan>[0-9a-f]{2})/(?P=fan)[0-9a-f]{62}\.zst|checkpoints/[0-9]{20}-[0-9]{20}\.txt"
+    r"|states/[0-9]{20}\.zst|tables/[0-9a-f]{64}\.parquet"
+)
 # A zstd skippable frame of 32 bytes, so that `zstd -d` opens the file and yet no byte of it goes unchecked.
 _SEAL = struct.pack("<II", 0x184D2A50, 32)
 _SEAL_BYTES = len(_SEAL) + 32
-_SEGMENTS = "archive/segments"
-_CHECKPOINTS = "archive/checkpoints"
+_MAX_UNSEALED_BYTES = 256 * 2**20
+
+
+class CheckpointFile(NamedTuple):
+    size: int
+    # Naming the one before makes the loss of any of them show.
+    previous: int
+
+    @property
+    def name(self) -> str:
+        return f"checkpoints/{self.size:020}-{self.previous:020}.txt"
 
 
 class Archive:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, folder: str = "archive") -> None:
+        self._store, self._folder = store, folder
+
+    def has(self, name: str) -> bool:
+        return self._store.has(f"{self._folder}/{name}")
+
+    def get(self, name: str) -> bytes:
+        if not self.has(name):
+            raise DamagedError(f"{name} is missing from the archive.")
+        return self._store.get(f"{self._folder}/{name}")
+
+    def put(self, name: str, content: bytes) -> None:
+        """For a copy, or to mend a file."""
+        self._store.put(f"{self._folder}/{name}", content)
+
+    def all_names(self) -> list[str]:
+        return self._store.all_names(self._folder)
+
+    def names(self, part: str) -> list[str]:
+        found = (name.removeprefix(f"{self._folder}/") for name in self._store.names(f"{self._folder}/{part}"))
+        return [name for name in found if NAME.fullmatch(name)]
 
     def segment_starts(self) -> list[int]:
-        return self._numbers(_SEGMENTS, ".zst")
+        return [numbers_in(name)[0] for name in self.names("segments")]
 
     def read_segment(self, first: int) -> list[Entry]:
-        name = _segment_name(first)
-        entries = open_batch(self._unseal(name))
-        if entries[0].envelope.index != first:
-            raise DamagedError(f"{name} starts with record {entries[0].envelope.index}.")
-        return entries
+        name = segment_name(first)
+        return open_segment(name, self.get(name))
 
     def write_segment(self, first: int, body: bytes) -> None:
-        name = _segment_name(first)
-        if not self._store.create(name, seal(body)) and self._unseal(name) != body:
+        """Only a damaged segment is ever written over."""
+        name = segment_name(first)
+        if self._store.create(f"{self._folder}/{name}", seal(body)):
+            return
+        try:
+            existing = unseal(name, self.get(name))
+        except DamagedError:
+            self.put(name, seal(body))
+            return
+        if existing != body:
             raise DamagedError(f"{name} already holds other records: two ledgers are writing to this archive.")
 
     def write_chunk(self, chunk: bytes) -> bytes:
         sha256 = hashlib.sha256(chunk).digest()
-        name = _chunk_name(sha256)
-        try:
-            _frame(name, self._store.get(name))
-        except DamagedError:
-            self._store.put(name, seal(chunk))
+        name = chunk_name(sha256)
+        with suppress(DamagedError):
+            _frame(name, self.get(name))
+            return sha256
+        self.put(name, seal(chunk))
         return sha256
 
     def content(self, entry: Entry) -> Iterator[bytes]:
@@ -52,35 +92,40 @@ class Archive:
             yield entry.record.content
             return
         whole = hashlib.sha256()
-        for sha256 in entry.record.chunks:
-            chunk = self._unseal(_chunk_name(sha256))
+        for name in map(chunk_name, entry.record.chunks):
+            try:
+                chunk = unseal(name, self.get(name))
+            except DamagedError as error:
+                raise DamagedError(
+                    f"Record {entry.envelope.index} ({entry.envelope.path}) is damaged: {error}"
+                ) from None
             whole.update(chunk)
             yield chunk
         if whole.digest() != entry.envelope.sha256:
             raise DamagedError(f"The content of record {entry.envelope.index} does not match its hash.")
 
-    def checkpoint_sizes(self) -> list[int]:
-        return self._numbers(_CHECKPOINTS, ".txt")
+    def checkpoints(self) -> list[CheckpointFile]:
+        return [CheckpointFile(*numbers_in(name)) for name in self.names("checkpoints")]
 
-    def read_checkpoint(self, size: int) -> bytes:
-        return self._store.get(_checkpoint_name(size))
 
-    def write_checkpoint(self, size: int, note: bytes) -> None:
-        self._store.create(_checkpoint_name(size), note)
+def open_segment(name: str, sealed: bytes) -> list[Entry]:
+    entries = open_batch(unseal(name, sealed))
+    if entries[0].envelope.index != numbers_in(name)[0]:
+        raise DamagedError(f"{name} starts with record {entries[0].envelope.index}.")
+    return entries
 
-    def _numbers(self, folder: str, suffix: str) -> list[int]:
-        stems = (name.removeprefix(f"{folder}/").removesuffix(suffix) for name in self._store.names(folder))
-        return [int(stem) for stem in stems if stem.isdecimal()]
 
-    def _unseal(self, name: str) -> bytes:
-        return unseal(name, self._store.get(name))
+def seal(content: bytes) -> bytes:
+    frame = zstandard.compress(content, level=1)
+    return frame + _SEAL + hashlib.sha256(frame).digest()
 
 
 def unseal(name: str, sealed: bytes) -> bytes:
-    try:
-        return zstandard.decompress(_frame(name, sealed))
-    except zstandard.ZstdError:
-        raise DamagedError(f"{name} is not a zstd frame.") from None
+    frame = _frame(name, sealed)
+    with suppress(zstandard.ZstdError):
+        if 0 <= zstandard.frame_content_size(frame) <= _MAX_UNSEALED_BYTES:
+            return zstandard.ZstdDecompressor().decompress(frame, allow_extra_data=False)
+    raise DamagedError(f"{name} is not one zstd frame.")
 
 
 def _frame(name: str, sealed: bytes) -> bytes:
@@ -90,18 +135,13 @@ def _frame(name: str, sealed: bytes) -> bytes:
     return frame
 
 
-def seal(content: bytes) -> bytes:
-    frame = zstandard.compress(content, level=1)
-    return frame + _SEAL + hashlib.sha256(frame).digest()
+def numbers_in(name: str) -> list[int]:
+    return [int(digits) for digits in re.findall(r"[0-9]{20}", name)]
 
 
-def _segment_name(first: int) -> str:
-    return f"{_SEGMENTS}/{first:020}.zst"
+def segment_name(first: int) -> str:
+    return f"segments/{first:020}.zst"
 
 
-def _checkpoint_name(size: int) -> str:
-    return f"{_CHECKPOINTS}/{size:020}.txt"
-
-
-def _chunk_name(sha256: bytes) -> str:
-    return f"archive/content/{sha256[:1].hex()}/{sha256.hex()}.zst"
+def chunk_name(sha256: bytes) -> str:
+    return f"content/{sha256[:1].hex()}/{sha256.hex()}.zst"

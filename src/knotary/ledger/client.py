@@ -12,7 +12,7 @@ from knotary.ledger.records import MAX_INLINE_BYTES
 from knotary.rpc.channel import calling
 from knotary.v1 import ledger_pb2 as pb
 from knotary.v1.ledger_pb2_grpc import LedgerServiceStub
-from knotary.v1.record_pb2 import Envelope, RecordKind
+from knotary.v1.record_pb2 import Envelope, Inclusion, RecordKind
 
 _PATIENCE_SECONDS = 60
 _PIECE_BYTES = 2**20
@@ -105,6 +105,36 @@ class LedgerClient:
         with calling("ledger"):
             return self._stub.Locate(pb.LocateRequest(index=index), timeout=_PATIENCE_SECONDS)
 
-    def repair_stream(self) -> None:
+    def repair(self) -> None:
         with calling("ledger"):
-            self._stub.RepairStream(pb.RepairStreamRequest())
+            self._stub.Repair(pb.RepairRequest())
+
+    def follow(self, first: int) -> Iterator[Envelope]:
+        with calling("ledger"):
+            for response in self._stub.Follow(pb.FollowRequest(first=first)):
+                yield from response.envelopes
+
+    def retract(self, record: int) -> Envelope:
+        with calling("ledger"):
+            return self._stub.Retract(pb.RetractRequest(record=record)).envelope
+
+    def checkpoint(self) -> pb.GetCheckpointResponse:
+        with calling("ledger"):
+            return self._stub.GetCheckpoint(pb.GetCheckpointRequest())
+
+    def inclusion(self, index: int, size: int) -> Inclusion:
+        with calling("ledger"):
+            proof = self._stub.ProveInclusion(pb.ProveInclusionRequest(index=index, size=size))
+        return Inclusion(envelope=proof.envelope, hashes=proof.hashes)
+
+    def archive_names(self, size: int) -> list[str]:
+        with calling("ledger"):
+            return [name for page in self._stub.ListArchive(pb.ListArchiveRequest(size=size)) for name in page.names]
+
+    def archive_file(self, name: str) -> bytes:
+        with calling("ledger"):
+            return b"".join(piece.content for piece in self._stub.GetArchiveFile(pb.GetArchiveFileRequest(name=name)))
+
+    def replace_key(self) -> Envelope:
+        with calling("ledger"):
+            return self._stub.ReplaceKey(pb.ReplaceKeyRequest()).envelope

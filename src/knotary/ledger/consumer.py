@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 import structlog
+from nats.js.api import RawStreamMsg
 from nats.js.errors import APIError
 
 from knotary.bus import Bus
@@ -14,13 +15,12 @@ from knotary.ledger.records import Entry, open_batch, to_ranges
 log = structlog.get_logger()
 
 
-def read_message(bus: Bus, stream: str, sequence: int) -> list[Entry]:
+def read_message(bus: Bus, stream: str, sequence: int) -> RawStreamMsg:
     """Asks for one sequence by number: a JetStream consumer would pass over a lost message without a word."""
     try:
-        message = bus.run(bus.jetstream.get_msg(stream, sequence, direct=True))
+        return bus.run(bus.jetstream.get_msg(stream, sequence, direct=True))
     except APIError as error:
         raise DamagedError(f"Message {sequence} is missing from the stream {stream}.") from error
-    return open_batch(message.data or b"")
 
 
 class Consumer:
@@ -38,7 +38,7 @@ class Consumer:
                 if repaired_at == first:
                     raise
                 log.warning("gap in the stream", record=first, cause=str(gap))
-                self._ledger.repair_stream()
+                self._ledger.repair()
                 repaired_at = first
 
     def entries(self, indexes: Iterable[int]) -> Iterator[Entry]:
@@ -58,7 +58,7 @@ class Consumer:
         place = self._ledger.locate(first)
         sequence = place.sequence
         while first <= last:
-            entries = read_message(self._bus, place.stream, sequence)
+            entries = open_batch(read_message(self._bus, place.stream, sequence).data or b"")
             offset = first - entries[0].envelope.index
             if not 0 <= offset < len(entries):
                 raise DamagedError(f"Record {first} is missing from the stream {place.stream}.")

@@ -45,6 +45,51 @@ class LedgerServiceStub:
                 request_serializer=knotary_dot_v1_dot_ledger__pb2.AppendLargeRequest.SerializeToString,
                 response_deserializer=knotary_dot_v1_dot_ledger__pb2.AppendLargeResponse.FromString,
                 _registered_method=True)
+        self.AppendStream = channel.stream_stream(
+                '/knotary.v1.LedgerService/AppendStream',
+                request_serializer=knotary_dot_v1_dot_ledger__pb2.AppendStreamRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_ledger__pb2.AppendStreamResponse.FromString,
+                _registered_method=True)
+        self.Retract = channel.unary_unary(
+                '/knotary.v1.LedgerService/Retract',
+                request_serializer=knotary_dot_v1_dot_ledger__pb2.RetractRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_ledger__pb2.RetractResponse.FromString,
+                _registered_method=True)
+        self.Follow = channel.unary_stream(
+                '/knotary.v1.LedgerService/Follow',
+                request_serializer=knotary_dot_v1_dot_ledger__pb2.FollowRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_ledger__pb2.FollowResponse.FromString,
+                _registered_method=True)
+        self.GetCheckpoint = channel.unary_unary(
+                '/knotary.v1.LedgerService/GetCheckpoint',
+                request_serializer=knotary_dot_v1_dot_ledger__pb2.GetCheckpointRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_ledger__pb2.GetCheckpointResponse.FromString,
+                _registered_method=True)
+        self.ProveInclusion = channel.unary_unary(
+                '/knotary.v1.LedgerService/ProveInclusion',
+                request_serializer=knotary_dot_v1_dot_ledger__pb2.ProveInclusionRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_ledger__pb2.ProveInclusionResponse.FromString,
+                _registered_method=True)
+        self.ProveConsistency = channel.unary_unary(
+                '/knotary.v1.LedgerService/ProveConsistency',
+                request_serializer=knotary_dot_v1_dot_ledger__pb2.ProveConsistencyRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_ledger__pb2.ProveConsistencyResponse.FromString,
+                _registered_method=True)
+        self.ListArchive = channel.unary_stream(
+                '/knotary.v1.LedgerService/ListArchive',
+                request_serializer=knotary_dot_v1_dot_ledger__pb2.ListArchiveRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_ledger__pb2.ListArchiveResponse.FromString,
+                _registered_method=True)
+        self.GetArchiveFile = channel.unary_stream(
+                '/knotary.v1.LedgerService/GetArchiveFile',
+                request_serializer=knotary_dot_v1_dot_ledger__pb2.GetArchiveFileRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_ledger__pb2.GetArchiveFileResponse.FromString,
+                _registered_method=True)
+        self.ReplaceKey = channel.unary_unary(
+                '/knotary.v1.LedgerService/ReplaceKey',
+                request_serializer=knotary_dot_v1_dot_ledger__pb2.ReplaceKeyRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_ledger__pb2.ReplaceKeyResponse.FromString,
+                _registered_method=True)
         self.Read = channel.unary_unary(
                 '/knotary.v1.LedgerService/Read',
                 request_serializer=knotary_dot_v1_dot_ledger__pb2.ReadRequest.SerializeToString,
@@ -75,10 +120,10 @@ class LedgerServiceStub:
                 request_serializer=knotary_dot_v1_dot_ledger__pb2.LocateRequest.SerializeToString,
                 response_deserializer=knotary_dot_v1_dot_ledger__pb2.LocateResponse.FromString,
                 _registered_method=True)
-        self.RepairStream = channel.unary_unary(
-                '/knotary.v1.LedgerService/RepairStream',
-                request_serializer=knotary_dot_v1_dot_ledger__pb2.RepairStreamRequest.SerializeToString,
-                response_deserializer=knotary_dot_v1_dot_ledger__pb2.RepairStreamResponse.FromString,
+        self.Repair = channel.unary_unary(
+                '/knotary.v1.LedgerService/Repair',
+                request_serializer=knotary_dot_v1_dot_ledger__pb2.RepairRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_ledger__pb2.RepairResponse.FromString,
                 _registered_method=True)
 
 
@@ -87,14 +132,78 @@ class LedgerServiceServicer:
     """
 
     def Append(self, request, context):
-        """Appends small records, in order and all or none. Role: service.
+        """Appends small records, in order and all or none. A producer appends batches, and no other kind. Role: writer.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def AppendLarge(self, request_iterator, context):
-        """Appends one record of any size, sent in pieces. Role: service.
+        """Appends one record of any size, sent in pieces. Role: writer.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AppendStream(self, request_iterator, context):
+        """As Append, for a stream of requests, each answered in order. The ledger reads ahead only a little, so a fast
+        producer is slowed down. The first refusal ends the stream, and nothing after it is appended. Role: writer.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Retract(self, request, context):
+        """Makes a file or a batch count as never collected, from the next build on. Role: builder.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Follow(self, request, context):
+        """Sends the envelopes from an index on, and then each new one. Role: reader.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetCheckpoint(self, request, context):
+        """Signs the tree as it is now. A ledger without its key gives its last checkpoint. Role: reader.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ProveInclusion(self, request, context):
+        """Proves that a record is in the tree of some size. Role: reader.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ProveConsistency(self, request, context):
+        """Proves that the tree of one size extends that of another. Role: reader.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListArchive(self, request, context):
+        """Names the archive's files up to a checkpoint, but for the chunks, which its records name. Role: admin.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetArchiveFile(self, request, context):
+        """Sends one file of the archive, in pieces. Role: admin.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReplaceKey(self, request, context):
+        """Gives a ledger that has lost its key a new one, and appends a record that says so. Role: admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -142,8 +251,8 @@ class LedgerServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def RepairStream(self, request, context):
-        """Checks the whole stream against the archive, and fills a new generation if it has a gap. Role: service.
+    def Repair(self, request, context):
+        """Checks the whole stream and every segment against each other, and mends each from the other. Role: admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -161,6 +270,51 @@ def add_LedgerServiceServicer_to_server(servicer, server):
                     servicer.AppendLarge,
                     request_deserializer=knotary_dot_v1_dot_ledger__pb2.AppendLargeRequest.FromString,
                     response_serializer=knotary_dot_v1_dot_ledger__pb2.AppendLargeResponse.SerializeToString,
+            ),
+            'AppendStream': grpc.stream_stream_rpc_method_handler(
+                    servicer.AppendStream,
+                    request_deserializer=knotary_dot_v1_dot_ledger__pb2.AppendStreamRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_ledger__pb2.AppendStreamResponse.SerializeToString,
+            ),
+            'Retract': grpc.unary_unary_rpc_method_handler(
+                    servicer.Retract,
+                    request_deserializer=knotary_dot_v1_dot_ledger__pb2.RetractRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_ledger__pb2.RetractResponse.SerializeToString,
+            ),
+            'Follow': grpc.unary_stream_rpc_method_handler(
+                    servicer.Follow,
+                    request_deserializer=knotary_dot_v1_dot_ledger__pb2.FollowRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_ledger__pb2.FollowResponse.SerializeToString,
+            ),
+            'GetCheckpoint': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetCheckpoint,
+                    request_deserializer=knotary_dot_v1_dot_ledger__pb2.GetCheckpointRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_ledger__pb2.GetCheckpointResponse.SerializeToString,
+            ),
+            'ProveInclusion': grpc.unary_unary_rpc_method_handler(
+                    servicer.ProveInclusion,
+                    request_deserializer=knotary_dot_v1_dot_ledger__pb2.ProveInclusionRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_ledger__pb2.ProveInclusionResponse.SerializeToString,
+            ),
+            'ProveConsistency': grpc.unary_unary_rpc_method_handler(
+                    servicer.ProveConsistency,
+                    request_deserializer=knotary_dot_v1_dot_ledger__pb2.ProveConsistencyRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_ledger__pb2.ProveConsistencyResponse.SerializeToString,
+            ),
+            'ListArchive': grpc.unary_stream_rpc_method_handler(
+                    servicer.ListArchive,
+                    request_deserializer=knotary_dot_v1_dot_ledger__pb2.ListArchiveRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_ledger__pb2.ListArchiveResponse.SerializeToString,
+            ),
+            'GetArchiveFile': grpc.unary_stream_rpc_method_handler(
+                    servicer.GetArchiveFile,
+                    request_deserializer=knotary_dot_v1_dot_ledger__pb2.GetArchiveFileRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_ledger__pb2.GetArchiveFileResponse.SerializeToString,
+            ),
+            'ReplaceKey': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReplaceKey,
+                    request_deserializer=knotary_dot_v1_dot_ledger__pb2.ReplaceKeyRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_ledger__pb2.ReplaceKeyResponse.SerializeToString,
             ),
             'Read': grpc.unary_unary_rpc_method_handler(
                     servicer.Read,
@@ -192,10 +346,10 @@ def add_LedgerServiceServicer_to_server(servicer, server):
                     request_deserializer=knotary_dot_v1_dot_ledger__pb2.LocateRequest.FromString,
                     response_serializer=knotary_dot_v1_dot_ledger__pb2.LocateResponse.SerializeToString,
             ),
-            'RepairStream': grpc.unary_unary_rpc_method_handler(
-                    servicer.RepairStream,
-                    request_deserializer=knotary_dot_v1_dot_ledger__pb2.RepairStreamRequest.FromString,
-                    response_serializer=knotary_dot_v1_dot_ledger__pb2.RepairStreamResponse.SerializeToString,
+            'Repair': grpc.unary_unary_rpc_method_handler(
+                    servicer.Repair,
+                    request_deserializer=knotary_dot_v1_dot_ledger__pb2.RepairRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_ledger__pb2.RepairResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -253,6 +407,249 @@ class LedgerService:
             '/knotary.v1.LedgerService/AppendLarge',
             knotary_dot_v1_dot_ledger__pb2.AppendLargeRequest.SerializeToString,
             knotary_dot_v1_dot_ledger__pb2.AppendLargeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AppendStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/knotary.v1.LedgerService/AppendStream',
+            knotary_dot_v1_dot_ledger__pb2.AppendStreamRequest.SerializeToString,
+            knotary_dot_v1_dot_ledger__pb2.AppendStreamResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Retract(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.LedgerService/Retract',
+            knotary_dot_v1_dot_ledger__pb2.RetractRequest.SerializeToString,
+            knotary_dot_v1_dot_ledger__pb2.RetractResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Follow(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/knotary.v1.LedgerService/Follow',
+            knotary_dot_v1_dot_ledger__pb2.FollowRequest.SerializeToString,
+            knotary_dot_v1_dot_ledger__pb2.FollowResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetCheckpoint(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.LedgerService/GetCheckpoint',
+            knotary_dot_v1_dot_ledger__pb2.GetCheckpointRequest.SerializeToString,
+            knotary_dot_v1_dot_ledger__pb2.GetCheckpointResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ProveInclusion(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.LedgerService/ProveInclusion',
+            knotary_dot_v1_dot_ledger__pb2.ProveInclusionRequest.SerializeToString,
+            knotary_dot_v1_dot_ledger__pb2.ProveInclusionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ProveConsistency(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.LedgerService/ProveConsistency',
+            knotary_dot_v1_dot_ledger__pb2.ProveConsistencyRequest.SerializeToString,
+            knotary_dot_v1_dot_ledger__pb2.ProveConsistencyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListArchive(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/knotary.v1.LedgerService/ListArchive',
+            knotary_dot_v1_dot_ledger__pb2.ListArchiveRequest.SerializeToString,
+            knotary_dot_v1_dot_ledger__pb2.ListArchiveResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetArchiveFile(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/knotary.v1.LedgerService/GetArchiveFile',
+            knotary_dot_v1_dot_ledger__pb2.GetArchiveFileRequest.SerializeToString,
+            knotary_dot_v1_dot_ledger__pb2.GetArchiveFileResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReplaceKey(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.LedgerService/ReplaceKey',
+            knotary_dot_v1_dot_ledger__pb2.ReplaceKeyRequest.SerializeToString,
+            knotary_dot_v1_dot_ledger__pb2.ReplaceKeyResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -426,7 +823,7 @@ class LedgerService:
             _registered_method=True)
 
     @staticmethod
-    def RepairStream(request,
+    def Repair(request,
             target,
             options=(),
             channel_credentials=None,
@@ -439,9 +836,9 @@ class LedgerService:
         return grpc.experimental.unary_unary(
             request,
             target,
-            '/knotary.v1.LedgerService/RepairStream',
-            knotary_dot_v1_dot_ledger__pb2.RepairStreamRequest.SerializeToString,
-            knotary_dot_v1_dot_ledger__pb2.RepairStreamResponse.FromString,
+            '/knotary.v1.LedgerService/Repair',
+            knotary_dot_v1_dot_ledger__pb2.RepairRequest.SerializeToString,
+            knotary_dot_v1_dot_ledger__pb2.RepairResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -34,9 +34,29 @@ class LedgerServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> LedgerServiceAsyncStub: ...
     Append: _grpc.UnaryUnaryMultiCallable[_ledger_pb2.AppendRequest, _ledger_pb2.AppendResponse]
-    """Appends small records, in order and all or none. Role: service."""
+    """Appends small records, in order and all or none. A producer appends batches, and no other kind. Role: writer."""
     AppendLarge: _grpc.StreamUnaryMultiCallable[_ledger_pb2.AppendLargeRequest, _ledger_pb2.AppendLargeResponse]
-    """Appends one record of any size, sent in pieces. Role: service."""
+    """Appends one record of any size, sent in pieces. Role: writer."""
+    AppendStream: _grpc.StreamStreamMultiCallable[_ledger_pb2.AppendStreamRequest, _ledger_pb2.AppendStreamResponse]
+    """As Append, for a stream of requests, each answered in order. The ledger reads ahead only a little, so a fast
+    producer is slowed down. The first refusal ends the stream, and nothing after it is appended. Role: writer.
+    """
+    Retract: _grpc.UnaryUnaryMultiCallable[_ledger_pb2.RetractRequest, _ledger_pb2.RetractResponse]
+    """Makes a file or a batch count as never collected, from the next build on. Role: builder."""
+    Follow: _grpc.UnaryStreamMultiCallable[_ledger_pb2.FollowRequest, _ledger_pb2.FollowResponse]
+    """Sends the envelopes from an index on, and then each new one. Role: reader."""
+    GetCheckpoint: _grpc.UnaryUnaryMultiCallable[_ledger_pb2.GetCheckpointRequest, _ledger_pb2.GetCheckpointResponse]
+    """Signs the tree as it is now. A ledger without its key gives its last checkpoint. Role: reader."""
+    ProveInclusion: _grpc.UnaryUnaryMultiCallable[_ledger_pb2.ProveInclusionRequest, _ledger_pb2.ProveInclusionResponse]
+    """Proves that a record is in the tree of some size. Role: reader."""
+    ProveConsistency: _grpc.UnaryUnaryMultiCallable[_ledger_pb2.ProveConsistencyRequest, _ledger_pb2.ProveConsistencyResponse]
+    """Proves that the tree of one size extends that of another. Role: reader."""
+    ListArchive: _grpc.UnaryStreamMultiCallable[_ledger_pb2.ListArchiveRequest, _ledger_pb2.ListArchiveResponse]
+    """Names the archive's files up to a checkpoint, but for the chunks, which its records name. Role: admin."""
+    GetArchiveFile: _grpc.UnaryStreamMultiCallable[_ledger_pb2.GetArchiveFileRequest, _ledger_pb2.GetArchiveFileResponse]
+    """Sends one file of the archive, in pieces. Role: admin."""
+    ReplaceKey: _grpc.UnaryUnaryMultiCallable[_ledger_pb2.ReplaceKeyRequest, _ledger_pb2.ReplaceKeyResponse]
+    """Gives a ledger that has lost its key a new one, and appends a record that says so. Role: admin."""
     Read: _grpc.UnaryUnaryMultiCallable[_ledger_pb2.ReadRequest, _ledger_pb2.ReadResponse]
     """Lists envelopes, in order. Role: reader."""
     GetHead: _grpc.UnaryUnaryMultiCallable[_ledger_pb2.GetHeadRequest, _ledger_pb2.GetHeadResponse]
@@ -49,8 +69,8 @@ class LedgerServiceStub:
     """Sends a record's content, in pieces. Role: admin, since a file may hold more than the model imports."""
     Locate: _grpc.UnaryUnaryMultiCallable[_ledger_pb2.LocateRequest, _ledger_pb2.LocateResponse]
     """Says which stream message holds a record. Role: service."""
-    RepairStream: _grpc.UnaryUnaryMultiCallable[_ledger_pb2.RepairStreamRequest, _ledger_pb2.RepairStreamResponse]
-    """Checks the whole stream against the archive, and fills a new generation if it has a gap. Role: service."""
+    Repair: _grpc.UnaryUnaryMultiCallable[_ledger_pb2.RepairRequest, _ledger_pb2.RepairResponse]
+    """Checks the whole stream and every segment against each other, and mends each from the other. Role: admin."""
 
 @_typing.type_check_only
 class LedgerServiceAsyncStub(LedgerServiceStub):
@@ -58,9 +78,29 @@ class LedgerServiceAsyncStub(LedgerServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Append: _aio.UnaryUnaryMultiCallable[_ledger_pb2.AppendRequest, _ledger_pb2.AppendResponse]  # type: ignore[assignment]
-    """Appends small records, in order and all or none. Role: service."""
+    """Appends small records, in order and all or none. A producer appends batches, and no other kind. Role: writer."""
     AppendLarge: _aio.StreamUnaryMultiCallable[_ledger_pb2.AppendLargeRequest, _ledger_pb2.AppendLargeResponse]  # type: ignore[assignment]
-    """Appends one record of any size, sent in pieces. Role: service."""
+    """Appends one record of any size, sent in pieces. Role: writer."""
+    AppendStream: _aio.StreamStreamMultiCallable[_ledger_pb2.AppendStreamRequest, _ledger_pb2.AppendStreamResponse]  # type: ignore[assignment]
+    """As Append, for a stream of requests, each answered in order. The ledger reads ahead only a little, so a fast
+    producer is slowed down. The first refusal ends the stream, and nothing after it is appended. Role: writer.
+    """
+    Retract: _aio.UnaryUnaryMultiCallable[_ledger_pb2.RetractRequest, _ledger_pb2.RetractResponse]  # type: ignore[assignment]
+    """Makes a file or a batch count as never collected, from the next build on. Role: builder."""
+    Follow: _aio.UnaryStreamMultiCallable[_ledger_pb2.FollowRequest, _ledger_pb2.FollowResponse]  # type: ignore[assignment]
+    """Sends the envelopes from an index on, and then each new one. Role: reader."""
+    GetCheckpoint: _aio.UnaryUnaryMultiCallable[_ledger_pb2.GetCheckpointRequest, _ledger_pb2.GetCheckpointResponse]  # type: ignore[assignment]
+    """Signs the tree as it is now. A ledger without its key gives its last checkpoint. Role: reader."""
+    ProveInclusion: _aio.UnaryUnaryMultiCallable[_ledger_pb2.ProveInclusionRequest, _ledger_pb2.ProveInclusionResponse]  # type: ignore[assignment]
+    """Proves that a record is in the tree of some size. Role: reader."""
+    ProveConsistency: _aio.UnaryUnaryMultiCallable[_ledger_pb2.ProveConsistencyRequest, _ledger_pb2.ProveConsistencyResponse]  # type: ignore[assignment]
+    """Proves that the tree of one size extends that of another. Role: reader."""
+    ListArchive: _aio.UnaryStreamMultiCallable[_ledger_pb2.ListArchiveRequest, _ledger_pb2.ListArchiveResponse]  # type: ignore[assignment]
+    """Names the archive's files up to a checkpoint, but for the chunks, which its records name. Role: admin."""
+    GetArchiveFile: _aio.UnaryStreamMultiCallable[_ledger_pb2.GetArchiveFileRequest, _ledger_pb2.GetArchiveFileResponse]  # type: ignore[assignment]
+    """Sends one file of the archive, in pieces. Role: admin."""
+    ReplaceKey: _aio.UnaryUnaryMultiCallable[_ledger_pb2.ReplaceKeyRequest, _ledger_pb2.ReplaceKeyResponse]  # type: ignore[assignment]
+    """Gives a ledger that has lost its key a new one, and appends a record that says so. Role: admin."""
     Read: _aio.UnaryUnaryMultiCallable[_ledger_pb2.ReadRequest, _ledger_pb2.ReadResponse]  # type: ignore[assignment]
     """Lists envelopes, in order. Role: reader."""
     GetHead: _aio.UnaryUnaryMultiCallable[_ledger_pb2.GetHeadRequest, _ledger_pb2.GetHeadResponse]  # type: ignore[assignment]
@@ -73,8 +113,8 @@ class LedgerServiceAsyncStub(LedgerServiceStub):
     """Sends a record's content, in pieces. Role: admin, since a file may hold more than the model imports."""
     Locate: _aio.UnaryUnaryMultiCallable[_ledger_pb2.LocateRequest, _ledger_pb2.LocateResponse]  # type: ignore[assignment]
     """Says which stream message holds a record. Role: service."""
-    RepairStream: _aio.UnaryUnaryMultiCallable[_ledger_pb2.RepairStreamRequest, _ledger_pb2.RepairStreamResponse]  # type: ignore[assignment]
-    """Checks the whole stream against the archive, and fills a new generation if it has a gap. Role: service."""
+    Repair: _aio.UnaryUnaryMultiCallable[_ledger_pb2.RepairRequest, _ledger_pb2.RepairResponse]  # type: ignore[assignment]
+    """Checks the whole stream and every segment against each other, and mends each from the other. Role: admin."""
 
 class LedgerServiceServicer(metaclass=_abc_1.ABCMeta):
     """The only writer of the ledger. It answers an append once the record is synced in both the stream and the archive."""
@@ -85,7 +125,7 @@ class LedgerServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _ledger_pb2.AppendRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_ledger_pb2.AppendResponse, _abc.Awaitable[_ledger_pb2.AppendResponse]]:
-        """Appends small records, in order and all or none. Role: service."""
+        """Appends small records, in order and all or none. A producer appends batches, and no other kind. Role: writer."""
 
     @_abc_1.abstractmethod
     def AppendLarge(
@@ -93,7 +133,81 @@ class LedgerServiceServicer(metaclass=_abc_1.ABCMeta):
         request_iterator: _MaybeAsyncIterator[_ledger_pb2.AppendLargeRequest],
         context: _ServicerContext,
     ) -> _typing.Union[_ledger_pb2.AppendLargeResponse, _abc.Awaitable[_ledger_pb2.AppendLargeResponse]]:
-        """Appends one record of any size, sent in pieces. Role: service."""
+        """Appends one record of any size, sent in pieces. Role: writer."""
+
+    @_abc_1.abstractmethod
+    def AppendStream(
+        self,
+        request_iterator: _MaybeAsyncIterator[_ledger_pb2.AppendStreamRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_ledger_pb2.AppendStreamResponse], _abc.AsyncIterator[_ledger_pb2.AppendStreamResponse]]:
+        """As Append, for a stream of requests, each answered in order. The ledger reads ahead only a little, so a fast
+        producer is slowed down. The first refusal ends the stream, and nothing after it is appended. Role: writer.
+        """
+
+    @_abc_1.abstractmethod
+    def Retract(
+        self,
+        request: _ledger_pb2.RetractRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ledger_pb2.RetractResponse, _abc.Awaitable[_ledger_pb2.RetractResponse]]:
+        """Makes a file or a batch count as never collected, from the next build on. Role: builder."""
+
+    @_abc_1.abstractmethod
+    def Follow(
+        self,
+        request: _ledger_pb2.FollowRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_ledger_pb2.FollowResponse], _abc.AsyncIterator[_ledger_pb2.FollowResponse]]:
+        """Sends the envelopes from an index on, and then each new one. Role: reader."""
+
+    @_abc_1.abstractmethod
+    def GetCheckpoint(
+        self,
+        request: _ledger_pb2.GetCheckpointRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ledger_pb2.GetCheckpointResponse, _abc.Awaitable[_ledger_pb2.GetCheckpointResponse]]:
+        """Signs the tree as it is now. A ledger without its key gives its last checkpoint. Role: reader."""
+
+    @_abc_1.abstractmethod
+    def ProveInclusion(
+        self,
+        request: _ledger_pb2.ProveInclusionRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ledger_pb2.ProveInclusionResponse, _abc.Awaitable[_ledger_pb2.ProveInclusionResponse]]:
+        """Proves that a record is in the tree of some size. Role: reader."""
+
+    @_abc_1.abstractmethod
+    def ProveConsistency(
+        self,
+        request: _ledger_pb2.ProveConsistencyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ledger_pb2.ProveConsistencyResponse, _abc.Awaitable[_ledger_pb2.ProveConsistencyResponse]]:
+        """Proves that the tree of one size extends that of another. Role: reader."""
+
+    @_abc_1.abstractmethod
+    def ListArchive(
+        self,
+        request: _ledger_pb2.ListArchiveRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_ledger_pb2.ListArchiveResponse], _abc.AsyncIterator[_ledger_pb2.ListArchiveResponse]]:
+        """Names the archive's files up to a checkpoint, but for the chunks, which its records name. Role: admin."""
+
+    @_abc_1.abstractmethod
+    def GetArchiveFile(
+        self,
+        request: _ledger_pb2.GetArchiveFileRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_ledger_pb2.GetArchiveFileResponse], _abc.AsyncIterator[_ledger_pb2.GetArchiveFileResponse]]:
+        """Sends one file of the archive, in pieces. Role: admin."""
+
+    @_abc_1.abstractmethod
+    def ReplaceKey(
+        self,
+        request: _ledger_pb2.ReplaceKeyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ledger_pb2.ReplaceKeyResponse, _abc.Awaitable[_ledger_pb2.ReplaceKeyResponse]]:
+        """Gives a ledger that has lost its key a new one, and appends a record that says so. Role: admin."""
 
     @_abc_1.abstractmethod
     def Read(
@@ -144,11 +258,11 @@ class LedgerServiceServicer(metaclass=_abc_1.ABCMeta):
         """Says which stream message holds a record. Role: service."""
 
     @_abc_1.abstractmethod
-    def RepairStream(
+    def Repair(
         self,
-        request: _ledger_pb2.RepairStreamRequest,
+        request: _ledger_pb2.RepairRequest,
         context: _ServicerContext,
-    ) -> _typing.Union[_ledger_pb2.RepairStreamResponse, _abc.Awaitable[_ledger_pb2.RepairStreamResponse]]:
-        """Checks the whole stream against the archive, and fills a new generation if it has a gap. Role: service."""
+    ) -> _typing.Union[_ledger_pb2.RepairResponse, _abc.Awaitable[_ledger_pb2.RepairResponse]]:
+        """Checks the whole stream and every segment against each other, and mends each from the other. Role: admin."""
 
 def add_LedgerServiceServicer_to_server(servicer: LedgerServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

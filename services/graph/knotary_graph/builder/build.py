@@ -82,7 +82,9 @@ class Builder:
         recovered = False
         while True:
             job.restart_steps()
-            head = self._ledger.head()
+            if (head := self._ledger.head()).damage:
+                self._ledger.repair()  # Raises, unless the file has been put back since.
+                continue
             try:
                 return self._plan(job, head) if job.order.plan else self._build(job, head)
             except CancelledError:

@@ -1,0 +1,149 @@
+"""The ledger's two copies and its index: writing to all three, and mending each copy from the other."""
+
+import sqlite3
+from collections.abc import Sequence
+from contextlib import suppress
+
+import structlog
+
+from knotary.bus import Bus
+from knotary.errors import BadSetupError, DamagedError
+from knotary.ledger.archive import Archive
+from knotary.ledger.merkle import Tree
+from knotary.ledger.records import Entry, encode_batch, open_batch
+from knotary_ledger.index import Index
+from knotary_ledger.signer import Signer
+from knotary_ledger.stream import Stream
+
+log = structlog.get_logger()
+
+
+class Copies:
+    def __init__(self, archive: Archive, index: Index, bus: Bus, signer: Signer) -> None:
+        self._archive, self._index, self._bus, self._signer = archive, index, bus, signer
+        self.tree, self._sequence = Tree(), 0
+
+    def write(self, entries: Sequence[Entry]) -> None:
+        """The stream comes first, since it is the fence."""
+        body = encode_batch(entries)
+        self._publish(self.tree.size, body)
+        self._archive.write_segment(self.tree.size, body)
+        self._take(entries)
+
+    def reconcile(self, *, thorough: bool = False) -> None:
+        """Brings each copy up to the longest. Unless it is `thorough`, it looks at the tail until it sees damage."""
+        self._resume()
+        self._take_from_archive()
+        starts = self._index.segment_starts()
+        tail_whole = starts == self._archive.segment_starts() and (not starts or self._segment(starts[-1]))
+        self._stream = Stream.latest(self._bus)
+        streamed = self._walk_stream(whole=False) if tail_whole and not thorough else None
+        if streamed is None:
+            streamed = self._walk_stream(whole=True)
+        if streamed is None or not tail_whole or thorough:
+            self._check_archive()
+        if streamed is None:
+            log.warning("the stream is damaged; filling a new generation", stream=self._stream.name)
+            self._stream, self._sequence, streamed = self._stream.successor(), 0, 0
+            self._index.forget_messages()
+        while streamed < self.tree.size:
+            if not (entries := self._segment(streamed)):
+                raise self._lost(streamed)
+            self._publish(streamed, encode_batch(entries))
+            streamed += len(entries)
+
+    def _publish(self, first: int, body: bytes) -> None:
+        self._stream.publish(self._sequence + 1, body, self._signer.sign_message(body))
+        self._sequence += 1
+        self._index.add_message(first, self._sequence, self._stream.name)
+
+    def _take(self, entries: Sequence[Entry]) -> None:
+        self._index.add_segment(entries, [self.tree.append(entry.record.envelope) for entry in entries])
+
+    def _take_from_archive(self) -> None:
+        while entries := self._segment(self.tree.size):
+            self._take(entries)
+
+    def _segment(self, first: int) -> list[Entry]:
+        """Nothing, if it is missing or damaged."""
+        with suppress(DamagedError):
+            return self._archive.read_segment(first)
+        return []
+
+    def _resume(self) -> None:
+        """Picks up from the index, unless that cannot be read or is of another archive."""
+        with suppress(sqlite3.DatabaseError, TypeError):
+            starts = self._index.segment_starts()
+            self.tree = Tree.resume(self._index.size(), self._index.subtree_root)
+            if all(self._indexed(entries) for first in starts[:1] + starts[-1:] if (entries := self._segment(first))):
+                return
+        log.warning("rebuilding the index")
+        self._index.clear()
+        self.tree = Tree()
+
+    def _indexed(self, entries: Sequence[Entry]) -> bool:
+        return self._index.leaves(entries[0].envelope.index, len(entries)) == [e.record.envelope for e in entries]
+
+    def _walk_stream(self, *, whole: bool) -> int | None:
+        """Reads from the start or from the last known message. Returns the stream's size, or None if it has a gap."""
+        known = None if whole else self._index.message_of(self.tree.size)
+        if known is None or known[2] != self._stream.name:
+            self._index.forget_messages()
+            known = (0, 1, self._stream.name)
+        position, start, _ = known
+        self._sequence, lost = self._stream.extent()
+        sound = not lost and self._sequence >= start - 1
+        for sequence in range(start, self._sequence + 1):
+            entries = self._from_stream(sequence)
+            sound = sound and bool(entries) and entries[0].envelope.index == position
+            if sound:
+                self._index.add_message(position, sequence, self._stream.name)
+                position += len(entries)
+        return position if sound else None
+
+    def _from_stream(self, sequence: int) -> list[Entry]:
+        """A message's records, which go to the archive if it lacks them. Nothing, if they are not the ledger's."""
+        try:
+            body, signature = self._stream.read(sequence)
+            entries = open_batch(body)
+        except (DamagedError, BadSetupError):
+            return []
+        first = entries[0].envelope.index
+        if self._indexed(entries):
+            if self._index.segment_of(first) == first and not self._segment(first):
+                log.warning("mending the archive from the stream", record=first)
+                self._archive.write_segment(first, body)
+            return entries
+        if first > self.tree.size or not self._signer.is_ours(body, signature, self._index.signers().key_at(first)):
+            return []
+        if first < self.tree.size:
+            raise BadSetupError(
+                f"The stream {self._stream.name} and the archive hold different records from {first} on: two copies"
+                " of this ledger were both written to."
+            )
+        self._archive.write_segment(first, body)
+        self._take(entries)
+        self._take_from_archive()
+        return entries
+
+    def _check_archive(self) -> None:
+        """The stream has given what it can, so what the archive still lacks is lost."""
+        for first in self._index.segment_starts():
+            if not self._segment(first):
+                raise self._lost(first)
+        if self._archive.segment_starts()[-1:] >= [self.tree.size]:
+            raise self._lost(self.tree.size)
+
+    def _lost(self, position: int) -> DamagedError:
+        self._index.forget_messages()  # So that the next start looks at everything again.
+        for first in self._archive.segment_starts():
+            if first > self.tree.size:
+                self._index.add_landmarks(self._segment(first))  # So that the last snapshot is still served.
+        return lost(position)
+
+
+def lost(position: int) -> DamagedError:
+    return DamagedError(
+        f"Record {position} is missing or damaged in both the archive and the stream. The ledger takes and signs"
+        " nothing until the archive's file is put back from a copy."
+    )

@@ -1,0 +1,129 @@
+"""The command that says where a value came from."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from knotary.cli.changes import shown
+from knotary.cli.options import json_option, with_target
+from knotary.cli.session import READING, Session, Target, connect
+from knotary.cli.terminal import say, show, show_json, show_table
+from knotary.errors import BadRequestError
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from knotary.v1.trace_pb2 import Origin, PropertyTrace, TracedValue, TraceResponse
+
+
+def _origin_json(origin: "Origin") -> dict[str, Any]:
+    fields = {name: getattr(origin, name) for name in ("record", "source", "file", "line", "sha256")}
+    return fields | {"time": origin.time.ToDatetime()}
+
+
+def _properties_json(properties: "Iterable[PropertyTrace]") -> dict[str, Any]:
+    from knotary.values import from_value
+
+    def traced(one: "TracedValue") -> dict[str, Any]:
+        return {"value": from_value(one.value)} | _origin_json(one.origin)
+
+    return {one.name: traced(one.current) | {"earlier": list(map(traced, one.earlier))} for one in properties}
+
+
+def _trace_json(found: "TraceResponse") -> dict[str, Any]:
+    span_fields = ("document", "property", "start", "end", "text", "rule")
+    return {
+        "snapshot": found.snapshot,
+        "properties": _properties_json(found.properties),
+        "edges": [
+            {"relationship": edge.relationship, "to": edge.to_entity, "properties": _properties_json(edge.properties)}
+            | _origin_json(edge.origin)
+            for edge in found.edges
+        ],
+        "spans": [
+            {name: getattr(span, name) for name in span_fields} | _origin_json(span.origin) for span in found.spans
+        ],
+    }
+
+
+def _place(origin: "Origin") -> list[object]:
+    return [origin.record, f"{origin.file}, line {origin.line}" if origin.line else origin.file]
+
+
+def _show_properties(properties: "Iterable[PropertyTrace]") -> None:
+    rows = [
+        ["  was" if number else one.name, shown(traced.value), *_place(traced.origin)]
+        for one in properties
+        for number, traced in enumerate([one.current, *one.earlier])
+    ]
+    if rows:
+        show_table(["Property", "Value", "Record", "From"], rows)
+
+
+def _show_trace(found: "TraceResponse") -> None:
+    _show_properties(found.properties)
+    for edge in found.edges:
+        show("{} to {}: record {}, {}".format(edge.relationship, edge.to_entity, *_place(edge.origin)), bold=True)
+        _show_properties(edge.properties)
+    if found.spans:
+        show()
+        rows = (
+            [span.text, span.rule, f"{span.property} {span.start}-{span.end}", *_place(span.origin)]
+            for span in found.spans
+        )
+        show_table(["Mentioned as", "Rule", "Span", "Record", "From"], rows)
+
+
+def _write_proof(session: Session, found: "TraceResponse", path: Path) -> None:
+    from knotary.ledger.bundles import bundle_of, records_in
+
+    path.write_bytes(bundle_of(session.ledger(), records_in(found)))
+    say(f"Wrote {path}. `knotary verify {path}` checks it, offline.")
+
+
+@click.command()
+@click.argument("entity")
+@click.argument("key", nargs=-1, required=True)
+@click.option("--edge", metavar="RELATIONSHIP", help="Trace the node's edges of this relationship, to the node --to.")
+@click.option("--to", multiple=True, metavar="KEY", help="That node's key; once for each part.")
+@click.option(
+    "--proof", type=click.Path(dir_okay=False, path_type=Path), help="Write a bundle that proves the records."
+)
+@click.option("--snapshot", type=click.IntRange(1, 2**62), metavar="N", help="Read this snapshot.")
+@json_option
+@with_target
+def trace(
+    target: Target,
+    entity: str,
+    key: tuple[str, ...],
+    edge: str | None,
+    to: tuple[str, ...],
+    proof: Path | None,
+    snapshot: int | None,
+    as_json: bool,
+) -> None:
+    """Show the record, file and line that each value came from, and the values before it.
+
+    \b
+    knotary trace Customer C01 --proof c01.proof
+    knotary trace Customer C01 --edge PLACED --to 10001
+    """
+    from knotary.rpc.channel import calling
+    from knotary.v1.graph_pb2_grpc import GraphServiceStub
+    from knotary.v1.trace_pb2 import TraceRequest
+    from knotary.values import to_value
+
+    if bool(edge) != bool(to):
+        raise BadRequestError("--edge and --to go together.")
+    request = TraceRequest(
+        snapshot=snapshot or 0, entity=entity, key=map(to_value, key), relationship=edge or "", to_key=map(to_value, to)
+    )
+    with connect(target, READING) as session, calling("graph"):
+        found = GraphServiceStub(session.channel).Trace(request)
+        if proof:
+            _write_proof(session, found, proof)
+    if as_json:
+        show_json(_trace_json(found))
+    else:
+        _show_trace(found)

@@ -1,0 +1,115 @@
+"""Copies an archive: out of a running ledger, and back into a project folder."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from knotary import durable
+from knotary.errors import BadRequestError, DamagedError
+from knotary.ledger.archive import NAME, Archive, chunk_name, open_segment, unseal
+from knotary.ledger.client import LedgerClient
+from knotary.ledger.records import Entry, from_ranges
+from knotary.pinned import without_retracted
+from knotary.settings import DATA_FOLDER, MODEL_FILE
+from knotary.store import Store
+from knotary.v1.record_pb2 import Commit, Pin, RecordKind
+
+
+def archive_at(folder: Path) -> Archive:
+    """A copy's own folder, or a project or data folder that has one."""
+    inner = next((path for path in (folder / DATA_FOLDER / "archive", folder / "archive") if path.is_dir()), folder)
+    return Archive(Store(inner), ".")
+
+
+def copy_out(ledger: LedgerClient, folder: Path) -> tuple[int, int, int]:
+    """Adds what is new, up to a fresh checkpoint. Returns its size, and how many files and bytes were added."""
+    size, added = ledger.checkpoint().size, []
+    names = ledger.archive_names(size)
+    with _writable(folder) as copy:
+        held = copy.all_names()
+        if strays := [name for name in held if not NAME.fullmatch(name)]:
+            raise BadRequestError(f"{folder} holds {strays[0]}, so it is not an archive. Name a new or empty folder.")
+        segments = copy.names("segments")
+        for name in segments[:1] + segments[-1:]:
+            if name not in names or unseal(name, copy.get(name)) != unseal(name, ledger.archive_file(name)):
+                raise BadRequestError(
+                    f"{folder} is the archive of another ledger, or of a fork of this one: see {name}."
+                )
+
+        def add(name: str) -> None:
+            if not NAME.fullmatch(name):
+                raise DamagedError(f"The ledger lists {name!r}, which is no part of an archive.")
+            if not copy.has(name):
+                content = ledger.archive_file(name)
+                if name.startswith("segments/"):
+                    for chunk in (chunk for entry in open_segment(name, content) for chunk in entry.record.chunks):
+                        add(chunk_name(chunk))
+                elif name.endswith(".zst"):
+                    unseal(name, content)
+                copy.put(name, content)
+                added.append(len(content))
+
+        for name in names:
+            add(name)
+    return size, len(added), sum(added)
+
+
+@contextmanager
+def _writable(folder: Path) -> Iterator[Archive]:
+    aside = folder / "tmp"  # Where the store writes before it renames. A copy that was cut short leaves it behind.
+    if aside.is_dir() and all(path.name.startswith(".") and path.is_file() for path in aside.iterdir()):
+        shutil.rmtree(aside)
+    ours = not aside.exists()
+    try:
+        yield Archive(Store(folder), ".")
+    finally:
+        if ours:
+            shutil.rmtree(aside, ignore_errors=True)
+
+
+def copy_in(archive: Archive, project: Path) -> None:
+    """All or nothing: the archive gets its name only when it is whole."""
+    data = project / DATA_FOLDER
+    copy = Archive(Store(data), "tmp/restoring")
+    shutil.rmtree(data / "tmp", ignore_errors=True)
+    for name in archive.all_names():
+        copy.put(name, archive.get(name))
+    durable.publish(data / "tmp" / "restoring", data / "archive", replace=True)
+
+
+def project_files(archive: Archive) -> dict[str, Entry]:
+    """The model and the source files of the latest build, by path. Those from outside the project are left out."""
+    commits: dict[int, Commit] = {}
+    pins: dict[int, Pin] = {}
+    places: dict[int, int] = {}
+    model = 0
+    for first in archive.segment_starts():
+        for entry in archive.read_segment(first):
+            index, kind = entry.envelope.index, entry.envelope.kind
+            if kind == RecordKind.RECORD_KIND_COMMIT:
+                commits[index] = Commit.FromString(entry.record.content)
+            elif kind == RecordKind.RECORD_KIND_PIN:
+                pins[index] = Pin.FromString(b"".join(archive.content(entry)))
+            elif kind in (RecordKind.RECORD_KIND_FILE, RecordKind.RECORD_KIND_MODEL):
+                places[index] = first
+                model = index if kind == RecordKind.RECORD_KIND_MODEL else model
+    history, at = [], max(commits, default=0)
+    while at:
+        history.append(pins[commits[at].pin])
+        at = history[-1].restores or commits[at].parent
+    sources = {one.source: one for pin in reversed(history) for one in pin.sources}
+    retracted = next((list(pin.retracted) for pin in history if pin.cards), [])
+    wanted = [index for one in sources.values() for index in without_retracted(from_ranges(one.records), retracted)]
+    wanted.append(next((pin.model for pin in history if pin.model), model))
+
+    files: dict[str, Entry] = {}
+    segment: list[Entry] = []
+    for index in sorted(places.keys() & wanted):
+        if not segment or segment[0].envelope.index != places[index]:
+            segment = archive.read_segment(places[index])
+        entry = segment[index - places[index]]
+        path = Path(MODEL_FILE if entry.envelope.kind == RecordKind.RECORD_KIND_MODEL else entry.envelope.path)
+        if path.parts and not (path.is_absolute() or ".." in path.parts or path.parts[0] in (DATA_FOLDER, ".git")):
+            files[path.as_posix()] = entry
+    return files

@@ -1,0 +1,180 @@
+"""Checks every byte of an archive, or of a proof bundle, with nothing but the files."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from google.protobuf.message import DecodeError
+
+from knotary.errors import BadSetupError, DamagedError, listed
+from knotary.ledger.archive import NAME, Archive, chunk_name, numbers_in, segment_name, unseal
+from knotary.ledger.checkpoints import Checkpoint, Signers, verifier_key
+from knotary.ledger.merkle import Tree, leaf_hash
+from knotary.ledger.proofs import check_inclusion
+from knotary.ledger.records import FORMAT_VERSION, Entry, encode_batch
+from knotary.state import tables_in
+from knotary.v1.record_pb2 import Commit, Envelope, ProofBundle, RecordKind
+from knotary.v1.state_pb2 import State
+
+
+@dataclass(frozen=True)
+class Trust:
+    """What the user knows from elsewhere. Without it, the files can only agree with themselves."""
+
+    public_key: bytes | None = None
+    checkpoint: bytes | None = None
+
+
+@dataclass
+class Verified:
+    size: int
+    root: bytes
+    signer: str
+    builds: int = 0
+    records: list[Envelope] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def verify_archive(archive: Archive, trust: Trust, *, live: bool = False) -> Verified:
+    """A `live` archive may have what a crash or a running ledger leaves: unsigned records and unused chunks."""
+    # In the reverse of the order of writing, so that whatever is listed has what it needs.
+    checkpoints, starts, unseen = archive.checkpoints(), archive.segment_starts(), set(archive.all_names())
+    if not (starts or checkpoints):
+        raise DamagedError("There is no archive there: it has no segments.")
+    if strays := sorted(name for name in unseen if not NAME.fullmatch(name)):
+        raise DamagedError(f"The archive has files that are no part of it: {listed(strays)}.")
+    trusted_size = Checkpoint.size_of(trust.checkpoint) if trust.checkpoint else 0
+    sizes = {0, *(one.size for one in checkpoints)}
+    tree, signers, roots, chain = Tree(), Signers(), {}, _Chain()
+    for entry in _entries(archive, starts, unseen):
+        chain.check(entry)
+        signers.note(entry.envelope, entry.record.content)
+        tree.append(entry.record.envelope)
+        if tree.size in sizes or tree.size == trusted_size:
+            roots[tree.size] = tree.root()
+
+    def check_checkpoint(name: str, size: int, note: bytes) -> None:
+        if size > tree.size:
+            raise DamagedError(f"Record {tree.size} is missing: {name} covers {size:,} records.")
+        try:
+            signed = Checkpoint.verified(note, signers.key_at(size))
+        except DamagedError as error:
+            raise DamagedError(f"{name}: {error}") from None
+        if signed != Checkpoint(signers.origin, size, roots.get(size, b"")):
+            raise DamagedError(
+                f"{name} signs the root {signed.root.hex()} for {signed.size:,} records, but the first {size:,} here"
+                f" have the root {roots.get(size, b'').hex()}."
+            )
+
+    for one in checkpoints:
+        check_checkpoint(one.name, one.size, archive.get(one.name))
+        if one.previous >= one.size or one.previous not in sizes:
+            raise DamagedError(f"The checkpoint of {one.previous:,} records, which {one.name} follows, is missing.")
+    if trust.checkpoint:
+        check_checkpoint("The checkpoint that you gave", trusted_size, trust.checkpoint)
+    _check_states(archive, chain.builds, unseen)
+
+    signed_size = max((one.size for one in checkpoints), default=0)
+    verified = Verified(tree.size, tree.root(), verifier_key(signers.origin, signers.key_at(signed_size)), chain.builds)
+    for index, key in list(signers.keys.items())[1:]:
+        before = verifier_key(signers.origin, signers.key_at(index))
+        verified.notes.append(f"Record {index} replaced the key {before} with {verifier_key(signers.origin, key)}.")
+    unused = sorted(name for name in unseen if name.startswith(("content/", "tables/")))
+    leftovers = [f"Records {signed_size} to {tree.size - 1} have no checkpoint."] if signed_size < tree.size else []
+    leftovers += [f"No record uses {listed(unused, 3)}."] if unused else []
+    if leftovers and not live:
+        raise DamagedError(f"{leftovers[0]} If this is a project's own archive, run `knotary verify` in the project.")
+    verified.notes += leftovers
+    _check_signer(verified, signers.key_at(signed_size), trust)
+    return verified
+
+
+def _entries(archive: Archive, starts: list[int], unseen: set[str]) -> Iterator[Entry]:
+    position, whole = 0, set[tuple[bytes, int, tuple[bytes, ...]]]()
+    for first in starts:
+        name = segment_name(first)
+        if first != position:
+            raise DamagedError(
+                f"Record {position} is missing." if first > position else f"{name} overlaps the one before."
+            )
+        try:
+            entries = archive.read_segment(first)
+        except DamagedError as error:
+            raise DamagedError(f"Record {first} or one after it in {name} is damaged: {error}") from None
+        for entry in entries:
+            entry.record.DiscardUnknownFields()
+            claim = (entry.envelope.sha256, entry.envelope.size, tuple(entry.record.chunks))
+            if claim not in whole:
+                _check_content(archive, entry)
+            if entry.record.chunks:
+                whole.add(claim)
+            unseen.difference_update(map(chunk_name, entry.record.chunks))
+        if encode_batch(entries) != unseal(name, archive.get(name)):
+            raise DamagedError(f"{name} holds bytes that belong to no record.")
+        position += len(entries)
+        yield from entries
+
+
+def _check_content(archive: Archive, entry: Entry) -> None:
+    envelope, record = entry.envelope, entry.record
+    pieces = [(len(piece), hashlib.sha256(piece).digest()) for piece in archive.content(entry)]
+    misnamed = record.chunks and (record.content or [sha256 for _, sha256 in pieces] != list(record.chunks))
+    if misnamed or sum(size for size, _ in pieces) != envelope.size:
+        raise DamagedError(f"The content of record {envelope.index} is not what its envelope says.")
+
+
+class _Chain:
+    """The rules between records: one genesis, time that runs on, and one line of commits."""
+
+    def __init__(self) -> None:
+        self._time_micros, self._commit, self.builds = -1, 0, 0
+
+    def check(self, entry: Entry) -> None:
+        envelope = entry.envelope
+        sound = (envelope.kind == RecordKind.RECORD_KIND_GENESIS) == (envelope.index == 0)
+        sound &= self._time_micros < envelope.time.ToMicroseconds()
+        self._time_micros = envelope.time.ToMicroseconds()
+        if envelope.kind == RecordKind.RECORD_KIND_COMMIT:
+            commit = Commit.FromString(entry.record.content)
+            sound &= (commit.parent, commit.build) == (self._commit, self.builds + 1)
+            self._commit, self.builds = envelope.index, commit.build
+        if not sound:
+            raise DamagedError(f"Record {envelope.index} does not follow from those before it.")
+
+
+def _check_states(archive: Archive, builds: int, unseen: set[str]) -> None:
+    for name in archive.names("states"):
+        if not 0 < numbers_in(name)[0] <= builds:
+            raise DamagedError(f"{name} is the state of no build.")
+        for table in tables_in(State.FromString(unseal(name, archive.get(name)))):
+            unseen.discard(stored := f"tables/{table.sha256}.parquet")
+            if hashlib.sha256(archive.get(stored)).hexdigest() != table.sha256:
+                raise DamagedError(f"{stored} does not match its hash.")
+
+
+def _check_signer(verified: Verified, public_key: bytes, trust: Trust) -> None:
+    if trust.public_key not in (None, public_key):
+        raise DamagedError(
+            " ".join([f"It is signed by {verified.signer}, not by the key that you gave.", *verified.notes])
+        )
+
+
+def verify_bundle(name: str, packed: bytes, trust: Trust) -> Verified:
+    try:
+        bundle = ProofBundle.FromString(unseal(name, packed))
+        envelopes = [Envelope.FromString(record.envelope) for record in bundle.records]
+    except (DecodeError, DamagedError):
+        raise DamagedError(f"{name} is damaged, or is not a proof bundle.") from None
+    if bundle.version != FORMAT_VERSION:
+        raise BadSetupError(f"{name} has format {bundle.version}, which this release of Knotary does not know.")
+    signed = Checkpoint.verified(bundle.checkpoint.encode(), bundle.public_key)
+    for envelope, record in zip(envelopes, bundle.records, strict=True):
+        check_inclusion(envelope.index, signed.size, leaf_hash(record.envelope), record.hashes, signed.root)
+    if trust.checkpoint and trust.checkpoint != bundle.checkpoint.encode():
+        raise DamagedError(
+            f"The bundle is proved against another checkpoint than the one that you gave: one of {signed.size:,}"
+            " records. Only the ledger or its archive can show that the two agree."
+        )
+    verified = Verified(signed.size, signed.root, verifier_key(signed.origin, bundle.public_key), records=envelopes)
+    _check_signer(verified, bundle.public_key, trust)
+    return verified
