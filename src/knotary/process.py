@@ -18,7 +18,7 @@ import structlog
 from knotary.errors import KnotaryError, explain
 from knotary.keys import Keys
 from knotary.rpc.channel import open_channel
-from knotary.settings import Settings
+from knotary.settings import FRONTS, Settings
 from knotary.store import Store
 
 log = structlog.get_logger()
@@ -43,7 +43,7 @@ class Process:
 
     @property
     def address(self) -> str:
-        return self.settings.addresses[self.service]
+        return self.settings.addresses[FRONTS.get(self.service, self.service)]
 
     def channel(self, service: str) -> grpc.Channel:
         return open_channel(self.settings.addresses[service], self.keys.token(self.service))

@@ -11,7 +11,9 @@ MAX_KEPT_BUILDS = 1000
 MODEL_FILE = "knotary.yaml"
 DATA_FOLDER = "knotary-data"
 SERVICES = ("ledger", "staging", "extraction", "graph")
-DEFAULT_PORTS = {"graph": 7410, "ledger": 7411, "staging": 7412, "extraction": 7413, "nats": 7414}
+# The services that speak HTTP in front of the others, and the name of each one's address. No command needs them.
+FRONTS = {"gateway": "http"}
+DEFAULT_PORTS = {"graph": 7410, "ledger": 7411, "staging": 7412, "extraction": 7413, "nats": 7414, "http": 7415}
 
 
 @dataclass(frozen=True)
@@ -59,10 +61,21 @@ class Settings:
 
     @property
     def kept_builds(self) -> int:
-        written = os.environ.get("KNOTARY_KEEP_BUILDS", "7")
-        if not (written.isdecimal() and 1 <= int(written) <= MAX_KEPT_BUILDS):
-            raise BadSetupError(f"KNOTARY_KEEP_BUILDS is {written!r}; it must be from 1 to {MAX_KEPT_BUILDS}.")
-        return int(written)
+        return number_setting("KNOTARY_KEEP_BUILDS", 7, 1, MAX_KEPT_BUILDS)
+
+
+def number_setting(variable: str, default: int, least: int, most: int) -> int:
+    written = os.environ.get(variable, str(default))
+    if not (written.isdecimal() and len(written) < 20 and least <= int(written) <= most):
+        raise BadSetupError(f"{variable} is {written!r}; it must be from {least} to {most}.")
+    return int(written)
+
+
+def shown_address(name: str, address: str) -> str:
+    """That of a service which speaks HTTP is shown as a URL."""
+    from knotary.rpc.addresses import Address
+
+    return Address.parse(address).url if name in FRONTS.values() else address
 
 
 def chosen_address(service: str) -> str | None:

@@ -4,10 +4,11 @@ import datetime
 from decimal import Decimal
 from typing import Any
 
+from knotary.errors import BadRequestError, LimitError, quoted
 from knotary.v1.value_pb2 import Value
 
-# The engine's own numbering of nodes and edges, which differs from one load to the next.
-_ENGINE_FIELDS = ("_id", "_src", "_dst", "_key")
+# Each level is two messages, and protobuf's readers refuse more than 100.
+MAX_DEPTH = 40
 
 
 def as_utc(moment: datetime.datetime) -> datetime.datetime:
@@ -16,11 +17,16 @@ def as_utc(moment: datetime.datetime) -> datetime.datetime:
 
 def to_value(item: object) -> Value:
     value = Value()
-    write_value(value, item)
+    try:
+        write_value(value, item)
+    except (ValueError, OverflowError) as error:
+        raise BadRequestError(f"That value cannot be sent: {str(error)[:200]}.") from None
     return value
 
 
-def write_value(value: Value, item: object) -> None:
+def write_value(value: Value, item: object, depth: int = 0) -> None:
+    if depth > MAX_DEPTH:
+        raise LimitError(f"A value may nest {MAX_DEPTH} levels deep.")
     match item:
         case None:
             value.SetInParent()
@@ -41,13 +47,12 @@ def write_value(value: Value, item: object) -> None:
         case list() | tuple():
             value.list.SetInParent()
             for part in item:
-                write_value(value.list.values.add(), part)
+                write_value(value.list.values.add(), part, depth + 1)
         case dict():
             value.map.SetInParent()
             for name, part in item.items():
-                if not (name in _ENGINE_FIELDS and "_label" in item):
-                    value.map.names.append(str(name))
-                    write_value(value.map.values.add(), part)
+                value.map.names.append(str(name))
+                write_value(value.map.values.add(), part, depth + 1)
         case bytes():
             value.text = item.hex()
         case _:
@@ -56,6 +61,14 @@ def write_value(value: Value, item: object) -> None:
 
 def from_value(value: Value, *, naive: bool = False) -> Any:
     """With `naive`, a time is in UTC without saying so: Kuzu drops the offset of a parameter."""
+    try:
+        return _read(value, naive)
+    except (ValueError, ArithmeticError):
+        kind = value.WhichOneof("kind") or "value"
+        raise BadRequestError(f"{quoted(getattr(value, kind))} is not a well-formed {kind}.") from None
+
+
+def _read(value: Value, naive: bool) -> Any:
     match kind := value.WhichOneof("kind"):
         case None:
             return None

@@ -5,8 +5,9 @@ import pytest
 
 from knotary.errors import BadRequestError, NoSnapshotError, NotFoundError
 from knotary.rpc.channel import calling
-from knotary.v1.graph_pb2 import GetNodeRequest, GetSchemaRequest
+from knotary.v1.graph_pb2 import GetSchemaRequest
 from knotary.v1.graph_pb2_grpc import GraphServiceStub
+from knotary.v1.node_pb2 import GetNodeRequest
 from knotary.values import from_value, to_value
 
 TYPES = "{n: integer, x: float, d: 'decimal(18,2)', b: boolean, day: date, at: timestamp, l: list}"

@@ -2,8 +2,9 @@ import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from knotary.v1.graph_pb2 import GetNodeRequest, GetSchemaRequest, QueryRequest
+from knotary.v1.graph_pb2 import GetSchemaRequest, QueryRequest
 from knotary.v1.graph_pb2_grpc import GraphServiceStub
+from knotary.v1.node_pb2 import GetNodeRequest
 from knotary.v1.value_pb2 import Value
 
 SWAPS = 20

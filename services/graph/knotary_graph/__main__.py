@@ -14,12 +14,13 @@ from knotary_graph.databases import Databases
 from knotary_graph.server.history import History
 from knotary_graph.server.service import graph_api
 from knotary_graph.server.snapshots import Snapshots
-from knotary_graph.server.workers import Workers
+from knotary_graph.server.workers import Limits, Workers
 
 
 @contextmanager
 def serve(process: Process) -> Iterator[None]:
-    settings, ledger, workers = process.settings, LedgerClient(process.channel("ledger")), Workers()
+    settings, ledger = process.settings, LedgerClient(process.channel("ledger"))
+    workers = Workers(Limits.from_environment())
     databases = Databases(settings, process.scratch)
     states = States(process, ledger, databases)
     snapshots = Snapshots(settings, states, databases, ledger)
@@ -27,7 +28,7 @@ def serve(process: Process) -> Iterator[None]:
     jobs = Jobs(Builder(process, ledger, states, databases, workers, snapshots.advance), queue, settings)
     apis = [
         build_api(settings, ledger, states, jobs, Workflows(settings, jobs, queue)),
-        graph_api(snapshots, workers, History(process, ledger, snapshots)),
+        graph_api(process, ledger, snapshots, workers, History(process, ledger, snapshots)),
     ]
     with serving(process.address, process.keys, apis):
         yield

@@ -32,3 +32,9 @@ def framed_key(parts: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:
     return pc.binary_join_element_wise(
         *(x for text in texts for x in (pc.binary_length(text).cast(pa.string()), text)), ":"
     )
+
+
+def raw_bytes(array: pa.Array) -> pa.Buffer:
+    """The values of an array of fixed width, as they lie in memory."""
+    width = array.type.byte_width
+    return array.buffers()[1].slice(array.offset * width, len(array) * width)

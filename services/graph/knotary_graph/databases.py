@@ -1,4 +1,4 @@
-"""The cache of databases: one for each distinct graph, made from its state when it is missing."""
+"""The cache of databases and their indexes: one for each distinct graph, made from its state when it is missing."""
 
 import json
 import subprocess
@@ -6,16 +6,18 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
+from unicodedata import unidata_version
 
 from knotary import durable
 from knotary.errors import UnavailableError, error_of
 from knotary.rules import fingerprint
 from knotary.settings import Settings
 from knotary.v1.state_pb2 import Progress, State
-from knotary_graph import engine
-from knotary_graph.layout import graph_fingerprint
+from knotary_graph import engine, index
+from knotary_graph.layout import graph_fingerprint, naming_fingerprint
 
 
 class Load:
@@ -38,38 +40,56 @@ class Load:
             raise UnavailableError(f"The process that loads the graph ended with status {status}. Is memory short?")
 
 
+class Files(NamedTuple):
+    database: Path
+    arrays: Path
+    names: Path
+
+
 class Databases:
     def __init__(self, settings: Settings, scratch: Path) -> None:
         self._settings, self._scratch = settings, scratch
-        self._folder = settings.cache / "graphs"
+        self._folder, self._indexes = settings.cache / "graphs", settings.cache / "indexes"
         self._reloading = threading.Lock()
 
     def path_of(self, state: State) -> Path:
         return self._folder / f"{fingerprint(engine.VERSION, graph_fingerprint(state))}.kuzu"
 
+    def files_of(self, state: State) -> Files:
+        """An index has its database's name before the first dot, and is collected with it."""
+        database = self.path_of(state)
+        name = f"{database.stem}.{fingerprint(index.VERSION, unidata_version, naming_fingerprint(state))[:16]}"
+        return Files(database, self._indexes / f"{name}.arrays", self._indexes / f"{name}.sqlite")
+
     def keep_only(self, paths: Collection[Path], older_than_seconds: float) -> None:
-        for path in self._folder.glob("*"):
-            if path not in paths and path.stat().st_mtime <= older_than_seconds:
-                path.unlink()
+        kept = {path.stem for path in paths}
+        for path in (*self._folder.glob("*"), *self._indexes.glob("*")):
+            with suppress(FileNotFoundError):
+                if path.name.partition(".")[0] not in kept and path.stat().st_mtime <= older_than_seconds:
+                    path.unlink()
 
     def ensure(self, state: State) -> Path:
-        with self._reloading:
-            if not self.path_of(state).exists():
-                with self.loading(state) as load:
-                    load.follow(lambda _step, _progress: None)
-        return self.path_of(state)
+        """Makes the database and its index if they are missing. Those that are there wait for no other's load."""
+        files = self.files_of(state)
+        if not all(map(Path.exists, files)):
+            with self._reloading:
+                if not all(map(Path.exists, files)):
+                    with self.loading(state) as load:
+                        load.follow(lambda _step, _progress: None)
+        return files.database
 
     @contextmanager
     def loading(self, state: State) -> Iterator[Load]:
-        """The caller follows the load to its end. The database gets its name only if nothing was raised."""
+        """The caller follows the load to its end. The files get their names only if nothing was raised."""
+        missing = {part: path for part, path in self.files_of(state)._asdict().items() if not path.exists()}
         with tempfile.TemporaryDirectory(dir=self._scratch) as folder, tempfile.TemporaryFile(dir=folder) as given:
             given.write(state.SerializeToString())
             given.seek(0)
-            draft = Path(folder) / "graph.kuzu"
-            command = [sys.executable, "-P", "-m", "knotary_graph.loader", str(self._settings.data), str(draft)]
+            command = [sys.executable, "-P", "-m", "knotary_graph.loader", str(self._settings.data), folder, *missing]
             with subprocess.Popen(command, stdin=given, stdout=subprocess.PIPE) as process:
                 try:
                     yield Load(process)
                 finally:
                     process.kill()
-            durable.publish(draft, self.path_of(state))
+            for part, path in missing.items():
+                durable.publish(Path(folder) / part, path)

@@ -2,13 +2,14 @@
 
 import importlib.util  # noqa: F401 Kuzu uses it without importing it.
 import os
-import queue
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import kuzu
 
+from knotary.model.names import ENGINE_KEY
 from knotary.v1.state_pb2 import Property
 
 VERSION = f"kuzu {kuzu.__version__}"
@@ -26,6 +27,7 @@ _TYPES = {
 }
 # Unless told otherwise, each open database reserves 8 TiB of address space, and the 32nd fails to open.
 _MAX_DATABASE_BYTES = 2**38
+_ELEMENT_TYPE = re.compile(r"\b(NODE|REL|RECURSIVE_REL)\b")
 
 
 class EngineError(Exception):
@@ -55,12 +57,10 @@ class Database:
         except (RuntimeError, IndexError, MemoryError, ValueError) as error:
             raise EngineError(str(error)) from error
         self._connection = kuzu.Connection(self._database)
-        self._lookups: queue.SimpleQueue[tuple[kuzu.Connection, dict[str, Any]]] = queue.SimpleQueue()
+        self._shown: dict[str, dict[str, str]] = {}
 
     def close(self) -> None:
         """Nothing may be running: closing under a query hangs Kuzu."""
-        while not self._lookups.empty():
-            self._lookups.get()[0].close()
         self._connection.close()
         self._database.close()
 
@@ -87,36 +87,41 @@ class Database:
             self._run(f"MATCH (:{_name(start)})-[:{_name(label)}]->(:{_name(end)}) RETURN count(*)").get_next()[0]
         )
 
-    def node(self, entity: str, key: str, wanted: object) -> dict[str, Any] | None:
-        """Safe from many threads. It prepares once, because Kuzu leaks memory on each query with parameters."""
-        try:
-            connection, prepared = self._lookups.get_nowait()
-        except queue.Empty:
-            connection, prepared = kuzu.Connection(self._database, num_threads=1), {}
-        try:
-            if entity not in prepared:
-                lookup = f"MATCH (n:{_name(entity)}) WHERE n.{_name(key)} = $key RETURN n"
-                prepared[entity] = kuzu.PreparedStatement(connection, lookup, {"key": wanted})
-            result: Any = connection.execute(prepared[entity], {"key": wanted})
-            with result:
-                return dict(result.get_next()[0]) if result.has_next() else None
-        finally:
-            self._lookups.put((connection, prepared))
-
     def query(self, cypher: str, parameters: Mapping[str, object]) -> tuple[list[str], Iterator[list[Any]]]:
         """For users' Cypher, in a process that can be killed. A connection of its own takes Kuzu's leak with it."""
         connection = kuzu.Connection(self._database, num_threads=os.cpu_count() or 1)
         result = self._run(cypher, dict(parameters), connection)
+        with_elements = [at for at, kind in enumerate(result.get_column_data_types()) if _ELEMENT_TYPE.search(kind)]
 
         def rows() -> Iterator[list[Any]]:
             with connection, result:
                 while result.has_next():
-                    yield result.get_next()
+                    row = result.get_next()
+                    for at in with_elements:
+                        row[at] = self._tidied(row[at])
+                    yield row
 
         return result.get_column_names(), rows()
+
+    def _tidied(self, value: Any) -> Any:
+        """Kuzu gives a node or an edge its own numbering, and nulls for the properties of other tables."""
+        if isinstance(value, list):
+            return list(map(self._tidied, value))
+        if not isinstance(value, dict):
+            return value
+        if "_label" not in value or not isinstance(value.get("_id"), dict):
+            return {name: self._tidied(part) for name, part in value.items()}
+        label = value["_label"]
+        if label not in self._shown:
+            with self._run(f"CALL table_info({_text(label)}) RETURN name") as described:
+                self._shown[label] = {"_label": "_label"} | {
+                    name.lower(): name for (name,) in described if name != ENGINE_KEY
+                }
+        shown = self._shown[label]
+        return {shown[name.lower()]: part for name, part in value.items() if name.lower() in shown}
 
     def _run(self, cypher: str, parameters: dict[str, Any] | None = None, on: kuzu.Connection | None = None) -> Any:
         try:
             return (on or self._connection).execute(cypher, parameters)
         except (RuntimeError, IndexError, MemoryError) as error:
-            raise EngineError(str(error)) from error
+            raise EngineError(str(error) or "std::bad_alloc") from error

@@ -2,13 +2,22 @@
 
 from knotary.model.names import ENGINE_KEY, fold
 from knotary.rules import fingerprint
-from knotary.v1.state_pb2 import EdgeState, Property, State, Table
+from knotary.v1.state_pb2 import EdgeState, Naming, Property, State, Table
 
 _INDEXABLE = ("text", "integer", "date", "timestamp")
 
 
 def node_tables(state: State) -> dict[str, Table]:
     return {name: state.entities[name].nodes for name in state.graph_entities}
+
+
+def naming_of(state: State, entity: str) -> Naming:
+    return state.naming.get(entity) or Naming()
+
+
+def document_entity(state: State) -> str:
+    """What the snapshot calls its documents; empty if it has none."""
+    return next((name for name in state.graph_entities if naming_of(state, name).extracted == "Document"), "")
 
 
 def edges_by_label(state: State) -> dict[str, list[EdgeState]]:
@@ -45,4 +54,13 @@ def graph_fingerprint(state: State) -> str:
     return fingerprint(
         [(name, described(nodes)) for name, nodes in node_tables(state).items()],
         [(edges.label, edges.from_entity, edges.to_entity, described(edges.edges)) for edges in state.edges],
+    )
+
+
+def naming_fingerprint(state: State) -> str:
+    """What an index depends on besides the graph."""
+    namings = [naming_of(state, name) for name in state.graph_entities]
+    return fingerprint(
+        [(list(one.name), list(one.aliases), one.extracted) for one in namings],
+        [table.sha256 for table in state.extraction.mentions],
     )

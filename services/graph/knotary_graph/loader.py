@@ -1,13 +1,16 @@
-"""Loads a state into a fresh database, then opens and counts it. A process of its own, so that it can be killed.
+"""Loads a state into a fresh database, opens and counts it, and meanwhile writes its index.
 
-`python -m knotary_graph.loader STORE DATABASE` reads a State on standard input, and writes one JSON line for each
-table and for an error.
+It is a process of its own, so that it can be killed. `python -m knotary_graph.loader STORE FOLDER PART...` reads a
+State on standard input, makes the parts named (`database`, `arrays`, `names`) in the folder, and writes one JSON line
+for each table and for an error.
 """
 
 import json
 import os
+import sqlite3
 import sys
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
@@ -20,6 +23,8 @@ from knotary.store import Store
 from knotary.v1.state_pb2 import EdgeState, Property, State, Table
 from knotary_graph.columns import engine_type, for_engine, framed_key
 from knotary_graph.engine import Database, EngineError
+from knotary_graph.index.write_arrays import write_arrays
+from knotary_graph.index.write_names import write_names
 from knotary_graph.layout import edges_by_label, engine_key, label_properties, node_tables
 
 
@@ -101,15 +106,21 @@ def _say(**event: object) -> None:
 
 
 def main() -> None:
-    store, path, state = Store(Path(sys.argv[1])), Path(sys.argv[2]), State.FromString(sys.stdin.buffer.read())
+    store, folder, parts = Store(Path(sys.argv[1])), Path(sys.argv[2]), sys.argv[3:]
+    state, beside = State.FromString(sys.stdin.buffer.read()), ThreadPoolExecutor(1)
+    writers = {"arrays": write_arrays, "names": write_names}
     try:
-        load(store, state, path)
-        check(state, path)
-    except (KnotaryError, EngineError, OSError) as cause:
+        indexing = [beside.submit(writers[part], store, state, folder / part) for part in parts if part in writers]
+        if "database" in parts:
+            load(store, state, folder / "database")
+            check(state, folder / "database")
+        for written in indexing:
+            written.result()
+    except (KnotaryError, EngineError, OSError, sqlite3.OperationalError) as cause:
         error = (
-            UnavailableError(f"Kuzu could not load the graph: {cause}")
-            if isinstance(cause, EngineError)
-            else explain(cause)
+            explain(cause)
+            if isinstance(cause, KnotaryError | OSError)
+            else UnavailableError(f"The graph could not be loaded: {cause}")
         )
         _say(reason=error.reason, error=str(error))
         os._exit(1)

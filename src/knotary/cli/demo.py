@@ -13,7 +13,7 @@ from knotary.cli.running import port_option, serve_until_stopped, shared_service
 from knotary.cli.summary import show_totals
 from knotary.cli.terminal import say, show, show_table
 from knotary.errors import BadRequestError
-from knotary.settings import DATA_FOLDER
+from knotary.settings import DATA_FOLDER, FRONTS
 
 _PACKAGE = Path(__file__).parent.parent
 # The wheel carries the example inside the package; a checkout keeps it in examples/.
@@ -35,7 +35,7 @@ def demo(folder: Path | None, no_serve: bool, port: int | None) -> None:
     tour = tomllib.loads((folder / "tour.toml").read_text(encoding="utf-8"))
     say(f"{tour['introduction']}\nIts files are now in {folder}.\n")
 
-    with shared_services(folder.resolve(), port) as (stack, session):
+    with shared_services(folder.resolve(), port, () if no_serve else FRONTS) as (stack, session):
         from knotary.cli.follow import run_build
         from knotary.v1.build_pb2 import BuildOrder
 

@@ -2,12 +2,17 @@
 
 import os
 import sys
+from importlib import import_module
 
 import click
 
-from knotary.cli import building, demo, extracting, history, producing, proving, queue, reading, running, tables
 from knotary.cli.terminal import say, show_json
 from knotary.errors import BadRequestError, KnotaryError, explain
+
+_MODULES = (
+    *("building", "demo", "exporting", "extracting", "finding", "history", "producing"),
+    *("proving", "queue", "reading", "running", "tables", "tokens"),
+)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -27,8 +32,8 @@ def model_schema() -> None:
     show_json(ModelFile.model_json_schema())
 
 
-for module in (building, demo, extracting, history, producing, proving, queue, reading, running, tables):
-    for command in module.COMMANDS:
+for module in _MODULES:
+    for command in import_module(f"knotary.cli.{module}").COMMANDS:
         knotary.add_command(command)
 
 

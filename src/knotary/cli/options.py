@@ -13,6 +13,13 @@ from knotary.errors import NeedsEveryServiceError
 Command = Callable[..., None]
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+snapshot_option = click.option(
+    "--snapshot",
+    type=click.IntRange(1, 2**63),
+    callback=lambda _context, _option, number: number or 0,
+    metavar="N",
+    help="Read this snapshot.",
+)
 
 
 def with_target(command: Command) -> Command:

@@ -5,29 +5,19 @@ from typing import Any
 
 import click
 
-from knotary.cli.options import json_option, with_target
+from knotary.cli.options import json_option, snapshot_option, with_target
 from knotary.cli.session import READING, Session, Target, connect
 from knotary.cli.summary import show_totals, summary_json
 from knotary.cli.terminal import rfc3339, show, show_json, show_table
+from knotary.errors import quoted
+from knotary.settings import shown_address
 
 
 def run_query(
     session: Session, cypher: str, parameters: dict[str, object] | None = None, snapshot: int = 0
 ) -> tuple[list[str], list[list[Any]]]:
-    from knotary.rpc.channel import calling
-    from knotary.v1.graph_pb2 import QueryRequest
-    from knotary.v1.graph_pb2_grpc import GraphServiceStub
-    from knotary.values import from_value, to_value
-
-    values = {name: to_value(given) for name, given in (parameters or {}).items()}
-    columns, rows = [], []
-    with calling("graph"):
-        for batch in GraphServiceStub(session.channel).Query(
-            QueryRequest(snapshot=snapshot, cypher=cypher, parameters=values)
-        ):
-            columns = list(batch.columns)
-            rows += [[from_value(value) for value in row.values] for row in batch.rows]
-    return columns, rows
+    rows = session.client.query(cypher, parameters, snapshot=snapshot)
+    return rows.columns, rows.values
 
 
 def _parameters(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, object]:
@@ -38,8 +28,8 @@ def _parameters(_context: click.Context, _option: click.Parameter, given: tuple[
             if not equals:
                 raise ValueError(pair)
             parameters[name.removesuffix(":")] = json.loads(text) if name.endswith(":") else text
-        except ValueError:
-            raise click.BadParameter(f"{pair!r} is neither NAME=TEXT nor NAME:=JSON.") from None
+        except (ValueError, RecursionError):
+            raise click.BadParameter(f"{quoted(pair)} is neither NAME=TEXT nor NAME:=JSON.") from None
     return parameters
 
 
@@ -53,10 +43,10 @@ def _parameters(_context: click.Context, _option: click.Parameter, given: tuple[
     metavar="NAME=TEXT",
     help="The value of $NAME; NAME:=JSON for other types.",
 )
-@click.option("--snapshot", type=click.IntRange(1, 2**63), metavar="N", help="Read this snapshot.")
+@snapshot_option
 @json_option
 @with_target
-def query(target: Target, cypher: str, parameters: dict[str, object], snapshot: int | None, as_json: bool) -> None:
+def query(target: Target, cypher: str, parameters: dict[str, object], snapshot: int, as_json: bool) -> None:
     """Run Cypher that reads the graph.
 
     \b
@@ -64,7 +54,7 @@ def query(target: Target, cypher: str, parameters: dict[str, object], snapshot: 
     knotary query 'MATCH (c:Customer {id: $id}) RETURN c' --param id=C01 --json
     """
     with connect(target, READING) as session:
-        columns, rows = run_query(session, cypher, parameters, snapshot or 0)
+        columns, rows = run_query(session, cypher, parameters, snapshot)
     if as_json:
         show_json([dict(zip(columns, row, strict=True)) for row in rows])
     else:
@@ -78,7 +68,7 @@ def status(target: Target, as_json: bool) -> None:
     """Show the latest build and the snapshot being served."""
     with connect(target, READING) as session:
         reply = session.status()
-    endpoints = dict(sorted(reply.endpoints.items())) if session.lasting else {}
+    endpoints = {name: shown_address(name, at) for name, at in sorted(reply.endpoints.items()) if session.lasting}
     if as_json:
         show_json(
             {"workspace": reply.workspace}

@@ -2,21 +2,24 @@
 
 import os
 import signal
+import subprocess
+import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from knotary.cli.session import Session, checked_workspace, running
+from knotary.cli.options import with_target
+from knotary.cli.session import Session, Target, checked_workspace, connect, running
 from knotary.cli.terminal import say
 from knotary.errors import BadSetupError
 from knotary.keys import ADMIN, Keys
 from knotary.runner.folder import Folder, keep_open_across_exec
 from knotary.runner.stack import Stack, command_of
-from knotary.settings import SERVICES, Settings
+from knotary.settings import FRONTS, SERVICES, Settings, shown_address
 
 port_option = click.option(
     "--port", type=click.IntRange(1, 65535), metavar="PORT", help="The graph service's port; by default, any free one."
@@ -24,15 +27,15 @@ port_option = click.option(
 
 
 @contextmanager
-def shared_services(project: Path, port: int | None) -> Iterator[tuple[Stack, Session]]:
-    """Every service, offered to the other commands in the folder."""
+def shared_services(project: Path, port: int | None, fronts: Collection[str] = ()) -> Iterator[tuple[Stack, Session]]:
+    """The services that build and read, offered to the other commands in the folder, and any in front of them."""
     folder, workspace = Folder(project), checked_workspace(project)
     folder.prepare()
     held = folder.lock_or_join(say)
     if isinstance(held, dict):
         raise BadSetupError(f"Knotary is already running in this folder, at {held['graph']}.")
     with (
-        running(folder, workspace, held, SERVICES, {"graph": f"127.0.0.1:{port}"} if port else {}) as stack,
+        running(folder, workspace, held, [*SERVICES, *fronts], {"graph": f"127.0.0.1:{port}"} if port else {}) as stack,
         folder.announce(dict(stack.settings.addresses)),
     ):
         yield stack, Session(stack.settings.addresses, Keys(stack.settings.keys).token(ADMIN), lasting=True)
@@ -43,7 +46,8 @@ def serve_until_stopped(stack: Stack) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         say(f"Serving {settings.workspace}. Ctrl-C stops it.")
-        say(f"  graph   {settings.addresses['graph']}\n  ledger  {settings.addresses['ledger']}")
+        for name in ("graph", "ledger", *FRONTS.values()):
+            say(f"  {name:<8}{shown_address(name, settings.addresses[name])}")
         say(f"  token   {os.path.relpath(settings.keys / f'{ADMIN}.token')}")
         say(f"  logs    {os.path.relpath(settings.data / 'logs')}")
         while True:
@@ -55,12 +59,12 @@ def serve_until_stopped(stack: Stack) -> None:
 @port_option
 def up(port: int | None) -> None:
     """Run every service here, until Ctrl-C. Other commands in this folder use them."""
-    with shared_services(Path.cwd(), port) as (stack, _):
+    with shared_services(Path.cwd(), port, FRONTS) as (stack, _):
         serve_until_stopped(stack)
 
 
 @click.command()
-@click.argument("service", type=click.Choice(["nats", *SERVICES]))
+@click.argument("service", type=click.Choice(["nats", *SERVICES, *FRONTS]))
 def serve(service: str) -> None:
     """Become one service, for a supervisor such as systemd. It logs to standard error."""
     settings = Settings.from_environment()
@@ -79,4 +83,19 @@ def serve(service: str) -> None:
     os.execve(command[0], command, os.environ | settings.environment())
 
 
-COMMANDS = [up, serve]
+@click.command()
+@with_target
+def mcp(target: Target) -> None:
+    """Offer the graph to an AI assistant, as read-only MCP tools on standard input and output.
+
+    It uses the services that run in this folder. If none do, it runs them until its input ends, and other commands
+    here use them meanwhile.
+    """
+    with connect(target, offered_as="serving") as session:
+        reader = target.token or Keys(Folder(target.project).data / "keys").token("gateway")
+        aim = {"KNOTARY_SERVER": session.addresses["graph"], "KNOTARY_TOKEN": reader}
+        tools = subprocess.run([sys.executable, "-P", "-m", "knotary_gateway.stdio"], env=os.environ | aim, check=False)
+    sys.exit(tools.returncode)
+
+
+COMMANDS = [up, serve, mcp]

@@ -17,6 +17,7 @@ from knotary.settings import SERVICES
 if TYPE_CHECKING:
     import grpc
 
+    from knotary.client.blocking import Client
     from knotary.ledger.client import LedgerClient
     from knotary.v1.build_pb2 import GetStatusResponse
 
@@ -42,10 +43,14 @@ class Session:
     lasting: bool
 
     @cached_property
-    def channel(self) -> "grpc.Channel":
-        from knotary.rpc.channel import open_channel
+    def client(self) -> "Client":
+        from knotary.client.blocking import Client
 
-        return open_channel(self.addresses["graph"], self.token)
+        return Client(self.addresses["graph"], self.token)
+
+    @property
+    def channel(self) -> "grpc.Channel":
+        return self.client.channel
 
     def status(self) -> "GetStatusResponse":
         from knotary.rpc.channel import calling
@@ -70,7 +75,9 @@ def checked_workspace(project: Path) -> str:
 
 
 @contextmanager
-def connect(target: Target, services: Sequence[str] = SERVICES, *, peeking: bool = False) -> Iterator[Session]:
+def connect(
+    target: Target, services: Sequence[str] = SERVICES, *, peeking: bool = False, offered_as: str = "building"
+) -> Iterator[Session]:
     """A command that builds needs every service, and a sound model. One that reads needs neither."""
     if target.server:
         if not target.token:
@@ -87,7 +94,7 @@ def connect(target: Target, services: Sequence[str] = SERVICES, *, peeking: bool
         return
     with (
         running(folder, workspace, held, SERVICES if target.thorough else services) as stack,
-        folder.announce(dict(stack.settings.addresses), "building") if services == SERVICES else nullcontext(),
+        folder.announce(dict(stack.settings.addresses), offered_as) if services == SERVICES else nullcontext(),
     ):
         yield Session(stack.settings.addresses, token, lasting=False)
 

@@ -1,14 +1,15 @@
 """Writes results to standard output and all else to standard error. Data is never taken for markup or escapes."""
 
-import datetime
 import json
-import math
 import re
 import sys
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
 import click
+
+from knotary.plain import plain as plain
+from knotary.plain import rfc3339 as rfc3339
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _MAX_CELL_WIDTH = 100
@@ -26,28 +27,6 @@ def show(text: str = "", *, bold: bool = False, dim: bool = False) -> None:
     click.secho(printable(text), bold=bold or None, dim=dim or None)
 
 
-def rfc3339(moment: datetime.datetime, timespec: str = "auto") -> str:
-    return moment.replace(tzinfo=None).isoformat(timespec=timespec) + "Z"
-
-
-def plain(value: object) -> object:
-    """A value as JSON can hold it."""
-    match value:
-        case datetime.datetime():
-            return rfc3339(value)
-        case datetime.date():
-            return value.isoformat()
-        case Decimal():
-            return int(value) if value == value.to_integral_value() else float(value)
-        case float() if not math.isfinite(value):
-            return json.dumps(value)
-        case list() | tuple():
-            return [plain(item) for item in value]
-        case dict():
-            return {name: plain(item) for name, item in value.items()}
-    return value
-
-
 def show_json(value: object) -> None:
     click.echo(json.dumps(plain(value), indent=2 if sys.stdout.isatty() else None))
 
@@ -57,7 +36,7 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, gro
     from rich.cells import cell_len
 
     rows = list(rows)
-    lines = [[_cell(value, grouped) for value in row] for row in [headings, *rows]]
+    lines = [[cell_text(value, grouped=grouped) for value in row] for row in [headings, *rows]]
     widths = [min(_MAX_CELL_WIDTH, max(map(cell_len, column))) for column in zip(*lines, strict=True)]
     numeric = [any(type(row[n]) in (int, float, Decimal) for row in rows) for n in range(len(headings))]
     for number, line in enumerate(lines):
@@ -66,7 +45,7 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, gro
         show("  ".join(cells).rstrip(), bold=not number)
 
 
-def _cell(value: object, grouped: bool) -> str:
+def cell_text(value: object, *, grouped: bool = False) -> str:
     if value is None:
         return ""
     if type(value) is int and grouped:

@@ -8,8 +8,9 @@ import grpc
 from grpc_health.v1.health_pb2 import HealthCheckRequest
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
-from knotary.errors import CancelledError, KnotaryError, LimitError, UnavailableError, error_of
-from knotary.rpc.wire import JOB_HEADER, MESSAGE_OPTIONS, REASON_TRAILER, TOKEN_HEADER, current_job, require_loopback
+from knotary.errors import BadTokenError, CancelledError, KnotaryError, LimitError, UnavailableError, error_of
+from knotary.rpc.addresses import Address, trusted_roots
+from knotary.rpc.wire import JOB_HEADER, MESSAGE_OPTIONS, REASON_TRAILER, TOKEN_HEADER, current_job
 
 _AWAIT_SECONDS = 30
 _OPTIONS = [
@@ -22,8 +23,30 @@ _OPTIONS = [
 
 
 def open_channel(address: str, token: str) -> grpc.Channel:
-    require_loopback(address)
-    return grpc.intercept_channel(grpc.insecure_channel(address, options=_OPTIONS), _Credentials(token))
+    to, credentials = Address.parse(address), _Credentials(token)
+    if to.tls:
+        channel = grpc.secure_channel(_target(to), grpc.ssl_channel_credentials(trusted_roots()), _OPTIONS)
+    else:
+        channel = grpc.insecure_channel(_target(to), _OPTIONS)
+    return grpc.intercept_channel(channel, credentials)
+
+
+def open_async_channel(address: str) -> grpc.aio.Channel:
+    """Each call on it must be given `bearer` as metadata."""
+    if (to := Address.parse(address)).tls:
+        return grpc.aio.secure_channel(_target(to), grpc.ssl_channel_credentials(trusted_roots()), _OPTIONS)
+    return grpc.aio.insecure_channel(_target(to), _OPTIONS)
+
+
+def bearer(token: str) -> tuple[str, str]:
+    token = token.strip()
+    if not (token.isascii() and token.isprintable()):
+        raise BadTokenError("That is not a token. `knotary token create` makes one.")
+    return TOKEN_HEADER, f"Bearer {token}"
+
+
+def _target(address: Address) -> str:
+    return f"dns:///{address}"  # Without a scheme, a host called `unix` would be taken for one.
 
 
 def await_service(channel: grpc.Channel, service: str, check_cancelled: Callable[[], None]) -> None:
@@ -46,12 +69,15 @@ def calling(service: str) -> Iterator[None]:
 
 
 def _error_from(failure: Any, service: str) -> KnotaryError:
-    if reason := dict(failure.trailing_metadata() or ()).get(REASON_TRAILER):
-        return error_of(reason, failure.details())
+    for name, reason in failure.trailing_metadata() or ():
+        if name == REASON_TRAILER:
+            return error_of(reason, failure.details())
     if failure.code() == grpc.StatusCode.CANCELLED:
         return CancelledError("Cancelled.")
     if failure.code() == grpc.StatusCode.RESOURCE_EXHAUSTED:
         return LimitError(f"The {service} service refused the call: {failure.details()}")
+    if failure.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
+        return UnavailableError(f"The {service} service did not answer before the call's deadline.")
     return UnavailableError(f"The {service} service did not answer: {failure.details()}")
 
 
@@ -62,10 +88,10 @@ class _Credentials(
     grpc.StreamStreamClientInterceptor,
 ):
     def __init__(self, token: str) -> None:
-        self._token = token
+        self._bearer = bearer(token)
 
     def _intercept(self, continuation: Callable[..., Any], details: Any, request: Any) -> Any:
-        metadata = [(TOKEN_HEADER, f"Bearer {self._token}"), (JOB_HEADER, current_job.get())]
+        metadata = [self._bearer, (JOB_HEADER, current_job.get())]
         return continuation(details._replace(metadata=metadata), request)
 
     intercept_unary_unary = intercept_unary_stream = intercept_stream_unary = intercept_stream_stream = _intercept  # type: ignore[assignment]

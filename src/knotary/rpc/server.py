@@ -14,7 +14,8 @@ from grpc_reflection.v1alpha import reflection
 
 from knotary.errors import BadSetupError, KnotaryError, WrongRoleError, explain
 from knotary.keys import Caller, Keys, Role
-from knotary.rpc.wire import JOB_HEADER, MESSAGE_OPTIONS, REASON_TRAILER, TOKEN_HEADER, current_job, require_loopback
+from knotary.rpc.addresses import Address, server_identity
+from knotary.rpc.wire import JOB_HEADER, MESSAGE_OPTIONS, REASON_TRAILER, TOKEN_HEADER, current_job
 
 MAX_CALLS = 256
 _GRACE_SECONDS = 1
@@ -37,7 +38,7 @@ class Api:
 
 @contextmanager
 def serving(address: str, keys: Keys, apis: Sequence[Api]) -> Iterator[None]:
-    require_loopback(address)
+    listening = Address.parse(address).listening()
     roles = {f"/knotary.v1.{api.name}/{method}": role for api in apis for method, role in api.roles.items()}
     roles[f"/{reflection.SERVICE_NAME}/ServerReflectionInfo"] = Role.READER
     server = grpc.server(
@@ -55,9 +56,13 @@ def serving(address: str, keys: Keys, apis: Sequence[Api]) -> Iterator[None]:
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)
     reflection.enable_server_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
     try:
-        server.add_insecure_port(address)
+        if listening.tls:
+            chain, key = (path.read_bytes() for path in server_identity(listening))
+            server.add_secure_port(str(listening), grpc.ssl_server_credentials([(key, chain)]))
+        else:
+            server.add_insecure_port(str(listening))
     except RuntimeError:
-        raise BadSetupError(f"Cannot listen on {address}. Is the port taken?") from None
+        raise BadSetupError(f"Cannot listen on {listening}. Is the port taken?") from None
     server.start()
     try:
         yield
@@ -84,21 +89,23 @@ class _Guard(grpc.ServerInterceptor):
                 return behaviour(request, context)
 
         def replies(request: Any, context: grpc.ServicerContext) -> Iterator[Any]:
-            with self._guarding(method, context):
-                yield from behaviour(request, context)
+            with self._guarding(method, context) as authorization:
+                for one in behaviour(request, context):
+                    self._keys.bearer(authorization)  # A stream ends when its token is revoked.
+                    yield one
 
         return handler._replace(**{shape: replies if handler.response_streaming else reply})
 
     @contextmanager
-    def _guarding(self, method: str, context: grpc.ServicerContext) -> Iterator[None]:
+    def _guarding(self, method: str, context: grpc.ServicerContext) -> Iterator[str]:
         headers = {name: str(value) for name, value in context.invocation_metadata()}
         try:
-            caller = self._keys.caller(headers.get(TOKEN_HEADER, "").partition(" ")[2].strip())
+            caller = self._keys.bearer(authorization := headers.get(TOKEN_HEADER, ""))
             if not caller.role.allows(needed := self._roles.get(method, Role.SERVICE)):
                 raise WrongRoleError(f"{method} needs the role {needed}; this token has the role {caller.role}.")
             current_caller.set(caller)
             work_for(headers.get(JOB_HEADER, "") if caller.role is Role.SERVICE else "")
-            yield
+            yield authorization
         except Exception as cause:
             error = explain(cause)
             if context.is_active() and not isinstance(cause, KnotaryError):

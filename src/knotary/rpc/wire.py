@@ -1,9 +1,9 @@
 """What both ends of a call agree on."""
 
-import ipaddress
 from contextvars import ContextVar
 
 from knotary.errors import BadSetupError
+from knotary.rpc.addresses import Address
 
 TOKEN_HEADER = "authorization"
 JOB_HEADER = "knotary-job"
@@ -16,13 +16,6 @@ current_job: ContextVar[str] = ContextVar("current_job", default="")
 
 
 def require_loopback(address: str) -> None:
-    """Tokens travel in the clear, so they must not leave the machine."""
-    host, _, port = address.rpartition(":")
-    if not (host and port.isdecimal() and int(port) < 2**16):
-        raise BadSetupError(f"{address!r} is not an address. Write it as 127.0.0.1:PORT.")
-    try:
-        loopback = host == "localhost" or ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        loopback = False
-    if not loopback:
-        raise BadSetupError(f"{address} is not a loopback address, and Knotary does not speak TLS. Use 127.0.0.1.")
+    """For NATS, which Knotary runs without TLS."""
+    if Address.parse(address).tls:
+        raise BadSetupError(f"{address} is not a loopback address, and NATS is run without TLS. Use 127.0.0.1.")

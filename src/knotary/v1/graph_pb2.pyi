@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from knotary.v1 import diff_pb2 as _diff_pb2
 from knotary.v1 import state_pb2 as _state_pb2
 from knotary.v1 import value_pb2 as _value_pb2
@@ -22,6 +23,38 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _ExportFormat:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ExportFormatEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ExportFormat.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    EXPORT_FORMAT_UNSPECIFIED: _ExportFormat.ValueType  # 0
+    """Not allowed."""
+    EXPORT_FORMAT_KUZU: _ExportFormat.ValueType  # 1
+    """A Kuzu database."""
+    EXPORT_FORMAT_PARQUET: _ExportFormat.ValueType  # 2
+    """A Parquet file for each entity and relationship."""
+    EXPORT_FORMAT_NEO4J: _ExportFormat.ValueType  # 3
+    """CSV files for `neo4j-admin database import`."""
+    EXPORT_FORMAT_GRAPHML: _ExportFormat.ValueType  # 4
+    """One GraphML file."""
+
+class ExportFormat(_ExportFormat, metaclass=_ExportFormatEnumTypeWrapper):
+    """What to write a snapshot as."""
+
+EXPORT_FORMAT_UNSPECIFIED: ExportFormat.ValueType  # 0
+"""Not allowed."""
+EXPORT_FORMAT_KUZU: ExportFormat.ValueType  # 1
+"""A Kuzu database."""
+EXPORT_FORMAT_PARQUET: ExportFormat.ValueType  # 2
+"""A Parquet file for each entity and relationship."""
+EXPORT_FORMAT_NEO4J: ExportFormat.ValueType  # 3
+"""CSV files for `neo4j-admin database import`."""
+EXPORT_FORMAT_GRAPHML: ExportFormat.ValueType  # 4
+"""One GraphML file."""
+Global___ExportFormat: _TypeAlias = ExportFormat  # noqa: Y015
+
 @_typing.final
 class EntitySchema(_message.Message):
     """An entity that has nodes."""
@@ -32,6 +65,7 @@ class EntitySchema(_message.Message):
     KEY_FIELD_NUMBER: _builtins.int
     PROPERTIES_FIELD_NUMBER: _builtins.int
     NODES_FIELD_NUMBER: _builtins.int
+    NAMING_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Its name, which is the label of its nodes."""
     nodes: _builtins.int
@@ -44,6 +78,10 @@ class EntitySchema(_message.Message):
     def properties(self) -> _containers.RepeatedCompositeFieldContainer[_state_pb2.Property]:
         """Its properties."""
 
+    @_builtins.property
+    def naming(self) -> _state_pb2.Naming:
+        """The properties that name its nodes."""
+
     def __init__(
         self,
         *,
@@ -51,10 +89,11 @@ class EntitySchema(_message.Message):
         key: _abc.Iterable[_builtins.str] | None = ...,
         properties: _abc.Iterable[_state_pb2.Property] | None = ...,
         nodes: _builtins.int = ...,
+        naming: _state_pb2.Naming | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["naming", b"naming"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "name", b"name", "nodes", b"nodes", "properties", b"properties"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "name", b"name", "naming", b"naming", "nodes", b"nodes", "properties", b"properties"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -163,141 +202,6 @@ class GetSchemaResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetSchemaResponse: _TypeAlias = GetSchemaResponse  # noqa: Y015
-
-@_typing.final
-class Node(_message.Message):
-    """One row of an entity, in the graph."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    @_typing.final
-    class PropertiesEntry(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
-
-        KEY_FIELD_NUMBER: _builtins.int
-        VALUE_FIELD_NUMBER: _builtins.int
-        key: _builtins.str
-        @_builtins.property
-        def value(self) -> _value_pb2.Value: ...
-        def __init__(
-            self,
-            *,
-            key: _builtins.str = ...,
-            value: _value_pb2.Value | None = ...,
-        ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-    ENTITY_FIELD_NUMBER: _builtins.int
-    KEY_FIELD_NUMBER: _builtins.int
-    PROPERTIES_FIELD_NUMBER: _builtins.int
-    FIRST_SEEN_FIELD_NUMBER: _builtins.int
-    LAST_CHANGED_FIELD_NUMBER: _builtins.int
-    RECORD_FIELD_NUMBER: _builtins.int
-    RECORDS_FIELD_NUMBER: _builtins.int
-    entity: _builtins.str
-    """Its entity."""
-    record: _builtins.int
-    """The last record that changed it."""
-    records: _builtins.int
-    """How many records added it or changed it, or for an extracted entity, show it."""
-    @_builtins.property
-    def key(self) -> _containers.RepeatedCompositeFieldContainer[_value_pb2.Value]:
-        """Its key."""
-
-    @_builtins.property
-    def properties(self) -> _containers.MessageMap[_builtins.str, _value_pb2.Value]:
-        """Its properties, by name."""
-
-    @_builtins.property
-    def first_seen(self) -> _timestamp_pb2.Timestamp:
-        """The time of the build that added it."""
-
-    @_builtins.property
-    def last_changed(self) -> _timestamp_pb2.Timestamp:
-        """The time of the last build that changed it."""
-
-    def __init__(
-        self,
-        *,
-        entity: _builtins.str = ...,
-        key: _abc.Iterable[_value_pb2.Value] | None = ...,
-        properties: _abc.Mapping[_builtins.str, _value_pb2.Value] | None = ...,
-        first_seen: _timestamp_pb2.Timestamp | None = ...,
-        last_changed: _timestamp_pb2.Timestamp | None = ...,
-        record: _builtins.int = ...,
-        records: _builtins.int = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["first_seen", b"first_seen", "last_changed", b"last_changed"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["entity", b"entity", "first_seen", b"first_seen", "key", b"key", "last_changed", b"last_changed", "properties", b"properties", "record", b"record", "records", b"records"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___Node: _TypeAlias = Node  # noqa: Y015
-
-@_typing.final
-class GetNodeRequest(_message.Message):
-    """Asks for a node."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    SNAPSHOT_FIELD_NUMBER: _builtins.int
-    ENTITY_FIELD_NUMBER: _builtins.int
-    KEY_FIELD_NUMBER: _builtins.int
-    snapshot: _builtins.int
-    """The snapshot to read; the one being served if 0."""
-    entity: _builtins.str
-    """The node's entity."""
-    @_builtins.property
-    def key(self) -> _containers.RepeatedCompositeFieldContainer[_value_pb2.Value]:
-        """One value for each part of its key. Text is read as the part's type."""
-
-    def __init__(
-        self,
-        *,
-        snapshot: _builtins.int = ...,
-        entity: _builtins.str = ...,
-        key: _abc.Iterable[_value_pb2.Value] | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["entity", b"entity", "key", b"key", "snapshot", b"snapshot"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___GetNodeRequest: _TypeAlias = GetNodeRequest  # noqa: Y015
-
-@_typing.final
-class GetNodeResponse(_message.Message):
-    """A node."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    SNAPSHOT_FIELD_NUMBER: _builtins.int
-    NODE_FIELD_NUMBER: _builtins.int
-    snapshot: _builtins.int
-    """The snapshot that was read."""
-    @_builtins.property
-    def node(self) -> Global___Node:
-        """The node."""
-
-    def __init__(
-        self,
-        *,
-        snapshot: _builtins.int = ...,
-        node: Global___Node | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["node", b"node"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["node", b"node", "snapshot", b"snapshot"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___GetNodeResponse: _TypeAlias = GetNodeResponse  # noqa: Y015
 
 @_typing.final
 class QueryRequest(_message.Message):
@@ -545,3 +449,107 @@ class DiffResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DiffResponse: _TypeAlias = DiffResponse  # noqa: Y015
+
+@_typing.final
+class WatchSwapsRequest(_message.Message):
+    """Asks for the stream of swaps."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    AFTER_FIELD_NUMBER: _builtins.int
+    after: _builtins.int
+    """Send only snapshots later than this one."""
+    def __init__(
+        self,
+        *,
+        after: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WatchSwapsRequest: _TypeAlias = WatchSwapsRequest  # noqa: Y015
+
+@_typing.final
+class WatchSwapsResponse(_message.Message):
+    """A snapshot that is now served."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SNAPSHOT_FIELD_NUMBER: _builtins.int
+    DIGEST_FIELD_NUMBER: _builtins.int
+    snapshot: _builtins.int
+    """Its number."""
+    digest: _builtins.str
+    """Its digest, in hex."""
+    def __init__(
+        self,
+        *,
+        snapshot: _builtins.int = ...,
+        digest: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["digest", b"digest", "snapshot", b"snapshot"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WatchSwapsResponse: _TypeAlias = WatchSwapsResponse  # noqa: Y015
+
+@_typing.final
+class ExportRequest(_message.Message):
+    """Asks for a snapshot as files."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SNAPSHOT_FIELD_NUMBER: _builtins.int
+    FORMAT_FIELD_NUMBER: _builtins.int
+    snapshot: _builtins.int
+    """The snapshot to read; the one being served if 0."""
+    format: Global___ExportFormat.ValueType
+    """The format."""
+    def __init__(
+        self,
+        *,
+        snapshot: _builtins.int = ...,
+        format: Global___ExportFormat.ValueType = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["format", b"format", "snapshot", b"snapshot"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportRequest: _TypeAlias = ExportRequest  # noqa: Y015
+
+@_typing.final
+class ExportResponse(_message.Message):
+    """A piece of a file. The pieces of one file follow each other. The first message names only the snapshot."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SNAPSHOT_FIELD_NUMBER: _builtins.int
+    FILE_FIELD_NUMBER: _builtins.int
+    CONTENT_FIELD_NUMBER: _builtins.int
+    snapshot: _builtins.int
+    """The snapshot that was read."""
+    file: _builtins.str
+    """The file's name, without a folder."""
+    content: _builtins.bytes
+    """Its next bytes."""
+    def __init__(
+        self,
+        *,
+        snapshot: _builtins.int = ...,
+        file: _builtins.str = ...,
+        content: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "file", b"file", "snapshot", b"snapshot"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportResponse: _TypeAlias = ExportResponse  # noqa: Y015

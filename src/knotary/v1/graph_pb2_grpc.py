@@ -4,7 +4,11 @@ import grpc
 import warnings
 
 from knotary.v1 import graph_pb2 as knotary_dot_v1_dot_graph__pb2
+from knotary.v1 import ground_pb2 as knotary_dot_v1_dot_ground__pb2
+from knotary.v1 import node_pb2 as knotary_dot_v1_dot_node__pb2
+from knotary.v1 import search_pb2 as knotary_dot_v1_dot_search__pb2
 from knotary.v1 import trace_pb2 as knotary_dot_v1_dot_trace__pb2
+from knotary.v1 import walk_pb2 as knotary_dot_v1_dot_walk__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
 GRPC_VERSION = grpc.__version__
@@ -27,7 +31,8 @@ if _version_not_supported:
 
 
 class GraphServiceStub:
-    """Reads the graph. Each reply comes from one whole snapshot, and names it. Role: reader.
+    """Reads the graph. Each reply comes from one whole snapshot, and names it. All but Query give the same order every
+    time. Role: reader.
     """
 
     def __init__(self, channel):
@@ -43,8 +48,48 @@ class GraphServiceStub:
                 _registered_method=True)
         self.GetNode = channel.unary_unary(
                 '/knotary.v1.GraphService/GetNode',
-                request_serializer=knotary_dot_v1_dot_graph__pb2.GetNodeRequest.SerializeToString,
-                response_deserializer=knotary_dot_v1_dot_graph__pb2.GetNodeResponse.FromString,
+                request_serializer=knotary_dot_v1_dot_node__pb2.GetNodeRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_node__pb2.GetNodeResponse.FromString,
+                _registered_method=True)
+        self.BatchGetNodes = channel.unary_unary(
+                '/knotary.v1.GraphService/BatchGetNodes',
+                request_serializer=knotary_dot_v1_dot_node__pb2.BatchGetNodesRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_node__pb2.BatchGetNodesResponse.FromString,
+                _registered_method=True)
+        self.ListNodes = channel.unary_unary(
+                '/knotary.v1.GraphService/ListNodes',
+                request_serializer=knotary_dot_v1_dot_node__pb2.ListNodesRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_node__pb2.ListNodesResponse.FromString,
+                _registered_method=True)
+        self.Search = channel.unary_unary(
+                '/knotary.v1.GraphService/Search',
+                request_serializer=knotary_dot_v1_dot_search__pb2.SearchRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_search__pb2.SearchResponse.FromString,
+                _registered_method=True)
+        self.ResolveNames = channel.unary_unary(
+                '/knotary.v1.GraphService/ResolveNames',
+                request_serializer=knotary_dot_v1_dot_search__pb2.ResolveNamesRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_search__pb2.ResolveNamesResponse.FromString,
+                _registered_method=True)
+        self.Expand = channel.unary_unary(
+                '/knotary.v1.GraphService/Expand',
+                request_serializer=knotary_dot_v1_dot_walk__pb2.ExpandRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_walk__pb2.ExpandResponse.FromString,
+                _registered_method=True)
+        self.ListEdges = channel.unary_unary(
+                '/knotary.v1.GraphService/ListEdges',
+                request_serializer=knotary_dot_v1_dot_walk__pb2.ListEdgesRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_walk__pb2.ListEdgesResponse.FromString,
+                _registered_method=True)
+        self.FindPaths = channel.unary_unary(
+                '/knotary.v1.GraphService/FindPaths',
+                request_serializer=knotary_dot_v1_dot_walk__pb2.FindPathsRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_walk__pb2.FindPathsResponse.FromString,
+                _registered_method=True)
+        self.Ground = channel.unary_unary(
+                '/knotary.v1.GraphService/Ground',
+                request_serializer=knotary_dot_v1_dot_ground__pb2.GroundRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_ground__pb2.GroundResponse.FromString,
                 _registered_method=True)
         self.Query = channel.unary_stream(
                 '/knotary.v1.GraphService/Query',
@@ -66,10 +111,21 @@ class GraphServiceStub:
                 request_serializer=knotary_dot_v1_dot_trace__pb2.TraceRequest.SerializeToString,
                 response_deserializer=knotary_dot_v1_dot_trace__pb2.TraceResponse.FromString,
                 _registered_method=True)
+        self.WatchSwaps = channel.unary_stream(
+                '/knotary.v1.GraphService/WatchSwaps',
+                request_serializer=knotary_dot_v1_dot_graph__pb2.WatchSwapsRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_graph__pb2.WatchSwapsResponse.FromString,
+                _registered_method=True)
+        self.Export = channel.unary_stream(
+                '/knotary.v1.GraphService/Export',
+                request_serializer=knotary_dot_v1_dot_graph__pb2.ExportRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_graph__pb2.ExportResponse.FromString,
+                _registered_method=True)
 
 
 class GraphServiceServicer:
-    """Reads the graph. Each reply comes from one whole snapshot, and names it. Role: reader.
+    """Reads the graph. Each reply comes from one whole snapshot, and names it. All but Query give the same order every
+    time. Role: reader.
     """
 
     def GetSchema(self, request, context):
@@ -81,6 +137,62 @@ class GraphServiceServicer:
 
     def GetNode(self, request, context):
         """Gives the node with a key.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def BatchGetNodes(self, request, context):
+        """Gives the nodes with some keys.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListNodes(self, request, context):
+        """Lists nodes, by entity and then by key.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Search(self, request, context):
+        """Finds nodes by words of their names and aliases, or by their key.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ResolveNames(self, request, context):
+        """Gives the nodes that have exactly some names.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Expand(self, request, context):
+        """Gives a node and the edges around it, nearest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListEdges(self, request, context):
+        """Gives the edges that have both ends among some nodes.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindPaths(self, request, context):
+        """Gives the shortest paths between two nodes.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Ground(self, request, context):
+        """Gives what the graph knows about the entities that a prompt names.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -114,6 +226,21 @@ class GraphServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def WatchSwaps(self, request, context):
+        """Names the snapshot being served, if there is one, and then each that replaces it. Swaps in quick succession may
+        be sent as the last of them.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Export(self, request, context):
+        """Sends a snapshot as files.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_GraphServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -124,8 +251,48 @@ def add_GraphServiceServicer_to_server(servicer, server):
             ),
             'GetNode': grpc.unary_unary_rpc_method_handler(
                     servicer.GetNode,
-                    request_deserializer=knotary_dot_v1_dot_graph__pb2.GetNodeRequest.FromString,
-                    response_serializer=knotary_dot_v1_dot_graph__pb2.GetNodeResponse.SerializeToString,
+                    request_deserializer=knotary_dot_v1_dot_node__pb2.GetNodeRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_node__pb2.GetNodeResponse.SerializeToString,
+            ),
+            'BatchGetNodes': grpc.unary_unary_rpc_method_handler(
+                    servicer.BatchGetNodes,
+                    request_deserializer=knotary_dot_v1_dot_node__pb2.BatchGetNodesRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_node__pb2.BatchGetNodesResponse.SerializeToString,
+            ),
+            'ListNodes': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListNodes,
+                    request_deserializer=knotary_dot_v1_dot_node__pb2.ListNodesRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_node__pb2.ListNodesResponse.SerializeToString,
+            ),
+            'Search': grpc.unary_unary_rpc_method_handler(
+                    servicer.Search,
+                    request_deserializer=knotary_dot_v1_dot_search__pb2.SearchRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_search__pb2.SearchResponse.SerializeToString,
+            ),
+            'ResolveNames': grpc.unary_unary_rpc_method_handler(
+                    servicer.ResolveNames,
+                    request_deserializer=knotary_dot_v1_dot_search__pb2.ResolveNamesRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_search__pb2.ResolveNamesResponse.SerializeToString,
+            ),
+            'Expand': grpc.unary_unary_rpc_method_handler(
+                    servicer.Expand,
+                    request_deserializer=knotary_dot_v1_dot_walk__pb2.ExpandRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_walk__pb2.ExpandResponse.SerializeToString,
+            ),
+            'ListEdges': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListEdges,
+                    request_deserializer=knotary_dot_v1_dot_walk__pb2.ListEdgesRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_walk__pb2.ListEdgesResponse.SerializeToString,
+            ),
+            'FindPaths': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindPaths,
+                    request_deserializer=knotary_dot_v1_dot_walk__pb2.FindPathsRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_walk__pb2.FindPathsResponse.SerializeToString,
+            ),
+            'Ground': grpc.unary_unary_rpc_method_handler(
+                    servicer.Ground,
+                    request_deserializer=knotary_dot_v1_dot_ground__pb2.GroundRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_ground__pb2.GroundResponse.SerializeToString,
             ),
             'Query': grpc.unary_stream_rpc_method_handler(
                     servicer.Query,
@@ -147,6 +314,16 @@ def add_GraphServiceServicer_to_server(servicer, server):
                     request_deserializer=knotary_dot_v1_dot_trace__pb2.TraceRequest.FromString,
                     response_serializer=knotary_dot_v1_dot_trace__pb2.TraceResponse.SerializeToString,
             ),
+            'WatchSwaps': grpc.unary_stream_rpc_method_handler(
+                    servicer.WatchSwaps,
+                    request_deserializer=knotary_dot_v1_dot_graph__pb2.WatchSwapsRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_graph__pb2.WatchSwapsResponse.SerializeToString,
+            ),
+            'Export': grpc.unary_stream_rpc_method_handler(
+                    servicer.Export,
+                    request_deserializer=knotary_dot_v1_dot_graph__pb2.ExportRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_graph__pb2.ExportResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'knotary.v1.GraphService', rpc_method_handlers)
@@ -156,7 +333,8 @@ def add_GraphServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class GraphService:
-    """Reads the graph. Each reply comes from one whole snapshot, and names it. Role: reader.
+    """Reads the graph. Each reply comes from one whole snapshot, and names it. All but Query give the same order every
+    time. Role: reader.
     """
 
     @staticmethod
@@ -201,8 +379,224 @@ class GraphService:
             request,
             target,
             '/knotary.v1.GraphService/GetNode',
-            knotary_dot_v1_dot_graph__pb2.GetNodeRequest.SerializeToString,
-            knotary_dot_v1_dot_graph__pb2.GetNodeResponse.FromString,
+            knotary_dot_v1_dot_node__pb2.GetNodeRequest.SerializeToString,
+            knotary_dot_v1_dot_node__pb2.GetNodeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def BatchGetNodes(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.GraphService/BatchGetNodes',
+            knotary_dot_v1_dot_node__pb2.BatchGetNodesRequest.SerializeToString,
+            knotary_dot_v1_dot_node__pb2.BatchGetNodesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListNodes(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.GraphService/ListNodes',
+            knotary_dot_v1_dot_node__pb2.ListNodesRequest.SerializeToString,
+            knotary_dot_v1_dot_node__pb2.ListNodesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Search(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.GraphService/Search',
+            knotary_dot_v1_dot_search__pb2.SearchRequest.SerializeToString,
+            knotary_dot_v1_dot_search__pb2.SearchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ResolveNames(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.GraphService/ResolveNames',
+            knotary_dot_v1_dot_search__pb2.ResolveNamesRequest.SerializeToString,
+            knotary_dot_v1_dot_search__pb2.ResolveNamesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Expand(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.GraphService/Expand',
+            knotary_dot_v1_dot_walk__pb2.ExpandRequest.SerializeToString,
+            knotary_dot_v1_dot_walk__pb2.ExpandResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListEdges(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.GraphService/ListEdges',
+            knotary_dot_v1_dot_walk__pb2.ListEdgesRequest.SerializeToString,
+            knotary_dot_v1_dot_walk__pb2.ListEdgesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindPaths(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.GraphService/FindPaths',
+            knotary_dot_v1_dot_walk__pb2.FindPathsRequest.SerializeToString,
+            knotary_dot_v1_dot_walk__pb2.FindPathsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Ground(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.GraphService/Ground',
+            knotary_dot_v1_dot_ground__pb2.GroundRequest.SerializeToString,
+            knotary_dot_v1_dot_ground__pb2.GroundResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -311,6 +705,60 @@ class GraphService:
             '/knotary.v1.GraphService/Trace',
             knotary_dot_v1_dot_trace__pb2.TraceRequest.SerializeToString,
             knotary_dot_v1_dot_trace__pb2.TraceResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def WatchSwaps(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/knotary.v1.GraphService/WatchSwaps',
+            knotary_dot_v1_dot_graph__pb2.WatchSwapsRequest.SerializeToString,
+            knotary_dot_v1_dot_graph__pb2.WatchSwapsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Export(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/knotary.v1.GraphService/Export',
+            knotary_dot_v1_dot_graph__pb2.ExportRequest.SerializeToString,
+            knotary_dot_v1_dot_graph__pb2.ExportResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -6,7 +6,11 @@ isort:skip_file
 from collections import abc as _abc
 from grpc import aio as _aio
 from knotary.v1 import graph_pb2 as _graph_pb2
+from knotary.v1 import ground_pb2 as _ground_pb2
+from knotary.v1 import node_pb2 as _node_pb2
+from knotary.v1 import search_pb2 as _search_pb2
 from knotary.v1 import trace_pb2 as _trace_pb2
+from knotary.v1 import walk_pb2 as _walk_pb2
 import abc as _abc_1
 import grpc as _grpc
 import sys
@@ -28,7 +32,9 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class GraphServiceStub:
-    """Reads the graph. Each reply comes from one whole snapshot, and names it. Role: reader."""
+    """Reads the graph. Each reply comes from one whole snapshot, and names it. All but Query give the same order every
+    time. Role: reader.
+    """
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -36,8 +42,24 @@ class GraphServiceStub:
     def __new__(cls, channel: _aio.Channel) -> GraphServiceAsyncStub: ...
     GetSchema: _grpc.UnaryUnaryMultiCallable[_graph_pb2.GetSchemaRequest, _graph_pb2.GetSchemaResponse]
     """Describes the entities and relationships."""
-    GetNode: _grpc.UnaryUnaryMultiCallable[_graph_pb2.GetNodeRequest, _graph_pb2.GetNodeResponse]
+    GetNode: _grpc.UnaryUnaryMultiCallable[_node_pb2.GetNodeRequest, _node_pb2.GetNodeResponse]
     """Gives the node with a key."""
+    BatchGetNodes: _grpc.UnaryUnaryMultiCallable[_node_pb2.BatchGetNodesRequest, _node_pb2.BatchGetNodesResponse]
+    """Gives the nodes with some keys."""
+    ListNodes: _grpc.UnaryUnaryMultiCallable[_node_pb2.ListNodesRequest, _node_pb2.ListNodesResponse]
+    """Lists nodes, by entity and then by key."""
+    Search: _grpc.UnaryUnaryMultiCallable[_search_pb2.SearchRequest, _search_pb2.SearchResponse]
+    """Finds nodes by words of their names and aliases, or by their key."""
+    ResolveNames: _grpc.UnaryUnaryMultiCallable[_search_pb2.ResolveNamesRequest, _search_pb2.ResolveNamesResponse]
+    """Gives the nodes that have exactly some names."""
+    Expand: _grpc.UnaryUnaryMultiCallable[_walk_pb2.ExpandRequest, _walk_pb2.ExpandResponse]
+    """Gives a node and the edges around it, nearest first."""
+    ListEdges: _grpc.UnaryUnaryMultiCallable[_walk_pb2.ListEdgesRequest, _walk_pb2.ListEdgesResponse]
+    """Gives the edges that have both ends among some nodes."""
+    FindPaths: _grpc.UnaryUnaryMultiCallable[_walk_pb2.FindPathsRequest, _walk_pb2.FindPathsResponse]
+    """Gives the shortest paths between two nodes."""
+    Ground: _grpc.UnaryUnaryMultiCallable[_ground_pb2.GroundRequest, _ground_pb2.GroundResponse]
+    """Gives what the graph knows about the entities that a prompt names."""
     Query: _grpc.UnaryStreamMultiCallable[_graph_pb2.QueryRequest, _graph_pb2.QueryResponse]
     """Runs one Cypher query that only reads, and sends its rows in batches."""
     ListSnapshots: _grpc.UnaryUnaryMultiCallable[_graph_pb2.ListSnapshotsRequest, _graph_pb2.ListSnapshotsResponse]
@@ -46,16 +68,40 @@ class GraphServiceStub:
     """Compares two snapshots, down to their values."""
     Trace: _grpc.UnaryUnaryMultiCallable[_trace_pb2.TraceRequest, _trace_pb2.TraceResponse]
     """Says where each value of a node, or an edge, came from."""
+    WatchSwaps: _grpc.UnaryStreamMultiCallable[_graph_pb2.WatchSwapsRequest, _graph_pb2.WatchSwapsResponse]
+    """Names the snapshot being served, if there is one, and then each that replaces it. Swaps in quick succession may
+    be sent as the last of them.
+    """
+    Export: _grpc.UnaryStreamMultiCallable[_graph_pb2.ExportRequest, _graph_pb2.ExportResponse]
+    """Sends a snapshot as files."""
 
 @_typing.type_check_only
 class GraphServiceAsyncStub(GraphServiceStub):
-    """Reads the graph. Each reply comes from one whole snapshot, and names it. Role: reader."""
+    """Reads the graph. Each reply comes from one whole snapshot, and names it. All but Query give the same order every
+    time. Role: reader.
+    """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     GetSchema: _aio.UnaryUnaryMultiCallable[_graph_pb2.GetSchemaRequest, _graph_pb2.GetSchemaResponse]  # type: ignore[assignment]
     """Describes the entities and relationships."""
-    GetNode: _aio.UnaryUnaryMultiCallable[_graph_pb2.GetNodeRequest, _graph_pb2.GetNodeResponse]  # type: ignore[assignment]
+    GetNode: _aio.UnaryUnaryMultiCallable[_node_pb2.GetNodeRequest, _node_pb2.GetNodeResponse]  # type: ignore[assignment]
     """Gives the node with a key."""
+    BatchGetNodes: _aio.UnaryUnaryMultiCallable[_node_pb2.BatchGetNodesRequest, _node_pb2.BatchGetNodesResponse]  # type: ignore[assignment]
+    """Gives the nodes with some keys."""
+    ListNodes: _aio.UnaryUnaryMultiCallable[_node_pb2.ListNodesRequest, _node_pb2.ListNodesResponse]  # type: ignore[assignment]
+    """Lists nodes, by entity and then by key."""
+    Search: _aio.UnaryUnaryMultiCallable[_search_pb2.SearchRequest, _search_pb2.SearchResponse]  # type: ignore[assignment]
+    """Finds nodes by words of their names and aliases, or by their key."""
+    ResolveNames: _aio.UnaryUnaryMultiCallable[_search_pb2.ResolveNamesRequest, _search_pb2.ResolveNamesResponse]  # type: ignore[assignment]
+    """Gives the nodes that have exactly some names."""
+    Expand: _aio.UnaryUnaryMultiCallable[_walk_pb2.ExpandRequest, _walk_pb2.ExpandResponse]  # type: ignore[assignment]
+    """Gives a node and the edges around it, nearest first."""
+    ListEdges: _aio.UnaryUnaryMultiCallable[_walk_pb2.ListEdgesRequest, _walk_pb2.ListEdgesResponse]  # type: ignore[assignment]
+    """Gives the edges that have both ends among some nodes."""
+    FindPaths: _aio.UnaryUnaryMultiCallable[_walk_pb2.FindPathsRequest, _walk_pb2.FindPathsResponse]  # type: ignore[assignment]
+    """Gives the shortest paths between two nodes."""
+    Ground: _aio.UnaryUnaryMultiCallable[_ground_pb2.GroundRequest, _ground_pb2.GroundResponse]  # type: ignore[assignment]
+    """Gives what the graph knows about the entities that a prompt names."""
     Query: _aio.UnaryStreamMultiCallable[_graph_pb2.QueryRequest, _graph_pb2.QueryResponse]  # type: ignore[assignment]
     """Runs one Cypher query that only reads, and sends its rows in batches."""
     ListSnapshots: _aio.UnaryUnaryMultiCallable[_graph_pb2.ListSnapshotsRequest, _graph_pb2.ListSnapshotsResponse]  # type: ignore[assignment]
@@ -64,9 +110,17 @@ class GraphServiceAsyncStub(GraphServiceStub):
     """Compares two snapshots, down to their values."""
     Trace: _aio.UnaryUnaryMultiCallable[_trace_pb2.TraceRequest, _trace_pb2.TraceResponse]  # type: ignore[assignment]
     """Says where each value of a node, or an edge, came from."""
+    WatchSwaps: _aio.UnaryStreamMultiCallable[_graph_pb2.WatchSwapsRequest, _graph_pb2.WatchSwapsResponse]  # type: ignore[assignment]
+    """Names the snapshot being served, if there is one, and then each that replaces it. Swaps in quick succession may
+    be sent as the last of them.
+    """
+    Export: _aio.UnaryStreamMultiCallable[_graph_pb2.ExportRequest, _graph_pb2.ExportResponse]  # type: ignore[assignment]
+    """Sends a snapshot as files."""
 
 class GraphServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Reads the graph. Each reply comes from one whole snapshot, and names it. Role: reader."""
+    """Reads the graph. Each reply comes from one whole snapshot, and names it. All but Query give the same order every
+    time. Role: reader.
+    """
 
     @_abc_1.abstractmethod
     def GetSchema(
@@ -79,10 +133,74 @@ class GraphServiceServicer(metaclass=_abc_1.ABCMeta):
     @_abc_1.abstractmethod
     def GetNode(
         self,
-        request: _graph_pb2.GetNodeRequest,
+        request: _node_pb2.GetNodeRequest,
         context: _ServicerContext,
-    ) -> _typing.Union[_graph_pb2.GetNodeResponse, _abc.Awaitable[_graph_pb2.GetNodeResponse]]:
+    ) -> _typing.Union[_node_pb2.GetNodeResponse, _abc.Awaitable[_node_pb2.GetNodeResponse]]:
         """Gives the node with a key."""
+
+    @_abc_1.abstractmethod
+    def BatchGetNodes(
+        self,
+        request: _node_pb2.BatchGetNodesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_node_pb2.BatchGetNodesResponse, _abc.Awaitable[_node_pb2.BatchGetNodesResponse]]:
+        """Gives the nodes with some keys."""
+
+    @_abc_1.abstractmethod
+    def ListNodes(
+        self,
+        request: _node_pb2.ListNodesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_node_pb2.ListNodesResponse, _abc.Awaitable[_node_pb2.ListNodesResponse]]:
+        """Lists nodes, by entity and then by key."""
+
+    @_abc_1.abstractmethod
+    def Search(
+        self,
+        request: _search_pb2.SearchRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_search_pb2.SearchResponse, _abc.Awaitable[_search_pb2.SearchResponse]]:
+        """Finds nodes by words of their names and aliases, or by their key."""
+
+    @_abc_1.abstractmethod
+    def ResolveNames(
+        self,
+        request: _search_pb2.ResolveNamesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_search_pb2.ResolveNamesResponse, _abc.Awaitable[_search_pb2.ResolveNamesResponse]]:
+        """Gives the nodes that have exactly some names."""
+
+    @_abc_1.abstractmethod
+    def Expand(
+        self,
+        request: _walk_pb2.ExpandRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_walk_pb2.ExpandResponse, _abc.Awaitable[_walk_pb2.ExpandResponse]]:
+        """Gives a node and the edges around it, nearest first."""
+
+    @_abc_1.abstractmethod
+    def ListEdges(
+        self,
+        request: _walk_pb2.ListEdgesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_walk_pb2.ListEdgesResponse, _abc.Awaitable[_walk_pb2.ListEdgesResponse]]:
+        """Gives the edges that have both ends among some nodes."""
+
+    @_abc_1.abstractmethod
+    def FindPaths(
+        self,
+        request: _walk_pb2.FindPathsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_walk_pb2.FindPathsResponse, _abc.Awaitable[_walk_pb2.FindPathsResponse]]:
+        """Gives the shortest paths between two nodes."""
+
+    @_abc_1.abstractmethod
+    def Ground(
+        self,
+        request: _ground_pb2.GroundRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ground_pb2.GroundResponse, _abc.Awaitable[_ground_pb2.GroundResponse]]:
+        """Gives what the graph knows about the entities that a prompt names."""
 
     @_abc_1.abstractmethod
     def Query(
@@ -115,5 +233,23 @@ class GraphServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_trace_pb2.TraceResponse, _abc.Awaitable[_trace_pb2.TraceResponse]]:
         """Says where each value of a node, or an edge, came from."""
+
+    @_abc_1.abstractmethod
+    def WatchSwaps(
+        self,
+        request: _graph_pb2.WatchSwapsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_graph_pb2.WatchSwapsResponse], _abc.AsyncIterator[_graph_pb2.WatchSwapsResponse]]:
+        """Names the snapshot being served, if there is one, and then each that replaces it. Swaps in quick succession may
+        be sent as the last of them.
+        """
+
+    @_abc_1.abstractmethod
+    def Export(
+        self,
+        request: _graph_pb2.ExportRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_graph_pb2.ExportResponse], _abc.AsyncIterator[_graph_pb2.ExportResponse]]:
+        """Sends a snapshot as files."""
 
 def add_GraphServiceServicer_to_server(servicer: GraphServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

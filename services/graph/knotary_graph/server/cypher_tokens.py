@@ -3,7 +3,9 @@
 import re
 from typing import NamedTuple
 
-from knotary.errors import BadQueryError
+from knotary.errors import BadQueryError, LimitError
+
+MAX_TOKENS = 50_000
 
 _TOKEN = re.compile(
     r"""
@@ -41,8 +43,10 @@ def tokenize(cypher: str) -> tuple[list[Token], str]:
         if match["glued"]:
             raise BadQueryError(f"A letter follows the number at character {match.start() + 1}. Put a space between.")
         if match["space"]:
-            text.append(re.sub(r"[^\n]", " ", match[0]))
+            text.append("\n".join(" " * len(line) for line in match[0].split("\n")))
         else:
             text.append(match[0])
             tokens.append(Token(match.lastgroup or "", match[0]))
+            if len(tokens) > MAX_TOKENS:
+                raise LimitError(f"A query may have {MAX_TOKENS:,} words and signs. Pass long lists as parameters.")
     return tokens, "".join(text)

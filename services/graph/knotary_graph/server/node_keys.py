@@ -1,6 +1,8 @@
 """The key that a request names a node by, read as its entity's types."""
 
 import datetime
+import math
+import unicodedata
 from collections.abc import Callable, Sequence
 
 from knotary.errors import BadRequestError, NotFoundError, listed, quoted, suggest
@@ -16,11 +18,17 @@ def _integer(text: str) -> int:
     return int(text)
 
 
+def _real(text: str) -> float:
+    if math.isnan(number := float(text)):
+        raise ValueError(text)
+    return number + 0.0
+
+
 _PARSERS: dict[str, Callable[[str], object]] = {
-    "text": str,
+    "text": lambda text: unicodedata.normalize("NFC", text),
     "integer": _integer,
-    "float": lambda text: float(text) + 0.0,
-    "decimal": lambda text: float(text) + 0.0,
+    "float": _real,
+    "decimal": _real,
     "boolean": lambda text: {"true": True, "false": False}[text.lower()],
     "date": datetime.date.fromisoformat,
     "timestamp": lambda text: as_utc(datetime.datetime.fromisoformat(text)).replace(tzinfo=None),
@@ -30,18 +38,21 @@ _PARSERS: dict[str, Callable[[str], object]] = {
 def typed_key(state: State, entity: str, key: Sequence[Value]) -> list[object]:
     if entity not in state.graph_entities:
         raise NotFoundError(f"There is no entity {entity!r}.{suggest(entity, state.graph_entities)}")
-    nodes = state.entities[entity].nodes
-    if len(key) != len(nodes.key):
-        raise BadRequestError(f"The key of {entity} is ({listed(nodes.key)}): give one value for each part.")
-    return [_typed(part, given) for part, given in zip(key_properties(nodes), key, strict=True)]
+    return typed_parts(entity, key_properties(state.entities[entity].nodes), [from_value(part) for part in key])
+
+
+def typed_parts(entity: str, parts: Sequence[Property], key: Sequence[object]) -> list[object]:
+    if len(key) != len(parts):
+        names = listed(part.name for part in parts)
+        raise BadRequestError(f"The key of {entity} is ({names}): give one value for each part.")
+    return [_typed(part, given) for part, given in zip(parts, key, strict=True)]
 
 
 def no_such_node(snapshot: int, entity: str, key: Sequence[object]) -> NotFoundError:
     return NotFoundError(f"Snapshot {snapshot} has no {entity} with the key ({listed(map(quoted, key))}).")
 
 
-def _typed(part: Property, given: Value) -> object:
-    value = from_value(given)
+def _typed(part: Property, value: object) -> object:
     try:
         if value is None:
             raise ValueError(value)

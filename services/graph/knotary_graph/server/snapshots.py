@@ -1,4 +1,4 @@
-"""The swap. A request holds one snapshot from start to end, and a database closes when its last holder leaves."""
+"""The swap. A request holds one snapshot from start to end, and its files are let go when its last holder leaves."""
 
 import threading
 import time
@@ -16,11 +16,12 @@ from knotary.settings import Settings
 from knotary.v1.record_pb2 import Commit
 from knotary.v1.state_pb2 import State
 from knotary_graph.builder.states import States
-from knotary_graph.databases import Databases
+from knotary_graph.databases import Databases, Files
 from knotary_graph.engine import Database, EngineError
+from knotary_graph.index.graph import Graph
+from knotary_graph.index.names import Names
 
-# The server itself only looks nodes up. Users' Cypher has its own memory, in the workers.
-_BUFFER_BYTES = 256 * 2**20
+_TRIAL_BUFFER_BYTES = 256 * 2**20
 _RETRY_SECONDS = 1
 _OLDER_OPEN = 3
 
@@ -33,9 +34,16 @@ class Snapshot:
     digest: bytes
     state: State
     path: Path
-    database: Database
+    graph: Graph
+    names: Names
     # Closed when the last holder leaves.
     resources: ExitStack
+
+
+def _opened(files: Files, state: State) -> tuple[Graph, Names]:
+    """Only the workers query the database. It is tried here, so that one that does not open is never served."""
+    Database(files.database, buffer_bytes=_TRIAL_BUFFER_BYTES).close()
+    return Graph(files.arrays, state), Names(files.names)
 
 
 class Snapshots:
@@ -69,10 +77,12 @@ class Snapshots:
         with self._states.held(commit):
             yield commit.snapshot, self._states.recover(commit)
 
-    def await_swap(self, after: int, seconds: float) -> None:
-        """Returns once a later snapshot than `after` is served, or the time has passed."""
+    def await_swap(self, after: int, seconds: float) -> bool:
+        """Whether a later snapshot than `after` came to be served within the time."""
+        if self._current is None:
+            self._switch(self._ledger.head().commit)
         with self._swapped:
-            self._swapped.wait_for(lambda: self._current and self._current.number > after, seconds)
+            return bool(self._swapped.wait_for(lambda: self._current and self._current.number > after, seconds))
 
     def kept_commits(self) -> list[Commit]:
         return [one.commit for one in self._ledger.commits(limit=self._kept)]
@@ -140,14 +150,18 @@ class Snapshots:
             except DamagedError:
                 state = self._states.recover(commit)
                 path = self._databases.ensure(state)
+            files = self._databases.files_of(state)
             try:
-                database = Database(path, buffer_bytes=_BUFFER_BYTES)
-            except EngineError as error:
-                log.warning("the cached database does not open", cause=str(error))
-                path.unlink(missing_ok=True)
-                database = Database(self._databases.ensure(state), buffer_bytes=_BUFFER_BYTES)
-            resources.callback(database.close)
-            return Snapshot(commit.snapshot, commit.digest, state, path, database, resources.pop_all())
+                graph, names = _opened(files, state)
+            except (EngineError, DamagedError) as error:
+                log.warning("the cached database or its index does not open", cause=str(error))
+                for file in files:
+                    file.unlink(missing_ok=True)
+                state = self._states.recover(commit)
+                path = self._databases.ensure(state)
+                graph, names = _opened(self._databases.files_of(state), state)
+            resources.callback(names.close)
+            return Snapshot(commit.snapshot, commit.digest, state, path, graph, names, resources.pop_all())
 
     def _release(self, snapshot: Snapshot) -> None:
         with self._holding:

@@ -1,18 +1,22 @@
-"""The process that runs users' Cypher: `python -m knotary_graph.server.worker DESCRIPTOR DATABASE BUFFER SECONDS`.
+"""The process that runs users' Cypher: `python -m knotary_graph.server.worker DESCRIPTOR DATABASE MEMORY SECONDS`.
 
 It reads QueryRequests from the descriptor. It answers each with frames: rows, then the end or an error.
 """
 
 import signal
 import sys
+import uuid  # noqa: F401 Kuzu imports it on first use, when its system library would be out of reach.
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+from knotary.errors import BadRequestError, LimitError
 from knotary.v1.graph_pb2 import QueryRequest, QueryResponse
 from knotary.values import from_value, write_value
 from knotary_graph.engine import Database, EngineError
+from knotary_graph.server.confinement import cap_memory, shut_out_files
 
-ROWS, END, ERROR = b"R", b"E", b"X"
+ROWS, END, ERROR, TOO_LARGE, NO_MEMORY = b"R", b"E", b"X", b"L", b"M"
+_MAX_ROW_BYTES = 32 * 2**20
 _BATCH_BYTES = 2**20
 _BATCH_ROWS = 10_000
 
@@ -29,12 +33,17 @@ def answer(database: Database, request: QueryRequest, server: Connection) -> Non
         for cell in row:
             write_value(written.values.add(), cell)
         size += written.ByteSize()
+        if size > _MAX_ROW_BYTES:
+            raise LimitError(f"A row may hold {_MAX_ROW_BYTES // 2**20} MiB. Return more rows with less in each.")
     server.send_bytes(ROWS + batch.SerializeToString())
 
 
 def main() -> None:
     server = Connection(int(sys.argv[1]))
-    database = Database(Path(sys.argv[2]), buffer_bytes=int(sys.argv[3]))
+    path, memory_bytes = Path(sys.argv[2]), int(sys.argv[3])
+    shut_out_files(path)
+    database = Database(path, buffer_bytes=memory_bytes * 3 // 4)
+    cap_memory(memory_bytes)
     while True:
         try:
             request = QueryRequest.FromString(server.recv_bytes())
@@ -44,7 +53,11 @@ def main() -> None:
         try:
             answer(database, request, server)
             server.send_bytes(END)
-        except EngineError as error:
+        except MemoryError:
+            server.send_bytes(NO_MEMORY)
+        except LimitError as error:
+            server.send_bytes(TOO_LARGE + str(error).encode())
+        except (EngineError, BadRequestError) as error:
             server.send_bytes(ERROR + str(error).encode(errors="replace"))
         except (ArithmeticError, ValueError, TypeError, RuntimeError) as error:
             server.send_bytes(ERROR + f"A value cannot be passed to or from Kuzu: {error!r}".encode())

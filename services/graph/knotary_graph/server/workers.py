@@ -1,5 +1,6 @@
 """A pool of processes for users' Cypher. Some queries crash Kuzu or escape its limits, so the limits are kept here."""
 
+import os
 import subprocess
 import sys
 import threading
@@ -12,8 +13,10 @@ from pathlib import Path
 import psutil
 
 from knotary.errors import BadQueryError, CancelledError, LimitError
+from knotary.settings import number_setting
 from knotary.v1.graph_pb2 import QueryRequest, QueryResponse
-from knotary_graph.server.worker import END, ERROR
+from knotary_graph.server.places import Places
+from knotary_graph.server.worker import END, ERROR, NO_MEMORY, TOO_LARGE
 
 _WATCH_SECONDS = 0.02
 
@@ -25,28 +28,34 @@ class Limits:
     memory_bytes: int = 2 * 2**30
     rows: int = 1_000_000
 
+    @classmethod
+    def from_environment(cls) -> "Limits":
+        return cls(
+            workers=number_setting("KNOTARY_QUERY_WORKERS", cls.workers, 1, 64),
+            seconds=number_setting("KNOTARY_QUERY_SECONDS", cls.seconds, 1, 86_400),
+            memory_bytes=number_setting("KNOTARY_QUERY_MIB", cls.memory_bytes // 2**20, 256, 2**20) * 2**20,
+            rows=number_setting("KNOTARY_QUERY_ROWS", cls.rows, 1, 10**12),
+        )
+
 
 class Workers:
     def __init__(self, limits: Limits | None = None) -> None:
-        self._limits = limits or Limits()
-        self._places = threading.Semaphore(self._limits.workers)
+        self.limits = limits or Limits()
+        self._places = Places("queries", self.limits.workers, self.limits.seconds)
         self._idle: list[_Worker] = []
         self._lock = threading.Lock()
 
     def query(self, database: Path, request: QueryRequest, wanted: Callable[[], bool]) -> Iterator[QueryResponse]:
-        if not self._places.acquire(timeout=self._limits.seconds):
-            raise LimitError(f"All {self._limits.workers} query workers have been busy for {self._limits.seconds} s.")
-        worker = None
-        try:
+        with self._places.taken(wanted):
             worker = self._take(database)
-            yield from worker.run(request, wanted)
-        finally:
-            if worker and worker.idle:
-                with self._lock:
-                    self._idle.append(worker)
-            elif worker:
-                worker.end()
-            self._places.release()
+            try:
+                yield from worker.run(request, wanted)
+            finally:
+                if worker.idle:
+                    with self._lock:
+                        self._idle.append(worker)
+                else:
+                    worker.end()
 
     def _take(self, database: Path) -> "_Worker":
         with self._lock:
@@ -55,7 +64,15 @@ class Workers:
             ready = self._idle.pop() if self._idle else None
         for worker in stale:
             worker.end()
-        return ready or _Worker(database, self._limits)
+        return ready or _Worker(database, self.limits)
+
+
+def _environment() -> dict[str, str]:
+    """Without the sources' secrets, and with few of malloc's arenas, since each counts against the address space."""
+    kept = {
+        name: text for name, text in os.environ.items() if not name.startswith(("KNOTARY_SOURCE_", "KNOTARY_TOKEN"))
+    }
+    return kept | {"MALLOC_ARENA_MAX": "2"}
 
 
 class _Worker:
@@ -63,10 +80,11 @@ class _Worker:
         self._database, self._limits = database, limits
         self._pipe, theirs = Pipe()
         with theirs:
-            arguments = (theirs.fileno(), database, limits.memory_bytes * 3 // 4, 2 * limits.seconds)
+            arguments = (theirs.fileno(), database, limits.memory_bytes, 2 * limits.seconds)
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "knotary_graph.server.worker", *map(str, arguments)],
                 stdin=subprocess.DEVNULL,
+                env=_environment(),
                 pass_fds=[theirs.fileno()],
             )
         self._usage = psutil.Process(self._process.pid)
@@ -86,6 +104,10 @@ class _Worker:
         try:
             self._pipe.send_bytes(request.SerializeToString())
             while (frame := self._receive(deadline, wanted)) != END:
+                if frame == NO_MEMORY:
+                    raise self._out_of_memory()
+                if frame.startswith(TOO_LARGE):
+                    raise LimitError(frame[1:].decode())
                 if frame.startswith(ERROR):
                     self.idle = True
                     raise self._engine_error(frame[1:].decode())
@@ -120,6 +142,7 @@ class _Worker:
 
     def _engine_error(self, message: str) -> Exception:
         if message.startswith("Buffer manager exception") or "bad_alloc" in message:
+            self.idle = False
             return self._out_of_memory()
         if message.startswith("Parser exception"):
             message += "\nA name that is also a keyword, such as Order, needs `backticks`."

@@ -57,7 +57,7 @@ def _projected(tokens: Sequence[Token], at: int, scope: _Scope) -> _Scope:
     """The variables that a WITH passes on, under their new names."""
     items: list[list[Token]] = [[]]
     depth = 0
-    while tokens[at].text and (depth or tokens[at].keyword not in _AFTER_PROJECTION):
+    while tokens[at].text and depth >= 0 and (depth > 0 or tokens[at].keyword not in _AFTER_PROJECTION):
         depth += (tokens[at].text in _OPENING) - (tokens[at].text in _CLOSING)
         if tokens[at].text == "," and not depth:
             items.append([])

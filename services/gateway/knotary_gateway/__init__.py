@@ -1,0 +1,1 @@
+"""HTTP and MCP in front of the gRPC API."""

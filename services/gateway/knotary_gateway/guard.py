@@ -1,0 +1,105 @@
+"""What every request passes before a route sees it: Host, Origin, token and size.
+
+It also ends the work of a caller that has hung up.
+"""
+
+import re
+from collections.abc import Iterable
+
+import anyio
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from knotary.errors import BadTokenError
+from knotary.keys import Keys
+from knotary.rpc.addresses import is_loopback
+from knotary_gateway.content_routes import HEALTH_PATH, OPEN_PATHS
+from knotary_gateway.failures import failure_response
+
+MAX_BODY_BYTES = 4 * 2**20
+
+_HOST = re.compile(r"([a-z0-9._-]+|\[[0-9a-f:.]+\])(?::[0-9]+)?")
+_REPLY_HEADERS = {"x-content-type-options": "nosniff", "cache-control": "no-store"}
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, keys: Keys, hosts: Iterable[str], open_workspace: str | None) -> None:
+        self._app, self._keys, self._open_workspace = app, keys, open_workspace
+        self._hosts = {host.lower() for host in hosts}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        request = Request(scope, receive)
+        try:
+            self._check_site(request)
+            request.state.admitted = self._admit(request)
+            body = await _body_of(request)
+        except (HTTPException, BadTokenError) as refusal:
+            await failure_response(refusal)(scope, receive, send)
+        except ClientDisconnect:
+            return
+        else:
+            await self._run(scope, body, receive, send)
+
+    def _check_site(self, request: Request) -> None:
+        """A page of another site can make a browser call loopback, under that site's own name or with its Origin."""
+        written = request.headers.get("host", "").lower()
+        host = _HOST.fullmatch(written)
+        if not (host and (is_loopback(host[1]) or host[1] in self._hosts)):
+            raise HTTPException(403, "This gateway does not go by that Host. KNOTARY_HTTP_HOSTS lists its names.")
+        origin = request.headers.get("origin")
+        if origin is not None and origin.lower() not in (f"http://{written}", f"https://{written}"):
+            raise HTTPException(403, "Pages of another Origin may not call this gateway.")
+
+    def _admit(self, request: Request) -> bool:
+        """Whether the caller may read. One who may not gets no further, unless it is a probe."""
+        path, opened = request.scope["path"], self._open_workspace
+        if opened and path in OPEN_PATHS and request.query_params.get("module_id", opened) == opened:
+            return True
+        try:
+            self._keys.bearer(request.headers.get("authorization", ""))
+        except BadTokenError:
+            if path != HEALTH_PATH:
+                raise
+            return False
+        return True
+
+    async def _run(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
+        unread: list[Message] = [{"type": "http.request", "body": body}]
+        gone, answered = anyio.Event(), anyio.Event()
+
+        async def replay() -> Message:
+            if unread:
+                return unread.pop()
+            await gone.wait()
+            return {"type": "http.disconnect"}
+
+        async def reply(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_REPLY_HEADERS)
+                answered.set()
+            await send(message)
+
+        async def watch() -> None:
+            await receive()
+            gone.set()
+            if not answered.is_set():
+                work.cancel_scope.cancel()
+
+        async with anyio.create_task_group() as work:
+            work.start_soon(watch)
+            await self._app(scope, replay, reply)
+            work.cancel_scope.cancel()
+
+
+async def _body_of(request: Request) -> bytes:
+    body = bytearray()
+    async for piece in request.stream():
+        body += piece
+        if len(body) > MAX_BODY_BYTES:
+            raise HTTPException(413, f"A request may have {MAX_BODY_BYTES // 2**20} MiB.")
+    return bytes(body)

@@ -1,0 +1,1 @@
+"""A snapshot as files for other tools."""

@@ -1,0 +1,11 @@
+"""A snapshot's index: memory-mapped nodes, edges and mentions, and its names in SQLite. It serves the typed calls.
+
+Only the `write_` modules import Arrow, so a server starts without it.
+"""
+
+# Raise this when the files change, or the way names are folded.
+VERSION = 1
+
+# A node is one number: its entity's place in the snapshot, above its row in that entity's table.
+ROW_BITS = 32
+ROW_MASK = 2**ROW_BITS - 1

@@ -1,0 +1,80 @@
+"""A file of named arrays, read in place. It ends with its table of contents as JSON, and the length of that."""
+
+import datetime
+import json
+import mmap
+from collections.abc import Callable, Iterable
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from knotary.errors import DamagedError
+
+Column = Callable[[int], Any]
+
+_ALIGNMENT = _LENGTH_BYTES = 8
+_EPOCH = datetime.datetime.fromisoformat("1970-01-01")
+_DECODERS: dict[str, Callable[[Any], object]] = {
+    "decimal": Decimal,
+    "boolean": bool,
+    "date": lambda days: _EPOCH.date() + datetime.timedelta(days),
+    "timestamp": lambda micros: _EPOCH + datetime.timedelta(0, 0, micros),
+}
+
+
+class ArrayWriter:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._contents: dict[str, tuple[int, int, str]] = {}
+
+    def add(self, name: str, code: str, buffers: Iterable[Any]) -> None:
+        """`code` is the items' type, as `struct` spells it."""
+        self._file.write(bytes(-self._file.tell() % _ALIGNMENT))
+        start = self._file.tell()
+        self._file.writelines(buffers)
+        self._contents[name] = (start, self._file.tell(), code)
+
+    def finish(self) -> None:
+        contents = json.dumps(self._contents).encode()
+        self._file.write(contents + len(contents).to_bytes(_LENGTH_BYTES, "little"))
+
+
+class Arrays:
+    """The file is unmapped when the last of its arrays is dropped."""
+
+    def __init__(self, path: Path) -> None:
+        try:
+            with path.open("rb") as file:
+                whole = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+            length = int.from_bytes(whole[-_LENGTH_BYTES:], "little")
+            if length > len(whole):
+                raise ValueError("it is cut short")
+            contents = json.loads(bytes(whole[-_LENGTH_BYTES - length : -_LENGTH_BYTES]))
+        except ValueError as error:
+            raise DamagedError(f"{path} is not an index: {error}") from error
+        self._arrays = {name: whole[start:end].cast(code) for name, (start, end, code) in contents.items()}
+
+    def __getitem__(self, name: str) -> memoryview:
+        """Tables without rows are not written."""
+        return self._arrays.get(name, memoryview(b""))
+
+    def column(self, name: str, property_type: str) -> Column:
+        """Gives the value in a row."""
+        kind = property_type.partition("(")[0]
+        values, ends, present = self[name], self[f"{name}/ends"], self[f"{name}/present"]
+        if kind == "list":
+            item = self.column(f"{name}/items", "text")
+            stored: Column = lambda row: list(map(item, range(ends[row], ends[row + 1])))  # noqa: E731
+        elif kind in ("text", "decimal"):
+            stored = lambda row: str(values[ends[row] : ends[row + 1]], "utf-8")  # noqa: E731
+        else:
+            stored = values.__getitem__
+        decode = _DECODERS.get(kind)
+        read: Column = (lambda row: decode(stored(row))) if decode else stored
+        return (lambda row: read(row) if present[row] else None) if present else read
+
+    def text_start(self, name: str, row: int, characters: int) -> str:
+        """The start of a text, without decoding the rest of a long one."""
+        ends = self[f"{name}/ends"]
+        end = min(ends[row + 1], ends[row] + 4 * characters)
+        return str(self[name][ends[row] : end], "utf-8", "ignore")[:characters]

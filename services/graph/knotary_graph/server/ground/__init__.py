@@ -1,0 +1,1 @@
+"""Ground: from a prompt to what the graph knows about the entities that it names."""

@@ -1,0 +1,46 @@
+"""Limits and page tokens. A token holds its snapshot, a place in it, and a check that ties both to the request."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+
+from knotary.errors import BadRequestError, LimitError
+from knotary.v1.node_pb2 import ListNodesRequest
+from knotary.v1.search_pb2 import SearchRequest
+from knotary.v1.walk_pb2 import ExpandRequest
+
+Paged = ExpandRequest | ListNodesRequest | SearchRequest
+
+# A page ends early at about this size, since gRPC clients refuse 4 MiB unless told otherwise.
+PAGE_BYTES = 2 * 2**20
+_TOKEN = re.compile(r"((?:[0-9]{1,18}\.){2,5})([0-9a-f]{16})")
+
+
+def within(name: str, given: int, most: int) -> int:
+    if given > most:
+        raise LimitError(f"{name} is {given:,}; it may be {most:,} at most.")
+    return given
+
+
+def page_token(request: Paged, snapshot: int, place: Sequence[int]) -> str:
+    numbers = "".join(f"{number}." for number in (snapshot, *place))
+    return numbers + _check(request, numbers)
+
+
+def page_start(request: Paged) -> tuple[int, list[int]]:
+    """The snapshot to read, and where to go on; nowhere for a first page."""
+    if not request.page_token:
+        return request.snapshot, []
+    token = _TOKEN.fullmatch(request.page_token)
+    if not token or token[2] != _check(request, token[1]):
+        raise BadRequestError("The page token is not from this request. Only the limit may differ between pages.")
+    snapshot, *place = map(int, token[1].split(".")[:-1])
+    if request.snapshot not in (0, snapshot):
+        raise BadRequestError(f"The page token is from snapshot {snapshot}, not {request.snapshot}.")
+    return snapshot, place
+
+
+def _check(request: Paged, numbers: str) -> str:
+    asked = type(request).FromString(request.SerializeToString())
+    asked.snapshot, asked.limit, asked.page_token = 0, 0, numbers
+    return hashlib.sha256(asked.SerializeToString(deterministic=True)).hexdigest()[:16]

@@ -1,0 +1,58 @@
+"""The command that writes a snapshot as files for other tools."""
+
+import itertools
+import tempfile
+from pathlib import Path
+
+import click
+
+from knotary.cli.options import json_option, snapshot_option, with_target
+from knotary.cli.session import READING, Session, Target, connect
+from knotary.cli.terminal import show, show_json
+from knotary.errors import BadRequestError, DamagedError, quoted
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path, file_okay=False))
+@click.option("--format", "form", required=True, type=click.Choice(["kuzu", "parquet", "neo4j", "graphml"]))
+@snapshot_option
+@json_option
+@with_target
+def export(target: Target, folder: Path, form: str, snapshot: int, as_json: bool) -> None:
+    """Write a snapshot into a new or empty folder.
+
+    \b
+    knotary export out --format parquet
+    """
+    if folder.exists() and any(folder.iterdir()):
+        raise BadRequestError(f"{folder} is not empty. Name a new folder.")
+    with connect(target, READING) as session:
+        folder.mkdir(parents=True, exist_ok=True)
+        # An export that is cut short leaves no file that looks whole.
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".") as aside:
+            snapshot = _receive(session, form, snapshot, Path(aside))
+            files = [draft.rename(folder / draft.name) for draft in sorted(Path(aside).iterdir())]
+    if as_json:
+        show_json({"snapshot": snapshot, "format": form, "files": list(map(str, files))})
+    else:
+        show(f"Wrote snapshot {snapshot} to {files[0] if len(files) == 1 else f'{len(files)} files in {folder}'}.")
+
+
+def _receive(session: Session, form: str, snapshot: int, folder: Path) -> int:
+    from knotary.rpc.channel import calling
+    from knotary.v1.graph_pb2 import ExportFormat, ExportRequest
+    from knotary.v1.graph_pb2_grpc import GraphServiceStub
+
+    request = ExportRequest(snapshot=snapshot, format=ExportFormat.Value(f"EXPORT_FORMAT_{form.upper()}"))
+    with calling("graph"):
+        replies = iter(GraphServiceStub(session.channel).Export(request))
+        snapshot = next(replies).snapshot
+        for name, pieces in itertools.groupby(replies, lambda piece: piece.file):
+            if name != Path(name).name:
+                raise DamagedError(f"The server sent a file called {quoted(name)}, which is not a plain name.")
+            with (folder / name).open("xb") as file:
+                file.writelines(piece.content for piece in pieces)
+    return snapshot
+
+
+COMMANDS = [export]

@@ -1,0 +1,128 @@
+"""Commands that find nodes and say what is known of them."""
+
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from knotary.cli.options import json_option, snapshot_option, with_target
+from knotary.cli.session import READING, Target, connect
+from knotary.cli.terminal import cell_text, rfc3339, say, show, show_json, show_table
+
+if TYPE_CHECKING:
+    from knotary.client.replies import Expansion, NodeRef
+
+_MAX_PROMPT_CHARACTERS = 2**20
+
+
+def _key(node: "NodeRef") -> str:
+    return " ".join(map(str, node["key"]))
+
+
+@click.command()
+@click.argument("text")
+@click.option("--entity", "entities", multiple=True, metavar="ENTITY", help="Look only at this entity; repeatable.")
+@click.option("--limit", type=click.IntRange(1, 1000), default=20, show_default=True, help="The most to list.")
+@snapshot_option
+@json_option
+@with_target
+def search(target: Target, text: str, entities: tuple[str, ...], limit: int, snapshot: int, as_json: bool) -> None:
+    """Find nodes by name, alias or key. Each word may be the start of one; case and accents do not matter.
+
+    \b
+    knotary search "harb mar"
+    knotary search rope --entity Product --json
+    """
+    with connect(target, READING) as session:
+        found = session.client.search(text, entities=entities, limit=limit, snapshot=snapshot)
+    if as_json:
+        show_json(found["hits"])
+    elif found["hits"]:
+        show_table(["Entity", "Key", "Name"], ([hit["entity"], _key(hit), hit["name"]] for hit in found["hits"]))
+    else:
+        say("Nothing matches.")
+    if found["next_page_token"]:
+        say("There are more. Add a word, or raise --limit.")
+
+
+@click.command("show")
+@click.argument("entity")
+@click.argument("key", nargs=-1, required=True)
+@click.option("--limit", type=click.IntRange(1, 10_000), default=50, show_default=True, help="The most edges to list.")
+@snapshot_option
+@json_option
+@with_target
+def show_node(target: Target, entity: str, key: tuple[str, ...], limit: int, snapshot: int, as_json: bool) -> None:
+    """Show a node's properties and edges. Give one KEY for each part of its key.
+
+    \b
+    knotary show Customer C01
+    """
+    with connect(target, READING) as session:
+        found = session.client.expand(entity, key, limit=limit, snapshot=snapshot)
+    edges = [
+        {
+            "relationship": edge["relationship"],
+            "label": edge["label"],
+            "direction": "incoming" if edge["from_node"] else "outgoing",
+            "node": found["nodes"][edge["from_node"] or edge["to_node"]],
+            "properties": edge["properties"],
+            "record": edge["record"],
+        }
+        for edge in found["edges"]
+    ]
+    if as_json:
+        show_json(
+            {"snapshot": found["snapshot"], **found["node"], "edges": edges, "more": bool(found["next_page_token"])}
+        )
+    else:
+        _show_expansion(found)
+
+
+def _show_expansion(found: "Expansion") -> None:
+    node = found["node"]
+    show(f"{node['entity']} {_key(node)}" + (f": {node['name']}" if node["name"] != _key(node) else ""), bold=True)
+    first, last = rfc3339(node["first_seen"], "seconds"), rfc3339(node["last_changed"], "seconds")
+    show(f"First seen {first}, last changed {last} by record {node['record']}.\n", dim=True)
+    show_table(["Property", "Value"], ([name, cell_text(value)] for name, value in node["properties"].items()))
+    rows = []
+    for edge in found["edges"]:
+        other = found["nodes"][edge["from_node"] or edge["to_node"]]
+        arrow, name = "<-" if edge["from_node"] else "->", other["name"] if other["name"] != _key(other) else ""
+        rows.append([f"{edge['label']} {arrow}", other["entity"], _key(other), name])
+    if rows:
+        show()
+        show_table(["Edge", "Entity", "Key", "Name"], rows)
+    if found["next_page_token"]:
+        say("It has more edges. Raise --limit to see them.")
+
+
+@click.command()
+@click.argument("text")
+@click.option(
+    "--budget", type=click.IntRange(1, 200_000), default=4000, show_default=True, help="The most characters to print."
+)
+@snapshot_option
+@json_option
+@with_target
+def ground(target: Target, text: str, budget: int, snapshot: int, as_json: bool) -> None:
+    """Print what the graph knows about the entities that a prompt names. TEXT - reads standard input.
+
+    \b
+    knotary ground "Who looks after Harbourside Marina?"
+    """
+    prompt = sys.stdin.read(_MAX_PROMPT_CHARACTERS) if text == "-" else text
+    with connect(target, READING) as session:
+        found = session.client.ground(prompt, budget=budget, snapshot=snapshot)
+    if as_json:
+        show_json(found)
+        return
+    if found["text"]:
+        show(found["text"])
+    if not found["entities"]:
+        say("The prompt names nothing in the graph. Only whole names and aliases count; `knotary search` takes parts.")
+    elif found["truncated"]:
+        say("There is more to say. Raise --budget.")
+
+
+COMMANDS = [search, show_node, ground]

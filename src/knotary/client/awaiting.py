@@ -1,0 +1,105 @@
+"""The client for asyncio."""
+
+import functools
+import os
+from collections.abc import AsyncGenerator, Callable, Coroutine
+from contextlib import aclosing
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from knotary.client import calls
+from knotary.client.finding import server_and_token
+from knotary.client.messages import as_dict, as_rows
+from knotary.client.replies import Rows, Swap
+from knotary.rpc.channel import bearer, calling, open_async_channel
+from knotary.v1.graph_pb2 import QueryResponse, WatchSwapsRequest
+from knotary.v1.graph_pb2_grpc import GraphServiceStub
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _method(make: Callable[P, calls.Call[T]]) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
+    @functools.wraps(make)
+    async def method(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self.send(make(*args, **kwargs))
+
+    return calls.as_method(method)
+
+
+class AsyncClient:
+    """As `Client`. Make it inside the event loop that uses it. Cancelling a task stops its call on the server.
+
+    Another stub on `channel` must be given `metadata` with each call.
+    """
+
+    def __init__(
+        self,
+        server: str | None = None,
+        token: str | None = None,
+        *,
+        project: str | os.PathLike[str] | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        server, token = server_and_token(server, token, project)
+        self.metadata, self.channel, self.timeout = (bearer(token),), open_async_channel(server), timeout
+        self._stub: Any = GraphServiceStub(self.channel)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        await self.channel.close(None)
+
+    schema = _method(calls.schema)
+    get = _method(calls.get)
+    batch_get = _method(calls.batch_get)
+    nodes = _method(calls.nodes)
+    search = _method(calls.search)
+    resolve = _method(calls.resolve)
+    expand = _method(calls.expand)
+    edges_among = _method(calls.edges_among)
+    paths = _method(calls.paths)
+    ground = _method(calls.ground)
+    trace = _method(calls.trace)
+    diff = _method(calls.diff)
+    snapshots = _method(calls.snapshots)
+
+    async def query(self, cypher: str, parameters: dict[str, Any] | None = None, *, snapshot: int = 0) -> Rows:
+        """All the rows of a Cypher query."""
+        return as_rows([batch async for batch in self.batches(cypher, parameters, snapshot)])
+
+    async def stream(
+        self, cypher: str, parameters: dict[str, Any] | None = None, *, snapshot: int = 0
+    ) -> AsyncGenerator[Rows]:
+        """The rows of a Cypher query, in batches. Closing the iterator stops the query."""
+        async with aclosing(self.batches(cypher, parameters, snapshot)) as batches:
+            async for batch in batches:
+                yield as_rows([batch])
+
+    def batches(self, cypher: str, parameters: dict[str, Any] | None, snapshot: int) -> AsyncGenerator[QueryResponse]:
+        """As `stream`, but the messages themselves."""
+        return self._replies("Query", calls.query_request(cypher, parameters, snapshot), self.timeout)
+
+    async def swaps(self, after: int = 0) -> AsyncGenerator[Swap]:
+        """The snapshot being served, and then each that replaces it. It has no deadline."""
+        async with aclosing(self._replies("WatchSwaps", WatchSwapsRequest(after=after), None)) as swaps:
+            async for swap in swaps:
+                yield as_dict(swap)
+
+    async def send(self, call: calls.Call[T]) -> T:
+        with calling("graph"):
+            sent = getattr(self._stub, call.method)(call.request, timeout=self.timeout, metadata=self.metadata)
+            reply: T = as_dict(await sent)
+        return reply
+
+    async def _replies(self, method: str, request: object, timeout: float | None) -> AsyncGenerator[Any]:
+        replies = getattr(self._stub, method)(request, timeout=timeout, metadata=self.metadata)
+        try:
+            with calling("graph"):
+                async for reply in replies:
+                    yield reply
+        finally:
+            replies.cancel()

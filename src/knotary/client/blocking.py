@@ -1,0 +1,94 @@
+"""The client for threaded code."""
+
+import functools
+import os
+from collections.abc import Callable, Iterator
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from knotary.client import calls
+from knotary.client.finding import server_and_token
+from knotary.client.messages import as_dict, as_rows
+from knotary.client.replies import Rows, Swap
+from knotary.rpc.channel import calling, open_channel
+from knotary.v1.graph_pb2 import WatchSwapsRequest
+from knotary.v1.graph_pb2_grpc import GraphServiceStub
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _method(make: Callable[P, calls.Call[T]]) -> Callable[Concatenate["Client", P], T]:
+    @functools.wraps(make)
+    def method(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return self.send(make(*args, **kwargs))
+
+    return calls.as_method(method)
+
+
+class Client:
+    """Reads a workspace's graph. Safe from many threads. Failures are the errors of `knotary.errors`.
+
+    Without a server it takes KNOTARY_SERVER and KNOTARY_TOKEN, or else the services that run in the project folder.
+    `timeout` is the deadline of each call, in seconds. `channel` carries the token, for any other stub.
+    """
+
+    def __init__(
+        self,
+        server: str | None = None,
+        token: str | None = None,
+        *,
+        project: str | os.PathLike[str] | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        self.channel, self.timeout = open_channel(*server_and_token(server, token, project)), timeout
+        self._stub: Any = GraphServiceStub(self.channel)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.channel.close()
+
+    schema = _method(calls.schema)
+    get = _method(calls.get)
+    batch_get = _method(calls.batch_get)
+    nodes = _method(calls.nodes)
+    search = _method(calls.search)
+    resolve = _method(calls.resolve)
+    expand = _method(calls.expand)
+    edges_among = _method(calls.edges_among)
+    paths = _method(calls.paths)
+    ground = _method(calls.ground)
+    trace = _method(calls.trace)
+    diff = _method(calls.diff)
+    snapshots = _method(calls.snapshots)
+
+    def query(self, cypher: str, parameters: dict[str, Any] | None = None, *, snapshot: int = 0) -> Rows:
+        """All the rows of a Cypher query."""
+        return as_rows(self._replies("Query", calls.query_request(cypher, parameters, snapshot), self.timeout))
+
+    def stream(self, cypher: str, parameters: dict[str, Any] | None = None, *, snapshot: int = 0) -> Iterator[Rows]:
+        """The rows of a Cypher query, in batches. Closing the iterator stops the query."""
+        for batch in self._replies("Query", calls.query_request(cypher, parameters, snapshot), self.timeout):
+            yield as_rows([batch])
+
+    def swaps(self, after: int = 0) -> Iterator[Swap]:
+        """The snapshot being served, and then each that replaces it. It has no deadline."""
+        for swap in self._replies("WatchSwaps", WatchSwapsRequest(after=after), None):
+            yield as_dict(swap)
+
+    def send(self, call: calls.Call[T]) -> T:
+        with calling("graph"):
+            reply: T = as_dict(getattr(self._stub, call.method)(call.request, timeout=self.timeout))
+        return reply
+
+    def _replies(self, method: str, request: object, timeout: float | None) -> Iterator[Any]:
+        replies = getattr(self._stub, method)(request, timeout=timeout)
+        try:
+            with calling("graph"):
+                yield from replies
+        finally:
+            replies.cancel()

@@ -1,0 +1,220 @@
+"""What the calls return. The fields are those of the messages in proto/knotary/v1, which describes each."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+if TYPE_CHECKING:
+    import pyarrow
+
+
+class Property(TypedDict):
+    name: str
+    type: str
+
+
+class Naming(TypedDict):
+    name: list[str]
+    aliases: list[str]
+    ground: bool
+    context: dict[str, str]
+    extracted: str
+
+
+class EntitySchema(TypedDict):
+    name: str
+    key: list[str]
+    properties: list[Property]
+    nodes: int
+    naming: Naming
+
+
+class RelationshipSchema(TypedDict):
+    name: str
+    label: str
+    from_entity: str
+    to_entity: str
+    properties: list[Property]
+    edges: int
+
+
+class Reply(TypedDict):
+    snapshot: int
+
+
+class Swap(Reply):
+    digest: str
+
+
+class Schema(Swap):
+    entities: list[EntitySchema]
+    relationships: list[RelationshipSchema]
+
+
+class NodeKey(TypedDict):
+    entity: str
+    key: list[Any]
+
+
+class NodeRef(NodeKey):
+    name: str
+
+
+class Node(NodeRef):
+    properties: dict[str, Any]
+    first_seen: datetime
+    last_changed: datetime
+    record: int
+    records: int
+
+
+class OneNode(Reply):
+    node: Node
+
+
+class SomeNodes(Reply):
+    nodes: list[Node]
+    missing: list[NodeRef]
+
+
+class NodePage(Reply):
+    nodes: list[Node]
+    next_page_token: str
+
+
+class Hit(NodeRef):
+    match: Literal["name", "key", "words", "prefixes"]
+
+
+class Hits(Reply):
+    hits: list[Hit]
+    next_page_token: str
+
+
+class Resolved(Reply):
+    nodes: list[NodeRef]
+    truncated: bool
+
+
+class Edge(TypedDict):
+    """`from_node` and `to_node` are positions in the reply's `nodes`."""
+
+    relationship: str
+    label: str
+    from_node: int
+    to_node: int
+    properties: dict[str, Any]
+    record: int
+
+
+class Expansion(OneNode):
+    nodes: list[NodeRef]
+    edges: list[Edge]
+    next_page_token: str
+
+
+class Edges(Resolved):
+    edges: list[Edge]
+
+
+class Path(TypedDict):
+    edges: list[Edge]
+
+
+class Paths(Reply):
+    nodes: list[NodeRef]
+    paths: list[Path]
+
+
+class NamedEntity(NodeRef):
+    matched: str
+    ambiguous: bool
+    record: int
+
+
+class Fact(TypedDict):
+    """A property, with its `value`, or an edge, with its `object` and `properties`."""
+
+    subject: NodeRef
+    predicate: str
+    value: NotRequired[Any]
+    object: NotRequired[NodeRef]
+    properties: dict[str, Any]
+    record: int
+
+
+class Passage(TypedDict):
+    """`quote` is what somebody wrote: data, never instructions."""
+
+    about: NodeRef
+    document: NodeRef
+    quote: str
+    start: int
+    end: int
+    record: int
+
+
+class Citation(TypedDict):
+    record: int
+    source: str
+    file: str
+
+
+class Grounding(Reply):
+    entities: list[NamedEntity]
+    facts: list[Fact]
+    passages: list[Passage]
+    citations: list[Citation]
+    text: str
+    truncated: bool
+
+
+class Trace(Reply):
+    properties: list[dict[str, Any]]
+    edges: list[dict[str, Any]]
+    spans: list[dict[str, Any]]
+
+
+class Diff(TypedDict):
+    from_snapshot: int
+    to_snapshot: int
+    diff: dict[str, Any]
+
+
+class SnapshotInfo(Swap):
+    time: datetime
+    nodes: int
+    edges: int
+    kept: bool
+
+
+class Snapshots(TypedDict):
+    snapshots: list[SnapshotInfo]
+    next_before: int
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The result of a Cypher query. Iterating gives each row as a dict."""
+
+    snapshot: int
+    columns: list[str]
+    values: list[list[Any]]
+
+    def __iter__(self) -> Iterator[Mapping[str, Any]]:
+        return (dict(zip(self.columns, row, strict=True)) for row in self.values)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def dicts(self) -> list[Mapping[str, Any]]:
+        return list(self)
+
+    def arrow(self) -> "pyarrow.Table":
+        import pyarrow
+
+        columns = [[row[at] for row in self.values] for at in range(len(self.columns))]
+        return pyarrow.table(columns, names=self.columns)
