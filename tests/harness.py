@@ -17,6 +17,7 @@ from knotary.cli.reading import run_query
 from knotary.cli.running import shared_services
 from knotary.cli.summary import summary_json
 from knotary.errors import KnotaryError
+from knotary.settings import FRONTS, shown_address
 from knotary.state import load_state
 from knotary.store import Store
 from knotary.v1.build_pb2 import BuildOrder, Card
@@ -142,3 +143,25 @@ class Project:
         """Those that were started for this folder."""
         found = psutil.process_iter(["environ"])
         return [one for one in found if (one.info["environ"] or {}).get("KNOTARY_PROJECT") == str(self.folder)]
+
+
+class Served(Project):
+    """A project whose services include the gateway."""
+
+    @property
+    def session(self):
+        if self._session is None:
+            self.stack, self._session = self._exit.enter_context(shared_services(self.folder, None, FRONTS))
+        return self._session
+
+    @property
+    def url(self):
+        return shown_address("http", self.session.addresses["http"])
+
+    def http(self, token=None, **options):
+        """An HTTP client for the gateway, with the admin's token unless another, or "" for none, is given."""
+        import httpx2
+
+        token = self.session.token if token is None else token
+        headers = {"authorization": f"Bearer {token}"} if token else {}
+        return httpx2.Client(base_url=self.url, headers=headers, trust_env=False, **{"timeout": 60} | options)

@@ -1,3 +1,9 @@
+"""Every call and route, against no token, another workspace's, and each role. The .proto comments say who may call."""
+
+import json
+import re
+from pathlib import Path
+
 import grpc
 import pytest
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
@@ -5,63 +11,123 @@ from grpc_health.v1.health_pb2_grpc import HealthStub
 from grpc_reflection.v1alpha.reflection_pb2 import ServerReflectionRequest
 from grpc_reflection.v1alpha.reflection_pb2_grpc import ServerReflectionStub
 
+from harness import Served
+from knotary import Client
+from knotary.errors import BadTokenError
 from knotary.keys import Keys, Role
 from knotary.settings import SERVICES
-from knotary.v1 import build_pb2, extraction_pb2, graph_pb2, ledger_pb2, staging_pb2
 
-APIS = {
-    "ledger": [ledger_pb2],
-    "staging": [staging_pb2],
-    "extraction": [extraction_pb2],
-    "graph": [build_pb2, graph_pb2],
+PROTOS = Path(__file__).parents[2] / "proto/knotary/v1"
+MAY_CALL = {
+    "reader": {"reader"},
+    "writer": {"reader", "writer"},
+    "builder": {"reader", "builder"},
+    "admin": {"reader", "writer", "builder", "admin"},
 }
+REFLECTION = "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
 
 
-def declared(service):
-    return [api for module in APIS[service] for api in module.DESCRIPTOR.services_by_name.values()]
+def documented_roles():
+    """The role that each call's comment names, or else that of its service."""
+    roles, service, usual = {}, "", None
+    for proto in PROTOS.glob("*.proto"):
+        for comment, kind, name in re.findall(r"((?: *//.*\n)+) *(service|rpc) (\w+)", proto.read_text()):
+            role = re.search(r"Role:[\s/]+(\w+)", comment)
+            if kind == "service":
+                service, usual = name, role
+            else:
+                roles[f"/knotary.v1.{service}/{name}"] = (role or usual)[1]
+    return roles
 
 
 def bearer(token):
-    return [("authorization", f"Bearer {token}")]
+    return [("authorization", f"Bearer {token}")] if token else []
 
 
-def refused(depots, service, metadata, code):
-    """The methods that answer an empty request with this code."""
-    names = set()
-    with grpc.insecure_channel(depots.session.addresses[service]) as channel:
-        for api in declared(service):
-            for method in api.methods:
-                replies = channel.stream_stream(f"/{api.full_name}/{method.name}")(iter([b""]), metadata=metadata)
-                try:
-                    next(replies, None)
-                except grpc.RpcError as error:
-                    names |= {method.name} if error.code() == code else set()
-                replies.cancel()
-    return names
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    project = Served(tmp_path_factory.mktemp("served"))
+    project.depots()
+    assert project.session
+    with project.http() as http:
+        assert http.get("/v1/graph/context?q=Leeds").json() == []
+    project.build()
+    yield project
+    project.stop()
 
 
-@pytest.mark.parametrize("service", SERVICES)
-@pytest.mark.parametrize("metadata", [[], bearer("wrong")], ids=["none", "wrong"])
-def test_every_rpc_needs_a_token(depots, service, metadata):
-    methods = {method.name for api in declared(service) for method in api.methods}
-    assert refused(depots, service, metadata, grpc.StatusCode.UNAUTHENTICATED) == methods
+@pytest.fixture(scope="module")
+def calls(served):
+    """The address of each call, found by reflection."""
+    found, roles = {}, documented_roles()
+    for address in (served.session.addresses[service] for service in SERVICES):
+        with grpc.insecure_channel(address) as channel:
+            assert HealthStub(channel).Check(HealthCheckRequest()).status == HealthCheckResponse.SERVING
+            ask = ServerReflectionStub(channel).ServerReflectionInfo
+            [reply] = ask(iter([ServerReflectionRequest(list_services="")]), metadata=bearer(served.session.token))
+        offered = {one.name for one in reply.list_services_response.service}
+        found |= {(address, call): role for call, role in roles.items() if call.split("/")[1] in offered}
+        found[address, REFLECTION] = "reader"
+    assert {call for _, call in found} == {*roles, REFLECTION}
+    return found
 
 
-def test_a_reader_only_reads(depots):
-    metadata = bearer(Keys(depots.data / "keys").make_token("visitor", Role.READER))
-    denied = {name: refused(depots, name, metadata, grpc.StatusCode.PERMISSION_DENIED) for name in SERVICES}
-    assert denied == {
-        "ledger": {"Append", "AppendLarge", "Locate", "RepairStream", "GetContent"},
-        "staging": {"Collect", "Import", "Relate"},
-        "extraction": {"Extract"},
-        "graph": {"StartBuild", "CancelJob", "RunWorkflow", "PauseWorkflow"},
-    }
+@pytest.fixture(scope="module")
+def routes(served):
+    with served.http() as http:
+        described = http.get("/openapi.json").json()["paths"]
+    found = {(method, path) for path, methods in described.items() for method in methods}
+    return found - {("get", "/healthz")} | {("get", "/openapi.json"), ("post", "/mcp")}
 
 
-@pytest.mark.parametrize("service", SERVICES)
-def test_health_and_reflection(depots, service):
-    with grpc.insecure_channel(depots.session.addresses[service]) as channel:
-        assert HealthStub(channel).Check(HealthCheckRequest()).status == HealthCheckResponse.SERVING
-        ask = ServerReflectionStub(channel).ServerReflectionInfo
-        [reply] = ask(iter([ServerReflectionRequest(list_services="")]), metadata=bearer(depots.session.token))
-    assert {api.full_name for api in declared(service)} < {one.name for one in reply.list_services_response.service}
+def refused(calls, token, code):
+    """The calls that answer an empty request with this code."""
+    found = set()
+    for address, call in calls:
+        with grpc.insecure_channel(address) as channel:
+            replies = channel.stream_stream(call)(iter([b""]), metadata=bearer(token), timeout=10)
+            try:
+                next(replies, None)
+            except grpc.RpcError as error:
+                found |= {(address, call)} if error.code() == code else set()
+    return found
+
+
+@pytest.mark.parametrize("whose", ["nobody's", "another workspace's", "revoked"])
+def test_every_call_and_route_needs_a_token_of_its_workspace(served, calls, routes, tmp_path, whose):
+    keys = Keys(served.data / "keys" if whose == "revoked" else tmp_path)
+    token = "" if whose == "nobody's" else keys.issue("stranger", Role.ADMIN)
+    if whose == "revoked":
+        keys.revoke("stranger")
+    assert refused(calls, token, grpc.StatusCode.UNAUTHENTICATED) == calls.keys()
+    with served.http(token) as http:
+        assert {http.request(*route).status_code for route in routes} == {401}
+        assert http.get("/healthz").json() == {"status": "ok", "entity_count": None}
+
+
+@pytest.mark.parametrize("role", MAY_CALL)
+def test_a_role_may_call_only_what_the_protos_say(served, calls, routes, role):
+    token = Keys(served.data / "keys").issue(f"a-{role}", Role(role))
+    forbidden = {call for call, needed in calls.items() if needed not in MAY_CALL[role]}
+    assert forbidden
+    assert refused(calls, token, grpc.StatusCode.PERMISSION_DENIED) == forbidden
+    with served.http(token) as http:
+        assert not {http.request(*route).status_code for route in routes} & {401, 403, 500}
+
+
+def test_a_token_is_kept_as_a_hash_and_its_revocation_ends_its_streams(served):
+    token = served.cli("token", "create", "dashboard").strip()
+    assert not [path for path in served.data.glob("keys/**/*") if path.is_file() and token in path.read_text()]
+    listed = served.cli("token", "list", "--json")
+    assert {"dashboard": "reader", "admin": "admin"}.items() <= {
+        t["name"]: t["role"] for t in json.loads(listed)
+    }.items()
+    assert token not in listed
+    assert "already" in served.cli("token", "create", "ledger", status=2)
+    with Client(served.session.addresses["graph"], token) as client:
+        swaps = client.swaps()
+        next(swaps)
+        served.cli("token", "revoke", "dashboard")
+        served.build()
+        with pytest.raises(BadTokenError):
+            list(swaps)

@@ -1,0 +1,72 @@
+import pytest
+
+
+@pytest.fixture
+def http(firm):
+    with firm.http(token="") as client:
+        yield client
+
+
+def get(http, route, **parameters):
+    reply = http.get(f"/v1/graph/{route}", params={"module_id": "firm", **parameters})
+    assert reply.status_code == 200, reply.text
+    return reply.json()
+
+
+def doorman(http, prompt):
+    """Doorman's own steps. It sends no token."""
+    words = sorted((word for word in prompt[:200].split() if len(word.encode()) >= 4), key=len, reverse=True)
+    for word in words[:6]:
+        entities = get(http, "context", q=word, limit=5, hops=1)
+        if any(one["confidence"] >= 0.5 for one in entities):
+            edges = get(http, "edges", entities=",".join(one["entity_name"] for one in entities))
+            return entities, {(e["src_entity_name"], e["relation_type"], e["tgt_entity_name"]) for e in edges}
+    return [], set()
+
+
+def test_doorman_gets_an_entity_its_neighbours_and_their_edges(http):
+    entities, edges = doorman(http, "Please summarise whatever Müller's firm, Müller, sells")
+    assert entities[0] == {
+        "entity_name": "Ørsted, Müller & Co",
+        "classification": "Firm",
+        "role_vector": None,
+        "location_vector": "Århus",
+        "contact_vector": "555-0101",
+        "module_id": "firm",
+        "confidence": 0.6,
+        "source_doc": "firms.csv",
+    }
+    assert [(one["entity_name"], one["role_vector"]) for one in entities[1:]] == [("Ann Lee", "Buyer"), ("Chai", None)]
+    assert edges == {("Ann Lee", "WORKS_AT", "Ørsted, Müller & Co"), ("Ørsted, Müller & Co", "MAKES", "Chai")}
+
+
+def test_no_match_is_an_empty_array(http):
+    assert doorman(http, 'This urgent notice about harb chairs "OR* (NEAR') == ([], set())
+    assert get(http, "edges", entities="") == get(http, "context", q="") == []
+
+
+def test_confidence_hops_and_limits(http):
+    def found(q, **more):
+        return [(one["entity_name"], one["confidence"]) for one in get(http, "context", q=q, **more)]
+
+    assert found("harbour rope") == [("Harbour Rope", 1), ("Harbour Rope Works", 0.6)]
+    assert found("chai", hops=1) == [("Chai", 1), ("Ørsted, Müller & Co", 0.6), ("2026 / 9", 0.6), ("2026 / 10", 0.6)]
+    assert found("chai", hops=99, limit=999) == found("chai", hops=4, limit=50)
+    assert len(found("chai", hops=4, limit=7)) == 7
+    assert get(http, "edges", entities="2026 / 9, chai")[0]["relation_type"] == "HAS"
+
+
+def test_delta_and_health(firm, http):
+    built = firm.status()
+    added = get(http, "delta", since="2020-01-01T00:00:00Z")
+    assert len(added) == sum(built["nodes"].values()) - built["nodes"]["Document"]
+    assert get(http, "delta", since="2020-01-01", limit=3) == added[:3]
+    assert get(http, "delta", since=built["time"]) == []
+    assert http.get("/healthz").json() == {"status": "ok", "entity_count": sum(built["nodes"].values())}
+
+
+def test_only_those_routes_of_that_workspace_are_open(firm, http):
+    assert http.get("/v1/graph/context?q=chai&module_id=other").status_code == 401
+    assert http.get("/v1/search?text=chai&module_id=firm").status_code == 401
+    with firm.http() as admitted:
+        assert admitted.get("/v1/graph/context?q=chai&module_id=other").status_code == 404

@@ -1,0 +1,48 @@
+import asyncio
+import os
+
+import httpx2
+import mcp
+import pytest
+from mcp.client.streamable_http import streamable_http_client
+
+from harness import KNOTARY
+
+
+async def use_every_tool(transport, **options):
+    async with mcp.Client(transport, **options) as client:
+
+        async def call(tool, **arguments):
+            result = await client.call_tool(tool, arguments)
+            assert not result.is_error, result.content
+            return result.structured_content
+
+        tools = (await client.list_tools()).tools
+        assert {tool.name for tool in tools} == {"schema", "search", "ground", "expand", "query", "trace"}
+        assert all(tool.annotations.read_only_hint and tool.description for tool in tools)
+        assert (await call("schema"))["entities"][0]["name"] == "Firm"
+        [hit] = (await call("search", text="obrien"))["hits"]
+        traced = await call("trace", entity=hit["entity"], key=hit["key"])
+        assert traced["properties"][0]["current"]["origin"]["file"] == "firms.csv"
+        assert "Chai was late" in (await call("ground", prompt="Any news of chai?"))["text"]
+        assert len((await call("expand", entity="Sale", key=[2026, 10], labels=["HAS"]))["edges"]) == 2
+        cypher = "MATCH (g:Good {id: $id}) RETURN g.price AS price"
+        assert (await call("query", cypher=cypher, parameters={"id": "G1"}))["rows"] == [{"price": 1.5}]
+        refused = await client.call_tool("query", {"cypher": "MATCH (f:Firm) DELETE f"})
+        assert refused.is_error
+        assert "DELETE is not allowed" in refused.content[0].text
+
+
+@pytest.mark.parametrize("options", [{}, {"mode": "legacy"}], ids=["current", "legacy"])
+def test_over_http(firm, options):
+    async def run():
+        headers = {"authorization": f"Bearer {firm.session.token}"}
+        async with httpx2.AsyncClient(headers=headers, timeout=60, trust_env=False) as http:
+            await use_every_tool(streamable_http_client(f"{firm.url}/mcp", http_client=http), **options)
+
+    asyncio.run(run())
+
+
+def test_on_standard_input(firm):
+    command = mcp.StdioServerParameters(command=str(KNOTARY), args=["mcp"], cwd=firm.folder, env=dict(os.environ))
+    asyncio.run(use_every_tool(command))
