@@ -26,11 +26,13 @@ class Settings:
 
     @classmethod
     def from_environment(cls) -> "Settings":
+        transient = tuple(os.environ.get("KNOTARY_TRANSIENT", "").split())
+        ports = {name: port for name, port in DEFAULT_PORTS.items() if not (transient and name in FRONTS.values())}
         return cls(
             project=Path(os.environ.get("KNOTARY_PROJECT", ".")).resolve(),
             workspace=os.environ.get("KNOTARY_WORKSPACE", "default"),
-            addresses={name: chosen_address(name) or f"127.0.0.1:{port}" for name, port in DEFAULT_PORTS.items()},
-            transient=tuple(os.environ.get("KNOTARY_TRANSIENT", "").split()),
+            addresses={name: chosen_address(name) or f"127.0.0.1:{port}" for name, port in ports.items()},
+            transient=transient,
         )
 
     def environment(self) -> dict[str, str]:

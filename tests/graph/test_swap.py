@@ -70,3 +70,16 @@ def test_a_lost_or_broken_cache_is_made_again(p):
     [database] = p.data.glob("cache/graphs/*")
     database.write_bytes(b"rubbish" * 1000)
     assert p.one("MATCH (:Van)-[:BASED_AT]->(:Depot) RETURN count(*)") == 2
+    for part in ("arrays", "sqlite"):
+        p.stop()
+        [index] = p.data.glob(f"cache/indexes/*.{part}")
+        index.write_bytes(b"rubbish" * 1000)
+        assert p.session.client.search("leeds")["hits"][0]["key"] == ["D1"]
+
+
+def test_a_change_of_names_alone_makes_a_new_index(p):
+    p.table("id,a,b\n1,Oak,Elm\n", "key: id, name: a")
+    first = p.build()
+    p.table("id,a,b\n1,Oak,Elm\n", "key: id, name: b")
+    assert p.build()["digest"] == first["digest"]
+    assert [len(p.session.client.search("elm", snapshot=number)["hits"]) for number in (1, 2)] == [0, 1]

@@ -5,6 +5,7 @@ import socket
 import stat
 
 import psutil
+import httpx2
 import pytest
 
 from harness import eventually
@@ -84,6 +85,7 @@ def test_up_shares_its_services_on_loopback_and_logs_the_job(p):
             assert "Serving" in up.stderr.readline()
             p.cli("build")
             endpoints = p.json("status")["endpoints"]
+            assert httpx2.get(f"{endpoints['http']}/healthz", trust_env=False).json()["status"] == "ok"
             token = p.data / "keys/admin.token"
             assert stat.S_IMODE(token.stat().st_mode) == 0o600
             assert (

@@ -42,6 +42,7 @@ def test_doorman_gets_an_entity_its_neighbours_and_their_edges(http):
 
 def test_no_match_is_an_empty_array(http):
     assert doorman(http, 'This urgent notice about harb chairs "OR* (NEAR') == ([], set())
+    assert doorman(http, "".join(map(chr, range(0x4E00, 0x4F00)))) == ([], set())
     assert get(http, "edges", entities="") == get(http, "context", q="") == []
 
 

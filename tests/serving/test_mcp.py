@@ -6,7 +6,7 @@ import mcp
 import pytest
 from mcp.client.streamable_http import streamable_http_client
 
-from harness import KNOTARY
+from harness import KNOTARY, eventually
 
 
 async def use_every_tool(transport, **options):
@@ -41,6 +41,19 @@ def test_over_http(firm, options):
             await use_every_tool(streamable_http_client(f"{firm.url}/mcp", http_client=http), **options)
 
     asyncio.run(run())
+
+
+def test_on_standard_input_it_starts_what_it_needs_and_lets_others_build(p):
+    async def run():
+        command = mcp.StdioServerParameters(command=str(KNOTARY), args=["mcp"], cwd=p.folder, env=dict(os.environ))
+        async with mcp.Client(command) as client:
+            assert "no graph yet" in (await client.call_tool("schema")).content[0].text
+            await asyncio.to_thread(p.cli, "build")
+            return (await client.call_tool("search", {"text": "leeds"})).structured_content
+
+    p.depots()
+    assert asyncio.run(run())["hits"][0]["key"] == ["D1"]
+    eventually(lambda: not p.processes())
 
 
 def test_on_standard_input(firm):

@@ -30,7 +30,7 @@ def export(
     context: grpc.ServicerContext,
 ) -> Iterator[pb.ExportResponse]:
     if form == pb.EXPORT_FORMAT_KUZU:
-        yield from _pieces(snapshot.number, [("graph.kuzu", snapshot.path)])
+        yield from _pieces(snapshot.number, [("graph.kuzu", snapshots.database_of(snapshot))])
     elif form in _WRITERS:
         with (
             snapshots.state_of(snapshot.number) as (_, state),

@@ -105,6 +105,8 @@ def _write_column(out: ArrayWriter, name: str, kind: str, chunks: Iterable[pa.Ar
             _write_column(out, f"{name}/items", "text", items())
         else:
             out.add(name, "B", texts())
-        out.add(f"{name}/ends", "q", [raw_bytes(pc.cumulative_sum(pa.concat_arrays(lengths)))])
+        ends = pc.cumulative_sum(pa.concat_arrays(lengths))
+        stored, code = (pa.uint32(), "I") if ends[-1].as_py() < 2**32 else (pa.int64(), "q")
+        out.add(f"{name}/ends", code, [raw_bytes(ends.cast(stored))])
     if any(flags.false_count for flags in present):
         out.add(f"{name}/present", "B", (raw_bytes(flags.cast(pa.uint8())) for flags in present))

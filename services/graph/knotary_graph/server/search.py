@@ -13,7 +13,6 @@ from knotary_graph.server.paging import page_token, within
 from knotary_graph.server.snapshots import Snapshot
 
 MAX_CHARACTERS = MAX_HITS = 1000
-MAX_WORDS = 64
 MAX_NAMES = 10_000
 _DEFAULT_HITS = 20
 _MAX_DEPTH = 100_000
@@ -64,7 +63,6 @@ def _matches(
 ) -> Iterator[tuple[pb.MatchKind.ValueType, Sequence[int]]]:
     places, name = snapshot.graph.places(request.entities), words_of(request.text)
     words = [word for word in dict.fromkeys(name) if word not in SIGNS]
-    within("The number of words", len(words), MAX_WORDS)
     if words:
         yield pb.MATCH_KIND_NAME, snapshot.names.named(" ".join(name), places, most)
     if not request.whole_words:

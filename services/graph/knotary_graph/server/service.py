@@ -131,7 +131,7 @@ class GraphService(graph_pb2_grpc.GraphServiceServicer):
         stalled.start()
         try:
             with self._snapshots.reading(request.snapshot) as snapshot:
-                for batch in self._workers.query(snapshot.path, request, context.is_active):
+                for batch in self._workers.query(self._snapshots.database_of(snapshot), request, context.is_active):
                     batch.snapshot = snapshot.number
                     yield batch
         finally:

@@ -77,6 +77,10 @@ class Snapshots:
         with self._states.held(commit):
             yield commit.snapshot, self._states.recover(commit)
 
+    def database_of(self, snapshot: Snapshot) -> Path:
+        """Its file, made again if the cache was deleted under the server."""
+        return snapshot.path if snapshot.path.exists() else self._databases.ensure(snapshot.state)
+
     def await_swap(self, after: int, seconds: float) -> bool:
         """Whether a later snapshot than `after` came to be served within the time."""
         if self._current is None:

@@ -43,13 +43,21 @@ def ground(
         write_ref(graph, one.node, entity)
 
     headed = [one.node for one in named if not one.ambiguous and text.add_heading(one)]
-    headed += [one.node for one in named if one.ambiguous and text.add_heading(one)]
+    # The candidates for shared names leave half the room for facts, and come back for what is left of it.
+    half, waiting = text.room // 2, []
+    for one in sorted((one for one in named if one.ambiguous), key=lambda one: one.turn):
+        if text.room > half and text.add_heading(one):
+            headed.append(one.node)
+        else:
+            waiting.append(one)
     misses = 0
     for finding in findings(graph, headed, facts, passages, check):
         if text.add(finding):
             _write(graph, finding, response)
         elif (misses := misses + 1) == _MISSES:
             break
+    for one in waiting:
+        text.add_heading(one)
     for record in sorted(text.cited):
         response.citations.add(record=record, source=envelope(record).source, file=envelope(record).path)
     response.text, response.truncated = str(text), too_many or bool(misses) or len(headed) < len(named)

@@ -14,6 +14,8 @@ class Named(NamedTuple):
     node: int
     matched: str
     ambiguous: bool
+    # Its place among the candidates for its name.
+    turn: int
 
 
 def named_in(snapshot: Snapshot, prompt: str, check: Callable[[], None]) -> tuple[list[Named], bool]:
@@ -35,10 +37,10 @@ def named_in(snapshot: Snapshot, prompt: str, check: Callable[[], None]) -> tupl
     # Every name gets its first candidate before any gets a second, so one common name crowds out no other.
     turns = sorted((turn, order, node) for order, name in enumerate(names) for turn, node in enumerate(holders[name]))
     found: dict[int, Named] = {}
-    for _, order, node in sorted(turns[:MAX_ENTITIES], key=lambda turn: (turn[1], turn[0])):
+    for turn, order, node in sorted(turns[:MAX_ENTITIES], key=lambda one: (one[1], one[0])):
         ambiguous = len(holders[names[order]]) > 1
         if node not in found or (found[node].ambiguous and not ambiguous):
-            found[node] = Named(node, names[order], ambiguous)
+            found[node] = Named(node, names[order], ambiguous, turn)
     return list(found.values()), len(turns) > MAX_ENTITIES
 
 

@@ -21,7 +21,7 @@ class Text:
     def __init__(self, graph: Graph, snapshot: int, budget: int, envelope: Callable[[int], Envelope]) -> None:
         self._graph, self._envelope = graph, envelope
         self._opening = _OPENING.format(snapshot)
-        self._room = budget - len(self._opening)
+        self.room = budget - len(self._opening)
         # The lines about each node, each with what it is sorted by.
         self._lines: dict[int, list[tuple[tuple[int, int], str]]] = {}
         self._shown = Counter[tuple[int, int, int]]()
@@ -72,9 +72,9 @@ class Text:
             envelope = self._envelope(record)
             citation = f"[{record}] {_quoted(envelope.path or envelope.source)}"
         needed = len(line) + 1 + (len(citation) + 1 if citation else 0) + reserved
-        if needed > self._room:
+        if needed > self.room:
             return False
-        self._room -= needed
+        self.room -= needed
         self._lines.setdefault(about, []).append((order, line))
         self.cited.setdefault(record, citation)
         return True
