@@ -5,7 +5,13 @@ import pytest
 
 from knotary.errors import BadRequestError, NoSnapshotError, NotFoundError
 from knotary.rpc.channel import calling
-from knotary.v1.graph_pb2 import GetSchemaRequest
+from knotary.v1.graph_pb2 import (
+    EXPORT_FORMAT_GRAPHML,
+    EXPORT_FORMAT_NEO4J,
+    EXPORT_FORMAT_PARQUET,
+    ExportRequest,
+    GetSchemaRequest,
+)
 from knotary.v1.graph_pb2_grpc import GraphServiceStub
 from knotary.v1.node_pb2 import GetNodeRequest
 from knotary.values import from_value, to_value
@@ -49,6 +55,30 @@ def test_a_node_is_found_by_a_key_of_any_types(p):
     for number, key in enumerate(keys):
         assert get(p, f"E{number}", *(FULL[part] for part in key))["n"] == -7
         assert get(p, f"E{number}", *(str(FULL[part]) for part in key))["n"] == -7
+
+
+def test_empty_columns_entities_and_graphs_can_be_read(p, tmp_path):
+    p.model(f"""
+        sources: {{t: t.csv, none: none.csv}}
+        entities:
+          T: {{from: t, key: id, name: [s, n], aliases: [l, e, day], types: {TYPES[:-1]}, e: list}}}}
+          E: {{from: none, key: id, name: id}}
+        relationships: {{R: {{from: T.s, to: E}}}}
+    """)
+    p.write("t.csv", "id;s;n;x;d;b;day;at;l;e\nK;;;;;;;;;[]\n")
+    p.write("none.csv", "id\n")
+    p.build()
+    graph = p.session.client
+    [node] = graph.nodes()["nodes"]
+    assert (node["name"], {value for value in node["properties"].values() if value}) == ("K", {"K"})
+    assert (
+        graph.expand("T", "K", labels=["R"])["edges"] == graph.batch_get([{"entity": "E", "key": "K"}])["nodes"] == []
+    )
+    for form, count in [(EXPORT_FORMAT_PARQUET, 3), (EXPORT_FORMAT_NEO4J, 4), (EXPORT_FORMAT_GRAPHML, 1)]:
+        pieces = GraphServiceStub(p.session.channel).Export(ExportRequest(format=form))
+        assert len({piece.file for piece in pieces if piece.file}) == count
+    p.order(clear_entire_graph=True)
+    assert graph.search("K")["hits"] == graph.ground("K")["entities"] == graph.nodes()["nodes"] == []
 
 
 def test_odd_names_are_only_names(p):

@@ -4,8 +4,8 @@ import signal
 import socket
 import stat
 
-import psutil
 import httpx2
+import psutil
 import pytest
 
 from harness import eventually

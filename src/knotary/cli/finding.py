@@ -30,8 +30,8 @@ def search(target: Target, text: str, entities: tuple[str, ...], limit: int, sna
     """Find nodes by name, alias or key. Each word may be the start of one; case and accents do not matter.
 
     \b
-    knotary search "harb mar"
-    knotary search rope --entity Product --json
+    knotary search "kestrel ferr"
+    knotary search pump --entity Product --json
     """
     with connect(target, READING) as session:
         found = session.client.search(text, entities=entities, limit=limit, snapshot=snapshot)
@@ -109,7 +109,7 @@ def ground(target: Target, text: str, budget: int, snapshot: int, as_json: bool)
     """Print what the graph knows about the entities that a prompt names. TEXT - reads standard input.
 
     \b
-    knotary ground "Who looks after Harbourside Marina?"
+    knotary ground "Who looks after Kestrel Ferries?"
     """
     prompt = sys.stdin.read(_MAX_PROMPT_CHARACTERS) if text == "-" else text
     with connect(target, READING) as session:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from knotary.cli.terminal import say
-from knotary.errors import BadRequestError, UnavailableError
+from knotary.errors import BadRequestError, BadSetupError, UnavailableError
 from knotary.keys import ADMIN, Keys
 from knotary.runner.folder import Folder
 from knotary.runner.stack import Stack
@@ -62,9 +62,17 @@ class Session:
 
     def ledger(self) -> "LedgerClient":
         from knotary.ledger.client import LedgerClient
+        from knotary.rpc.addresses import Address, is_loopback
         from knotary.rpc.channel import open_channel
 
-        return LedgerClient(open_channel(self.addresses.get("ledger") or self.status().endpoints["ledger"], self.token))
+        address = self.addresses.get("ledger")
+        if not address:
+            address = self.status().endpoints["ledger"]
+            theirs, ledgers = (Address.parse(one).host for one in (self.addresses["graph"], address))
+            # The server's loopback is not ours: the token would go to whatever listens here.
+            if is_loopback(ledgers) and not is_loopback(theirs):
+                raise BadSetupError(f"The ledger of {theirs} listens only there. Set KNOTARY_LEDGER_ADDRESS on it.")
+        return LedgerClient(open_channel(address, self.token))
 
 
 def checked_workspace(project: Path) -> str:

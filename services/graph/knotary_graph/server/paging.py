@@ -43,4 +43,4 @@ def page_start(request: Paged) -> tuple[int, list[int]]:
 def _check(request: Paged, numbers: str) -> str:
     asked = type(request).FromString(request.SerializeToString())
     asked.snapshot, asked.limit, asked.page_token = 0, 0, numbers
-    return hashlib.sha256(asked.SerializeToString(deterministic=True)).hexdigest()[:16]
+    return hashlib.sha256(asked.DESCRIPTOR.name.encode() + asked.SerializeToString(deterministic=True)).hexdigest()[:16]
