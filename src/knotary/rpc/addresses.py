@@ -3,7 +3,6 @@
 import ipaddress
 import os
 import re
-import ssl
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -59,6 +58,8 @@ def server_identity(address: Address) -> tuple[Path, Path]:
     if not (chain and key):
         why = "asks for" if is_loopback(address.host) else "is not a loopback address, so it needs"
         raise BadSetupError(f"{address} {why} TLS. Set KNOTARY_TLS_CERT and KNOTARY_TLS_KEY.")
+    import ssl  # Slow to import, and every command imports this module.
+
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(chain, key, password="")
     except OSError as error:

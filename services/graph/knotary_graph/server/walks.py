@@ -9,7 +9,7 @@ from knotary_graph.index import ROW_BITS
 from knotary_graph.index.graph import Edges, Graph, Side
 
 MAX_REACHED = 2_000_000
-_CHECK_EVERY = 256
+_CHECK_EVERY, _SAMPLE_NODES = 256, 32
 
 Edge = tuple[Edges, int]
 # A depth, a node at that depth, one of its sides, and a position in that side.
@@ -34,6 +34,12 @@ class Walk:
             raise LimitError(f"That reaches more than {MAX_REACHED:,} nodes. Name some labels, or go less far.")
         self.levels.append(level - self._reached)
         self._reached |= level
+
+    def edges_ahead(self) -> float:
+        """About how many edges the next `spread` would follow."""
+        sample = list(islice(self.levels[-1], _SAMPLE_NODES))
+        edges = sum(len(side.run(node)) for node in sample for side in self._sides(node >> ROW_BITS))
+        return edges * len(self.levels[-1]) / max(1, len(sample))
 
     def edges(self, depth: int, start: Sequence[int]) -> Iterator[tuple[Place, Edge]]:
         """Each edge that is followed within the depth, once, from the place `start` on."""
@@ -87,11 +93,11 @@ def shortest_paths(
     limit: int,
     check: Callable[[], None],
 ) -> Iterator[list[Edge]]:
-    """Spreads from both ends until they meet, always from the one with fewer nodes in hand."""
+    """Spreads from both ends until they meet, always from the one with fewer edges ahead."""
     forwards, backwards = sides
     head, tail = Walk(start, forwards, check), Walk(end, backwards, check)
     while not (middle := head.levels[-1] & tail.levels[-1]):
-        smaller = min(head, tail, key=lambda walk: len(walk.levels[-1]))
+        smaller = min(head, tail, key=Walk.edges_ahead)
         if not smaller.levels[-1] or len(head.levels) + len(tail.levels) - 2 == max_length:
             return
         smaller.spread()
