@@ -14,9 +14,13 @@ from knotary.steps import Step
 from knotary.v1.record_pb2 import ImportMode, ImportRun, RecordKind
 from knotary.v1.state_pb2 import EntityState, ImportState, ImportSummary
 from knotary_staging.reading.files import File, UnreadableFileError
+from knotary_staging.reading.recipe import Recipe
 from knotary_staging.reading.rows import Rows, typed_rows
 from knotary_staging.reading.tables import Cells, read_tables
+from knotary_staging.rejects import check_rejects, with_rejects
 from knotary_staging.staged import Staged
+
+_MAX_FILE_NOTES = 5
 
 
 class Importer:
@@ -25,6 +29,9 @@ class Importer:
         self._entity = model.entities[name]
         self.staged = Staged(step.bench, state.staged, self._entity.key)
         self.notes: list[str] = []
+        # Nodes that outlived a staging Clear keep their types too.
+        tables = [state.staged] if state.restaged else [state.nodes, state.staged]
+        self._types = {fold(one.name): one.type for table in tables if table.rows for one in table.properties}
 
     def run(self, build: Pinned, runs: Sequence[ImportRun], *, replaying: bool = False) -> list[ImportSummary]:
         """When history is replayed, a file may lack any column but the key."""
@@ -52,6 +59,7 @@ class Importer:
     def _inputs(self, build: Pinned, runs: Sequence[ImportRun]) -> str:
         return fingerprint(
             [(run.id, run.mode, run.distinct, self._unread(build, run)) for run in runs],
+            [self._entity.all_imports[run.id].max_rejects for run in runs],
             [(other.label, self._content(build, other.source)) for run in runs for other in self._sparing(run)],
         )
 
@@ -80,70 +88,107 @@ class Importer:
         fresh = set(records) - set(from_ranges(before.records))
         summary = ImportSummary(entity=self._name, id=run.id, mode=run.mode)
         deleting, was_empty = run.mode == ImportMode.IMPORT_MODE_DELETE, not self.staged
-        keys = []
-        for cells in self._read(records, rules):
-            if not deleting:
-                self._check_columns(cells, before, rules, set() if replaying or pushed else fresh)
-            rows = self._typed(cells, rules, keys_only=deleting)
-            summary.read += rows.read
-            keys.append(self.staged.keys_of(rows))
-            if not deleting:
-                self.staged.apply(rows, run.mode, fresh, build.time_micros, summary)
+        recipe = self._recipe(rules, keys_only=deleting)
+        past_allowance = self._past_rules(build, run) if replaying else None
+        tables = self._read(records, recipe, list(before.properties), tolerant=bool(past_allowance))
+        if not deleting:
+            self._check_columns(tables, before, rules, set() if replaying or pushed else fresh)
+        parts = [typed_rows(self._step.bench, cells, recipe) for cells in tables]
+        summary.read = sum(part.read for part in parts)
+        allowed = max(one.rejects_allowed(summary.read) for one in (rules, past_allowance) if one)
+        summary.rejected = check_rejects(self._step.bench, parts, allowed)
+        # A batch is read only once, so what was set aside from it must stay in view.
+        rejects = with_rejects(self._step.bench, self._state.rejects, run.id, parts, replacing=not pushed)
+        self._state.rejects.CopyFrom(rejects)
+        if summary.rejected:
+            self.notes.append(f"{self._name}: {summary.rejected:,} bad rows were set aside. See `knotary rejects`.")
+        parts = [part for part in parts if part.properties]
+        keys = [self.staged.keys_of(part) for part in parts]
 
         if deleting:
             summary.removed = self.staged.remove(keys, present=True)
-        elif run.mode == ImportMode.IMPORT_MODE_MERGE and records:  # With its only file retracted, it never ran.
-            summary.removed = self.staged.remove([*keys, *self._spared_keys(build, run)], present=False)
+        else:
+            for rows in self.staged.merged(parts):
+                self.staged.apply(rows, run.mode, fresh, build.time_micros, summary)
+        if run.mode == ImportMode.IMPORT_MODE_MERGE and records:  # With its only file retracted, it never ran.
+            summary.removed = self._remove_absent(parts + self._spared_rows(build, run))
         if not (deleting or was_empty or pushed):
             summary.kept = self.staged.count_absent(keys)
         used = summary.removed if deleting else summary.added + summary.updated + summary.unchanged
-        summary.skipped = summary.read - used
+        summary.skipped = summary.read - used - summary.rejected
         if not deleting:
             del before.records[:]
             before.records.extend(to_ranges(records))
         return summary
 
-    def _spared_keys(self, build: Pinned, run: ImportRun) -> Iterator[str]:
-        for other in self._sparing(run):
-            rules = other.model_copy(update={"duplicates": "first"})
-            for cells in self._read(self._content(build, other.source), rules):
-                yield self.staged.keys_of(self._typed(cells, rules, keys_only=True))
+    def _past_rules(self, build: Pinned, run: ImportRun) -> Import | None:
+        """What a build once set aside must not fail its replay because `max_rejects` has since been lowered."""
+        entity = build.model(self._step.records).entities.get(self._name)
+        rules = entity.all_imports.get(run.id) if entity else None
+        return rules if rules and rules.max_rejects != "0" else None
 
-    def _read(self, records: Sequence[int], rules: Import) -> Iterator[Cells]:
+    def _remove_absent(self, parts: Sequence[Rows]) -> int:
+        keys = [self.staged.keys_of(part) for part in parts if part.properties]
+        if not self.staged:
+            return 0
+        if (spared := self.staged.rejected_keys(parts, keys)) is not None:
+            return self.staged.remove([*keys, *spared], present=False)
+        if self.staged.count_absent(keys):
+            self.notes.append(
+                f"{self._name}: the merge removed nothing, since a bad row has no sure key and could be any row."
+                " Correct it, or skip it with `where`."
+            )
+        return 0
+
+    def _spared_rows(self, build: Pinned, run: ImportRun) -> list[Rows]:
+        parts = []
+        for other in self._sparing(run):
+            recipe = self._recipe(other.model_copy(update={"duplicates": "first"}), keys_only=True)
+            tables = self._read(self._content(build, other.source), recipe, [], tolerant=True)
+            parts += [typed_rows(self._step.bench, cells, recipe) for cells in tables]
+        return parts
+
+    def _recipe(self, rules: Import, *, keys_only: bool) -> Recipe:
+        return Recipe(self._entity, self._model.file.sources[rules.source], rules, self._types, keys_only)
+
+    def _read(self, records: Sequence[int], recipe: Recipe, expected: list[str], *, tolerant: bool) -> list[Cells]:
         def files() -> Iterator[File]:
             for entry in self._step.records.entries(records):
                 self._step.bench.check_cancelled()
-                yield File(
-                    entry.envelope.index, entry.envelope.path, rules.source, partial(self._step.records.pieces, entry)
-                )
+                envelope, pieces = entry.envelope, partial(self._step.records.pieces, entry)
+                from_database = envelope.kind == RecordKind.RECORD_KIND_ROWS
+                yield File(envelope.index, envelope.path, recipe.rules.source, pieces, from_database)
 
         vias = [use.name for use in self._model.property_uses if use.entity == self._name and use.place[-1] == "via"]
-        source = self._model.file.sources[rules.source]
-        return read_tables(self._step.bench, files(), source, rules, self._entity.key or vias)
+        wanted = recipe.wanted(self._entity.key or vias, expected, tolerant=tolerant)
+        return read_tables(self._step.bench, files(), recipe.source, recipe.rules, wanted)
 
-    def _typed(self, cells: Cells, rules: Import, *, keys_only: bool) -> Rows:
-        if keys_only and self._entity.key:
-            cells.names = [name for name in cells.names if fold(name) in map(fold, self._entity.key)]
-        return typed_rows(self._step.bench, cells, self._entity, self._model.file.sources[rules.source], rules)
-
-    def _check_columns(self, cells: Cells, before: ImportState, rules: Import, fresh: set[int]) -> None:
-        lost = _without(before.properties, [*cells.names, *cells.vacant])
-        new = _without(cells.names, before.properties)
-        for file, layout in zip(cells.files, cells.layouts, strict=True):
-            if file.record not in fresh:
-                continue
-            if lost:
-                renamed = f"If it is now {new[0]!r}, list both names" if new else "If it was renamed, list its names"
-                raise file.error(
-                    layout.header_line,
-                    f"it lacks the column {listed(lost)}, which the import {rules.label} had before. {renamed} in"
-                    " the import's `columns`; if it is gone for good, list the other columns there.",
-                )
-            if (layout.header_line or 1) > 1 and len(cells.files) == 1:
-                self.notes.append(f"{file.path}: the header is on line {layout.header_line}.")
-        if new and before.properties and fresh:
-            self.notes.append(f"{self._name}: the import {rules.label} has new columns: {listed(new)}.")
-        before.properties.extend(new)
+    def _check_columns(self, tables: Sequence[Cells], before: ImportState, rules: Import, fresh: set[int]) -> None:
+        notes = [note for cells in tables for note in cells.notes]
+        places = {order: cells for cells in tables for order in cells.files if not cells.layouts[order].blank}
+        for order, cells in sorted(places.items()):
+            file, layout = cells.files[order], cells.layouts[order]
+            new = _without(cells.names, before.properties)
+            if file.record in fresh:
+                if lost := _without(before.properties, [*cells.names, *cells.vacant]):
+                    renamed = (
+                        f"If it is now {new[0]!r}, list both names" if new else "If it was renamed, list its names"
+                    )
+                    raise file.error(
+                        layout.header_line,
+                        f"it lacks the column {listed(lost)}, which the import {rules.label} had before. {renamed} in"
+                        " the import's `columns`; if it is gone for good, list the other columns there.",
+                    )
+                if layout.note:
+                    notes.append(f"{file.path}: {layout.note}")
+                if (layout.header_line or 1) > 1:
+                    notes.append(f"{file.path}: the header is on line {layout.header_line}.")
+            if new and before.properties and fresh:
+                self.notes.append(f"{self._name}: the import {rules.label} has new columns: {listed(new)}.")
+            before.properties.extend(new)
+        self.notes += notes[:_MAX_FILE_NOTES]
+        if notes[_MAX_FILE_NOTES:]:
+            self.notes.append(f"{self._name}: there are {len(notes) - _MAX_FILE_NOTES:,} more such notes on files.")
 
 
 def _without(names: Iterable[str], others: Iterable[str]) -> list[str]:

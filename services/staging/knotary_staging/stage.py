@@ -1,6 +1,7 @@
 """The clear and import steps: brings each card's staged rows up to date."""
 
 from knotary.errors import BadInputError, listed
+from knotary.model.entity_mistakes import unknown_inputs
 from knotary.model.model import Model
 from knotary.model.names import fold
 from knotary.model.references import unknown_properties
@@ -14,6 +15,8 @@ from knotary.workbench import Workbench
 from knotary_staging.imports import Importer
 from knotary_staging.reading.files import UnreadableFileError
 from knotary_staging.staged import Staged
+
+_WHERE_IT_IS = {"path", "files", "url", "table", "query"}
 
 
 def stage(step: Step, pin: int, state: State) -> State:
@@ -45,8 +48,9 @@ def _definition(model: Model, name: str, build: Pinned) -> str:
         [one.record for one in build.pin.retracted if one.source in {i.source for i in entity.all_imports.values()}],
         {
             label: [
-                one.model_dump(exclude={"id", "source", "mode"}, exclude_defaults=True),
-                model.file.sources[one.source].model_dump(exclude={"path", "files"}, exclude_defaults=True),
+                one.model_dump(exclude={"id", "source", "mode", "max_rejects"}, exclude_defaults=True),
+                list(one.compute),  # Their order matters, and a fingerprint sorts a mapping.
+                model.file.sources[one.source].model_dump(exclude=_WHERE_IT_IS, exclude_defaults=True),
             ]
             for label, one in entity.all_imports.items()
         },
@@ -58,7 +62,7 @@ def _stage_card(step: Step, build: Pinned, model: Model, card: PinnedCard, state
     definition = _definition(model, name, build)
     redefined = entity.definition != definition
     if redefined or card.clear_staging:
-        for field in ("staged", "imports", "settled"):
+        for field in ("staged", "imports", "settled", "rejects"):
             entity.ClearField(field)
     if redefined:
         entity.ClearField("removed")
@@ -113,12 +117,15 @@ def _missing_properties(model: Model, card: PinnedCard, entity: EntityState) -> 
         for name, columns in (one.columns or {}).items() if had.get(label) else ():
             if fold(name) not in map(fold, had[label]):
                 place = ("entities", card.entity, "imports", position, "columns", name)
-                path = model.file.sources[one.source].path
+                path = model.file.sources[one.source].path or f"the source {one.source}"
                 mistakes.append(Mistake(place, f"{path} has no column {' or '.join(map(repr, columns))}."))
+        if had.get(label):
+            mistakes += unknown_inputs(one, had[label], ("entities", card.entity, "imports", position))
     writing = [label for label, one in imports.items() if one.mode != "delete"]
     reading = any(run.mode != ImportMode.IMPORT_MODE_DELETE for run in card.imports)
     if not mistakes and reading and all(had.get(label) for label in writing):
-        mistakes += unknown_properties(model, card.entity, [name for names in had.values() for name in names])
+        computed = [one.compute for one in imports.values()]
+        mistakes += unknown_properties(model, card.entity, [n for names in [*had.values(), *computed] for n in names])
     return mistakes
 
 

@@ -10,6 +10,7 @@ from knotary.sql import commas, micros, origin, sql_type, value
 from knotary.v1.record_pb2 import ImportMode
 from knotary.v1.state_pb2 import ImportSummary, Property, Table
 from knotary.workbench import ORIGIN_TYPE, Workbench, widened
+from knotary_staging.partial_rows import completed
 from knotary_staging.reading.rows import Rows
 
 
@@ -27,10 +28,24 @@ class Staged:
         return self._key or sorted((one.name for one in self.properties), key=fold)
 
     def widen(self, properties: Iterable[Property]) -> None:
+        properties = list(properties)
+        types = {fold(one.name): one.type for one in properties}
+        if not self._count and any(types.get(fold(one.name), one.type) != one.type for one in self.properties):
+            # With no rows, nothing holds a property to the type that its source once gave it.
+            self.properties = [Property(name=p.name, type=types.get(fold(p.name), p.type)) for p in self.properties]
+            self._rows, self._table = self._bench.entity_rows(Table(), self.properties), Table()
         known = {fold(one.name) for one in self.properties}
         wider = [*self.properties, *(one for one in properties if fold(one.name) not in known)]
         if len(wider) > len(self.properties):
             self._rows, self.properties = widened(self._rows, self.properties, wider), wider
+
+    def merged(self, parts: Sequence[Rows]) -> Sequence[Rows]:
+        """The tables to apply. Without a key, their order does not matter."""
+        if len(parts) < 2 or not self._key:
+            return parts
+        for part in parts:
+            self.widen(part.properties)
+        return [completed(self._bench, parts, self._key, self._rows)]
 
     def apply(
         self, rows: Rows, mode: ImportMode.ValueType, fresh: Collection[int], time_micros: int, summary: ImportSummary
@@ -66,6 +81,21 @@ class Staged:
         self.widen(one for one in rows.properties if not self._key or fold(one.name) in map(fold, self._key))
         has = {fold(one.name) for one in rows.properties}
         return f"select {commas(value(part) for part in self.key if fold(part) in has)} from {rows.table}"
+
+    def rejected_keys(self, parts: Sequence[Rows], keys: Sequence[str]) -> list[str] | None:
+        """The keys of bad rows, which must cause no removal. None if one of them could be any row."""
+        spared = []
+        for table in (part.rejected for part in parts if part.rejected):
+            if not self._key:
+                return None
+            key = commas(map(value, self._key))
+            # A key from cells that may have shifted is believed only if it names a row that would otherwise go.
+            doomed = f"(select {key} from {self._rows} old anti join {self._among(keys)})"
+            empty = " or ".join(f"{value(part)} is null" for part in self._key)
+            if self._bench.row(f"from {table} anti join {doomed} using ({key}) where not _aligned or {empty}"):
+                return None
+            spared.append(f"select {key} from {table}")
+        return spared
 
     def remove(self, keys: Sequence[str], *, present: bool) -> int:
         """Removes the rows whose key is, or is not, among the results of some `keys_of`."""
@@ -112,15 +142,13 @@ class Staged:
         has = {fold(one.name) for one in rows.properties}
         padding = [one for one in self.properties if not self._key and fold(one.name) not in has]
         names = [one.name for one in (*rows.properties, *padding)]
-        files = commas(
-            f"({order}, {file.record}, {int(file.record in fresh)})" for order, file in enumerate(rows.files)
-        )
+        files = commas(f"({order}, {file.record}, {int(file.record in fresh)})" for order, file in rows.files.items())
         columns = commas(["*", *(f"null::{sql_type(one.type)} as {value(one.name)}" for one in padding)])
-        origins = commas(f"null::{ORIGIN_TYPE} as {origin(name)}" for name in names)
+        origins = "".join(f"null::{ORIGIN_TYPE} as {origin(name)}, " for name in names if not rows.has_origins)
         if len(rows.files) == 1:
-            record = rows.files[0].record
+            [record] = (file.record for file in rows.files.values())
             provenance = f"{record} as _record, {int(record in fresh)} as _records"
-            return f"(select {columns}, {origins}, {provenance} from {rows.table})"
+            return f"(select {columns}, {origins}{provenance} from {rows.table})"
 
         values, key = commas(map(value, names)), commas(map(value, self.key))
         listed = (
@@ -128,20 +156,21 @@ class Staged:
         )
         if mode == ImportMode.IMPORT_MODE_INSERT:
             first = f"qualify _order = min(_order) over (partition by {key})"
-            return self._bench.temporary(f"select *, {origins}, 1 as _records from {listed} {first}")
+            return self._bench.temporary(f"select *, {origins}1 as _records from {listed} {first}")
         before = f"""select {values}, -1 as _order, 0 as _fresh
             from {self._rows} old semi join {listed} new on {self._same_key()}"""
         changes = f"""from (from {listed} union all by name {before})
             qualify row({values}) is distinct from lag(row({values})) over (partition by {key} order by _order)"""
         return self._bench.temporary(f"""
-            select *, {origins}, sum(_fresh) over same_key as _records from ({changes})
+            select *, {origins}sum(_fresh) over same_key as _records from ({changes})
             window same_key as (partition by {key}) qualify _order = max(_order) over same_key""")
 
     def _added_columns(self, rows: Rows, time_micros: int) -> str:
         has = {fold(one.name) for one in rows.properties}
+        own = {name: f"nullif({origin(name)}, (_record, _line)::{ORIGIN_TYPE})" for name in has if rows.has_origins}
         columns = (
             f"{value(one.name) if fold(one.name) in has else 'null'}::{sql_type(one.type)} as {value(one.name)},"
-            f" null::{ORIGIN_TYPE} as {origin(one.name)}"
+            f" {own.get(fold(one.name), 'null')}::{ORIGIN_TYPE} as {origin(one.name)}"
             for one in self.properties
         )
         time = micros(time_micros)

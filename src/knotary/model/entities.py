@@ -1,14 +1,19 @@
 """The model's `entities`."""
 
+from collections.abc import Iterable
+from fractions import Fraction
 from functools import cached_property
 from typing import Literal
 
 from pydantic import Field
 
+from knotary.model.expressions import parse_expression
 from knotary.model.fields import (
+    ExpressionText,
     PropertyName,
     PropertyNames,
     PropertyType,
+    RowAllowance,
     Section,
     Text,
     Texts,
@@ -33,10 +38,33 @@ class Import(Section):
     """Which row to keep when a file has a key twice. By default that is an error."""
     columns: dict[PropertyName, Texts] | None = None
     """Property: column, or the names that the column has had. Only these are imported."""
+    compute: dict[PropertyName, ExpressionText] = Field(default_factory=dict)
+    """Property: a DuckDB expression over the row's properties, and those computed before it."""
+    where: ExpressionText | None = None
+    """A condition over the row's properties. Rows that fail it are skipped."""
+    max_rejects: RowAllowance = "0"
+    """How many bad rows may be set aside without failing the build: a number, or a percentage."""
 
     @property
     def label(self) -> str:
         return self.id or self.source
+
+    def rejects_allowed(self, read: int) -> int:
+        if self.max_rejects.endswith("%"):
+            return int(read * Fraction(self.max_rejects[:-1]) / 100)
+        return int(self.max_rejects)
+
+    def inputs_of(self, names: Iterable[str]) -> list[str]:
+        """The properties read from columns that these properties are, or are computed from."""
+        needed = {fold(name): name for name in names}
+        for name, text in reversed(self.compute.items()):
+            if needed.pop(fold(name), None):
+                needed |= {fold(used): used for used in parse_expression(text).properties}
+        return list(needed.values())
+
+    @property
+    def filtered_by(self) -> tuple[str, ...]:
+        return parse_expression(self.where).properties if self.where else ()
 
 
 class Entity(Import, ReaderOptions, GraphOptions):
@@ -62,7 +90,7 @@ class Entity(Import, ReaderOptions, GraphOptions):
         return {one.label: one for one in filled}
 
     def computes(self, name: str) -> bool:
-        return False
+        return any(fold(name) in map(fold, one.compute) for one in self.all_imports.values())
 
     def type_of(self, name: str) -> str:
         return next((kind for typed, kind in self.types.items() if fold(typed) == fold(name)), "text")

@@ -1,12 +1,16 @@
 """Mistakes in sources and entities."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from knotary.model.entities import Entity
+from knotary.errors import suggest
+from knotary.model.entities import Entity, Import
+from knotary.model.expressions import parse_expression
 from knotary.model.model import Model
 from knotary.model.names import fold
 from knotary.model.references import unknown, unknown_properties
 from knotary.model.yaml_tree import Mistake, Place
+
+_FILE_OPTIONS = {"format", "files", "delimiter", "quote", "comment", "encoding", "header", "sheet", "at", "totals"}
 
 
 def entity_mistakes(model: Model) -> Iterator[Mistake]:
@@ -15,15 +19,25 @@ def entity_mistakes(model: Model) -> Iterator[Mistake]:
         yield from _entity(model, name, entity)
         imports = entity.all_imports.values()
         if imports and all(one.columns for one in imports):
-            yield from unknown_properties(model, name, [column for one in imports for column in one.columns or ()])
+            yield from unknown_properties(
+                model, name, [n for one in imports for n in [*(one.columns or ()), *one.compute]]
+            )
     if not model.entities:
         yield Mistake(("entities",), "the model makes nothing. Add `entities` or `extraction`.")
 
 
 def _sources(model: Model) -> Iterator[Mistake]:
     for name, source in model.file.sources.items():
-        if bool(source.path) == source.push:
-            yield Mistake(("sources", name), f"the source {name} needs either `path` or `push: true`.")
+        if bool(source.path) + bool(source.url) + source.push != 1:
+            yield Mistake(("sources", name), f"the source {name} needs one of `path`, `url` and `push: true`.")
+        elif bool(source.table) + bool(source.query) != bool(source.url):
+            yield Mistake(("sources", name), "a `url` goes with either `table` or `query`.")
+        elif "://" in source.path:
+            yield Mistake(
+                ("sources", name, "path"), "a path names files. For a database, write {url: ..., table: ...}."
+            )
+        for option in sorted(source.model_fields_set & _FILE_OPTIONS) if source.url else ():
+            yield Mistake(("sources", name, option), f"`{option}` is for files, not for a database.")
         if source.delimiter in ("", source.quote):
             yield Mistake(("sources", name, "delimiter"), "the delimiter must be one character, and not the quote.")
 
@@ -48,10 +62,25 @@ def _entity(model: Model, name: str, entity: Entity) -> Iterator[Mistake]:
         yield from unknown("source", one.source, model.file.sources, (*here, "from"))
         if one.mode == "merge" and (source := model.file.sources.get(one.source)) and source.push:
             yield Mistake((*here, "mode"), "a pushed batch is never the whole table, so it cannot be merged.")
+        if len(set(map(fold, one.compute))) < len(one.compute):
+            yield Mistake((*here, "compute"), "`compute` names a property twice.")
         if one.columns is not None:
+            yield from unknown_inputs(one, one.columns, here)
             folded = {fold(column) for column in one.columns}
             if len(folded) < len(one.columns) or not folded or not all(one.columns.values()):
                 yield Mistake((*here, "columns"), "`columns` must name each property once, with its column.")
             for part in entity.key:
-                if fold(part) not in folded:
+                if fold(part) not in folded | set(map(fold, one.compute)):
                     yield Mistake((*here, "columns"), f"`columns` leaves out the key property {part!r}.")
+
+
+def unknown_inputs(rules: Import, columns: Iterable[str], place: Place) -> Iterator[Mistake]:
+    """Where an expression names a property that is neither among an import's columns nor computed before it."""
+    known = {fold(name): name for name in columns}
+    expressions: list[tuple[Place, str]] = [(("compute", name), text) for name, text in rules.compute.items()]
+    for here, text in expressions + ([(("where",), rules.where)] if rules.where else []):
+        for used in parse_expression(text).properties:
+            if fold(used) not in known:
+                advice = f"{suggest(used, known.values())} Text goes in 'single quotes'."
+                yield Mistake((*place, *here), f"the import {rules.label} has no property {used!r}.{advice}")
+        known[fold(str(here[-1]))] = str(here[-1])

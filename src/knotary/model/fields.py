@@ -10,7 +10,9 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic_core import PydanticCustomError
 
 from knotary.errors import suggest
+from knotary.model.expressions import parse_expression
 from knotary.model.names import property_name
+from knotary.model.urls import checked_url
 
 TYPES = ("text", "integer", "float", "boolean", "date", "timestamp", "list")
 DAY_ORDERS = ("day-first", "month-first")
@@ -89,6 +91,18 @@ def _zone(name: str) -> str:
     return name
 
 
+def _expression(text: str) -> str:
+    parse_expression(text)
+    return text
+
+
+def _allowance(given: object) -> str:
+    text = "".join(str(given).split())
+    if not re.fullmatch(r"[0-9]{1,18}|([0-9]{1,2}(\.[0-9]+)?|100)%", text):
+        raise ValueError(f"{given!r} is neither a number of rows nor a percentage such as 0.5%.")
+    return text
+
+
 Text = Annotated[str, Field(min_length=1)]
 Texts = Annotated[list[str], BeforeValidator(_as_list, json_schema_input_type=str | list[str])]
 Name = Annotated[str, AfterValidator(_name)]
@@ -100,3 +114,6 @@ Character = Annotated[str, AfterValidator(_character)]
 Encoding = Annotated[str, AfterValidator(_encoding)]
 DateOrder = Annotated[str, AfterValidator(_dates)]
 TimeZone = Annotated[str, AfterValidator(_zone)]
+DatabaseUrl = Annotated[str, AfterValidator(checked_url)]
+ExpressionText = Annotated[Text, AfterValidator(_expression)]
+RowAllowance = Annotated[str, BeforeValidator(_allowance, json_schema_input_type=int | str)]

@@ -1,6 +1,5 @@
 """A CSV file's rows as Arrow columns of trimmed text, each row with its line."""
 
-import functools
 import re
 from collections import deque
 from collections.abc import Iterator
@@ -12,41 +11,39 @@ from pyarrow import csv
 
 from knotary.errors import quoted
 from knotary.model.sources import Source
-from knotary_staging.reading.csv_layout import MAX_ROW_BYTES, Layout
-from knotary_staging.reading.csv_text import LINE_BREAK
+from knotary_staging.reading.csv_layout import Start, find_layout, split_row
+from knotary_staging.reading.csv_quotes import tidy_quotes
+from knotary_staging.reading.decoding import decode_to
 from knotary_staging.reading.files import File
+from knotary_staging.reading.layout import MAX_ROW_BYTES, BadRow, Block, Layout, Opened, Wanted
 
-_NULL = pa.scalar(None, pa.string())
-
-
-def read_cells(path: Path, layout: Layout, file: File, source: Source) -> Iterator[tuple[pa.Array, list[pa.Array]]]:
-    """Yields lines and columns, a block at a time. Nulls are applied, and rows of empty cells passed over."""
-    if path.stat().st_size <= layout.first_byte:
-        return
-    lines = _Lines(layout, file, source)
-    nulls = pa.array(["", *(text.strip() for text in source.nulls)], pa.string())
-    for block in _blocks(path, layout, source, lines):
-        numbers = lines.of(block)
-        columns = [pc.utf8_trim_whitespace(column) for column in block.columns]
-        filled = functools.reduce(pc.or_, (pc.not_equal(column, "") for column in columns))
-        if filled.false_count:
-            numbers, columns = numbers.filter(filled), [column.filter(filled) for column in columns]
-        yield numbers, [_with_nulls(column, nulls) for column in columns]
-    lines.finish()
+_LINE_BREAK = r"\r\n|\r|\n"
 
 
-def _with_nulls(column: pa.Array, nulls: pa.Array) -> pa.Array:
-    absent = pc.is_in(column, nulls) if len(nulls) > 1 else pc.equal(column, "")
-    return pc.if_else(absent, _NULL, column) if absent.true_count else column
+def open_csv(path: Path, file: File, source: Source, wanted: Wanted) -> Opened:
+    decode_to(path, file, source)
+    layout, start = find_layout(path, file, source, wanted)
+
+    def read(_positions: object) -> Iterator[Block | BadRow]:
+        tidy_quotes(path, start.byte, layout.delimiter, file, source)
+        if path.stat().st_size <= start.byte:
+            return
+        lines = _Lines(layout, start, file, source, tolerant=wanted.tolerant)
+        for block in _blocks(path, layout, start, source, lines):
+            yield Block(lines.of(block), dict(enumerate(map(pc.utf8_trim_whitespace, block.columns))))
+            yield from lines.bad_rows()
+        yield from lines.bad_rows()
+
+    return Opened(layout, read)
 
 
-def _blocks(path: Path, layout: Layout, source: Source, lines: "_Lines") -> Iterator[pa.RecordBatch]:
+def _blocks(path: Path, layout: Layout, start: Start, source: Source, lines: "_Lines") -> Iterator[pa.RecordBatch]:
     names = [str(position) for position in range(len(layout.names))]
     with pa.OSFile(str(path)) as text:
-        size = text.size() - layout.first_byte
+        size = text.size() - start.byte
         try:
             yield from csv.open_csv(
-                text.get_stream(layout.first_byte, size),
+                text.get_stream(start.byte, size),
                 # Only on one thread does Arrow number the rows that it cannot split.
                 csv.ReadOptions(column_names=names, use_threads=False, block_size=min(size + 1, MAX_ROW_BYTES)),
                 csv.ParseOptions(
@@ -65,10 +62,11 @@ def _blocks(path: Path, layout: Layout, source: Source, lines: "_Lines") -> Iter
 class _Lines:
     """Works out line numbers, which quoted line breaks and rows of the wrong width put out of step with rows."""
 
-    def __init__(self, layout: Layout, file: File, source: Source) -> None:
-        self._layout, self._file = layout, file
+    def __init__(self, layout: Layout, start: Start, file: File, source: Source, *, tolerant: bool) -> None:
+        self._layout, self._file, self._quote, self._tolerant = layout, file, source.quote, tolerant
+        self._bad: list[BadRow] = []
         self._blank = re.compile(rf"[\s{re.escape(layout.delimiter + source.quote)}]*")
-        self._rows, self._line = 0, layout.first_line
+        self._rows, self._line = 0, start.line
         self._misfits: deque[csv.InvalidRow] = deque()
         self._failing = False
 
@@ -76,7 +74,7 @@ class _Lines:
         """Arrow reads ahead, so the row's line is known only once the rows before it have been handed over."""
         if not self._failing:
             self._misfits.append(row)
-            self._failing = not self._blank.fullmatch(row.text)
+            self._failing = not (self._tolerant or self._blank.fullmatch(row.text))
         return "skip"
 
     def of(self, block: pa.RecordBatch) -> pa.Array:
@@ -84,7 +82,7 @@ class _Lines:
         for column in block.columns:
             text = column.buffers()[2].to_pybytes()
             if b"\n" in text or b"\r" in text:
-                heights = pc.add(heights, pc.count_substring_regex(column, LINE_BREAK))
+                heights = pc.add(heights, pc.count_substring_regex(column, _LINE_BREAK))
         runs = [heights[:0]]
         while len(heights):
             self._pass_misfits()
@@ -94,8 +92,11 @@ class _Lines:
             self._rows, self._line, heights = self._rows + len(run), ends[-1].as_py(), heights[len(run) :]
         return pa.concat_arrays(runs)
 
-    def finish(self) -> None:
+    def bad_rows(self) -> list[BadRow]:
+        """Those whose line has become known."""
         self._pass_misfits()
+        bad, self._bad = self._bad, []
+        return bad
 
     def unsplittable(self, error: Exception) -> Exception:
         self._pass_misfits()
@@ -107,9 +108,12 @@ class _Lines:
         while self._misfits and self._misfits[0].number == self._rows + 1:
             row = self._misfits.popleft()
             if not self._blank.fullmatch(row.text):
-                raise self._file.error(
-                    self._line,
+                reason = (
                     f"the row has {row.actual_columns} fields, but the header has {row.expected_columns}:"
-                    f" {quoted(row.text)}. Put quotes around a value that holds {self._layout.delimiter!r}.",
+                    f" {quoted(row.text)}. Put quotes around a value that holds {self._layout.delimiter!r}."
                 )
-            self._rows, self._line = self._rows + 1, self._line + 1 + len(re.findall(LINE_BREAK, row.text))
+                if not self._tolerant:
+                    raise self._file.bad_row(self._line, reason)
+                cells = split_row([row.text], 1, self._layout.delimiter, self._quote).cells
+                self._bad.append(BadRow(self._line, reason, row.text, [cell.strip() for cell in cells]))
+            self._rows, self._line = self._rows + 1, self._line + 1 + len(re.findall(_LINE_BREAK, row.text))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from knotary.errors import BadInputError
 
@@ -18,10 +19,19 @@ class File:
     path: str
     source: str
     pieces: Callable[[], Iterable[bytes]]
+    from_database: bool = False
+
+    def saved(self, path: Path) -> Path:
+        with path.open("wb") as out:
+            out.writelines(self.pieces())
+        return path
 
     def error(self, line: int | None, message: str) -> UnreadableFileError:
         place = self.path if line is None else f"{self.path}, line {line}"
         return UnreadableFileError(f"{place}: {message}", self.record)
+
+    def bad_row(self, line: int, reason: str) -> UnreadableFileError:
+        return self.error(line, f"{reason}\nAn import's `max_rejects` sets bad rows aside, and its `where` skips rows.")
 
     def option(self, setting: str) -> str:
         return f"`{setting}` on the source {self.source}"

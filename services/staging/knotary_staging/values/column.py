@@ -8,6 +8,7 @@ from knotary.errors import quoted
 from knotary.model.sources import Source
 from knotary.sql import commas, literal, value
 from knotary.workbench import Workbench
+from knotary_staging.reading.native import MARK
 from knotary_staging.reading.tables import Cells
 
 
@@ -28,21 +29,33 @@ class Column:
 
     @property
     def cell(self) -> str:
-        return value(self.name)
+        return value(self.name) if self.only_written else f"ltrim({value(self.name)}, {literal(MARK)})"
+
+    @property
+    def only_written(self) -> bool:
+        """Whether every cell is text that someone wrote."""
+        return all(layout.format == "csv" for layout in self.cells.layouts.values())
+
+    @property
+    def native(self) -> str:
+        """The condition that a cell was a number or a time in its file."""
+        return "false" if self.only_written else f"starts_with({value(self.name)}, {literal(MARK)})"
 
     def all_match(self, pattern: str) -> bool:
         return not self.bench.row(f"select 1 from {self.cells.table} where not {matches(self.cell, pattern)}")
 
     def survey(self, text: str, *aggregates: str) -> list[tuple[Any, ...]]:
         """For each file, its place and some aggregates over `cell` and `text`. Each file has its own conventions."""
-        cells = f"select _order, _line, {self.cell} as cell, {text} as text from {self.cells.table}"
+        cells = (
+            f"select _order, _line, {self.cell} as cell, {text} as text from {self.cells.table} where not {self.native}"
+        )
         return self.bench.rows(f"select _order, {commas(aggregates)} from ({cells}) group by 1 order by 1")
 
     def ambiguous(self, order: int, example: tuple[int, str], doubt: str, choices: str) -> Exception:
         file, (line, text) = self.cells.files[order], example
         return file.error(
             line,
-            f"the column {self.name} has {quoted(text)}, and no value in it shows {doubt}."
+            f"the column {self.name} has {quoted(text)}, and its other values do not settle {doubt}."
             f" Set {choices} on the source {file.source}.",
         )
 

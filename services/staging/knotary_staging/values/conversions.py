@@ -1,6 +1,7 @@
 """The conversion of each property type."""
 
 from knotary.sql import commas, literal
+from knotary_staging.reading.layout import MAX_ROW_BYTES
 from knotary_staging.values.column import Column, Conversion
 from knotary_staging.values.numbers import number
 from knotary_staging.values.times import date_or_time
@@ -12,7 +13,7 @@ _FALSE = ("false", "f", "no", "n", "0", "off", "falsch", "nein", "faux", "non", 
 
 def conversion(column: Column) -> Conversion:
     if column.type == "text":
-        return Conversion(f"nfc_normalize({column.cell})", "")
+        return _text(column)
     if column.type == "list":
         return _list(column)
     if column.type == "boolean":
@@ -20,7 +21,18 @@ def conversion(column: Column) -> Conversion:
     else:
         sql, complaint = date_or_time(column) if column.type in ("date", "timestamp") else number(column)
     return Conversion(
-        sql, f"{complaint} If it stands for no value, list it in {column.cells.files[0].option('nulls')}."
+        sql, f"{complaint} If it stands for no value, list it in {column.cells.first_file.option('nulls')}."
+    )
+
+
+def _text(column: Column) -> Conversion:
+    text = f"nfc_normalize({column.cell})"
+    if column.only_written:  # The CSV reader has seen to both.
+        return Conversion(text, "")
+    # DuckDB's normalisation would cut the text at a NUL.
+    sound = f"strlen({column.cell}) <= {MAX_ROW_BYTES} and not contains({column.cell}, chr(0))"
+    return Conversion(
+        f"case when {sound} then {text} end", f"which holds a NUL, or is longer than {MAX_ROW_BYTES // 2**20} MiB."
     )
 
 
@@ -32,8 +44,11 @@ def _boolean(column: Column) -> Conversion:
 def _list(column: Column) -> Conversion:
     cell = column.cell
     flat = f"json_type({cell}) = 'ARRAY' and not list_has_any(json_type({cell}, '$[*]'), ['ARRAY', 'OBJECT'])"
-    items = f"list_transform(json_extract_string({cell}, '$[*]'), lambda item: nfc_normalize(trim(item)))"
+    flat += rf" and not regexp_matches({cell}, '(^|[^\\])(\\\\)*\\u0000') and strlen({cell}) <= {MAX_ROW_BYTES}"
+    # Numbers are put in quotes first: DuckDB would pass them through a double.
+    texts = rf"""regexp_replace({cell}, '"((?:[^"\\]|\\.)*)"|(-?\d[-+.\deE]*)', '"\1\2"', 'g')"""
+    items = f"list_transform(json_extract_string({texts}, '$[*]'), lambda item: nfc_normalize(trim(item)))"
     return Conversion(
         f"case when json_valid({cell}) then case when {flat} then {items} end end",
-        'which is not a list such as ["a", "b"]. To join on separated text, leave it text and use `separator`.',
+        'which is not a list such as ["a", "b"]. To join on separated text, make it text in `types`, and use `separator`.',
     )

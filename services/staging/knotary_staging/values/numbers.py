@@ -8,29 +8,51 @@ MAX_DECIMAL_DIGITS = 15
 
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}'\N{RIGHT SINGLE QUOTATION MARK}"
 _EXPONENT = r"([eE][+-]?\d+)?"
+_SCIENTIFIC = r"[+-]?\d+([.,]\d*)?[eE][+-]?\d+"
+_WIDE, _NARROW = "".join(chr(0xFF10 + n) for n in range(10)) + "\uff0e\uff0c\uff0d\u2212", "0123456789.,--"
+# Spreadsheets shorten a longer number to 1.23E+11 when they save it, and its other digits are lost.
+_MAX_PADDED_DIGITS = 8
+_DOUBT = "which mark is the decimal one", '`decimal: "."` or `decimal: ","`'
 
 
 def number(column: Column) -> Conversion:
-    plain = r"[+-]?\d+" if column.type == "integer" else rf"[+-]?\d+(\.\d+)?{_EXPONENT}"
+    kind, cell = column.type, column.cell
+    plain = {"integer": r"[+-]?\d+", "float": rf"[+-]?\d+(\.\d+)?{_EXPONENT}"}.get(kind, r"[+-]?\d+(\.\d+)?")
     dot_is_decimal = column.source.decimal == "." or not (column.source.decimal or _semicolons(column))
-    if (dot_is_decimal or column.type == "integer") and column.all_match(plain):
-        sql = f"try_cast({column.cell} as bigint)" if column.type == "integer" else _exact(column.cell, column.type)
-    else:
-        signed = _signed(column.cell)
-        dot, comma = (let("text", signed, _canonical("text", mark)) for mark in ".,")
-        text = comma if column.source.decimal == "," else by_file(_comma_files(column, signed), comma, dot)
-        sql = let("digits", text, _exact("digits", column.type))
-    return Conversion(sql, _complaint(column.type))
+    workbooks = [order for order, layout in column.cells.layouts.items() if layout.format == "xlsx" and kind != "float"]
+    if (kind == "integer" or (dot_is_decimal and not workbooks)) and column.all_match(plain):
+        return Conversion(f"try_cast({cell} as bigint)" if kind == "integer" else _exact(cell, kind), _complaint(kind))
+    signed = _signed(cell)
+    dot, comma = (_canonical("text", mark) for mark in ".,")
+    text = comma if column.source.decimal == "," else by_file(_comma_files(column, signed), comma, dot)
+    text = let("text", signed, f"case when {matches('text', _SCIENTIFIC)} then replace(text, ',', '.') else {text} end")
+    # Excel keeps 15 digits of a number. What follows them in 0.30000000000000004 is noise from its arithmetic.
+    stored = by_file(workbooks, f"if(contains({cell}, '.'), printf('%.15g', try_cast({cell} as double)), {cell})", cell)
+    text = f"case when {column.native} then {stored} else {text} end"
+    if kind != "float":
+        text = let("given", text, _without_exponent("given", column.native))
+    return Conversion(let("digits", text, _exact("digits", kind)), _complaint(kind))
 
 
 def _semicolons(column: Column) -> set[int]:
     """Where semicolons part the cells, the comma is likely taken by decimals, and 1.234 may be a thousand."""
-    return {order for order, layout in enumerate(column.cells.layouts) if layout.delimiter == ";"}
+    return {order for order, layout in column.cells.layouts.items() if layout.delimiter == ";"}
+
+
+def _without_exponent(text: str, native: str) -> str:
+    """Moves the point, so that no digit passes through a double."""
+    parts = rf"regexp_extract({text}, '^([+-]?)(\d+)\.?(\d*)[eE]([+-]?\d{{1,3}})$', ['sign', 'whole', 'rest', 'power'])"
+    digits, point = "(part.whole || part.rest)", "(length(part.whole) + try_cast(part.power as integer))::integer"
+    moved = f"""part.sign || case
+        when {point} <= 0 then '0.' || repeat('0', -{point}) || {digits}
+        when {point} <= length({digits}) then left({digits}, {point}) || '.' || substr({digits}, {point} + 1)
+        when {point} <= {_MAX_PADDED_DIGITS} or {native} then rpad({digits}, {point}, '0') end"""
+    return f"case when {matches(text, _SCIENTIFIC)} then {let('part', parts, moved)} else {text} end"
 
 
 def _signed(cell: str) -> str:
     """Accountants write (5) and 5- for -5."""
-    return rf"regexp_replace(replace({cell}, chr(8722), '-'), '^(?:\((.*)\)|(.*\d)-)$', '-\1\2')"
+    return rf"regexp_replace(translate({cell}, '{_WIDE}', '{_NARROW}'), '^(?:\((.*)\)|(.*\d)-)$', '-\1\2')"
 
 
 def _group_marks(decimal_mark: str) -> str:
@@ -40,7 +62,7 @@ def _group_marks(decimal_mark: str) -> str:
 def _written_with(text: str, mark: str) -> str:
     group = _group_marks(mark)
     whole = rf"\d+|[1-9]\d{{0,2}}({group}\d{{3}})+|[1-9]\d?({group}\d\d)+{group}\d{{3}}"
-    return matches(text, rf"[+-]?(({whole})([{mark}]\d*)?|[{mark}]\d+){_EXPONENT}")
+    return matches(text, rf"[+-]?(({whole})([{mark}]\d*)?|[{mark}]\d+)")
 
 
 def _canonical(text: str, mark: str) -> str:
@@ -61,6 +83,8 @@ def _comma_files(column: Column, text: str) -> list[int]:
         first_where(f"{dot} and {comma} and contains(text, '.')"),
         first_where(f"{dot} and {comma} and contains(text, ',')"),
     ):
+        if commas and dots and (doubtful := either_dot or either_comma):
+            raise column.ambiguous(order, doubtful, *_DOUBT)
         if commas > dots:
             files.append(order)
         elif not dots:
@@ -69,17 +93,19 @@ def _comma_files(column: Column, text: str) -> list[int]:
                 (either_comma, either_dot) if column.type == "integer" else (either_dot, either_comma)
             )
             if doubtful := other or (plain_reading if order in semicolons else None):
-                raise column.ambiguous(
-                    order, doubtful, "which mark is the decimal one", '`decimal: "."` or `decimal: ","`'
-                )
+                raise column.ambiguous(order, doubtful, *_DOUBT)
     return files
 
 
 def _exact(text: str, kind: str) -> str:
     """DuckDB's own casts round, so whatever they would round is kept from them."""
     if kind == "float":
+        real = f"try_cast({text} as double)"
+        vanished = f"{real} = 0 and regexp_matches({text}, '^[^eE]*[1-9]')"
+        changed = f"""abs({real}) > 9e15 and {matches(text, r"[+-]?[0-9]*[1-9]")}
+            and try_cast({real} as hugeint) is distinct from try_cast({text} as hugeint)"""
         # Adding zero turns -0.0 into 0.0.
-        return f"case when isfinite(try_cast({text} as double)) then try_cast({text} as double) + 0.0 end"
+        return f"case when {vanished} then null when {changed} then null when isfinite({real}) then {real} + 0.0 end"
     if kind == "integer":
         whole = matches(text, r"[+-]?\d+(\.0*)?")
         return f"case when {whole} then try_cast(split_part({text}, '.', 1) as bigint) end"
@@ -91,9 +117,9 @@ def _exact(text: str, kind: str) -> str:
 
 def _complaint(kind: str) -> str:
     if kind == "integer":
-        return "which is not a whole number of up to 64 bits. Correct it, or change the column's entry in `types`."
+        return "which is not a whole number of up to 64 bits, with all its digits. Correct it, or change the column's entry in `types`."
     if kind == "float":
-        return "which is not a number. Correct it, or set the source's `decimal` if the mark was misread."
+        return "which is not a number that a float holds. Correct it, or set the source's `decimal` if the mark was misread."
     return (
         f"which does not fit {kind}, or {MAX_DECIMAL_DIGITS} significant digits, without rounding."
         " Correct it, or change the column's entry in `types`."

@@ -20,7 +20,7 @@ _NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 
 def date_or_time(column: Column) -> Conversion:
     zone = column.source.timezone
-    iso = _ISO_DAY if column.type == "date" else rf"{_ISO_DAY}([ T]\d\d:\d\d:\d\d(\.\d{{1,6}})?)?"
+    iso = _ISO_DAY if column.type == "date" else rf"{_ISO_DAY}([ T]\d\d:\d\d:\d\d(\.\d{{1,6}})?Z?)?"
     patterned = column.source.dates not in (None, *DAY_ORDERS)
     if (column.type == "date" or zone == "UTC") and not patterned and column.all_match(iso):
         sql = f"try_cast({column.cell} as {column.type})"
@@ -32,8 +32,12 @@ def date_or_time(column: Column) -> Conversion:
         complaint += " (one with a time of day is a timestamp)"
     elif zone != "UTC":
         complaint += f" (a time that {zone} skips or repeats needs its offset)"
-    option = column.cells.files[0].option("dates")
-    return Conversion(in_range, f"{complaint}. For another spelling, set {option} to a pattern such as '%d/%m/%y'.")
+    option = column.cells.first_file.option("dates")
+    return Conversion(
+        in_range,
+        f"{complaint}. For another spelling, set {option} to a pattern such as '%d/%m/%y'."
+        " A spreadsheet's serial number must be formatted as a date before it is saved.",
+    )
 
 
 def _parsed(column: Column) -> str:
@@ -50,10 +54,10 @@ def _parsed(column: Column) -> str:
         _check_pattern(column, pattern)
         # The pattern is the user's word on the order, so only a day that starts with its year may depart from it.
         iso_day = f"case when {matches('part.day', _ISO_DAY)} then try_cast(part.day as timestamp) end"
-        day = f"coalesce({_by_pattern('part.day', pattern)}, {iso_day})"
+        day = f"coalesce(case when not {column.native} then {_by_pattern('part.day', pattern)} end, {iso_day})"
     sql = let("part", parts, let("local", f"{day} + {_time_of_day()}", _typed(column, "local", _offset())))
     if pattern and re.search("%-?[HI]", pattern):
-        whole = _by_pattern(column.cell, pattern)
+        whole = f"case when not {column.native} then {_by_pattern(column.cell, pattern)} end"
         offset = "interval 0 second" if re.search("%[zZ]", pattern) else "null::interval"
         return f"coalesce({let('local', whole, _typed(column, 'local', offset))}, {sql})"
     return sql
@@ -63,7 +67,7 @@ def _check_pattern(column: Column, pattern: str) -> None:
     try:
         column.bench.run(f"select {_by_pattern(literal(''), pattern)}")
     except duckdb.Error as error:
-        file = column.cells.files[0]
+        file = column.cells.first_file
         raise file.error(None, f"{file.option('dates')} is not a pattern: {str(error).splitlines()[0]}") from None
 
 
@@ -75,7 +79,7 @@ def _by_pattern(text: str, pattern: str) -> str:
 
 def _words(day: str) -> str:
     """A day's three parts, with one space between them."""
-    bare = rf"regexp_replace(replace(lower({day}), 'sept ', 'sep '), '(\d)(st|nd|rd|th)\b', '\1')"
+    bare = rf"regexp_replace(regexp_replace(lower({day}), 'sept\b', 'sep'), '(\d)(st|nd|rd|th)\b', '\1')"
     return f"trim(regexp_replace({bare}, '[-/., ]+', ' ', 'g'))"
 
 
@@ -103,12 +107,13 @@ def _month_first_files(column: Column, parts: str) -> list[int]:
         f"count(*) filter ({numeric} and {second} > 12 and {first} <= 12)",
         first_where(f"{numeric} and {first} <> {second} and greatest({first}, {second}) <= 12"),
     ):
-        if months_first > days_first:
-            files.append(order)
-        elif either and not days_first:
+        # A column that has both orders settles nothing.
+        if either and bool(days_first) == bool(months_first):
             raise column.ambiguous(
                 order, either, "whether the day or the month comes first", "`dates: day-first` or `dates: month-first`"
             )
+        if months_first > days_first:
+            files.append(order)
     return files
 
 

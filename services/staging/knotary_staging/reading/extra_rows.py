@@ -1,0 +1,78 @@
+"""Rows that are no data: empty ones, the header again where files were joined, and totals at the end."""
+
+import functools
+import re
+from collections.abc import Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from knotary.model.names import fold
+from knotary.sql import commas, literal
+from knotary_staging.reading.files import File
+from knotary_staging.reading.layout import Block
+
+_TOTAL = re.compile(
+    r"((grand|sub|overall)[ -]?)?(totals?|totale|totaal|totalt|sum|summe|summa|somme|suma|(ins)?gesamt(summe|ergebnis)?)"
+    r"( g[eé]n[eé]ral| \(.*\))? ?:?|合计|总计|合計|итого|всего",
+    re.IGNORECASE,
+)
+_FIGURE = re.compile(r"\W{0,3}\d[\d\W]*([eE][+-]?\d+)?")
+
+
+def without_empty(block: Block) -> Block:
+    filled = None
+    for column in block.columns.values():
+        here = pc.fill_null(pc.not_equal(column, ""), False) if column.null_count else pc.not_equal(column, "")
+        filled = here if filled is None else pc.or_(filled, here)
+        if not filled.false_count:
+            return block
+    return block if filled is None else block.filter(filled)
+
+
+def without_headers(block: Block, header: Sequence[str], file: File) -> Block:
+    """With only one column, a value that is the column's name is still a value."""
+    named = [position for position, name in enumerate(header) if name.strip()]
+    if len(named) < 2:
+        return block
+    spellings = _spellings(tuple(header))
+    # The second column first: the first may hold the byte-order mark of a file that was joined on.
+    suspect = pc.is_in(block.columns[named[1]], spellings)
+    if not suspect.true_count:
+        return block
+    for position in named[2:]:
+        suspect = pc.and_(suspect, pc.is_in(block.columns[position], spellings))
+    names, repeats = list(map(fold, header)), []
+    for number in pc.indices_nonzero(suspect).to_pylist():
+        cells = [fold(cell.removeprefix("\ufeff").strip('"')) for cell in block.row(number)]
+        if cells == names:
+            repeats.append(number)
+        elif sorted(cells) == sorted(names):
+            problem = "this is the header again, with its columns in another order. Split the file here."
+            raise file.error(block.lines[number].as_py(), problem)
+    return block.filter(pc.invert(pc.is_in(pa.arange(0, len(block.lines)), pa.array(repeats, pa.int64()))))
+
+
+@functools.lru_cache(maxsize=16)
+def _spellings(header: tuple[str, ...]) -> pa.Array:
+    cases = (str, str.lower, str.upper, str.title)
+    return pa.array(sorted({case(name.strip()) for name in header for case in cases}), pa.string())
+
+
+def looks_like_totals(cells: Sequence[str]) -> bool:
+    label, *figures = [cell.strip() for cell in cells if cell.strip()] or [""]
+    return bool(_TOTAL.fullmatch(label) and figures and all(map(_FIGURE.fullmatch, figures)))
+
+
+def adds_up(figures: Sequence[tuple[str, str]]) -> str:
+    """An aggregate: whether some column's figure is the sum of its cells, with either decimal mark."""
+
+    def number(text: str, mark: str) -> str:
+        return f"try_cast(replace(regexp_replace({text}, '[^-+eE0-9{mark}]', '', 'g'), ',', '.') as decimal(38,9))"
+
+    sums = (
+        f"count({column}) > 1 and abs(sum({number(column, mark)}) - nullif({number(literal(figure), mark)}, 0)) < 1e-6"
+        for column, figure in figures
+        for mark in ".,"
+    )
+    return f"true in ({commas(['false', *sums])})"

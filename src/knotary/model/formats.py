@@ -1,0 +1,21 @@
+"""The formats of tables, and the extensions that stand for them."""
+
+from pathlib import PurePosixPath
+from typing import Literal
+
+TableFormat = Literal["csv", "json", "jsonl", "xlsx", "parquet"]
+
+COMPRESSIONS = {".gz": "gzip", ".zst": "zstd", ".zip": "zip"}
+TABLE_EXTENSIONS: dict[str, TableFormat] = {
+    **dict.fromkeys([".csv", ".tsv", ".tab", ".psv", ".txt", ".dat"], "csv"),
+    ".json": "json",
+    **dict.fromkeys([".jsonl", ".ndjson"], "jsonl"),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xls"], "xlsx"),
+    **dict.fromkeys([".parquet", ".pq"], "parquet"),
+}
+
+
+def extension_of(path: str) -> str:
+    """In lower case, and from under that of a compression."""
+    name = PurePosixPath(path.lower())
+    return name.with_suffix("").suffix if name.suffix in COMPRESSIONS else name.suffix
