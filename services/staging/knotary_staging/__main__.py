@@ -1,5 +1,6 @@
 from contextlib import AbstractContextManager
 
+from knotary.keys import Role
 from knotary.process import Process, run_service
 from knotary.rpc.server import Api, serving
 from knotary.v1.staging_pb2_grpc import add_StagingServiceServicer_to_server
@@ -7,7 +8,8 @@ from knotary_staging.service import StagingService
 
 
 def serve(process: Process) -> AbstractContextManager[None]:
-    api = Api("StagingService", add_StagingServiceServicer_to_server, StagingService(process), roles={})
+    roles = dict.fromkeys(["ListRejects", "ListUnmatched", "ListStaged"], Role.READER)
+    api = Api("StagingService", add_StagingServiceServicer_to_server, StagingService(process), roles)
     return serving(process.address, process.keys, [api])
 
 

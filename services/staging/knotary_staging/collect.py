@@ -4,11 +4,14 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from knotary.errors import BadInputError, BadRequestError, LimitError
+import webencodings
+
+from knotary.errors import BadInputError, BadModelError, BadRequestError, LimitError
 from knotary.ledger.client import Appender
 from knotary.ledger.records import MAX_BATCH_BYTES, MAX_CONTENT_BYTES, MAX_INLINE_BYTES, from_ranges, to_ranges
 from knotary.model.cards import cards_to_restage, pin_cards, sources_of
 from knotary.model.load import parse_model, read_model_file
+from knotary.model.urls import PASSWORD_ADVICE, holds_password
 from knotary.model.yaml_tree import Mistake
 from knotary.pinned import without_retracted
 from knotary.rules import fingerprint
@@ -17,6 +20,7 @@ from knotary.steps import Step
 from knotary.v1.ledger_pb2 import NewRecord, RecordHeader
 from knotary.v1.record_pb2 import Envelope, Pin, RecordKind, Retracted, SourceFiles
 from knotary.v1.staging_pb2 import CollectRequest
+from knotary_staging.databases.dump import dump_sources
 from knotary_staging.retractions import retractions
 from knotary_staging.source_paths import matching_files
 
@@ -27,6 +31,7 @@ _ENVELOPE_BYTES = 200
 def collect(step: Step, settings: Settings, request: CollectRequest) -> Pin:
     ledger = step.ledger
     content = read_model_file(settings.project)
+    _refuse_passwords(content)
     model = parse_model(content)
     if model.file.name != settings.workspace:
         problem = f"these services run the workspace {settings.workspace!r}. Restart them to change its name."
@@ -35,16 +40,27 @@ def collect(step: Step, settings: Settings, request: CollectRequest) -> Pin:
     retracted = retractions(step.records, ledger, request.parent, request.state)
     cards += cards_to_restage(model, cards, {one.source for one in retracted if one not in request.state.retracted})
     sources = sorted({source for card in cards for source in sources_of(model, card)})
-    found = {name: matching_files(settings, model, name) for name in sources if not model.file.sources[name].push}
+    found = {name: matching_files(settings, model, name) for name in sources if model.file.sources[name].path}
+    databases = {name: model.file.sources[name] for name in sources if model.file.sources[name].url}
+    for name, path in dump_sources(step.bench, settings, databases, step.report).items():
+        found[name] = {databases[name].table or f"{name} (query)": path}
 
     collector = _Collector(step, ledger, request.parent, sum(map(len, found.values())), retracted)
     pin = Pin(
         parent=request.parent, model=collector.model(content, request.state.model), cards=cards, retracted=retracted
     )
-    for source, files in found.items():
-        indexes = collector.source(source, files, request.state.sources.get(source, SourceFiles()))
+    for source, files in sorted(found.items()):
+        kind = RecordKind.RECORD_KIND_ROWS if source in databases else RecordKind.RECORD_KIND_FILE
+        indexes = collector.source(source, kind, files, request.state.sources.get(source, SourceFiles()))
         pin.sources.add(source=source, records=to_ranges(indexes), latest=model.file.sources[source].files == "latest")
     return pin
+
+
+def _refuse_passwords(model: bytes) -> None:
+    """In a comment too: the ledger keeps every byte."""
+    for line, text in enumerate(webencodings.decode(model, "utf-8")[0].split("\n"), 1):
+        if holds_password(text):
+            raise BadModelError(f"{MODEL_FILE}, line {line}: {PASSWORD_ADVICE}")
 
 
 class _Collector:
@@ -64,7 +80,9 @@ class _Collector:
             return earlier
         return self._ledger.append(self._header(RecordKind.RECORD_KIND_MODEL, "", MODEL_FILE, sha256), content).index
 
-    def source(self, source: str, files: dict[str, Path], earlier: SourceFiles) -> list[int]:
+    def source(
+        self, source: str, kind: RecordKind.ValueType, files: dict[str, Path], earlier: SourceFiles
+    ) -> list[int]:
         """The source's records in order of arrival: those that still stand, then the new ones by path."""
         spans = to_ranges(without_retracted(from_ranges(earlier.records), self._retracted))
         known = {e.path: e for span in spans for e in self._ledger.read(span.first, span.count)}
@@ -74,14 +92,16 @@ class _Collector:
             self._step.report(name, self._done, self._total)
             self._done += 1
             try:
-                if self._collect_file(source, name, path, known.get(name)):
+                if self._collect_file(source, kind, name, path, known.get(name)):
                     standing.add(name)
             except OSError as error:
                 raise BadInputError(f"{name} cannot be read: {error.strerror}.") from error
         self._flush()
         return [e.index for e in known.values() if e.path in standing] + [e.index for e in self._appended]
 
-    def _collect_file(self, source: str, name: str, path: Path, known: Envelope | None) -> bool:
+    def _collect_file(
+        self, source: str, kind: RecordKind.ValueType, name: str, path: Path, known: Envelope | None
+    ) -> bool:
         """Returns True if the known record still stands."""
         size = path.stat().st_size
         if size > MAX_CONTENT_BYTES:
@@ -91,7 +111,7 @@ class _Collector:
             whole.update(piece)
         if self._stands(source, name, whole.digest(), known):
             return True
-        header = self._header(RecordKind.RECORD_KIND_FILE, source, name, whole.digest())
+        header = self._header(kind, source, name, whole.digest())
         if size <= MAX_INLINE_BYTES:
             self._append_later(NewRecord(header=header, content=piece))
             return False

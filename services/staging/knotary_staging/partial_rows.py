@@ -26,7 +26,8 @@ def completed(bench: Workbench, parts: Sequence[Rows], key: Sequence[str], stage
             f"select {commas(columns)} from {part.table} join (values {records}) files(_order, _record) using (_order)"
         )
     arriving = bench.temporary(" union all by name ".join(selects))
-    before = f"select {commas(['-1 as _order', keys, *given(others, 'null')])} from {staged} semi join {arriving} using ({keys})"
+    before = f"""select {commas(["-1 as _order", keys, *given(others, "null")])}
+        from {staged} semi join {arriving} using ({keys})"""
     latest = (f"last_value({value(name)} ignore nulls) over so_far as {value(name)}" for name in others)
     unpacked = (f"{value(name)}.v as {value(name)}, {value(name)}.o as {origin(name)}" for name in others)
     unknown = (f"null::{ORIGIN_TYPE} as {origin(part)}" for part in key)

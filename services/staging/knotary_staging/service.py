@@ -9,6 +9,7 @@ from knotary.steps import StepRunner
 from knotary.v1 import staging_pb2 as pb
 from knotary.v1.staging_pb2_grpc import StagingServiceServicer
 from knotary_staging.collect import collect
+from knotary_staging.inspection import Inspector
 from knotary_staging.relate import relate
 from knotary_staging.stage import stage
 
@@ -16,6 +17,7 @@ from knotary_staging.stage import stage
 class StagingService(StagingServiceServicer):
     def __init__(self, process: Process) -> None:
         self._settings, self._steps = process.settings, StepRunner(process)
+        self._inspector = Inspector(process)
 
     def Collect(self, request: pb.CollectRequest, context: grpc.ServicerContext) -> Iterator[pb.CollectResponse]:
         return self._steps.run(
@@ -40,3 +42,14 @@ class StagingService(StagingServiceServicer):
             lambda step: pb.RelateResponse(state=relate(step, request.state)),
             lambda progress: pb.RelateResponse(progress=progress),
         )
+
+    def ListRejects(self, request: pb.ListRejectsRequest, context: grpc.ServicerContext) -> pb.ListRejectsResponse:
+        return self._inspector.rejects(request)
+
+    def ListUnmatched(
+        self, request: pb.ListUnmatchedRequest, context: grpc.ServicerContext
+    ) -> pb.ListUnmatchedResponse:
+        return self._inspector.unmatched(request)
+
+    def ListStaged(self, request: pb.ListStagedRequest, context: grpc.ServicerContext) -> pb.ListStagedResponse:
+        return self._inspector.staged(request)

@@ -3,11 +3,15 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from google.protobuf.internal import containers as _containers
 from knotary.v1 import build_pb2 as _build_pb2
 from knotary.v1 import record_pb2 as _record_pb2
 from knotary.v1 import state_pb2 as _state_pb2
+from knotary.v1 import value_pb2 as _value_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -194,3 +198,331 @@ class RelateResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RelateResponse: _TypeAlias = RelateResponse  # noqa: Y015
+
+@_typing.final
+class Reject(_message.Message):
+    """A row, or a document, that could not be read."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ENTITY_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    PATH_FIELD_NUMBER: _builtins.int
+    RECORD_FIELD_NUMBER: _builtins.int
+    LINE_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    entity: _builtins.str
+    """The entity that it was for."""
+    source: _builtins.str
+    """Its source."""
+    path: _builtins.str
+    """Its file."""
+    record: _builtins.int
+    """That file's record."""
+    line: _builtins.int
+    """Its line, from 1."""
+    reason: _builtins.str
+    """What is wrong with it."""
+    text: _builtins.str
+    """The start of its text."""
+    def __init__(
+        self,
+        *,
+        entity: _builtins.str = ...,
+        source: _builtins.str = ...,
+        path: _builtins.str = ...,
+        record: _builtins.int = ...,
+        line: _builtins.int = ...,
+        reason: _builtins.str = ...,
+        text: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entity", b"entity", "line", b"line", "path", b"path", "reason", b"reason", "record", b"record", "source", b"source", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Reject: _TypeAlias = Reject  # noqa: Y015
+
+@_typing.final
+class ListRejectsRequest(_message.Message):
+    """Asks for a page of rejects."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ENTITY_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    entity: _builtins.str
+    """The entity; every one if empty."""
+    page_size: _builtins.int
+    """The most to send: 100 if 0, and never over 10,000."""
+    page_token: _builtins.str
+    """The token of the page before, if any. All pages come from the build that the first came from."""
+    def __init__(
+        self,
+        *,
+        entity: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entity", b"entity", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListRejectsRequest: _TypeAlias = ListRejectsRequest  # noqa: Y015
+
+@_typing.final
+class ListRejectsResponse(_message.Message):
+    """A page of rejects."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BUILD_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    REJECTS_FIELD_NUMBER: _builtins.int
+    build: _builtins.int
+    """The build that was read."""
+    total: _builtins.int
+    """How many there are on all pages."""
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def rejects(self) -> _containers.RepeatedCompositeFieldContainer[Global___Reject]:
+        """The rejects."""
+
+    def __init__(
+        self,
+        *,
+        build: _builtins.int = ...,
+        total: _builtins.int = ...,
+        next_page_token: _builtins.str = ...,
+        rejects: _abc.Iterable[Global___Reject] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["build", b"build", "next_page_token", b"next_page_token", "rejects", b"rejects", "total", b"total"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListRejectsResponse: _TypeAlias = ListRejectsResponse  # noqa: Y015
+
+@_typing.final
+class UnmatchedValue(_message.Message):
+    """A value that found no partner."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SIDE_FIELD_NUMBER: _builtins.int
+    ENTITY_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    ROWS_FIELD_NUMBER: _builtins.int
+    side: _builtins.str
+    """The end of the relationship: "from" or "to"."""
+    entity: _builtins.str
+    """The entity at that end. Its nodes have the value; or, through a link entity, none of them has."""
+    value: _builtins.str
+    """The value as text. Several parts are joined with a comma and a space."""
+    rows: _builtins.int
+    """How many rows have it."""
+    def __init__(
+        self,
+        *,
+        side: _builtins.str = ...,
+        entity: _builtins.str = ...,
+        value: _builtins.str = ...,
+        rows: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entity", b"entity", "rows", b"rows", "side", b"side", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UnmatchedValue: _TypeAlias = UnmatchedValue  # noqa: Y015
+
+@_typing.final
+class ListUnmatchedRequest(_message.Message):
+    """Asks for a page of unmatched values."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RELATIONSHIP_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    relationship: _builtins.str
+    """The relationship's name."""
+    page_size: _builtins.int
+    """The most to send: 100 if 0, and never over 10,000."""
+    page_token: _builtins.str
+    """The token of the page before, if any. All pages come from the build that the first came from."""
+    def __init__(
+        self,
+        *,
+        relationship: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "relationship", b"relationship"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListUnmatchedRequest: _TypeAlias = ListUnmatchedRequest  # noqa: Y015
+
+@_typing.final
+class ListUnmatchedResponse(_message.Message):
+    """A page of unmatched values."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BUILD_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
+    build: _builtins.int
+    """The build that was read."""
+    total: _builtins.int
+    """How many there are on all pages."""
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def values(self) -> _containers.RepeatedCompositeFieldContainer[Global___UnmatchedValue]:
+        """The values."""
+
+    def __init__(
+        self,
+        *,
+        build: _builtins.int = ...,
+        total: _builtins.int = ...,
+        next_page_token: _builtins.str = ...,
+        values: _abc.Iterable[Global___UnmatchedValue] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["build", b"build", "next_page_token", b"next_page_token", "total", b"total", "values", b"values"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListUnmatchedResponse: _TypeAlias = ListUnmatchedResponse  # noqa: Y015
+
+@_typing.final
+class StagedRow(_message.Message):
+    """A row in staging."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VALUES_FIELD_NUMBER: _builtins.int
+    RECORD_FIELD_NUMBER: _builtins.int
+    LINE_FIELD_NUMBER: _builtins.int
+    IMPORT_TIME_FIELD_NUMBER: _builtins.int
+    record: _builtins.int
+    """The record that last changed it."""
+    line: _builtins.int
+    """Its line in that record."""
+    @_builtins.property
+    def values(self) -> _value_pb2.ValueList:
+        """One value for each property."""
+
+    @_builtins.property
+    def import_time(self) -> _timestamp_pb2.Timestamp:
+        """The time of the last build after which one of its values differed."""
+
+    def __init__(
+        self,
+        *,
+        values: _value_pb2.ValueList | None = ...,
+        record: _builtins.int = ...,
+        line: _builtins.int = ...,
+        import_time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["import_time", b"import_time", "values", b"values"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["import_time", b"import_time", "line", b"line", "record", b"record", "values", b"values"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StagedRow: _TypeAlias = StagedRow  # noqa: Y015
+
+@_typing.final
+class ListStagedRequest(_message.Message):
+    """Asks for a page of staged rows."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ENTITY_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    entity: _builtins.str
+    """The entity."""
+    page_size: _builtins.int
+    """The most to send: 100 if 0, and never over 10,000."""
+    page_token: _builtins.str
+    """The token of the page before, if any. All pages come from the build that the first came from."""
+    def __init__(
+        self,
+        *,
+        entity: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entity", b"entity", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListStagedRequest: _TypeAlias = ListStagedRequest  # noqa: Y015
+
+@_typing.final
+class ListStagedResponse(_message.Message):
+    """A page of staged rows."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BUILD_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    PROPERTIES_FIELD_NUMBER: _builtins.int
+    KEY_FIELD_NUMBER: _builtins.int
+    ROWS_FIELD_NUMBER: _builtins.int
+    build: _builtins.int
+    """The build that was read."""
+    total: _builtins.int
+    """How many there are on all pages."""
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def properties(self) -> _containers.RepeatedCompositeFieldContainer[_state_pb2.Property]:
+        """The entity's properties."""
+
+    @_builtins.property
+    def key(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names of those that make its key."""
+
+    @_builtins.property
+    def rows(self) -> _containers.RepeatedCompositeFieldContainer[Global___StagedRow]:
+        """The rows."""
+
+    def __init__(
+        self,
+        *,
+        build: _builtins.int = ...,
+        total: _builtins.int = ...,
+        next_page_token: _builtins.str = ...,
+        properties: _abc.Iterable[_state_pb2.Property] | None = ...,
+        key: _abc.Iterable[_builtins.str] | None = ...,
+        rows: _abc.Iterable[Global___StagedRow] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["build", b"build", "key", b"key", "next_page_token", b"next_page_token", "properties", b"properties", "rows", b"rows", "total", b"total"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListStagedResponse: _TypeAlias = ListStagedResponse  # noqa: Y015

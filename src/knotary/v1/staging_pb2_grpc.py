@@ -26,8 +26,8 @@ if _version_not_supported:
 
 
 class StagingServiceStub:
-    """The steps of a build that work on tables. Each call sends progress, then its result, and changes nothing that a
-    committed build has. Role: service.
+    """The steps of a build that work on tables. Each sends progress, then its result, and changes nothing that a committed
+    build has. Role: service. The List calls show what the latest build left in staging. Role: reader.
     """
 
     def __init__(self, channel):
@@ -51,11 +51,26 @@ class StagingServiceStub:
                 request_serializer=knotary_dot_v1_dot_staging__pb2.RelateRequest.SerializeToString,
                 response_deserializer=knotary_dot_v1_dot_staging__pb2.RelateResponse.FromString,
                 _registered_method=True)
+        self.ListRejects = channel.unary_unary(
+                '/knotary.v1.StagingService/ListRejects',
+                request_serializer=knotary_dot_v1_dot_staging__pb2.ListRejectsRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_staging__pb2.ListRejectsResponse.FromString,
+                _registered_method=True)
+        self.ListUnmatched = channel.unary_unary(
+                '/knotary.v1.StagingService/ListUnmatched',
+                request_serializer=knotary_dot_v1_dot_staging__pb2.ListUnmatchedRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_staging__pb2.ListUnmatchedResponse.FromString,
+                _registered_method=True)
+        self.ListStaged = channel.unary_unary(
+                '/knotary.v1.StagingService/ListStaged',
+                request_serializer=knotary_dot_v1_dot_staging__pb2.ListStagedRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_staging__pb2.ListStagedResponse.FromString,
+                _registered_method=True)
 
 
 class StagingServiceServicer:
-    """The steps of a build that work on tables. Each call sends progress, then its result, and changes nothing that a
-    committed build has. Role: service.
+    """The steps of a build that work on tables. Each sends progress, then its result, and changes nothing that a committed
+    build has. Role: service. The List calls show what the latest build left in staging. Role: reader.
     """
 
     def Collect(self, request, context):
@@ -79,6 +94,27 @@ class StagingServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListRejects(self, request, context):
+        """Lists the rows that were set aside, by entity, record and line.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListUnmatched(self, request, context):
+        """Lists the values of a relationship that found no partner, the commonest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListStaged(self, request, context):
+        """Lists an entity's staged rows; in key order, unless it is a link entity.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_StagingServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -97,6 +133,21 @@ def add_StagingServiceServicer_to_server(servicer, server):
                     request_deserializer=knotary_dot_v1_dot_staging__pb2.RelateRequest.FromString,
                     response_serializer=knotary_dot_v1_dot_staging__pb2.RelateResponse.SerializeToString,
             ),
+            'ListRejects': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListRejects,
+                    request_deserializer=knotary_dot_v1_dot_staging__pb2.ListRejectsRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_staging__pb2.ListRejectsResponse.SerializeToString,
+            ),
+            'ListUnmatched': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListUnmatched,
+                    request_deserializer=knotary_dot_v1_dot_staging__pb2.ListUnmatchedRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_staging__pb2.ListUnmatchedResponse.SerializeToString,
+            ),
+            'ListStaged': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListStaged,
+                    request_deserializer=knotary_dot_v1_dot_staging__pb2.ListStagedRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_staging__pb2.ListStagedResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'knotary.v1.StagingService', rpc_method_handlers)
@@ -106,8 +157,8 @@ def add_StagingServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class StagingService:
-    """The steps of a build that work on tables. Each call sends progress, then its result, and changes nothing that a
-    committed build has. Role: service.
+    """The steps of a build that work on tables. Each sends progress, then its result, and changes nothing that a committed
+    build has. Role: service. The List calls show what the latest build left in staging. Role: reader.
     """
 
     @staticmethod
@@ -181,6 +232,87 @@ class StagingService:
             '/knotary.v1.StagingService/Relate',
             knotary_dot_v1_dot_staging__pb2.RelateRequest.SerializeToString,
             knotary_dot_v1_dot_staging__pb2.RelateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListRejects(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.StagingService/ListRejects',
+            knotary_dot_v1_dot_staging__pb2.ListRejectsRequest.SerializeToString,
+            knotary_dot_v1_dot_staging__pb2.ListRejectsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListUnmatched(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.StagingService/ListUnmatched',
+            knotary_dot_v1_dot_staging__pb2.ListUnmatchedRequest.SerializeToString,
+            knotary_dot_v1_dot_staging__pb2.ListUnmatchedResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListStaged(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.StagingService/ListStaged',
+            knotary_dot_v1_dot_staging__pb2.ListStagedRequest.SerializeToString,
+            knotary_dot_v1_dot_staging__pb2.ListStagedResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -27,8 +27,8 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class StagingServiceStub:
-    """The steps of a build that work on tables. Each call sends progress, then its result, and changes nothing that a
-    committed build has. Role: service.
+    """The steps of a build that work on tables. Each sends progress, then its result, and changes nothing that a committed
+    build has. Role: service. The List calls show what the latest build left in staging. Role: reader.
     """
 
     @_typing.overload
@@ -41,11 +41,17 @@ class StagingServiceStub:
     """Clears and imports, as the pinned cards say."""
     Relate: _grpc.UnaryStreamMultiCallable[_staging_pb2.RelateRequest, _staging_pb2.RelateResponse]
     """Selects the rows that will be nodes, and joins them."""
+    ListRejects: _grpc.UnaryUnaryMultiCallable[_staging_pb2.ListRejectsRequest, _staging_pb2.ListRejectsResponse]
+    """Lists the rows that were set aside, by entity, record and line."""
+    ListUnmatched: _grpc.UnaryUnaryMultiCallable[_staging_pb2.ListUnmatchedRequest, _staging_pb2.ListUnmatchedResponse]
+    """Lists the values of a relationship that found no partner, the commonest first."""
+    ListStaged: _grpc.UnaryUnaryMultiCallable[_staging_pb2.ListStagedRequest, _staging_pb2.ListStagedResponse]
+    """Lists an entity's staged rows; in key order, unless it is a link entity."""
 
 @_typing.type_check_only
 class StagingServiceAsyncStub(StagingServiceStub):
-    """The steps of a build that work on tables. Each call sends progress, then its result, and changes nothing that a
-    committed build has. Role: service.
+    """The steps of a build that work on tables. Each sends progress, then its result, and changes nothing that a committed
+    build has. Role: service. The List calls show what the latest build left in staging. Role: reader.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -55,10 +61,16 @@ class StagingServiceAsyncStub(StagingServiceStub):
     """Clears and imports, as the pinned cards say."""
     Relate: _aio.UnaryStreamMultiCallable[_staging_pb2.RelateRequest, _staging_pb2.RelateResponse]  # type: ignore[assignment]
     """Selects the rows that will be nodes, and joins them."""
+    ListRejects: _aio.UnaryUnaryMultiCallable[_staging_pb2.ListRejectsRequest, _staging_pb2.ListRejectsResponse]  # type: ignore[assignment]
+    """Lists the rows that were set aside, by entity, record and line."""
+    ListUnmatched: _aio.UnaryUnaryMultiCallable[_staging_pb2.ListUnmatchedRequest, _staging_pb2.ListUnmatchedResponse]  # type: ignore[assignment]
+    """Lists the values of a relationship that found no partner, the commonest first."""
+    ListStaged: _aio.UnaryUnaryMultiCallable[_staging_pb2.ListStagedRequest, _staging_pb2.ListStagedResponse]  # type: ignore[assignment]
+    """Lists an entity's staged rows; in key order, unless it is a link entity."""
 
 class StagingServiceServicer(metaclass=_abc_1.ABCMeta):
-    """The steps of a build that work on tables. Each call sends progress, then its result, and changes nothing that a
-    committed build has. Role: service.
+    """The steps of a build that work on tables. Each sends progress, then its result, and changes nothing that a committed
+    build has. Role: service. The List calls show what the latest build left in staging. Role: reader.
     """
 
     @_abc_1.abstractmethod
@@ -84,5 +96,29 @@ class StagingServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_staging_pb2.RelateResponse], _abc.AsyncIterator[_staging_pb2.RelateResponse]]:
         """Selects the rows that will be nodes, and joins them."""
+
+    @_abc_1.abstractmethod
+    def ListRejects(
+        self,
+        request: _staging_pb2.ListRejectsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_staging_pb2.ListRejectsResponse, _abc.Awaitable[_staging_pb2.ListRejectsResponse]]:
+        """Lists the rows that were set aside, by entity, record and line."""
+
+    @_abc_1.abstractmethod
+    def ListUnmatched(
+        self,
+        request: _staging_pb2.ListUnmatchedRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_staging_pb2.ListUnmatchedResponse, _abc.Awaitable[_staging_pb2.ListUnmatchedResponse]]:
+        """Lists the values of a relationship that found no partner, the commonest first."""
+
+    @_abc_1.abstractmethod
+    def ListStaged(
+        self,
+        request: _staging_pb2.ListStagedRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_staging_pb2.ListStagedResponse, _abc.Awaitable[_staging_pb2.ListStagedResponse]]:
+        """Lists an entity's staged rows; in key order, unless it is a link entity."""
 
 def add_StagingServiceServicer_to_server(servicer: StagingServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

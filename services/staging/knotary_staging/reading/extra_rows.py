@@ -13,7 +13,8 @@ from knotary_staging.reading.files import File
 from knotary_staging.reading.layout import Block
 
 _TOTAL = re.compile(
-    r"((grand|sub|overall)[ -]?)?(totals?|totale|totaal|totalt|sum|summe|summa|somme|suma|(ins)?gesamt(summe|ergebnis)?)"
+    r"((grand|sub|overall)[ -]?)?(totals?|totale|totaal|totalt|sum|summe|summa|somme|suma|"
+    r"(ins)?gesamt(summe|ergebnis)?)"
     r"( g[eé]n[eé]ral| \(.*\))? ?:?|合计|总计|合計|итого|всего",
     re.IGNORECASE,
 )

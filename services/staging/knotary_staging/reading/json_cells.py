@@ -87,7 +87,8 @@ class _Columns:
 
     def _names(self) -> list[str]:
         """A field that is null or an object stands for the fields that it has, or that it had in earlier files."""
-        names, expected = {}, {fold(name): name for name in self._wanted.expected}
+        names: dict[str, None] = {}
+        expected = {fold(name): name for name in self._wanted.expected}
         for name, kinds in self._kinds.items():
             inner = {f: one for f, one in expected.items() if f.startswith(f"{fold(name)}.")} if not kinds else {}
             if kinds - {"object"} or fold(name) in expected or not (kinds or inner):

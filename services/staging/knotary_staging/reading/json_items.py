@@ -1,5 +1,6 @@
 """The items of a JSON array or of JSON Lines, each with its line. A number stays its own digits, as bytes."""
 
+import itertools
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -27,7 +28,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields = dict(pairs)
     if len(fields) < len(pairs):
         names = sorted(name for name, _ in pairs)
-        twice = next(name for name, other in zip(names, names[1:], strict=False) if name == other)
+        twice = next(name for name, other in itertools.pairwise(names) if name == other)
         raise _RepeatedFieldError(f"an object has the field {twice!r} twice.")
     return fields
 

@@ -52,12 +52,14 @@ class Sieve:
         bad = self._bench.temporary(f"""
             select {columns}, _fault, left(coalesce(_text, _cells), {MAX_TEXT_CHARACTERS}) as _text, _aligned
             from (from {rows} where _fault is not null)
-            left join (select rowid as _row, concat_ws(', ', {shown}) as _cells from {self._cells.table}) using (_row)""")
+            left join (select rowid as _row, concat_ws(', ', {shown}) as _cells from {self._cells.table})
+            using (_row)""")
         self._bench.drop(self._table)
         return good, bad if self._bench.count(bad) else None, list(self._properties.values())
 
     def _convert(self, properties: Sequence[Property], conversions: Sequence[Conversion]) -> None:
-        rows = f"select rowid as _row, *, null::varchar as _fault, null::varchar as _text, true as _aligned from {self._cells.table}"
+        rows = f"""select rowid as _row, *, null::varchar as _fault, null::varchar as _text, true as _aligned
+            from {self._cells.table}"""
         if self._cells.bad:
             rows += f" union all by name from {self._cells.bad}"
         self._type(f"(select *, []::varchar[] as _unread from ({rows}))", "the column", properties, conversions)
@@ -160,7 +162,8 @@ class Sieve:
     def _mistake(self, option: str, problem: str) -> Exception:
         return self._cells.first_file.error(
             None,
-            f"the {option} in knotary.yaml cannot be used: {problem}. A property is text unless `types` says otherwise.",
+            f"the {option} in knotary.yaml cannot be used: {problem}."
+            " A property is text unless `types` says otherwise.",
         )
 
 

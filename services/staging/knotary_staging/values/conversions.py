@@ -44,11 +44,13 @@ def _boolean(column: Column) -> Conversion:
 def _list(column: Column) -> Conversion:
     cell = column.cell
     flat = f"json_type({cell}) = 'ARRAY' and not list_has_any(json_type({cell}, '$[*]'), ['ARRAY', 'OBJECT'])"
-    flat += rf" and not regexp_matches({cell}, '(^|[^\\])(\\\\)*\\u0000') and strlen({cell}) <= {MAX_ROW_BYTES}"
+    flat += rf" and not regexp_matches({cell}, '(^|[^\\])(\\\\)*\\u0000')"
+    flat += f" and strlen({cell}) <= {MAX_ROW_BYTES}"
     # Numbers are put in quotes first: DuckDB would pass them through a double.
     texts = rf"""regexp_replace({cell}, '"((?:[^"\\]|\\.)*)"|(-?\d[-+.\deE]*)', '"\1\2"', 'g')"""
     items = f"list_transform(json_extract_string({texts}, '$[*]'), lambda item: nfc_normalize(trim(item)))"
     return Conversion(
         f"case when json_valid({cell}) then case when {flat} then {items} end end",
-        'which is not a list such as ["a", "b"]. To join on separated text, make it text in `types`, and use `separator`.',
+        'which is not a list such as ["a", "b"].'
+        " To keep it as it is, make it text in `types`; an end splits text by `separator`.",
     )

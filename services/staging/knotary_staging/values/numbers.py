@@ -117,9 +117,12 @@ def _exact(text: str, kind: str) -> str:
 
 def _complaint(kind: str) -> str:
     if kind == "integer":
-        return "which is not a whole number of up to 64 bits, with all its digits. Correct it, or change the column's entry in `types`."
+        return (
+            "which is not a whole number of up to 64 bits, with all its digits."
+            " Correct it, or change the column's entry in `types`."
+        )
     if kind == "float":
-        return "which is not a number that a float holds. Correct it, or set the source's `decimal` if the mark was misread."
+        return "which is not a number that a float holds. Correct it, or set `decimal` if the mark was misread."
     return (
         f"which does not fit {kind}, or {MAX_DECIMAL_DIGITS} significant digits, without rounding."
         " Correct it, or change the column's entry in `types`."

@@ -1,0 +1,137 @@
+"""Guesses types. A guess stands only if the build's own conversion reads every value of the column."""
+
+from collections.abc import Collection
+from typing import Any
+
+from knotary.errors import BadInputError, quoted
+from knotary.model.fields import DAY_ORDERS
+from knotary.sql import commas, value
+from knotary.workbench import Workbench
+from knotary_staging.profiling.table import Table
+from knotary_staging.profiling.words import is_label, words
+from knotary_staging.values.column import Column, matches
+from knotary_staging.values.conversions import conversion
+
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
+_NUMERIC_DAY = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})"
+_NAMED_DAY = rf"\d\d?\w{{0,2}}[-. ]+{_MONTH}[-, ]+\d+|{_MONTH} \d\d?\w{{0,2}},? \d{{4}}"
+_SHAPES = {
+    "number": r"[-+(\x{2212}]?[.,]?\d[\d.,'\x{2019}\pZ]*([eE][-+]?\d+)?[-)]?",
+    "day": rf"(\w+,? )?({_NUMERIC_DAY}|{_NAMED_DAY})([T, ].{{0,40}})?",
+    "compact_day": r"(19|20)\d\d[01]\d[0-3]\d",
+    "true": r"(?i)true|wahr|vrai",
+    "false": r"(?i)false|falsch|faux",
+    "yes": r"(?i)yes|y|t|ja|oui",
+    "no": r"(?i)no|n|f|nein|non",
+    # A number would lose its zeros, its plus sign or some of its digits.
+    "label": r"0\d.*|\+\d{7,}|\+\d+ .*|\d{16,}",
+    "marked": r".*[.,eE].*",
+    "fraction": r".*[.,]\d\d?\)?-?",
+}
+_MONEY = {"price", "cost", "amount", "freight", "salary", "balance", "fee", "revenue", "total", "subtotal", "tax"}
+_CHOICES = {"dates": DAY_ORDERS, "decimal": (".", ",")}
+_NEARLY = 0.9
+
+
+def settle_types(bench: Workbench, table: Table, nouns: Collection[str]) -> None:
+    _Typing(bench, table, nouns).settle()
+
+
+class _Typing:
+    def __init__(self, bench: Workbench, table: Table, nouns: Collection[str]) -> None:
+        self._bench, self._table, self._nouns = bench, table, nouns
+
+    def settle(self) -> None:
+        table, doubtful = self._table, {}
+        for column in table.columns:
+            kinds = self._candidates(column)
+            try:
+                self._choose(column, kinds)
+            except BadInputError:
+                doubtful[column] = kinds
+        for option, choices in _CHOICES.items():
+            unsettled = [column for column, kinds in doubtful.items() if _option_of(kinds[0]) == option]
+            # One file has one convention, so its other columns may settle what this one does not.
+            settled = [c for c in table.columns if c not in doubtful and _option_of(table.type_of(c)) == option]
+            viable = [
+                choice
+                for choice in (choices if unsettled else ())
+                if not any(self._misfits(column, table.type_of(column), **{option: choice}) for column in settled)
+            ]
+            if len(viable) == 1:
+                table.options[option] = viable[0]
+            for column in unsettled:
+                if len(viable) == 1:
+                    self._choose(column, doubtful[column])
+                else:
+                    self._leave_text(column)
+                    table.doubts.append(
+                        f"{column} stays text, as its values can be read in two ways. Set `{option}` on the source to"
+                        f" {' or '.join(map(repr, choices))}, and give it the type {doubtful[column][-1]}."
+                    )
+
+    def _candidates(self, column: str) -> list[str]:
+        """In the order in which to try them."""
+        table, cell = self._table, f"ltrim({value(column)})"
+        if (own := table.own_type(column)) != "text":
+            wider = {"date": ["timestamp"], "number": ["float"]}
+            return [own, *wider.get("number" if own.startswith(("integer", "decimal")) else own, [])]
+        if table.declared or table.cells.layouts[0].format == "parquet":
+            return []
+        counts = commas(f"count(*) filter ({matches('cell', pattern)})" for pattern in _SHAPES.values())
+        cells = f"select distinct {cell} as cell from {table.cells.table}"
+        [(filled, *found)] = self._bench.rows(f"select count(cell), {counts} from ({cells})")
+        has, named = dict(zip(_SHAPES, found, strict=True)), set(words(column))
+        if not filled:
+            return []
+        if has["true"] + has["false"] == filled or (has["yes"] and has["no"] and has["yes"] + has["no"] == filled):
+            return ["boolean"]
+        if has["compact_day"] == filled and named & {"date", "day", "datum"}:
+            return ["date"]
+        if is_label(column, self._nouns):
+            return []
+        if has["day"] >= filled * _NEARLY or (filled < 20 and has["day"] * 2 > filled):
+            return ["date", "timestamp"]
+        if has["label"] or not (has["number"] >= filled * _NEARLY or (filled < 20 and has["number"] * 2 > filled)):
+            return []
+        if named & _MONEY and (has["marked"] or not named & {"total", "amount"}):
+            return ["decimal(15,2)", "decimal(15,4)", "float"]
+        if not has["marked"]:
+            return ["integer"]
+        # Between commas, 1,200 is a thousand. Elsewhere it may be a fraction.
+        return ["integer", "float"] if not has["fraction"] and self._grouped(column) else ["float"]
+
+    def _grouped(self, column: str) -> bool:
+        cells = self._table.cells
+        pointed = self._bench.row(f"select 1 from {cells.table} where contains({value(column)}, '.')")
+        return cells.layouts[0].delimiter == "," and not pointed
+
+    def _choose(self, column: str, kinds: list[str]) -> None:
+        table, misfits = self._table, None
+        for kind in kinds:
+            if not (misfits := self._misfits(column, kind)):
+                if kind != table.own_type(column):
+                    table.types[column] = kind
+                return
+        if misfits:
+            self._leave_text(column)
+            count, (line, text) = misfits
+            table.doubts.append(
+                f"{column} stays text: {count:,} of its values cannot be read as {kinds[-1]}, such as"
+                f" {quoted(text.strip(), 40)} on line {line}."
+            )
+
+    def _leave_text(self, column: str) -> None:
+        if self._table.own_type(column) != "text":
+            self._table.types[column] = "text"
+
+    def _misfits(self, column: str, kind: str, **options: str) -> tuple[Any, ...] | None:
+        """How many values are not of the type, and the first."""
+        cells, cell = self._table.cells, value(column)
+        how = conversion(Column(self._bench, cells, column, kind, self._table.source(**options)))
+        return self._bench.row(f"""select count(*), min((_line, {cell})) from {cells.table}
+            where {cell} is not null and ({how.sql}) is null having count(*) > 0""")
+
+
+def _option_of(kind: str) -> str | None:
+    return "dates" if kind in ("date", "timestamp") else None if kind in ("text", "list", "boolean") else "decimal"

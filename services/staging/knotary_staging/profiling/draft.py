@@ -1,0 +1,121 @@
+"""The steps from inputs to a model."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import PurePosixPath
+from typing import Any, get_args
+
+from knotary.errors import BadInputError, listed
+from knotary.model.extraction import ExtractedKind
+from knotary.model.load import parse_model
+from knotary.model.model import EXTRACTED_EDGES
+from knotary.settings import Settings
+from knotary.workbench import Workbench
+from knotary_staging.profiling.column_types import settle_types
+from knotary_staging.profiling.database_tables import database_tables
+from knotary_staging.profiling.file_tables import file_tables, pin_header
+from knotary_staging.profiling.inputs import document_paths, sort_inputs
+from knotary_staging.profiling.keys import choose_key, choose_name, count_values
+from knotary_staging.profiling.nulls import settle_nulls
+from knotary_staging.profiling.references import align_types, find_references
+from knotary_staging.profiling.relationships import mark_links, relationships
+from knotary_staging.profiling.table import Table
+from knotary_staging.profiling.words import unused, words
+from knotary_staging.profiling.writing import Relationship, model_text
+
+_MAX_NAME_CHARACTERS = 100
+
+
+def draft_model(bench: Workbench, settings: Settings, given: Sequence[str]) -> dict[str, Any]:
+    """The model's text, and what to tell about it."""
+    inputs = sort_inputs(settings, given)
+    left_out = [f"{listed(inputs.others)}: neither a table nor a document, by its extension."] if inputs.others else []
+    tables = [table for url in inputs.urls for table in database_tables(bench, settings, url, left_out)]
+    tables += file_tables(bench, inputs, left_out)
+    nouns, sources, labels = {"".join(table.noun) for table in tables}, set[str](), set[str]()
+    for table in tables:
+        _name(table, sources, labels)
+        _profile(bench, table, nouns)
+
+    references = find_references(bench, tables, nouns)
+    mark_links(tables, references)
+    for table in [table for table in tables if not (table.key or table.is_link)]:
+        left_out.append(f"{_place(table)}: no columns tell its rows apart. Add it with a `compute` that makes a key.")
+        tables.remove(table)
+    references = [one for one in references if one.table in tables and one.target in tables]
+    align_types([one for one in references if not one.doubt])
+
+    documents = {unused(_document_source(path), sources): path for path in document_paths(inputs.documents)}
+    if not (tables or documents):
+        raise BadInputError("\n".join(["There is nothing to make a model of.", *left_out]))
+    extraction = _extraction(tables, documents, labels) if documents else {}
+    labels -= {table.entity.casefold() for table in tables if table.is_link}
+    found = list(relationships(references, nouns, labels))
+    text = model_text(tables, found, documents, extraction, left_out)
+    parse_model(text.encode())
+    return {"model": text, "documents": list(documents.values()), **_report(tables, found, left_out)}
+
+
+def _name(table: Table, sources: set[str], labels: set[str]) -> None:
+    entity = "".join(word.capitalize() for word in table.noun)[:_MAX_NAME_CHARACTERS]
+    table.entity = unused(entity if entity[0].isalpha() else f"Table{entity}", labels, "")
+    table.source_name = unused("_".join(w for w in words(table.title) if not w.isdigit()) or "table", sources)
+
+
+def _profile(bench: Workbench, table: Table, nouns: set[str]) -> None:
+    settle_nulls(bench, table)
+    settle_types(bench, table, nouns)
+    count_values(bench, table)
+    choose_key(bench, table, nouns)
+    choose_name(table)
+    pin_header(bench, table)
+    bench.drop(table.cells.table)
+    if repeats := table.rows - table.different_rows:
+        table.doubts.append(f"{repeats:,} rows repeat another in every column, and `distinct` counts them once.")
+    if table.cells.bad:
+        [(count, (order, line, reason))] = bench.rows(
+            f"select count(*), min((_order, _line, _fault)) from {table.cells.bad}"
+        )
+        table.doubts.append(
+            f"{count:,} rows are bad, which stops a build. Correct them, or set `max_rejects: {count}`."
+            f" {table.cells.files[order].path}, line {line}: {reason.replace('in your model', table.source_name)}"
+        )
+
+
+def _document_source(path: str) -> str:
+    parts = PurePosixPath(path)
+    named = [
+        word for part in (parts.stem, parts.parent.name, parts.parent.parent.name) if (word := "_".join(words(part)))
+    ]
+    return named[0] if named and named[0] != "data" else "documents"
+
+
+def _extraction(tables: Sequence[Table], documents: Mapping[str, str], labels: set[str]) -> dict[str, object]:
+    labels |= {edge.casefold() for edge in EXTRACTED_EDGES}
+    kinds: tuple[str, ...] = get_args(ExtractedKind)
+    names = {kind: unused(f"Found{kind}", labels, "") for kind in kinds if kind.casefold() in labels}
+    labels |= {kind.casefold() for kind in kinds}
+    options = {"documents": list(documents), "dictionaries": [t.entity for t in tables if t.name], "names": names}
+    return {name: given for name, given in options.items() if given}
+
+
+def _place(table: Table) -> str:
+    return " ".join(table.options[part] for part in ("path", "sheet", "at", "table") if part in table.options)
+
+
+def _report(tables: Sequence[Table], found: Sequence[Relationship], left_out: Sequence[str]) -> dict[str, Any]:
+    def shown(end: Any) -> str:
+        return end if isinstance(end, str) else str(end["entity"])
+
+    return {
+        "entities": [{"name": t.entity, "rows": t.rows, "key": t.key, "from": _place(t)} for t in tables],
+        "relationships": [
+            {"name": name, "from": shown(given["from"]), "to": shown(given["to"]), "through": given.get("through")}
+            for name, given, doubt, _ in found
+            if not doubt
+        ],
+        "doubts": [
+            *(f"left out {reason}" for reason in left_out),
+            *(f"{_place(table)}: {doubt}" for table in tables for doubt in table.source_doubts + table.doubts),
+            *(one.doubt for one in found if one.doubt),
+        ],
+    }

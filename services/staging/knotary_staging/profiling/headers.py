@@ -1,0 +1,39 @@
+"""Guesses which row is the header, before any key is known."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from knotary_staging.reading.header import Row
+
+_VALUE = re.compile(r"(?!(19|20)\d\d$)[-+]?\d[\d.,]*|\d{4}-\d\d-\d\d.*|\\N")
+
+
+def best_split(lines: Sequence[Sequence[Row]]) -> tuple[list[Row], float]:
+    """The rows by the delimiter that splits most lines alike, and the share of the lines that it does."""
+
+    def regularity(rows: Sequence[Row]) -> tuple[float, int]:
+        widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+        width, count = max(widths.items(), key=lambda item: item[::-1], default=(1, 0))
+        return count / len(rows), width
+
+    rows = max(zip(*lines, strict=True), key=regularity, default=())
+    share = regularity(rows)[0] if rows else 0.0
+    return list(rows), share
+
+
+def guess_header(rows: Sequence[Row]) -> Row:
+    usual = sorted(row.extent for row in rows)[len(rows) * 3 // 4]
+    wide = [row for row in rows if row.extent >= usual and row.filled * 3 >= row.extent * 2] or rows
+    first = wide[0]
+    # A title or a row of group names may be as wide as the data, but the header below it is fuller.
+    below = [row for row in rows if row.line > first.line][:2]
+    if len(below) == 2 and below[0].filled > first.filled and is_labels(below[0]) and not is_labels(below[1]):
+        return below[0]
+    # Notes beside the table make its rows wider than its header.
+    above = [row for row in rows if row.line < first.line and row.filled > 1 and is_labels(row)]
+    return max(above, key=lambda row: row.filled) if above and not is_labels(first) else first
+
+
+def is_labels(row: Row) -> bool:
+    return not any(_VALUE.fullmatch(cell.strip()) for cell in row.cells)
