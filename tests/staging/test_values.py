@@ -25,6 +25,9 @@ def column(bench, kind, cells, source="", delimiter="|"):
         ("integer", ["1,234", "2 000", "(7)", "\N{MINUS SIGN}3"], "", [1234, 2000, -7, -3]),
         ("integer", ["3.0", "1,000.00"], "", [3, 1000]),
         ("integer", ["1.234.567", "1.500"], "", [1234567, 1500]),
+        ("integer", ["1.2E+03", "3.50000E+04", "1.23456789E+8", "\uff11\uff12"], "", [1200, 35000, 123456789, 12]),
+        (MONEY, ["1.23450E+03", "-5E-2", "7,25e0"], "", [Decimal("1234.5"), Decimal("-0.05"), Decimal("7.25")]),
+        ("list", ['[0.1234567890123456789, "\\"1"]'], "", [["0.1234567890123456789", '"1']]),
         ("float", ["1.234", "1e-3", ".5"], "", [1.234, 0.001, 0.5]),
         ("float", ["1.234", "7,25"], "", [1234, 7.25]),
         ("float", ["1.234"], "decimal: ','", [1234]),
@@ -63,6 +66,10 @@ def test_a_column_reads_as_it_was_meant(bench, kind, cells, source, values):
         ("integer", "0x10", "", "whole"),
         ("float", "1,234", "", "decimal"),
         ("float", "NaN", "", "nulls"),
+        ("float", "1e-999", "", "number"),
+        ("float", "9007199254740993", "", "number"),
+        ("integer", "1.2345E+03", "", "whole"),
+        (MONEY, "1E-3", "", "rounding"),
         ("float", "1e999", "", "number"),
         (MONEY, "1.0005", "", "rounding"),
         (MONEY, "1234567", "", "fit"),
@@ -89,3 +96,15 @@ def test_nothing_is_rounded_or_guessed(bench, kind, cell, source, word):
 def test_a_dot_before_three_digits_is_doubted_among_semicolons(bench):
     with pytest.raises(BadInputError, match="decimal"):
         column(bench, "float", ["1.234"], delimiter=";")
+
+
+@pytest.mark.parametrize(
+    ("kind", "cells", "option"),
+    [
+        ("date", ["25/04/2026", "26/04/2026", "04/27/2026", "03/04/2026"], "dates"),
+        ("float", ["1,5", "2,5", "1.5", "1.234"], "decimal"),
+    ],
+)
+def test_a_column_with_two_conventions_settles_neither(bench, kind, cells, option):
+    with pytest.raises(BadInputError, match=f"line 5.*`{option}"):
+        column(bench, kind, cells)
