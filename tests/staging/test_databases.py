@@ -18,7 +18,7 @@ from knotary_staging.reading.files import File
 from knotary_staging.reading.layout import Wanted
 from knotary_staging.reading.stored_rows import open_stored_rows
 from postgresql_server import PASSWORD, postgresql_server
-from reading_harness import unsaid
+from reading_harness import ledger_as_a_service, unsaid
 
 
 def sqlite(folder, script):
@@ -87,7 +87,7 @@ def test_rows_are_collected_when_they_change_and_can_be_retracted(p):
     versions = [one.index for one in p.records() if one.kind == RecordKind.RECORD_KIND_ROWS]
     assert len(versions) == 3
     header = RecordHeader(kind=RecordKind.RECORD_KIND_RETRACTION, request_id="r")
-    p.session.ledger().append(header, Retraction(record=versions[-1]).SerializeToString())
+    ledger_as_a_service(p).append(header, Retraction(record=versions[-1]).SerializeToString())
     assert [p.build()["digest"] for _ in range(2)] == [first, first]
 
 

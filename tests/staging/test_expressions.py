@@ -57,9 +57,10 @@ def test_an_expression_that_fails_names_the_cause(bench, options, words):
     "expression",
     [
         "random()", "now()", "current_date", "age(day)", "uuid()", "current_setting('threads')", "getenv('HOME')",
-        "(select 1)", "exists (from 'x.csv')", "1 from read_text('x')", "1; select 2", "1, 2", "id x", "1 union select 2",
-        "sum(n)", "row_number() over ()", "*", "columns('.*')", "$1", "#1", "list_transform([1], lambda x: random())",
-        "list_aggregate([1], 'sum')", "upper(", "(" * 3000 + "1" + ")" * 3000,
+        "(select 1)", "exists (from 'x.csv')", "1 from read_text('x')", "1; select 2", "1, 2", "id x",
+        "1 union select 2", "sum(n)", "row_number() over ()", "*", "columns('.*')", "$1", "#1",
+        "list_transform([1], lambda x: random())", "list_aggregate([1], 'sum')", "upper(",
+        "(" * 3000 + "1" + ")" * 3000,
     ],
     ids=lambda expression: expression[:20],
 )  # fmt: skip

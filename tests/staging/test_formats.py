@@ -17,8 +17,9 @@ from reading_harness import read, read_rows, refusal, unsaid, values
 CSV = b"id,v\nA,1\n"
 TYPES = "{n: integer, x: float, price: 'decimal(8,2)', day: date, at: timestamp, ok: boolean}"
 NAMES = ["id", "town", "n", "x", "price", "day", "at", "ok"]
+AT = datetime.fromisoformat("2026-04-03 14:05:06")
 ROWS = [
-    ["007", "Köln", 2**53 - 1, 1.234, Decimal("-0.05"), date(2026, 4, 3), datetime.fromisoformat("2026-04-03 14:05:06"), True],
+    ["007", "Köln", 2**53 - 1, 1.234, Decimal("-0.05"), date(2026, 4, 3), AT, True],
     ["NA", 'a "b",\n%09 c', -7, 1e-7, Decimal("1234.50"), date(1999, 12, 31), None, False],
     ["12", None, None, 1e22, None, None, datetime.fromisoformat("2026-01-01"), None],
 ]  # fmt: skip

@@ -13,8 +13,8 @@ from reading_harness import unsaid
 NORTHWIND = """Order.customerID>Customer Order.employeeID>Employee Order.shipVia>Shipper OrderDetail.orderID>Order
     OrderDetail.productID>Product Product.supplierID>Supplier Product.categoryID>Category Employee.reportsTo>Employee
     EmployeeTerritory.employeeID>Employee EmployeeTerritory.territoryID>Territory Territory.regionID>Region"""
-CHINOOK = """Album.ArtistId>Artist Customer.SupportRepId>Employee Employee.ReportsTo>Employee Invoice.CustomerId>Customer
-    InvoiceLine.TrackId>Track InvoiceLine.InvoiceId>Invoice PlaylistTrack.TrackId>Track
+CHINOOK = """Album.ArtistId>Artist Customer.SupportRepId>Employee Employee.ReportsTo>Employee
+    Invoice.CustomerId>Customer InvoiceLine.TrackId>Track InvoiceLine.InvoiceId>Invoice PlaylistTrack.TrackId>Track
     PlaylistTrack.PlaylistId>Playlist Track.MediaTypeId>MediaType Track.GenreId>Genre Track.AlbumId>Album"""
 
 
@@ -121,7 +121,9 @@ def test_a_type_is_given_only_where_it_loses_nothing(draft, name, cells, kind):
         ("id,v\nA,Привет из Москвы\nB,Добрый день друзья\n".encode("cp1251"), {"encoding": "windows-1251"}, {}, []),
         ("id,v\nA,東京都の会社です\nB,こんにちは世界\n".encode("shift_jis"), {"encoding": "shift_jis"}, {}, []),
         ('id\tv\nA\t"Big" Joe\n', {"quote": ""}, {}, []),
-        ("1,x\n2,y\n", {"header": ["column1", "column2"]}, {"key": "column1", "types": {"column1": "integer"}}, []),
+        ("1,x\n2,y\n", {"header": ["column1", "column2"]}, {"key": "column1"}, []),
+        ("".join(f"Land {n},A{n},B{n}\n" for n in range(9)), {"header": ["column1", "column2", "column3"]},
+         {"key": "column1"}, ["looks like data"]),
         ("site,day,x\nA,2026-01-01,.1\nA,2026-01-02,.2\nB,2026-01-01,.3\n", {},
          {"key": ["site", "day"], "types": {"day": "date", "x": "float"}}, ["the key is a guess"]),
         ('id,"a: {b} #\'c\'"\nA,1\n', {}, {"types": {"a: {b} #'c'": "integer"}}, []),
@@ -133,6 +135,11 @@ def test_options_are_written_and_doubts_explained(draft, content, source, entity
     assert model["sources"]["t"] == ({"path": "t.csv", **source} if source else "t.csv")
     assert model["entities"]["T"] == {"from": "t", "key": "id", **entity}
     assert unsaid(text, *words) == []
+
+
+def test_rows_that_differ_only_as_a_whole_get_a_computed_key(p, draft):
+    draft({"t.csv": 'a,"b ""c"""\nx,\n,x\nx,x\n'})
+    assert p.build()["nodes"] == {"T": 3}
 
 
 def test_small_numbers_that_happen_to_fit_are_no_relationship(draft):

@@ -108,3 +108,10 @@ def test_a_dot_before_three_digits_is_doubted_among_semicolons(bench):
 def test_a_column_with_two_conventions_settles_neither(bench, kind, cells, option):
     with pytest.raises(BadInputError, match=f"line 5.*`{option}"):
         column(bench, kind, cells)
+
+
+def test_a_files_other_columns_settle_what_one_leaves_open(bench):
+    content = "id\tn\tx\tprice\tdue\tday\nA\t1.200\t1.500\t7,25\t03/04/2026\t04/25/2026\n"
+    types = "{n: integer, x: float, price: float, due: date, day: date}"
+    [row] = read(bench, content, f"key: id, types: {types}").values()
+    assert (row["n"], row["x"], row["due"]) == (1200, 1500, date(2026, 3, 4))

@@ -24,13 +24,13 @@ _MAX_FILE_NOTES = 5
 
 
 class Importer:
-    def __init__(self, step: Step, model: Model, name: str, state: EntityState) -> None:
+    def __init__(self, step: Step, model: Model, name: str, state: EntityState, *, keeping_nodes: bool = False) -> None:
         self._step, self._model, self._name, self._state = step, model, name, state
         self._entity = model.entities[name]
         self.staged = Staged(step.bench, state.staged, self._entity.key)
         self.notes: list[str] = []
         # Nodes that outlived a staging Clear keep their types too.
-        tables = [state.staged] if state.restaged else [state.nodes, state.staged]
+        tables = [state.nodes, state.staged] if keeping_nodes else [state.staged]
         self._types = {fold(one.name): one.type for table in tables if table.rows for one in table.properties}
 
     def run(self, build: Pinned, runs: Sequence[ImportRun], *, replaying: bool = False) -> list[ImportSummary]:

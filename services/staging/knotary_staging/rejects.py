@@ -20,7 +20,7 @@ def check_rejects(bench: Workbench, parts: Sequence[Rows], allowed: int) -> int:
         # No one can look up a line of a database, of Parquet, or of JSON that has only one.
         reason += f" The row is {quoted(text, 200)}." if aligned and text not in reason else ""
         if allowed:
-            raise file.error(line, f"{reason}\nIn all, {count:,} rows are bad, and `max_rejects` allows {allowed:,}.")
+            raise file.error(line, f"{reason} In all, {count:,} rows are bad, and `max_rejects` allows {allowed:,}.")
         raise file.bad_row(line, reason + (f" In all, {count:,} rows are bad." if count > 1 else ""))
     return count
 

@@ -71,7 +71,8 @@ def _stage_card(step: Step, build: Pinned, model: Model, card: PinnedCard, state
         state.notes.extend(_restage(step, build, model, name, entity))
     entity.definition = definition
 
-    importer = Importer(step, model, name, entity)
+    replacing_nodes = entity.restaged or (card.clear_graph and card.process)
+    importer = Importer(step, model, name, entity, keeping_nodes=not replacing_nodes)
     state.imports.extend(importer.run(build, card.imports))
     state.notes.extend(importer.notes)
     if mistakes := _missing_properties(model, card, entity):

@@ -26,7 +26,7 @@ _FUNCTIONS = frozenset(
     make_timestamp make_timestamp_ms microsecond millisecond minute month monthname quarter second strftime strptime
     time_bucket timezone to_days to_hours to_microseconds to_milliseconds to_minutes to_months to_quarters to_seconds
     to_timestamp to_weeks to_years try_strptime week weekday weekofyear year yearweek
-    array_contains array_length array_to_string list_append list_apply list_concat list_contains list_distinct
+    array_contains array_length array_to_string list_append list_apply list_concat list_contains
     list_extract list_filter list_first list_has list_has_all list_has_any list_last list_max list_min list_position
     list_prepend list_reduce list_reverse list_slice list_sort list_sum list_transform list_value
     json_array_length json_contains json_exists json_extract json_extract_string json_keys json_type json_valid
@@ -38,7 +38,7 @@ _CLASSES = frozenset(
 )
 _KEYWORDS = ("current_date", "current_time", "current_timestamp", "localtime", "localtimestamp", "current_user")
 _PURE = "An expression must give the same result in every build."
-MAX_CHARACTERS = 10_000
+MAX_CHARACTERS = 100_000
 
 
 class Expression(NamedTuple):

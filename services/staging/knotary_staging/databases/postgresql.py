@@ -1,6 +1,5 @@
 """PostgreSQL, through pg8000. The server writes the rows as CSV, and Arrow splits them."""
 
-import socket
 import ssl
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -12,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from knotary.errors import suggest
+from knotary.errors import KnotaryError, suggest
 from knotary.ledger.records import MAX_CONTENT_BYTES
 from knotary.model.sources import Source
 from knotary.sql import commas
@@ -49,15 +48,16 @@ class PostgreSql:
             from pg8000 import native
         except ImportError:
             raise DatabaseError("PostgreSQL needs the extra `postgresql` of Knotary, which installs pg8000.") from None
-        self._faults = (native.Error, native.InterfaceError, OSError)
         self._csv, self._check_cancelled = folder / "rows.csv", check_cancelled
         with self._reporting():
             self._db = native.Connection(**_connection_options(url))
+            # pg8000 has one timeout for connecting and for every reply, and a query may take long.
+            self._db._usock.settimeout(_SILENCE_SECONDS)
             self._db.run(_SETTINGS)
             self._relations = self._db.run(_RELATIONS)
 
     def close(self) -> None:
-        with suppress(*self._faults):
+        with suppress(Exception):
             self._db.close()
 
     def tables(self) -> list[Declared]:
@@ -101,9 +101,15 @@ class PostgreSql:
     def _reporting(self) -> Iterator[None]:
         try:
             yield
-        except self._faults as error:
+        except (KnotaryError, DatabaseError):
+            raise
+        except Exception as error:  # pg8000 raises all kinds if what answers is not PostgreSQL.
             said = error.args[0] if error.args else None
-            cause = f"PostgreSQL says: {said['M']}" if isinstance(said, dict) else f"PostgreSQL did not answer: {error}"
+            cause = (
+                f"PostgreSQL says: {said['M']}"
+                if isinstance(said, dict)
+                else f"PostgreSQL did not answer: {error.__cause__ or error}"
+            )
             raise DatabaseError(f"{cause.rstrip('.')}.") from None
 
 
@@ -137,11 +143,10 @@ def _connection_options(url: str) -> dict[str, Any]:
     if query or mode not in _SSL_MODES:
         raise DatabaseError(f"its URL takes only the option sslmode, which is one of {', '.join(_SSL_MODES)}.")
     contexts = {"disable": False, "prefer": None, "require": True}
-    line = socket.create_connection((host, port), _CONNECT_SECONDS)
-    line.settimeout(_SILENCE_SECONDS)
     return {
-        "sock": line,
         "host": host,
+        "port": port,
+        "timeout": _CONNECT_SECONDS,
         "user": unquote(parts.username),
         "password": password,
         "database": unquote(parts.path.lstrip("/")) or None,

@@ -26,6 +26,9 @@ _DECLARED = {
     r"CHAR|CLOB|TEXT": "text",
     r"REAL|FLOA|DOUB": "float",
 }
+# Not SQLite's own, nor a virtual table such as a search index, nor those that hold one's data.
+_USERS_TABLES = """type = 'table' and name not glob 'sqlite_*' and not exists (select 1 from sqlite_master v
+    where v.sql like 'create virtual table%' and instr(sqlite_master.name || '_', v.name || '_') = 1)"""
 
 
 class Sqlite:
@@ -42,7 +45,7 @@ class Sqlite:
     def tables(self) -> list[Declared]:
         tables = []
         with self._reporting():
-            for table in self._names("type = 'table' and name not like 'sqlite\\_%' escape '\\'"):
+            for table in self._names(_USERS_TABLES):
                 key = self._db.execute("select name from pragma_table_info(?) where pk order by pk", [table])
                 parts = self._db.execute(
                     'select id, "table", "from", "to" from pragma_foreign_key_list(?) order by id desc, seq', [table]

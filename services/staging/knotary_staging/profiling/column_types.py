@@ -9,8 +9,10 @@ from knotary.sql import commas, value
 from knotary.workbench import Workbench
 from knotary_staging.profiling.table import Table
 from knotary_staging.profiling.words import is_label, words
-from knotary_staging.values.column import Column, matches
+from knotary_staging.values.column import Column, Neighbours, matches
 from knotary_staging.values.conversions import conversion
+from knotary_staging.values.numbers import marks_shown
+from knotary_staging.values.times import orders_shown
 
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
 _NUMERIC_DAY = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})"
@@ -40,35 +42,29 @@ def settle_types(bench: Workbench, table: Table, nouns: Collection[str]) -> None
 class _Typing:
     def __init__(self, bench: Workbench, table: Table, nouns: Collection[str]) -> None:
         self._bench, self._table, self._nouns = bench, table, nouns
+        self._neighbours = Neighbours()
 
     def settle(self) -> None:
-        table, doubtful = self._table, {}
-        for column in table.columns:
-            kinds = self._candidates(column)
+        table = self._table
+        candidates = {column: self._candidates(column) for column in table.columns}
+        self._neighbours.types = {column: kinds[-1] for column, kinds in candidates.items() if kinds}
+        for column, kinds in candidates.items():
             try:
                 self._choose(column, kinds)
             except BadInputError:
-                doubtful[column] = kinds
-        for option, choices in _CHOICES.items():
-            unsettled = [column for column, kinds in doubtful.items() if _option_of(kinds[0]) == option]
-            # One file has one convention, so its other columns may settle what this one does not.
-            settled = [c for c in table.columns if c not in doubtful and _option_of(table.type_of(c)) == option]
-            viable = [
-                choice
-                for choice in (choices if unsettled else ())
-                if not any(self._misfits(column, table.type_of(column), **{option: choice}) for column in settled)
-            ]
-            if len(viable) == 1:
-                table.options[option] = viable[0]
-            for column in unsettled:
-                if len(viable) == 1:
-                    self._choose(column, doubtful[column])
-                else:
-                    self._leave_text(column)
-                    table.doubts.append(
-                        f"{column} stays text, as its values can be read in two ways. Set `{option}` on the source to"
-                        f" {' or '.join(map(repr, choices))}, and give it the type {doubtful[column][-1]}."
-                    )
+                option = "dates" if kinds[-1] == "timestamp" else "decimal"
+                self._leave_text(column)
+                table.doubts.append(
+                    f"{column} stays text, as its values can be read in two ways. Set `{option}` on the source to"
+                    f" {' or '.join(map(repr, _CHOICES[option]))}, and give it a type."
+                )
+        # The next export may have no value that settles these, so what this one shows is written down.
+        typed = Column(self._bench, table.cells, "", "", table.source(), Neighbours(table.types))
+        for option, ask in (("decimal", marks_shown), ("dates", orders_shown)):
+            shown = typed.shown_nearby(ask)
+            plain = set(shown.values()) == {"."} and table.cells.layouts[0].delimiter != ";"
+            if len(shown) == len(table.cells.files) and len(set(shown.values())) == 1 and not plain:
+                table.options[option] = shown[0]
 
     def _candidates(self, column: str) -> list[str]:
         """In the order in which to try them."""
@@ -125,13 +121,9 @@ class _Typing:
         if self._table.own_type(column) != "text":
             self._table.types[column] = "text"
 
-    def _misfits(self, column: str, kind: str, **options: str) -> tuple[Any, ...] | None:
+    def _misfits(self, column: str, kind: str) -> tuple[Any, ...] | None:
         """How many values are not of the type, and the first."""
         cells, cell = self._table.cells, value(column)
-        how = conversion(Column(self._bench, cells, column, kind, self._table.source(**options)))
+        how = conversion(Column(self._bench, cells, column, kind, self._table.source(), self._neighbours))
         return self._bench.row(f"""select count(*), min((_line, {cell})) from {cells.table}
             where {cell} is not null and ({how.sql}) is null having count(*) > 0""")
-
-
-def _option_of(kind: str) -> str | None:
-    return "dates" if kind in ("date", "timestamp") else None if kind in ("text", "list", "boolean") else "decimal"

@@ -14,7 +14,7 @@ from knotary_staging.profiling.column_types import settle_types
 from knotary_staging.profiling.database_tables import database_tables
 from knotary_staging.profiling.file_tables import file_tables, pin_header
 from knotary_staging.profiling.inputs import document_paths, sort_inputs
-from knotary_staging.profiling.keys import choose_key, choose_name, count_values
+from knotary_staging.profiling.keys import choose_key, choose_name, compute_key, count_values
 from knotary_staging.profiling.nulls import settle_nulls
 from knotary_staging.profiling.references import align_types, find_references
 from knotary_staging.profiling.relationships import mark_links, relationships
@@ -38,10 +38,9 @@ def draft_model(bench: Workbench, settings: Settings, given: Sequence[str]) -> d
 
     references = find_references(bench, tables, nouns)
     mark_links(tables, references)
-    for table in [table for table in tables if not (table.key or table.is_link)]:
-        left_out.append(f"{_place(table)}: no columns tell its rows apart. Add it with a `compute` that makes a key.")
-        tables.remove(table)
-    references = [one for one in references if one.table in tables and one.target in tables]
+    for table in tables:
+        if not (table.key or table.is_link):
+            compute_key(table)
     align_types([one for one in references if not one.doubt])
 
     documents = {unused(_document_source(path), sources): path for path in document_paths(inputs.documents)}

@@ -113,7 +113,7 @@ def _sheets(book: Workbook, path: str, title: str) -> Iterator[_Found]:
         several = len(book.names) > 1
         # A sheet of one column, beside others, holds notes.
         if rows and not (several and (len(rows) < 2 or max(row.filled for row in rows) < 2)):
-            own_title = title if _UNNAMED_SHEET.fullmatch(name) else name
+            own_title = name if several and not _UNNAMED_SHEET.fullmatch(name) else title
             yield _with_header(_Found([path], own_title, {"sheet": name} if several else {}), rows)
 
 
@@ -144,7 +144,7 @@ def _delimited(found: _Found, text: Path, file: File, *, may_be_prose: bool) -> 
 
 def _with_header(found: _Found, rows: Sequence[Row]) -> _Found:
     header = guess_header(rows)
-    if header is rows[0] and not is_labels(header):
+    if header is rows[0] and not is_labels(header, rows):
         found.options["header"] = [unnamed_column(position) for position in range(len(header.cells))]
         found.doubts.append("its first row looks like data, so its columns are numbered. Give them names.")
     else:

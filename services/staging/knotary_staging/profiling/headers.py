@@ -4,9 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from knotary_staging.profiling.words import is_label
 from knotary_staging.reading.header import Row
 
 _VALUE = re.compile(r"(?!(19|20)\d\d$)[-+]?\d[\d.,]*|\d{4}-\d\d-\d\d.*|\\N")
+_CODE = re.compile(r"[A-Z\d]{2,8}")
+_ENOUGH_ROWS = 5
 
 
 def best_split(lines: Sequence[Sequence[Row]]) -> tuple[list[Row], float]:
@@ -28,12 +31,26 @@ def guess_header(rows: Sequence[Row]) -> Row:
     first = wide[0]
     # A title or a row of group names may be as wide as the data, but the header below it is fuller.
     below = [row for row in rows if row.line > first.line][:2]
-    if len(below) == 2 and below[0].filled > first.filled and is_labels(below[0]) and not is_labels(below[1]):
+    fuller = len(below) == 2 and below[0].filled > first.filled
+    if fuller and is_labels(below[0], rows) and not is_labels(below[1], rows):
         return below[0]
     # Notes beside the table make its rows wider than its header.
-    above = [row for row in rows if row.line < first.line and row.filled > 1 and is_labels(row)]
-    return max(above, key=lambda row: row.filled) if above and not is_labels(first) else first
+    above = [row for row in rows if row.line < first.line and row.filled > 1 and is_labels(row, rows)]
+    return max(above, key=lambda row: row.filled) if above and not is_labels(first, rows) else first
 
 
-def is_labels(row: Row) -> bool:
-    return not any(_VALUE.fullmatch(cell.strip()) for cell in row.cells)
+def _shape(cell: str) -> str:
+    return re.sub(r"[A-Z\d]", "X", cell)
+
+
+def is_labels(row: Row, rows: Sequence[Row]) -> bool:
+    """Whether it has no number or date, and is not made of codes like those below it."""
+    below = [other for other in rows if other.line > row.line and len(other.cells) == len(row.cells)]
+    codes = [
+        position
+        for position, cell in enumerate(row.cells)
+        if _CODE.fullmatch(cell) and not is_label(cell) and len(below) >= _ENOUGH_ROWS
+        if sum(_shape(one.cells[position]) == _shape(cell) for one in below) >= 0.7 * len(below)
+    ]
+    # One name, such as ISO, may well be as long as its column's codes.
+    return not (len(codes) > 1 or any(_VALUE.fullmatch(cell.strip()) for cell in row.cells))

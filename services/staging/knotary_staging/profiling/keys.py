@@ -4,10 +4,11 @@ import itertools
 from collections.abc import Collection, Iterator, Sequence
 
 from knotary.errors import listed
-from knotary.sql import commas, value
+from knotary.model.names import fold
+from knotary.sql import commas, identifier, value
 from knotary.workbench import Workbench
 from knotary_staging.profiling.table import Counts, Table
-from knotary_staging.profiling.words import is_id, is_label, squashed, subject
+from knotary_staging.profiling.words import is_id, is_label, squashed, subject, unused
 from knotary_staging.values.column import matches
 
 # An id with this share of different values is the key all the same, and its repeats are faults.
@@ -40,10 +41,20 @@ def choose_key(bench: Workbench, table: Table, nouns: Collection[str]) -> None:
         _doubt_faults(bench, table)
         return
     table.key = next((key for key in _guesses(table, nouns) if _repeats(bench, table, key, across=True) == 0), [])
+    if len(table.key) == 1 and table.types.get(table.key[0]) == "integer" and squashed(table.key[0]) != "year":
+        del table.types[table.key[0]]  # It has turned out to be an id.
     if table.key and not all(is_label(part, nouns) or "".join(subject(part)) in nouns for part in table.key):
         table.doubts.append(
             f"the key is a guess: no column is named as an id, and no two rows share {listed(table.key)}."
         )
+
+
+def compute_key(table: Table) -> None:
+    """For a table whose rows differ only as a whole, empty cells included."""
+    name = unused("row_id", set(map(fold, table.columns)))
+    cells = commas(f"{identifier(column)}::text" for column in table.columns)
+    table.key, table.compute = [name], {name: f"md5(to_json([{cells}]))"}
+    table.doubts.append(f"no columns tell its rows apart, so {name} is made of them all. A changed row is a new node.")
 
 
 def choose_name(table: Table) -> None:

@@ -34,11 +34,11 @@ def settle_nulls(bench: Workbench, table: Table) -> None:
     )
     if table.declared and not any(table.own_type(c) != "text" for word in nulls for c in among_figures[word]):
         nulls = []
-    for word in sorted(among_text.keys() - nulls):
-        if word in among_figures or word in (*_LIKELY, "NA"):
-            table.source_doubts.append(
-                f"{word!r} is kept as text in {listed(among_text[word], 4)}. Is it one of `nulls`?"
-            )
+    if kept := sorted(word for word in among_text.keys() - nulls if word in (*among_figures, *_LIKELY, "NA")):
+        columns = listed(dict.fromkeys(column for word in kept for column in among_text[word]), 4)
+        table.source_doubts.append(
+            f"{listed(map(repr, kept))} is kept as text in {columns}. If it means no value, list it in `nulls`."
+        )
     if nulls:
         table.options["nulls"] = nulls
         for column in {column for word in nulls for column in among_figures.get(word, []) + among_text.get(word, [])}:

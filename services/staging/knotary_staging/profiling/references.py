@@ -10,6 +10,8 @@ from knotary_staging.profiling.table import Table
 from knotary_staging.profiling.words import is_id, is_label, squashed, subject, words
 
 _SUPERIORS = ("parent", "manager", "reportsto", "boss", "supervisor", "managedby")
+_ROLES = frozenset(["rep", "agent", "owner", "manager", "assignee", "author", "creator", "by"])
+_PEOPLE = ("employee", "staff", "user", "person")
 _GENERIC = ("name", "title", "column1", "index", "date", "description", "label", "value", "type")
 # Text like this is not in another table's key by chance.
 _DISTINCTIVE_VALUES, _DISTINCTIVE_CHARACTERS = 5, 3
@@ -77,11 +79,11 @@ def _inferred(
                 f"(select distinct {value(column)} as v from {table.different}) semi join ({theirs}) using (v)"
             )
             if held and (strength > 2 or held == counts.distinct):
-                ranked.append(((held * 2 >= counts.distinct, strength, held), target, by))
+                ranked.append(((held * 2 >= counts.distinct, strength, held, _is_role(column, target)), target, by))
     if not ranked:
         return []
     ranked.sort(key=lambda one: one[0], reverse=True)
-    (most, strength, held), target, by = ranked[0]
+    (most, strength, held, _), target, by = ranked[0]
     doubt = remark = ""
     if not most:
         doubt = f"only {held:,} of its {counts.distinct:,} values are there"
@@ -99,6 +101,10 @@ def _referable(target: Table, nouns: Collection[str]) -> list[str]:
     others = set(nouns) - {"".join(target.noun)}
     key = target.key if len(target.key) == 1 and "".join(subject(target.key[0], nouns)) not in others else []
     return key + [name for name in target.name if len(target.name) == 1 and name not in key and target.is_unique(name)]
+
+
+def _is_role(column: str, target: Table) -> bool:
+    return not _ROLES.isdisjoint(words(column)) and target.noun[-1] in _PEOPLE
 
 
 def _strength(table: Table, column: str, target: Table, by: str, nouns: Collection[str]) -> int:
@@ -125,8 +131,11 @@ def _strength(table: Table, column: str, target: Table, by: str, nouns: Collecti
         return 3 if not is_key or (smaller and not numeric) else 0
     if is_key:
         return 0
+    distinctive = counts.distinct >= _DISTINCTIVE_VALUES and counts.longest >= _DISTINCTIVE_CHARACTERS + numeric
     if not numeric:
-        distinctive = counts.distinct >= _DISTINCTIVE_VALUES and counts.longest >= _DISTINCTIVE_CHARACTERS
-        return 2 if distinctive or (is_label(column) and counts.distinct > 1 and counts.longest > 1) else 1
+        named = (is_label(column) and counts.distinct > 1) or _is_role(column, target)
+        return 2 if distinctive or (named and counts.longest > 1) else 1
+    if distinctive and squashed(column) == squashed(by) and table.noun[: len(target.noun)] == target.noun:
+        return 2
     alike = any(len(word) > 3 and noun.startswith(word) for word in about)
     return 1 if (alike or is_id(column, nouns)) and counts.distinct * 3 >= target.counts[by].distinct else 0

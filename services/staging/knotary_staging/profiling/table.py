@@ -40,6 +40,7 @@ class Table:
     types: dict[str, str] = field(default_factory=dict)
     key: list[str] = field(default_factory=list)
     name: list[str] = field(default_factory=list)
+    compute: dict[str, str] = field(default_factory=dict)
     is_link: bool = False
     source_name: str = ""
     entity: str = ""

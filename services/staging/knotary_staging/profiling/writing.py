@@ -57,6 +57,7 @@ def _entity(table: Table) -> dict[str, object]:
         "from": table.source_name,
         "key": one_or_all(table.key),
         "name": one_or_all(table.name),
+        "compute": table.compute,
         "distinct": table.different_rows < table.rows,
         "types": {column: table.types[column] for column in table.columns if column in table.types},
     }
@@ -79,12 +80,14 @@ def _comment(text: str, indent: str) -> list[str]:
 def _entry(name: str, given: object, indent: str = "  ") -> Iterator[str]:
     """On one line if it fits."""
     line = f"{indent}{_flow(name)}: {_flow(given)}"
-    if len(line) <= _WIDTH or not isinstance(given, Mapping):
+    if len(line) > _WIDTH and isinstance(given, Mapping):
+        yield f"{indent}{_flow(name)}:"
+        yield from (line for part, inner in given.items() for line in _entry(part, inner, f"{indent}  "))
+    elif len(line) > _WIDTH and isinstance(given, list):
+        yield f"{indent}{_flow(name)}:"
+        yield from (f"{indent}  - {_flow(item)}" for item in given)
+    else:
         yield line
-        return
-    yield f"{indent}{_flow(name)}:"
-    for part, inner in given.items():
-        yield from _entry(part, inner, f"{indent}  ")
 
 
 def _flow(given: object) -> str:

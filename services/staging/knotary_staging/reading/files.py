@@ -31,7 +31,7 @@ class File:
         return UnreadableFileError(f"{place}: {message}", self.record)
 
     def bad_row(self, line: int, reason: str) -> UnreadableFileError:
-        return self.error(line, f"{reason}\nAn import's `max_rejects` sets bad rows aside, and its `where` skips rows.")
+        return self.error(line, f"{reason} (`max_rejects` sets bad rows aside, and `where` skips rows.)")
 
     def option(self, setting: str) -> str:
         return f"`{setting}` on the source {self.source}"

@@ -13,7 +13,7 @@ from knotary_staging.reading.files import File
 from knotary_staging.reading.recipe import Recipe
 from knotary_staging.reading.sifting import Sieve
 from knotary_staging.reading.tables import Cells
-from knotary_staging.values.column import Column, Conversion
+from knotary_staging.values.column import Column, Conversion, Neighbours
 from knotary_staging.values.conversions import conversion
 
 
@@ -36,7 +36,10 @@ def typed_rows(bench: Workbench, cells: Cells, recipe: Recipe) -> Rows:
     properties = [
         Property(name=name, type=recipe.column_type(name, cells)) for name in cells.names if recipe.needs(name)
     ]
-    conversions = [conversion(Column(bench, cells, one.name, one.type, recipe.source)) for one in properties]
+    neighbours = Neighbours({name: recipe.entity.type_of(name) for name in cells.names})
+    conversions = [
+        conversion(Column(bench, cells, one.name, one.type, recipe.source, neighbours)) for one in properties
+    ]
     read = cells.passed_over + bench.count(cells.table) + (bench.count(cells.bad) if cells.bad else 0)
     plain = not (cells.bad or rules.compute or rules.where)
     table = _all_good(bench, cells, properties, conversions, recipe.entity.key) if plain else None

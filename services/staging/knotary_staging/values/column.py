@@ -1,7 +1,7 @@
 """A column of text that is about to be given its type."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from knotary.errors import quoted
@@ -19,6 +19,15 @@ class Conversion(NamedTuple):
     complaint: str
 
 
+@dataclass
+class Neighbours:
+    """The columns of one table. One program wrote a file, so they settle what a column's own values leave open."""
+
+    types: Mapping[str, str] = field(default_factory=dict)
+    # By question, and then by file: the answers that any of them gives.
+    answers: dict[object, dict[int, set[str]]] = field(default_factory=dict)
+
+
 @dataclass(frozen=True)
 class Column:
     bench: Workbench
@@ -26,6 +35,7 @@ class Column:
     name: str
     type: str
     source: Source
+    neighbours: Neighbours = field(default_factory=Neighbours)
 
     @property
     def cell(self) -> str:
@@ -51,11 +61,20 @@ class Column:
         )
         return self.bench.rows(f"select _order, {commas(aggregates)} from ({cells}) group by 1 order by 1")
 
+    def shown_nearby(self, ask: Callable[["Column"], Iterable[tuple[int, str]]]) -> dict[int, str]:
+        """The answer for each file whose columns agree on one. `ask` gives the files and answers of a column."""
+        if ask not in self.neighbours.answers:
+            answers = self.neighbours.answers[ask] = {}
+            for name, kind in self.neighbours.types.items():
+                for order, answer in ask(replace(self, name=name, type=kind)):
+                    answers.setdefault(order, set()).add(answer)
+        return {order: min(given) for order, given in self.neighbours.answers[ask].items() if len(given) == 1}
+
     def ambiguous(self, order: int, example: tuple[int, str], doubt: str, choices: str) -> Exception:
         file, (line, text) = self.cells.files[order], example
         return file.error(
             line,
-            f"the column {self.name} has {quoted(text)}, and its other values do not settle {doubt}."
+            f"the column {self.name} has {quoted(text)}, and the file does not settle {doubt}."
             f" Set {choices} on the source {file.source}.",
         )
 

@@ -1,5 +1,8 @@
 """Integers, floats and decimals, with the decimal mark and the thousands marks that the column uses."""
 
+from collections.abc import Iterator
+from typing import Any
+
 from knotary.sql import literal
 from knotary_staging.values.column import Column, Conversion, by_file, first_where, let, matches
 
@@ -18,13 +21,15 @@ _DOUBT = "which mark is the decimal one", '`decimal: "."` or `decimal: ","`'
 def number(column: Column) -> Conversion:
     kind, cell = column.type, column.cell
     plain = {"integer": r"[+-]?\d+", "float": rf"[+-]?\d+(\.\d+)?{_EXPONENT}"}.get(kind, r"[+-]?\d+(\.\d+)?")
-    dot_is_decimal = column.source.decimal == "." or not (column.source.decimal or _semicolons(column))
+    dot_is_decimal = column.source.decimal == "." or not (
+        column.source.decimal or _semicolons(column) or column.shown_nearby(_commas_held)
+    )
     workbooks = [order for order, layout in column.cells.layouts.items() if layout.format == "xlsx" and kind != "float"]
     if (kind == "integer" or (dot_is_decimal and not workbooks)) and column.all_match(plain):
         return Conversion(f"try_cast({cell} as bigint)" if kind == "integer" else _exact(cell, kind), _complaint(kind))
     signed = _signed(cell)
     dot, comma = (_canonical("text", mark) for mark in ".,")
-    text = comma if column.source.decimal == "," else by_file(_comma_files(column, signed), comma, dot)
+    text = comma if column.source.decimal == "," else by_file(_comma_files(column), comma, dot)
     text = let("text", signed, f"case when {matches('text', _SCIENTIFIC)} then replace(text, ',', '.') else {text} end")
     # Excel keeps 15 digits of a number. What follows them in 0.30000000000000004 is noise from its arithmetic.
     stored = by_file(workbooks, f"if(contains({cell}, '.'), printf('%.15g', try_cast({cell} as double)), {cell})", cell)
@@ -70,24 +75,47 @@ def _canonical(text: str, mark: str) -> str:
     return f"case when {_written_with(text, mark)} then replace({ungrouped}, ',', '.') end"
 
 
-def _comma_files(column: Column, text: str) -> list[int]:
-    """The files in which this column has a decimal comma."""
-    if column.source.decimal:
-        return []
+def _marks(column: Column) -> list[tuple[Any, ...]]:
+    """By file: how many values can only have a decimal point, and a comma; and the first with each that is either."""
     dot, comma = _written_with("text", "."), _written_with("text", ",")
-    files, semicolons = [], _semicolons(column)
-    for order, dots, commas, either_dot, either_comma in column.survey(
-        text,
+    return column.survey(
+        _signed(column.cell),
         f"count(*) filter ({dot} and not {comma})",
         f"count(*) filter ({comma} and not {dot})",
         first_where(f"{dot} and {comma} and contains(text, '.')"),
         first_where(f"{dot} and {comma} and contains(text, ',')"),
-    ):
-        if commas and dots and (doubtful := either_dot or either_comma):
-            raise column.ambiguous(order, doubtful, *_DOUBT)
-        if commas > dots:
+    )
+
+
+def marks_shown(column: Column) -> Iterator[tuple[int, str]]:
+    for order, dots, commas, *_ in _marks(column) if _is_number(column) else ():
+        yield from ((order, mark) for mark, count in ((".", dots), (",", commas)) if count)
+
+
+def _commas_held(column: Column) -> Iterator[tuple[int, str]]:
+    """Much quicker to ask than `marks_shown`."""
+    if _is_number(column):
+        held = column.bench.rows(f"select distinct _order from {column.cells.table} where contains({column.cell}, ',')")
+        yield from ((order, ",") for (order,) in held)
+
+
+def _is_number(column: Column) -> bool:
+    return column.type.startswith(("integer", "float", "decimal"))
+
+
+def _comma_files(column: Column) -> list[int]:
+    """The files in which this column has a decimal comma."""
+    if column.source.decimal:
+        return []
+    files, semicolons = [], _semicolons(column)
+    for order, dots, commas, either_dot, either_comma in _marks(column):
+        either = either_dot or either_comma
+        if either and commas and dots:
+            raise column.ambiguous(order, either, *_DOUBT)
+        mark = "," if commas > dots else "." if dots or not either else column.shown_nearby(marks_shown).get(order)
+        if mark == ",":
             files.append(order)
-        elif not dots:
+        elif not mark:
             # In a plain file, 1.234 is a fraction, and 1,234 is a thousand if it must be whole.
             plain_reading, other = (
                 (either_comma, either_dot) if column.type == "integer" else (either_dot, either_comma)

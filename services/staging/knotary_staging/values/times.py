@@ -1,6 +1,8 @@
 """Dates and timestamps, with the order of day and month that the column uses."""
 
 import re
+from collections.abc import Iterator
+from typing import Any
 
 import duckdb
 
@@ -41,12 +43,11 @@ def date_or_time(column: Column) -> Conversion:
 
 
 def _parsed(column: Column) -> str:
-    parts = f"regexp_extract({column.cell}, {literal(_GRAMMAR)}, [{commas(map(literal, _PARTS))}])"
     day_first, month_first = (_day("words", order) for order in ("%d %m %Y", "%m %d %Y"))
     if column.source.dates == "month-first":
         day = month_first
     else:
-        day = by_file([] if column.source.dates else _month_first_files(column, parts), month_first, day_first)
+        day = by_file([] if column.source.dates else _month_first_files(column), month_first, day_first)
     day = let("words", _words("part.day"), day)
 
     pattern = column.source.dates if column.source.dates not in DAY_ORDERS else None
@@ -55,7 +56,7 @@ def _parsed(column: Column) -> str:
         # The pattern is the user's word on the order, so only a day that starts with its year may depart from it.
         iso_day = f"case when {matches('part.day', _ISO_DAY)} then try_cast(part.day as timestamp) end"
         day = f"coalesce(case when not {column.native} then {_by_pattern('part.day', pattern)} end, {iso_day})"
-    sql = let("part", parts, let("local", f"{day} + {_time_of_day()}", _typed(column, "local", _offset())))
+    sql = let("part", _parts(column), let("local", f"{day} + {_time_of_day()}", _typed(column, "local", _offset())))
     if pattern and re.search("%-?[HI]", pattern):
         whole = f"case when not {column.native} then {_by_pattern(column.cell, pattern)} end"
         offset = "interval 0 second" if re.search("%[zZ]", pattern) else "null::interval"
@@ -97,22 +98,39 @@ def _day(words: str, numeric_order: str) -> str:
     return f"case {' '.join(cases)} end"
 
 
-def _month_first_files(column: Column, parts: str) -> list[int]:
+def _parts(column: Column) -> str:
+    return f"regexp_extract({column.cell}, {literal(_GRAMMAR)}, [{commas(map(literal, _PARTS))}])"
+
+
+def _orders(column: Column) -> list[tuple[Any, ...]]:
+    """By file: how many values can only have the day first, and the month; and the first that could have either."""
     numeric = matches("text", r"\d\d? \d\d? \d{4}")
     first, second = (f"try_cast(split_part(text, ' ', {n}) as integer)" for n in (1, 2))
-    files = []
-    for order, days_first, months_first, either in column.survey(
-        _words(f"{parts}.day"),
+    return column.survey(
+        _words(f"{_parts(column)}.day"),
         f"count(*) filter ({numeric} and {first} > 12 and {second} <= 12)",
         f"count(*) filter ({numeric} and {second} > 12 and {first} <= 12)",
         first_where(f"{numeric} and {first} <> {second} and greatest({first}, {second}) <= 12"),
-    ):
+    )
+
+
+def orders_shown(column: Column) -> Iterator[tuple[int, str]]:
+    for order, *counts, _ in _orders(column) if column.type in ("date", "timestamp") else ():
+        yield from ((order, name) for name, count in zip(DAY_ORDERS, counts, strict=True) if count)
+
+
+def _month_first_files(column: Column) -> list[int]:
+    files = []
+    for order, days_first, months_first, either in _orders(column):
+        shown = "month-first" if months_first > days_first else "day-first"
         # A column that has both orders settles nothing.
         if either and bool(days_first) == bool(months_first):
+            shown = "" if days_first else column.shown_nearby(orders_shown).get(order, "")
+        if not shown:
             raise column.ambiguous(
                 order, either, "whether the day or the month comes first", "`dates: day-first` or `dates: month-first`"
             )
-        if months_first > days_first:
+        if shown == "month-first":
             files.append(order)
     return files
 
