@@ -47,6 +47,7 @@ def test_nulls_columns_and_reserved_names(bench):
 
 def test_a_column_without_a_header_keeps_its_values(bench):
     assert read(bench, ",id\n0,A\n") == {2: {"column1": "0", "id": "A"}}
+    assert read(bench, ",v\nK,A\n", "key: column1") == {2: {"column1": "K", "v": "A"}}
 
 
 @pytest.mark.parametrize(

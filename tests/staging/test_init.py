@@ -113,6 +113,8 @@ def test_a_type_is_given_only_where_it_loses_nothing(draft, name, cells, kind):
         ("id;a;b\nA;1.200;7,25\n", {"decimal": ","}, {"types": {"a": "float", "b": "float"}}, []),
         ("id,n\nA,1\nB,2\nC,3x\n", {}, {}, ["'3x' on line 4"]),
         ("id,land,n\nA,NA,NA\nB,PT,1\n", {}, {}, ["'NA' is kept as text in land"]),
+        ("id\nred\nblue;green\n", {}, {}, []),
+        (",id\n0,A\n", {}, {"types": {"column1": "integer"}}, []),
         ("id,v\nA,\\N\nB,x\n", {"nulls": ["\\N"]}, {}, []),
         ("id,v\nA,x\nA,x\n", {}, {"distinct": True}, ["1 rows repeat"]),
         ("id,v\nA,x\nB,y,z\nC,x\nD,x\n", {}, {}, ["max_rejects: 1", "line 3"]),

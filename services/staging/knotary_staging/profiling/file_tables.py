@@ -132,7 +132,7 @@ def _delimited(found: _Found, text: Path, file: File, *, may_be_prose: bool) -> 
         raise _NoTableError
     if not rows:
         return
-    if share < 0.2 and len(rows[0].cells) == 1:
+    if len(rows[0].cells) == 1 and (share < 0.2 or round(share * len(rows)) < 2):  # One column, with stray marks.
         rows = [replace(row, cells=[row.delimiter.join(row.cells)]) for row in rows]
     if rows[0].delimiter == "\t":
         try:

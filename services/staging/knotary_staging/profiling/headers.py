@@ -52,5 +52,6 @@ def is_labels(row: Row, rows: Sequence[Row]) -> bool:
         if _CODE.fullmatch(cell) and not is_label(cell) and len(below) >= _ENOUGH_ROWS
         if sum(_shape(one.cells[position]) == _shape(cell) for one in below) >= 0.7 * len(below)
     ]
-    # One name, such as ISO, may well be as long as its column's codes.
-    return not (len(codes) > 1 or any(_VALUE.fullmatch(cell.strip()) for cell in row.cells))
+    # One name, such as ISO, may well be as long as its column's codes; but then the header would have no gap.
+    gap = any(not cell and below and all(one.cells[n] for one in below[:3]) for n, cell in enumerate(row.cells) if n)
+    return not (len(codes) + gap > 1 or any(_VALUE.fullmatch(cell.strip()) for cell in row.cells))

@@ -89,7 +89,7 @@ def _is_own_id(table: Table, column: str, nouns: Collection[str]) -> bool:
         return False
     if not about:
         return squashed(column) in ("id", "uuid", "guid") or column == table.columns[0]
-    return about == noun or (about in (table.noun[0], table.noun[-1]) and about not in nouns)
+    return about == noun or (about in (table.noun[0], table.noun[-1]) and about not in nouns and "(" not in column)
 
 
 def _guesses(table: Table, nouns: Collection[str]) -> Iterator[list[str]]:
@@ -98,7 +98,10 @@ def _guesses(table: Table, nouns: Collection[str]) -> Iterator[list[str]]:
     plain = [column for column in full if table.type_of(column) in ("text", "date", "timestamp", "integer")]
     ids = [column for column in plain if is_label(column, nouns) or "".join(subject(column, nouns)) in nouns]
     foreign = [column for column in ids if "".join(subject(column, nouns)) in set(nouns) - {"".join(table.noun)}]
-    first = [column for column in table.columns[:1] if column in plain and column not in foreign]
+    # A first column without a name only numbers the rows of this export.
+    numbered = not table.cells.layouts[0].names[0].strip() and table.type_of(table.columns[0]) == "integer"
+    plain = plain[1:] if numbered and plain[1:] else plain
+    first = [column for column in table.columns[numbered : numbered + 1] if column in plain and column not in foreign]
     yield from ([column] for column in first if column in ids or table.type_of(column) == "text")
     # Each order having one line so far does not make the order the key of its lines.
     yield from _combinations(ids[:_MAX_COMBINED], (2,) if len(foreign) > 1 else ())

@@ -99,8 +99,13 @@ def _inferred(
 def _referable(target: Table, nouns: Collection[str]) -> list[str]:
     """Its key, unless that is borrowed from another table; and its name, if that tells its rows apart too."""
     others = set(nouns) - {"".join(target.noun)}
-    key = target.key if len(target.key) == 1 and "".join(subject(target.key[0], nouns)) not in others else []
+    about = subject(target.key[0], nouns) if len(target.key) == 1 else None
+    key = target.key if about == target.noun or (about is not None and others.isdisjoint(_endings(about))) else []
     return key + [name for name in target.name if len(target.name) == 1 and name not in key and target.is_unique(name)]
+
+
+def _endings(parts: Sequence[str]) -> set[str]:
+    return {"".join(parts[start:]) for start in range(len(parts))}
 
 
 def _is_role(column: str, target: Table) -> bool:
@@ -116,7 +121,7 @@ def _strength(table: Table, column: str, target: Table, by: str, nouns: Collecti
         if is_key or not (superior or (not numeric and counts.distinct >= _DISTINCTIVE_VALUES and [by] == table.key)):
             return 0
         return 2 if superior and not {"count", "level", "depth", "is", "has"} & set(words(column)) else 1
-    ends = {"".join(about[start:]) for start in range(len(about))}
+    ends = _endings(about)
     if [by] != target.key:
         return 3 if not numeric and (noun in ends or squashed(column) == f"{noun}name") else 0
     if "".join(about) == noun:

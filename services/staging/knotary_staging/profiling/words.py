@@ -38,12 +38,15 @@ def noun_of(table: str) -> list[str]:
 
 def subject(column: str, nouns: Collection[str] = ()) -> list[str]:
     """A column's words without those that only say that it is an id."""
+    if space := re.search(r"ID\((.+)\)$", column):  # Neo4j's import files.
+        return words(space[1])
     parts = words(column)
-    if len(parts) == 1:
-        return next(([parts[0][: -len(end)]] for end in ID_WORDS if parts[0] in {n + end for n in nouns}), None) or (
-            [] if parts[0] in ID_WORDS else parts
-        )
-    return parts[:-1] if parts[-1:] and parts[-1] in ID_WORDS else parts[1:] if parts[:1] in (["id"], ["fk"]) else parts
+    if parts and parts[-1] in ID_WORDS:
+        return parts[:-1]
+    if parts[:1] in (["id"], ["fk"]):
+        return parts[1:]
+    stems = (parts[0].removesuffix(end) for end in sorted(ID_WORDS) if len(parts) == 1 and parts[0].endswith(end))
+    return next(([stem] for stem in stems if stem in nouns), parts)
 
 
 def is_id(column: str, nouns: Collection[str] = ()) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -21,7 +22,7 @@ _LINE_BREAK = r"\r\n|\r|\n"
 
 
 def open_csv(path: Path, file: File, source: Source, wanted: Wanted) -> Opened:
-    decode_to(path, file, source)
+    only_ascii = decode_to(path, file, source)
     layout, start = find_layout(path, file, source, wanted)
 
     def read(_positions: object) -> Iterator[Block | BadRow]:
@@ -34,7 +35,7 @@ def open_csv(path: Path, file: File, source: Source, wanted: Wanted) -> Opened:
             yield from lines.bad_rows()
         yield from lines.bad_rows()
 
-    return Opened(layout, read)
+    return Opened(replace(layout, only_ascii=only_ascii), read)
 
 
 def _blocks(path: Path, layout: Layout, start: Start, source: Source, lines: "_Lines") -> Iterator[pa.RecordBatch]:

@@ -12,11 +12,14 @@ from knotary_staging.reading.files import File
 _SCAN_BYTES = 2**24
 
 
-def decode_to(path: Path, file: File, source: Source) -> None:
+def decode_to(path: Path, file: File, source: Source) -> bool:
+    """Returns whether it is all ASCII."""
+    only_ascii = True
     with path.open("wb") as out:
         try:
             for text in webencodings.iter_decode(file.pieces(), source.encoding, errors="strict")[0]:
                 out.write(text.encode())
+                only_ascii &= text.isascii()
             failure = None
         except UnicodeDecodeError as error:
             out.write(error.object[: error.start])
@@ -34,6 +37,7 @@ def decode_to(path: Path, file: File, source: Source) -> None:
                 "it holds a NUL byte, so it is damaged or is not text."
                 f" If it is UTF-16, set {file.option('encoding')}.",
             )
+    return only_ascii
 
 
 def mapped(path: Path) -> Iterator[mmap.mmap]:

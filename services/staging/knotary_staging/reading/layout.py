@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from knotary.model.names import fold
+from knotary_staging.reading.columns import unnamed_column
 from knotary_staging.reading.files import File
 
 MAX_COLUMNS = 2000
@@ -26,7 +27,7 @@ class Wanted:
     tolerant: bool = False
 
     def lacking(self, names: Sequence[str]) -> list[str]:
-        folded = set(map(fold, names))
+        folded = {fold(name) or unnamed_column(position) for position, name in enumerate(names)}
         return [known_as[0] for known_as in self.required if folded.isdisjoint(map(fold, known_as))]
 
 
@@ -40,6 +41,7 @@ class Layout:
     types: Mapping[int, str] = field(default_factory=dict)
     # An empty JSON array does not say which columns it would have.
     blank: bool = False
+    only_ascii: bool = False
     note: str = ""
 
     @property

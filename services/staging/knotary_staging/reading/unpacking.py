@@ -16,7 +16,7 @@ from knotary_staging.reading.files import File
 MAX_EXPANSION = 250
 ALWAYS_ALLOWED_BYTES = 256 * 2**20
 # All that the zipfile module raises for a damaged, encrypted or unusual archive.
-ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, NotImplementedError, ValueError)
+ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, NotImplementedError, ValueError)
 _PIECE_BYTES = 2**20
 
 
