@@ -3,10 +3,7 @@
 import pytest
 
 from knotary.errors import BadInputError
-from knotary.keys import Keys
-from knotary.ledger.client import LedgerClient
 from knotary.model.load import parse_model
-from knotary.rpc.channel import open_channel
 from knotary.sql import commas, value
 from knotary_staging.reading.files import File
 from knotary_staging.reading.recipe import Recipe
@@ -49,7 +46,3 @@ def refusal(bench, *args, **options):
 
 def unsaid(message, *words):
     return [word for word in words if word not in message]
-
-
-def ledger_as_a_service(p):
-    return LedgerClient(open_channel(p.session.addresses["ledger"], Keys(p.data / "keys").token("graph")))

@@ -11,14 +11,13 @@ from knotary.errors import BadInputError, BadModelError
 from knotary.model.load import parse_model
 from knotary.model.sources import Source
 from knotary.settings import Settings
-from knotary.v1.ledger_pb2 import RecordHeader
-from knotary.v1.record_pb2 import RecordKind, Retraction
+from knotary.v1.record_pb2 import RecordKind
 from knotary_staging.databases.dump import dump_sources
 from knotary_staging.reading.files import File
 from knotary_staging.reading.layout import Wanted
 from knotary_staging.reading.stored_rows import open_stored_rows
 from postgresql_server import PASSWORD, postgresql_server
-from reading_harness import ledger_as_a_service, unsaid
+from reading_harness import unsaid
 
 
 def sqlite(folder, script):
@@ -86,8 +85,7 @@ def test_rows_are_collected_when_they_change_and_can_be_retracted(p):
     assert p.build()["nodes"] == {"T": 3}
     versions = [one.index for one in p.records() if one.kind == RecordKind.RECORD_KIND_ROWS]
     assert len(versions) == 3
-    header = RecordHeader(kind=RecordKind.RECORD_KIND_RETRACTION, request_id="r")
-    ledger_as_a_service(p).append(header, Retraction(record=versions[-1]).SerializeToString())
+    p.cli("retract", versions[-1])
     assert [p.build()["digest"] for _ in range(2)] == [first, first]
 
 

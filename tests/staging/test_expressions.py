@@ -73,7 +73,7 @@ def test_an_expression_sees_only_its_row(option, expression):
 
 
 def test_where_skips_rows_even_bad_ones(bench):
-    content = "id,n\nA,1\nB,0\nC,\n,9\nend of file\nsubtotal,x,y\nD,2\n"
+    content = "id,n\nA,1\nB,0\nC,\n,9\nend of file\nsubtotal,x\nD,2\n"
     rows = read_rows(bench, content, 'key: id, types: {n: integer}, where: "length(id) = 1 and n > 0"')
     assert (rows.read, bench.rows(f"select p_id from {rows.table}")) == (7, [("A",), ("D",)])
 
@@ -84,6 +84,13 @@ def test_where_does_not_hide_the_bad_value_that_it_needs(bench, options):
         unsaid(refusal(bench, "id,n\nA,1\nB,two\n", f"key: id, types: {{n: integer}}, {options}"), "line 3", "'two'")
         == []
     )
+
+
+def test_where_is_not_asked_about_cells_that_may_have_shifted_or_were_never_read(bench):
+    content = "id,street,land\nA,1, High St,UK\n"
+    assert "4 fields" in refusal(bench, content, "key: id, where: land = 'UK'")
+    assert values(bench, content, "key: id, where: id <> 'A'") == []
+    assert "line 2" in refusal(bench, '{"id": 1}\n{"id": 2', "key: id, where: id is not null", path="t.jsonl")
 
 
 def test_a_misspelt_property_is_a_mistake_in_the_model(p):

@@ -9,7 +9,7 @@ from knotary.v1.ledger_pb2 import RecordHeader
 from knotary.v1.record_pb2 import RecordKind
 from knotary.v1.staging_pb2 import ListRejectsRequest, ListStagedRequest
 from knotary.v1.staging_pb2_grpc import StagingServiceStub
-from reading_harness import ledger_as_a_service, read, refusal, unsaid
+from reading_harness import read, refusal, unsaid
 
 MESSY = 'id,n\nA,1\n"B\nb",x\nC,1,2\n,3\nD,4\n'
 TYPED = "key: id, types: {n: integer}"
@@ -23,7 +23,7 @@ def staging(p):
 
 def push(p, name, content):
     header = RecordHeader(kind=RecordKind.RECORD_KIND_BATCH, request_id=name, source="t", path=name)
-    return ledger_as_a_service(p).append(header, content.encode()).index
+    return p.session.ledger().append(header, content.encode()).index
 
 
 @pytest.mark.parametrize(("enough", "too_few"), [("3", "2"), ("60%", "59.9%")])

@@ -3,7 +3,6 @@
 import re
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -22,7 +21,7 @@ _LINE_BREAK = r"\r\n|\r|\n"
 
 
 def open_csv(path: Path, file: File, source: Source, wanted: Wanted) -> Opened:
-    only_ascii = decode_to(path, file, source)
+    decode_to(path, file, source)
     layout, start = find_layout(path, file, source, wanted)
 
     def read(_positions: object) -> Iterator[Block | BadRow]:
@@ -35,7 +34,7 @@ def open_csv(path: Path, file: File, source: Source, wanted: Wanted) -> Opened:
             yield from lines.bad_rows()
         yield from lines.bad_rows()
 
-    return Opened(replace(layout, only_ascii=only_ascii), read)
+    return Opened(layout, read)
 
 
 def _blocks(path: Path, layout: Layout, start: Start, source: Source, lines: "_Lines") -> Iterator[pa.RecordBatch]:
@@ -116,5 +115,7 @@ class _Lines:
                 if not self._tolerant:
                     raise self._file.bad_row(self._line, reason)
                 cells = split_row([row.text], 1, self._layout.delimiter, self._quote).cells
-                self._bad.append(BadRow(self._line, reason, row.text, [cell.strip() for cell in cells]))
+                # A stray delimiter shifts every cell after it. A short row is as likely a footer as anything.
+                telling = 1 if row.actual_columns > row.expected_columns else row.expected_columns
+                self._bad.append(BadRow(self._line, reason, row.text, list(map(str.strip, cells)), telling=telling))
             self._rows, self._line = self._rows + 1, self._line + 1 + len(re.findall(_LINE_BREAK, row.text))

@@ -12,14 +12,11 @@ from knotary_staging.reading.files import File
 _SCAN_BYTES = 2**24
 
 
-def decode_to(path: Path, file: File, source: Source) -> bool:
-    """Returns whether it is all ASCII."""
-    only_ascii = True
+def decode_to(path: Path, file: File, source: Source) -> None:
     with path.open("wb") as out:
         try:
             for text in webencodings.iter_decode(file.pieces(), source.encoding, errors="strict")[0]:
                 out.write(text.encode())
-                only_ascii &= text.isascii()
             failure = None
         except UnicodeDecodeError as error:
             out.write(error.object[: error.start])
@@ -37,7 +34,6 @@ def decode_to(path: Path, file: File, source: Source) -> bool:
                 "it holds a NUL byte, so it is damaged or is not text."
                 f" If it is UTF-16, set {file.option('encoding')}.",
             )
-    return only_ascii
 
 
 def mapped(path: Path) -> Iterator[mmap.mmap]:

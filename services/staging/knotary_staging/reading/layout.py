@@ -41,7 +41,6 @@ class Layout:
     types: Mapping[int, str] = field(default_factory=dict)
     # An empty JSON array does not say which columns it would have.
     blank: bool = False
-    only_ascii: bool = False
     note: str = ""
 
     @property
@@ -69,6 +68,8 @@ class BadRow(NamedTuple):
     cells: Sequence[str] = ()
     # Whether each of those cells is surely in its own column.
     aligned: bool = False
+    # How many of them, from the first, a condition may skip the row for.
+    telling: int = 0
 
 
 class Opened(NamedTuple):

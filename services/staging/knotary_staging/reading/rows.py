@@ -80,7 +80,9 @@ def _one_per_key(
 ) -> str:
     by_key = commas(["_order", *map(value, key)])
     by_row = commas(["_order", *(value(one.name) for one in properties)])
-    if bench.rows(f"select count(distinct hash({by_key})) = count(*) from {table}")[0][0]:
+    # Sorting hashes is the quickest way to see that all keys differ.
+    hashes = f"select hash({by_key}) as hashed from {table}"
+    if not bench.row(f"from ({hashes}) qualify hashed = lag(hashed) over (order by hashed)"):
         return table
     # By rowid, since one line of JSON may hold many rows.
     if rules.duplicates:

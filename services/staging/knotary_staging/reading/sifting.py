@@ -58,11 +58,11 @@ class Sieve:
         return good, bad if self._bench.count(bad) else None, list(self._properties.values())
 
     def _convert(self, properties: Sequence[Property], conversions: Sequence[Conversion]) -> None:
-        rows = f"""select rowid as _row, *, null::varchar as _fault, null::varchar as _text, true as _aligned
-            from {self._cells.table}"""
+        rows = f"""select rowid as _row, *, null::varchar as _fault, null::varchar as _text, true as _aligned,
+            []::varchar[] as _unread from {self._cells.table}"""
         if self._cells.bad:
             rows += f" union all by name from {self._cells.bad}"
-        self._type(f"(select *, []::varchar[] as _unread from ({rows}))", "the column", properties, conversions)
+        self._type(f"({rows})", "the column", properties, conversions)
 
     def _type(self, rows: str, subject: str, properties: Sequence[Property], conversions: Sequence[Conversion]) -> None:
         """Replaces the text of some properties by their values."""
@@ -112,11 +112,13 @@ class Sieve:
         if (kind := self._evaluate(expression.sql, lacking, "`where`")) not in ("BOOLEAN", '"NULL"'):
             raise self._mistake("`where`", f"it gives a {kind}, not true or false")
         fault = "_fault"
-        doubt = f"_result is null or not _aligned or {self._hidden(expression.properties)}"
+        hidden = self._hidden(expression.properties)
+        doubt = f"_result is null or not _aligned or {hidden}"
         if lacking and self._recipe.source.push:
             reason = f"the batch lacks {listed(lacking)}, which `where` needs."
             fault, doubt = f"coalesce(_fault, {_when('_result[1] is null', reason)})", "true"
-        self._become(f"select * replace ({fault} as _fault) from {self._table} where coalesce(_result[1], {doubt})")
+        kept = f"coalesce(_result[1], {doubt}) or (not _aligned and {hidden})"
+        self._become(f"select * replace ({fault} as _fault) from {self._table} where {kept}")
 
     def _evaluate(self, sql: str, lacking: Sequence[str], option: str) -> str:
         """Adds `_result`: a list of the one value, or null where DuckDB refused the row. Returns the value's type."""

@@ -21,7 +21,12 @@ from knotary_staging.reading.native import MARK
 
 _ROWS_PER_INSERT = 100_000
 _NULL = pa.scalar(None, pa.string())
-_FAULT_FIELDS = [("_fault", pa.string()), ("_text", pa.string()), ("_aligned", pa.bool_())]
+_FAULT_FIELDS = [
+    ("_fault", pa.string()),
+    ("_text", pa.string()),
+    ("_aligned", pa.bool_()),
+    ("_unread", pa.list_(pa.string())),
+]
 
 
 @dataclass
@@ -36,7 +41,7 @@ class Cells:
     layouts: dict[int, Layout] = field(default_factory=dict)
     # Properties whose column has no header and no value: a delimiter at the end of each line makes these.
     vacant: set[str] = field(default_factory=set)
-    # A table of the rows that the reader found bad. It also has `_fault`, `_text` and `_aligned`.
+    # A table of the rows that the reader found bad. It also has `_fault`, `_text`, `_aligned` and `_unread`.
     bad: str | None = None
     # Repeated headers, and totals.
     passed_over: int = 0
@@ -85,6 +90,7 @@ class _Group:
     ) -> None:
         self._order, self._file = order, file
         self._positions = {value_column(name): position for name, position in matched.items()}
+        self._places = {fold(name): position for name, position in matched.items()}
         self._cells.files[order], self._cells.layouts[order] = file, layout
         last, repeats = None, 0
         for part in parts:
@@ -102,7 +108,8 @@ class _Group:
                 last = block
         if repeats:
             self._pass_over(repeats, f"{file.path}: {repeats:,} repeats of the header were passed over.")
-        if last and layout.is_grid and self._source.totals is not False and looks_like_totals(last.row(-1)):
+        may_have_totals = self._source.totals or (self._source.totals is None and not self._source.push)
+        if last and layout.is_grid and may_have_totals and looks_like_totals(last.row(-1)):
             self._add_block(Block(last.lines[:-1], {at: column[:-1] for at, column in last.columns.items()}))
             self._add_totals(last.lines[-1].as_py(), last.row(-1))
         elif last:
@@ -133,7 +140,8 @@ class _Group:
         cells = ((row.cells[at : at + 1] or [""])[0] for at in map(self._positions.__getitem__, self._columns))
         values = (None if cell in self._null_words else cell for cell in cells)
         reason, text = (one.encode(errors="replace").decode() for one in (row.reason, row.text))
-        self._waiting_bad.append((self._order, row.line, *values, reason, text, row.aligned))
+        unread = [name for name, position in self._places.items() if position >= row.telling]
+        self._waiting_bad.append((self._order, row.line, *values, reason, text, row.aligned, unread))
         if len(self._waiting_bad) >= _ROWS_PER_INSERT:
             self._insert()
 
@@ -150,7 +158,7 @@ class _Group:
                 f"{quoted(text)} looks like a row of totals, but is not the sum of the rows above. Set"
                 f" {self._file.option('totals: true')} to pass over it, or `totals: false` if it is data."
             )
-            self._add_bad(BadRow(line, reason, text, cells, aligned=True))
+            self._add_bad(BadRow(line, reason, text, cells, aligned=True, telling=len(cells)))
 
     def _pass_over(self, rows: int, note: str) -> None:
         self._cells.passed_over += rows

@@ -26,8 +26,7 @@ def conversion(column: Column) -> Conversion:
 
 
 def _text(column: Column) -> Conversion:
-    normal = all(layout.only_ascii for layout in column.cells.layouts.values())
-    text = column.cell if normal else f"nfc_normalize({column.cell})"
+    text = f"nfc_normalize({column.cell})"
     if column.only_written:  # The CSV reader has seen to both.
         return Conversion(text, "")
     # DuckDB's normalisation would cut the text at a NUL.

@@ -21,11 +21,8 @@ _DOUBT = "which mark is the decimal one", '`decimal: "."` or `decimal: ","`'
 def number(column: Column) -> Conversion:
     kind, cell = column.type, column.cell
     plain = {"integer": r"[+-]?\d+", "float": rf"[+-]?\d+(\.\d+)?{_EXPONENT}"}.get(kind, r"[+-]?\d+(\.\d+)?")
-    dot_is_decimal = column.source.decimal == "." or not (
-        column.source.decimal or _semicolons(column) or column.shown_nearby(_commas_held)
-    )
     workbooks = [order for order, layout in column.cells.layouts.items() if layout.format == "xlsx" and kind != "float"]
-    if (kind == "integer" or (dot_is_decimal and not workbooks)) and column.all_match(plain):
+    if (kind == "integer" or (not workbooks and _dot_is_decimal(column))) and column.all_match(plain):
         return Conversion(f"try_cast({cell} as bigint)" if kind == "integer" else _exact(cell, kind), _complaint(kind))
     signed = _signed(cell)
     dot, comma = (_canonical("text", mark) for mark in ".,")
@@ -37,6 +34,13 @@ def number(column: Column) -> Conversion:
     if kind != "float":
         text = let("given", text, _without_exponent("given", column.native))
     return Conversion(let("digits", text, _exact("digits", kind)), _complaint(kind))
+
+
+def _dot_is_decimal(column: Column) -> bool:
+    """Whether nothing gives a reason to doubt it."""
+    if column.source.decimal:
+        return column.source.decimal == "."
+    return not (_semicolons(column) or column.shown_nearby(_commas_held))
 
 
 def _semicolons(column: Column) -> set[int]:
