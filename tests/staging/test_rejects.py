@@ -72,7 +72,7 @@ def test_partial_batches_apply_in_order_whatever_their_columns(p, bench):
     p.build()
     batches = [{"id": "A", "n": 2}, {"id": "C", "town": "Ely"}, {"id": "C", "n": 5}, {"id": "B", "town": None}]
     records = [push(p, f"{n}.jsonl", json.dumps(row)) for n, row in enumerate(batches, 1)]
-    push(p, "5.jsonl", '{"id": "A", "n": 9}\n{"id": "A", "n": 3}\nnot json\n')
+    push(p, "5.jsonl", '{"id": "A", "n": 9}\n{"id": "A", "n": 3}\n{"id": "B", "n": "x"}\n')
     assert p.build()["rejected"] == {"T": 1}
     assert p.rows("MATCH (t:T) RETURN t.id, t.twice, t.town") == [("A", 6, "Hull"), ("B", 2, None), ("C", 10, "Ely")]
     tables = f"read_parquet('{p.data}/state/tables/*.parquet', union_by_name = true)"

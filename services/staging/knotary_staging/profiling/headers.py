@@ -27,7 +27,7 @@ def best_split(lines: Sequence[Sequence[Row]]) -> tuple[list[Row], float]:
 
 def guess_header(rows: Sequence[Row]) -> Row:
     usual = sorted(row.extent for row in rows)[len(rows) * 3 // 4]
-    wide = [row for row in rows if row.extent >= usual and row.filled * 3 >= row.extent * 2] or rows
+    wide = [row for row in rows if row.extent >= usual and _is_full(row)] or rows
     first = wide[0]
     # A title or a row of group names may be as wide as the data, but the header below it is fuller.
     below = [row for row in rows if row.line > first.line][:2]
@@ -37,6 +37,11 @@ def guess_header(rows: Sequence[Row]) -> Row:
     # Notes beside the table make its rows wider than its header.
     above = [row for row in rows if row.line < first.line and row.filled > 1 and is_labels(row, rows)]
     return max(above, key=lambda row: row.filled) if above and not is_labels(first, rows) else first
+
+
+def _is_full(row: Row) -> bool:
+    """pandas and R give their first column, of row numbers, no name."""
+    return row.filled * 3 >= row.extent * 2 or (row.filled == row.extent - 1 and not row.cells[0].strip())
 
 
 def _shape(cell: str) -> str:
