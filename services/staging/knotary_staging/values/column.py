@@ -1,13 +1,14 @@
 """A column of text that is about to be given its type."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from knotary.errors import quoted
 from knotary.model.sources import Source
 from knotary.sql import commas, literal, value
 from knotary.workbench import Workbench
+from knotary_staging.reading.native import MARK
 from knotary_staging.reading.tables import Cells
 
 
@@ -18,6 +19,15 @@ class Conversion(NamedTuple):
     complaint: str
 
 
+@dataclass
+class Neighbours:
+    """The columns of one table. One program wrote a file, so they settle what a column's own values leave open."""
+
+    types: Mapping[str, str] = field(default_factory=dict)
+    # By question, and then by file: the answers that any of them gives.
+    answers: dict[object, dict[int, set[str]]] = field(default_factory=dict)
+
+
 @dataclass(frozen=True)
 class Column:
     bench: Workbench
@@ -25,24 +35,46 @@ class Column:
     name: str
     type: str
     source: Source
+    neighbours: Neighbours = field(default_factory=Neighbours)
 
     @property
     def cell(self) -> str:
-        return value(self.name)
+        return value(self.name) if self.only_written else f"ltrim({value(self.name)}, {literal(MARK)})"
+
+    @property
+    def only_written(self) -> bool:
+        """Whether every cell is text that someone wrote."""
+        return all(layout.format == "csv" for layout in self.cells.layouts.values())
+
+    @property
+    def native(self) -> str:
+        """The condition that a cell was a number or a time in its file."""
+        return "false" if self.only_written else f"starts_with({value(self.name)}, {literal(MARK)})"
 
     def all_match(self, pattern: str) -> bool:
         return not self.bench.row(f"select 1 from {self.cells.table} where not {matches(self.cell, pattern)}")
 
     def survey(self, text: str, *aggregates: str) -> list[tuple[Any, ...]]:
         """For each file, its place and some aggregates over `cell` and `text`. Each file has its own conventions."""
-        cells = f"select _order, _line, {self.cell} as cell, {text} as text from {self.cells.table}"
+        cells = (
+            f"select _order, _line, {self.cell} as cell, {text} as text from {self.cells.table} where not {self.native}"
+        )
         return self.bench.rows(f"select _order, {commas(aggregates)} from ({cells}) group by 1 order by 1")
+
+    def shown_nearby(self, ask: Callable[["Column"], Iterable[tuple[int, str]]]) -> dict[int, str]:
+        """The answer for each file whose columns agree on one. `ask` gives the files and answers of a column."""
+        if ask not in self.neighbours.answers:
+            answers = self.neighbours.answers[ask] = {}
+            for name, kind in self.neighbours.types.items():
+                for order, answer in ask(replace(self, name=name, type=kind)):
+                    answers.setdefault(order, set()).add(answer)
+        return {order: min(given) for order, given in self.neighbours.answers[ask].items() if len(given) == 1}
 
     def ambiguous(self, order: int, example: tuple[int, str], doubt: str, choices: str) -> Exception:
         file, (line, text) = self.cells.files[order], example
         return file.error(
             line,
-            f"the column {self.name} has {quoted(text)}, and no value in it shows {doubt}."
+            f"the column {self.name} has {quoted(text)}, and the file does not settle {doubt}."
             f" Set {choices} on the source {file.source}.",
         )
 
