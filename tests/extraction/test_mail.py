@@ -1,11 +1,11 @@
 from datetime import UTC, datetime
 
 import pytest
-
-from knotary_extraction.dictionary import Dictionary, without_quoted_replies
 from knotary_extraction.mail import parse_mail
 from knotary_extraction.mailbox import split_mailbox
 from knotary_extraction.organisations import organisation_domain
+
+from knotary_extraction.dictionary import Dictionary, without_quoted_replies
 
 
 def parsed(headers, body=b"Hello."):

@@ -1,1 +1,1 @@
-"""Turns mail into documents, persons, organisations and mentions, by rules alone."""
+"""Turns mail and documents into persons, organisations, assets, events and mentions, by rules alone."""

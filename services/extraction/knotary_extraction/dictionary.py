@@ -13,11 +13,6 @@ T = TypeVar("T", bound=Hashable)
 # Each keeps its length when folded, as every other character does, so that offsets hold.
 _SAME_LENGTH = str.maketrans("\u2019\u2018\u0130\u03a3\u03c2", "''i\u03c3\u03c3")
 _SPACE_RUN = re.compile(r"\s{2,}")
-_QUOTED_LINE = re.compile(r"^[ \t]*>.*$", re.MULTILINE)
-_QUOTED_TAIL = re.compile(
-    r"^[ \t]*-{2,} ?Original Message ?-{2,}|^From: .*\n(?:.*\n)?Sent: .*\n(?:.*\n){0,6}?Subject: (?!fwd?:)",
-    re.MULTILINE | re.IGNORECASE,
-)
 
 
 class Match(NamedTuple, Generic[T]):
@@ -25,13 +20,6 @@ class Match(NamedTuple, Generic[T]):
     end: int
     # More than one if several things share the name.
     targets: frozenset[T]
-
-
-def without_quoted_replies(text: str) -> str:
-    """Blanks what a reply repeats, and keeps the offsets of the rest."""
-    if tail := _QUOTED_TAIL.search(text):
-        text = text[: tail.start()]
-    return _QUOTED_LINE.sub(lambda line: "\0" * len(line[0]), text)
 
 
 class Dictionary(Generic[T]):
@@ -67,7 +55,7 @@ class Dictionary(Generic[T]):
         for last, entries in self._automaton.iter(re.sub(r"\s+", " ", _fold(text))):
             start, end = (at + dropped[bisect.bisect(ends, at) - 1] for at in (last + 1 - len(entries[0][0]), last))
             end += 1
-            if _in_word(text[start - 1 : start]) or _in_word(text[end : end + 1]):
+            if in_word(text[start - 1 : start]) or in_word(text[end : end + 1]):
                 continue
             found = text[start:end]
             if targets := frozenset(target for name, target in entries if " " in name or _keeps_capitals(name, found)):
@@ -78,7 +66,7 @@ def _fold(text: str) -> str:
     return text.translate(_SAME_LENGTH).lower()
 
 
-def _in_word(character: str) -> bool:
+def in_word(character: str) -> bool:
     return bool(character) and (character == "_" or unicodedata.category(character)[0] in "LMN")
 
 

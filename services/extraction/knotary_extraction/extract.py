@@ -1,23 +1,29 @@
 """The extract step."""
 
-from knotary.ledger.records import from_ranges, to_ranges
+from collections.abc import Iterator, Sequence
+
+from knotary.ledger.records import Entry, from_ranges, to_ranges
 from knotary.model.model import Model
 from knotary.pinned import Pinned
 from knotary.rules import fingerprint
 from knotary.steps import Step
 from knotary.v1.record_pb2 import ImportMode
 from knotary.v1.state_pb2 import ImportSummary, State
-from knotary_extraction.batches import Parser
-from knotary_extraction.findings import find_entities_and_edges
+from knotary_extraction.batches import SCHEMA, Parser
+from knotary_extraction.edges import find_edges
+from knotary_extraction.entities import stage_entities
+from knotary_extraction.evidence import all_of, gather
 from knotary_extraction.mentions import match_batches
 
 _MAX_PROBLEMS_SHOWN = 10
+_NAMING = {"key", "name", "aliases", "taxonomy"}
 
 
 def extract(step: Step, state: State, after: int) -> State:
     build = Pinned.read(step.records, state.pin, after=after)
     model = build.model(step.records)
-    if not (settings := model.file.extraction):
+    if not model.file.extraction:
+        state.ClearField("extraction")
         return state
     if (card := build.card(model.extracted["Document"])) and card.clear_staging:
         state.ClearField("extraction")
@@ -25,43 +31,91 @@ def extract(step: Step, state: State, after: int) -> State:
             state.entities[name].ClearField("staged")
 
     _parse_new_documents(step, build, model, state)
-    dictionaries = [(name, state.entities[name].staged.sha256) for name in settings.dictionaries]
-    inputs = fingerprint(
-        settings.model_dump(),
-        [batch.sha256 for batch in state.extraction.batches],
-        [(name, sha256, model.entities[name].name, model.entities[name].aliases) for name, sha256 in dictionaries],
-    )
+    inputs = _inputs(model, state)
     if inputs != state.extraction.inputs or not all(state.entities[n].staged.key for n in model.extracted.values()):
         match_batches(step, model, state)
-        find_entities_and_edges(step.bench, model, state)
+        _find_entities_and_edges(step, model, state)
         state.extraction.inputs = inputs
+    state.notes.extend(state.extraction.notes)
     return state
+
+
+def _inputs(model: Model, state: State) -> str:
+    assert model.file.extraction
+    found = [route for route in model.routes if model.definition(route) is None]
+    tables = sorted({name for route in found for name in (route.start, route.end)} & model.file.entities.keys())
+    return fingerprint(
+        model.file.extraction.model_dump(),
+        [batch.sha256 for batch in state.extraction.batches],
+        [
+            (name, state.entities[name].staged.sha256, model.entities[name].model_dump(include=_NAMING))
+            for name in tables
+        ],
+    )
+
+
+def _find_entities_and_edges(step: Step, model: Model, state: State) -> None:
+    bench, notes = step.bench, state.extraction.notes
+    del notes[:]
+    evidence = gather(bench, model, state)
+    find_edges(bench, model, state, evidence, stage_entities(bench, model, state, evidence))
+    if differing := bench.count(f"{evidence.chosen} where versions > 1"):
+        notes.append(f"Documents whose copies differ: {differing:,}.")
+    if shared := bench.count(f"{evidence.matches} where entity is null"):
+        notes.append(f"Mentions that link nothing, because several nodes share the name: {shared:,}.")
 
 
 def _parse_new_documents(step: Step, build: Pinned, model: Model, state: State) -> None:
     assert model.file.extraction
-    extraction, formats = state.extraction, {name: source.format for name, source in model.file.sources.items()}
+    extraction, sources = state.extraction, {name: model.file.sources[name] for name in model.file.extraction.documents}
     parsed = set(from_ranges(extraction.records))
     asked = [run.source for card in build.pin.cards if card.entity in model.extracted.values() for run in card.imports]
-    records = parsed | {index for source in asked for index in build.files(source)}
-    retracted = {one.record for one in build.pin.retracted if one.source in model.file.extraction.documents}
-    records -= retracted
-    chosen_formats = {name: chosen for name, chosen in formats.items() if chosen in ("eml", "mbox")}
-    definition = fingerprint(chosen_formats, sorted(retracted))
-    if extraction.definition != definition:
-        extraction.definition, parsed = definition, set()
+    retracted = {one.record for one in build.pin.retracted}
+    records = (parsed | {index for source in asked for index in build.files(source)}) - retracted
+    reading = {name: fingerprint(source.format, source.encoding) for name, source in sources.items()}
+    # A new source leaves what has been parsed alone. One that is gone or is read differently does not.
+    if parsed & retracted or any(reading.get(name) != was for name, was in extraction.reading.items()):
+        parsed = set()
         del extraction.batches[:], extraction.matches[:]
+    extraction.reading.clear()
+    extraction.reading.update(reading)
 
-    parser, new, summaries = Parser(step, extraction), sorted(records - parsed), {}
-    for done, entry in enumerate(step.records.entries(new)):
-        source = entry.envelope.source
-        step.report(entry.envelope.path, done, len(new))
-        if source not in summaries:
-            mode = ImportMode.IMPORT_MODE_PRESERVING_MERGE
-            summaries[source] = ImportSummary(entity=model.extracted["Document"], id=source, mode=mode)
-        parser.parse(entry, formats.get(source), summaries[source])
-    parser.flush()
+    def entries(new: Sequence[int]) -> Iterator[Entry]:
+        for done, entry in enumerate(step.records.entries(new)):
+            step.report(entry.envelope.path, done, len(new))
+            if entry.envelope.source in sources:
+                yield entry
+            else:
+                records.remove(entry.envelope.index)
+
+    parser = Parser(step, extraction, sources)
+    if new := sorted(records - parsed):
+        parser.parse(entries(new))
     del extraction.records[:]
     extraction.records.extend(to_ranges(sorted(records)))
-    state.imports.extend(summaries.values())
-    state.notes.extend(parser.problems[:_MAX_PROBLEMS_SHOWN])
+    _report(
+        step, state, model.extracted["Document"], {name: parser.summaries[name] for name in sources if name in asked}
+    )
+
+
+def _report(step: Step, state: State, document: str, summaries: dict[str, ImportSummary]) -> None:
+    """A file stays among the rejects until it is corrected or gone. A message stays, as its neighbours do."""
+    bench, rejects = step.bench, state.entities[document].rejects
+    rejects.Clear()
+    problems = bench.temporary(f"""select _record, _line, part, source, path, problem, copy
+        from {all_of(bench, state.extraction.batches, SCHEMA)} where problem is not null""")
+    if failed := bench.rows(f"select distinct source, _record from {problems} where copy is null"):
+        current = {name: set(from_ranges(state.sources[name].records)) for name in {name for name, _ in failed}}
+        if gone := [record for name, record in failed if record not in current[name]]:
+            bench.run(f"delete from {problems} where copy is null and _record in (select unnest({gone}))")
+    listed = f"""select _record, _line, source, path, problem as reason, null::varchar as text
+        from {problems} order by _record, _line, part"""
+    rejects.CopyFrom(bench.save(listed))
+    for _, line, _, path, reason, _ in bench.rows(f"{listed} limit {_MAX_PROBLEMS_SHOWN}"):
+        state.notes.append(f"Set aside from {path}, line {line}: {reason}.")
+    counts = dict(bench.rows(f"select source, count(*) from {problems} group by source"))
+    for name, summary in summaries.items():
+        summary.entity, summary.id, summary.mode = document, name, ImportMode.IMPORT_MODE_PRESERVING_MERGE
+        summary.rejected = counts.get(name, 0)
+        summary.read = summary.added + summary.unchanged + summary.skipped + summary.rejected
+        state.imports.append(summary)

@@ -1,4 +1,6 @@
-"""Matches the dictionaries against parsed documents. A batch is matched again only when the names change."""
+"""Runs the matcher over parsed documents. A batch is matched again only when the names or the rules change."""
+
+from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
 
@@ -7,70 +9,106 @@ from knotary.model.names import fold
 from knotary.rules import fingerprint
 from knotary.sql import commas, literal, value
 from knotary.steps import Step
-from knotary.v1.state_pb2 import State, Table
+from knotary.v1.state_pb2 import Property, State, Table
 from knotary.workbench import Workbench
-from knotary_extraction.dictionary import Dictionary, without_quoted_replies
+from knotary_extraction.batches import MENTION
+from knotary_extraction.document import Document, Mention
+from knotary_extraction.matcher import Matcher, Target
 
-# `entity` and `key` are null where several nodes share the name. Offsets are in the document's `property`.
-SCHEMA = pa.schema(
-    [
-        *((name, pa.string()) for name in ("version", "property", "rule", "entity")),
-        ("key", pa.list_(pa.string())),
-        *((name, pa.int64()) for name in ("start", "end")),
-    ]
-)
-
-_Target = tuple[str, tuple[str, ...]]
+SCHEMA = pa.schema([("document", pa.string()), ("version", pa.string()), *MENTION])
 
 
 def key_as_text(table: Table) -> str:
     return f"[{commas(f'{value(part)}::varchar' for part in table.key)}]"
 
 
+def key_properties(table: Table) -> list[Property]:
+    by_name = {fold(one.name): one for one in table.properties}
+    return [by_name[fold(part)] for part in table.key]
+
+
 def match_batches(step: Step, model: Model, state: State) -> None:
     assert model.file.extraction
-    bench, extraction, ignored = step.bench, state.extraction, model.file.extraction.ignore
-    queries = [query for name in model.file.extraction.dictionaries for query in _names(bench, model, state, name)]
-    names = bench.save(f"from ({' union '.join(queries)}) where name <> '' order by all") if queries else Table()
-    if extraction.dictionary != (current := fingerprint(names.sha256, ignored)):
+    bench, extraction, settings = step.bench, state.extraction, model.file.extraction
+    tables = [
+        _saved(bench, [query for name in settings.dictionaries for query in _names(bench, model, state, name)]),
+        *(_saved(bench, _keywords(bench, model, state, name)) for name in model.keyworded),
+    ]
+    linked = {rule.links: state.entities[rule.links].staged for rule in settings.rules if rule.links}
+    key_types = {
+        name: [one.type for one in key_properties(staged)]
+        for name, staged in linked.items()
+        if len(staged.key) == len(model.entities[name].key)
+    }
+    current = fingerprint(
+        [table.sha256 for table in tables],
+        settings.model_dump(include={"ignore", "rules", "names"}),
+        key_types,
+        [model.entities[name].key for name in linked],
+    )
+    if extraction.dictionary != current:
         extraction.dictionary = current
         del extraction.matches[:]
-    waiting = extraction.batches[len(extraction.matches) :]
-    if not (waiting and names.rows):
-        extraction.matches.extend(Table() for _ in waiting)
-        return
-    entries = ((name, (entity, tuple(key))) for entity, key, name in bench.rows(f"from {bench.scan(names)}"))
-    dictionary = Dictionary(entries, ignored)
-    for done, batch in enumerate(waiting):
-        step.report("mentions", done, len(waiting))
-        extraction.matches.append(_match(bench, dictionary, batch))
+    if waiting := extraction.batches[len(extraction.matches) :]:
+        names, *keywords = (_entries(bench, table) for table in tables)
+        matcher = Matcher(model, names, keywords, key_types)
+        for done, batch in enumerate(waiting):
+            step.report("mentions", done, len(waiting))
+            extraction.matches.append(_match(bench, matcher, batch))
+
+
+def _saved(bench: Workbench, queries: Sequence[str]) -> Table:
+    return bench.save(f"from ({' union '.join(queries)}) where name <> '' order by all") if queries else Table()
+
+
+def _entries(bench: Workbench, table: Table) -> Iterator[tuple[str, Target]]:
+    for entity, key, name in bench.rows(f"from {bench.scan(table)}") if table.rows else ():
+        yield name, (entity, tuple(key))
+
+
+def _spelled(bench: Workbench, name: str, staged: Table, spellings: Sequence[str]) -> list[str]:
+    return [
+        f"select {literal(name)} as entity, {key_as_text(staged)} as key, {spelling} as name from {bench.scan(staged)}"
+        for spelling in (spellings if staged.rows else ())
+    ]
 
 
 def _names(bench: Workbench, model: Model, state: State, name: str) -> list[str]:
     entity, staged = model.entities[name], state.entities[name].staged
-    if not staged.rows:
-        return []
     types = {fold(one.name): one.type for one in staged.properties}
     parts = [part for part in entity.name if fold(part) in types]
     spellings = [f"concat_ws(' ', {commas(map(value, parts))})"] if parts else []
     for alias in entity.aliases:
         if fold(alias) in types:
             spellings.append(f"unnest({value(alias)})" if types[fold(alias)] == "list" else f"{value(alias)}::varchar")
-    return [
-        f"select {literal(name)} as entity, {key_as_text(staged)} as key, {spelling} as name from {bench.scan(staged)}"
-        for spelling in spellings
+    return _spelled(bench, name, staged, spellings)
+
+
+def _keywords(bench: Workbench, model: Model, state: State, name: str) -> list[str]:
+    taxonomy, staged = model.entities[name].taxonomy, state.entities[name].staged
+    assert taxonomy
+    spellings = [
+        f"unnest({value(one.name)})"
+        if one.type == "list"
+        else f"unnest(string_split({value(one.name)}::varchar, {literal(taxonomy.separator)}))"
+        for one in staged.properties
+        if fold(one.name) == fold(taxonomy.keywords or "")
     ]
+    return _spelled(bench, name, staged, spellings)
 
 
-def _match(bench: Workbench, dictionary: Dictionary[_Target], batch: Table) -> Table:
+def _match(bench: Workbench, matcher: Matcher, batch: Table) -> Table:
     rows = []
-    documents = f"select distinct version, subject, text from {bench.scan(batch)} where id is not null order by version"
-    for version, subject, text in bench.rows(documents):
+    documents = f"""select distinct on (id, version) id, version, format, name, coalesce(text, ''), found
+        from {bench.scan(batch)} where id is not null order by id, version"""
+    for *fields, found in bench.rows(documents):
         bench.check_cancelled()
-        for name, searched in (("name", subject or ""), ("text", without_quoted_replies(text or ""))):
-            for start, end, targets in dictionary.find(searched):
-                entity, key = next(iter(targets)) if len(targets) == 1 else (None, None)
-                rows.append(
-                    dict(zip(SCHEMA.names, (version, name, "dictionary", entity, key, start, end), strict=True))
-                )
-    return bench.save(f"from {bench.append(None, pa.Table.from_pylist(rows, SCHEMA))}")
+        document = Document(*fields)
+        document.found = [Mention(**one) for one in found]
+        rows += [
+            {"document": document.id, "version": document.version, **m._asdict()} for m in matcher.mentions(document)
+        ]
+    table = bench.append(None, pa.Table.from_pylist(rows, SCHEMA))
+    saved = bench.save(f"from {table}")
+    bench.drop(table)
+    return saved

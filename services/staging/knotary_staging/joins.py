@@ -33,16 +33,20 @@ class Join:
 
 
 def make_edges(bench: Workbench, join: Join) -> tuple[Table, Unmatched]:
-    starts, ends = (_values(bench, side, join.caseless) for side in (join.start, join.end))
+    starts, ends = (joined_values(bench, side, join.caseless) for side in (join.start, join.end))
     edges, strays = _direct(join, starts, ends) if join.links is None else _through(bench, join, starts, ends)
     table = save_edges(bench, f"(from {edges} where _from <> _to)" if join.drop_loops else edges, join.properties)
-    unmatched = Unmatched()
-    if strays:
-        found = bench.temporary(" union all ".join(strays))
-        counts = dict(bench.rows(f"select side, count(distinct _rank) from {found} group by side"))
-        values = f"select side, value, count(*) as rows from {found} group by all order by all"
-        unmatched = Unmatched(from_rows=counts.get("from", 0), to_rows=counts.get("to", 0), values=bench.save(values))
-    return table, unmatched
+    return table, count_strays(bench, strays)
+
+
+def count_strays(bench: Workbench, strays: Sequence[str]) -> Unmatched:
+    """Each query gives the `side`, `_rank` and `value` of rows that found no partner."""
+    if not strays:
+        return Unmatched()
+    found = bench.temporary(" union all ".join(strays))
+    counts = dict(bench.rows(f"select side, count(distinct _rank) from {found} group by side"))
+    values = f"select side, value, count(*) as rows from {found} group by all order by all"
+    return Unmatched(from_rows=counts.get("from", 0), to_rows=counts.get("to", 0), values=bench.save(values))
 
 
 def save_edges(bench: Workbench, edges: str, properties: Sequence[Property]) -> Table:
@@ -55,7 +59,7 @@ def ranked(rows: str) -> str:
     return f"(select row_number() over () - 1 as _rank, * from {rows})"
 
 
-def _values(bench: Workbench, side: Side, caseless: bool) -> str:
+def joined_values(bench: Workbench, side: Side, caseless: bool) -> str:
     """One row for each value that a node joins on: `_rank`, `_origin`, and the parts `v0`, `v1`, ..."""
     cells = [value(one.name) for one in side.by]
     if side.many:

@@ -73,4 +73,5 @@ def naming(model: Model, name: str, nodes: Table) -> Naming:
         ground=entity.ground,
         context={part: spelled[fold(used)] for part, used in entity.context or () if used and fold(used) in spelled},
         extracted=next((kind for kind, called in model.extracted.items() if called == name), ""),
+        location=[spelled.get(fold(used), str(used)) for _, used in entity.location or ()],
     )

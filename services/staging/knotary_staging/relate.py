@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from knotary.errors import BadRequestError
+from knotary.errors import BadInputError, BadRequestError
 from knotary.model.graph_mistakes import comparable
-from knotary.model.model import Model, Route
+from knotary.model.model import BROADER, Model, Route
 from knotary.model.names import fold
+from knotary.model.relationships import Relationship
 from knotary.model.yaml_tree import Mistake
 from knotary.pinned import Pinned
 from knotary.rules import fingerprint
@@ -13,13 +14,17 @@ from knotary.sql import value
 from knotary.steps import Step
 from knotary.v1.state_pb2 import EdgeState, Property, State, Table
 from knotary.workbench import Workbench
+from knotary_staging.evidence import count_evidence, uncount_evidence
+from knotary_staging.hierarchy import check_hierarchy
 from knotary_staging.joins import Join, Side, carry_edges, make_edges
 from knotary_staging.nodes import count_unstaged, describe, naming, process
+from knotary_staging.places import DISTANCE, make_distance_edges, off_the_globe
 
 
 def relate(step: Step, state: State) -> State:
     build = Pinned.read(step.records, state.pin)
     model, before = build.model(step.records), State()
+    uncount_evidence(state)
     before.CopyFrom(state)
     cards = [card for card in build.pin.cards if card.process]
 
@@ -41,6 +46,7 @@ def relate(step: Step, state: State) -> State:
     state.naming.clear()
     for name in model.entities.keys() - model.links:
         state.naming[name].CopyFrom(naming(model, name, state.entities[name].nodes))
+        _check_places(step, model, name, state.entities[name].nodes)
     state.graph_entities[:] = [name for name in model.entities if name not in model.links]
 
     in_scope = {name for card in cards for name in card.relationships}
@@ -65,7 +71,19 @@ def relate(step: Step, state: State) -> State:
             )
         step.bench.drop_all()
     _check_shared_labels(model, state.edges)
+    count_evidence(step.bench, model, state)
     return state
+
+
+def _check_places(step: Step, model: Model, name: str, nodes: Table) -> None:
+    if (location := model.entities[name].location) and (stray := off_the_globe(step.bench, nodes, location)):
+        record, line, lat, lon = stray
+        envelope = step.records.entry(record).envelope
+        raise BadInputError(
+            f"{envelope.path or envelope.source}, line {line}: {location.lat} {lat:g} and {location.lon} {lon:g} are no"
+            f" place, as the `location` of {name} needs: latitude runs from -90 to 90, and longitude from -180 to 180."
+            " If a value stands for unknown, list it under the source's `nulls`."
+        )
 
 
 def _carry(bench: Workbench, before: State, state: State, edges: EdgeState, *, cleared: bool) -> None:
@@ -78,14 +96,18 @@ def _carry(bench: Workbench, before: State, state: State, edges: EdgeState, *, c
 
 def _make_anew(bench: Workbench, model: Model, state: State, route: Route, edges: EdgeState) -> None:
     start, end = state.entities[route.start].nodes, state.entities[route.end].nodes
-    relationship = model.file.relationships.get(route.relationship)
+    relationship, locations = model.definition(route), [model.entities[e].location for e in (route.start, route.end)]
     if relationship is None:
-        found = (f for f in state.extraction.edges if (f.relationship, f.to_entity) == (route.relationship, route.end))
+        ends = (route.relationship, route.start, route.end)
+        found = (one for one in state.extraction.edges if (one.relationship, one.from_entity, one.to_entity) == ends)
         links = next((one.links for one in found), Table())
+    elif relationship.by_distance:
+        links = Table(properties=DISTANCE)
     else:
         links = state.entities[route.through].nodes if route.through else Table()
     inputs = fingerprint(
         relationship and relationship.model_dump(),
+        [location and location.model_dump() for location in locations],
         [
             (table.sha256, list(table.key), [(p.name, p.type) for p in table.properties])
             for table in (start, end, links)
@@ -93,21 +115,33 @@ def _make_anew(bench: Workbench, model: Model, state: State, route: Route, edges
     )
     if inputs == edges.inputs:
         return
-    join = _declared_join(bench, model, state, route) if relationship else _found_join(bench, start, end, links)
-    table, unmatched = make_edges(bench, join) if join else (Table(properties=links.properties), None)
+    join = (
+        _declared_join(bench, model, state, route, relationship)
+        if relationship
+        else _found_join(bench, start, end, links)
+    )
+    if join is None:
+        table, unmatched = Table(properties=links.properties), None
+    elif relationship and relationship.by_distance and locations[0] and locations[1]:
+        table, unmatched = make_distance_edges(bench, join, relationship, (locations[0], locations[1]))
+    else:
+        table, unmatched = make_edges(bench, join)
     edges.edges.CopyFrom(table)
     edges.ClearField("unmatched")
     if unmatched:
         edges.unmatched.CopyFrom(unmatched)
+    if route.relationship == BROADER and BROADER not in model.file.relationships:
+        check_hierarchy(bench, start, edges)
     edges.inputs = inputs
 
 
-def _declared_join(bench: Workbench, model: Model, state: State, route: Route) -> Join | None:
-    relationship = model.file.relationships[route.relationship]
+def _declared_join(
+    bench: Workbench, model: Model, state: State, route: Route, relationship: Relationship
+) -> Join | None:
     links = state.entities[route.through].nodes if route.through else None
     sides = []
     for end in relationship.ends.values():
-        by = _as_modelled(model, state, route, end.entity, model.joined_by(end))
+        by = _as_modelled(model, state, route, end.entity, end.by if relationship.by_distance else model.joined_by(end))
         via = _as_modelled(model, state, route, route.through, end.via) if route.through else []
         sides.append(Side(state.entities[end.entity].nodes, by, end.separator, [value(one.name) for one in via]))
         if route.through and not _joinable(model, state, route, (end.entity, by), (route.through, via)):
@@ -136,7 +170,8 @@ def _joinable(model: Model, state: State, route: Route, *ends: tuple[str, Sequen
             if not (state.entities[left].nodes.rows and state.entities[right].nodes.rows):
                 return False
             problem = f"{left}.{our.name} is {our.type} but {right}.{their.name} is {their.type}."
-            place = ("relationships", route.relationship)
+            declared = route.relationship in model.file.relationships
+            place = ("relationships", route.relationship) if declared else ("entities", left, "taxonomy")
             raise model.tree.error([Mistake(place, f"{problem} Give them one type under `types`.")])
     return True
 

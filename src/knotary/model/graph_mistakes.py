@@ -1,15 +1,18 @@
-"""Mistakes in relationships and extraction: ends that cannot be joined, and names that clash."""
+"""Mistakes in what makes edges: ends that cannot be joined, and names that clash."""
 
 from collections.abc import Iterator
 
-from knotary.model.model import EXTRACTED_EDGES, MENTIONS, Model
+from knotary.model.extraction_mistakes import extraction_mistakes
+from knotary.model.model import Model
 from knotary.model.references import unknown, unknown_properties
 from knotary.model.relationships import End, Relationship
 from knotary.model.yaml_tree import Mistake, Place
 
 
 def graph_mistakes(model: Model) -> Iterator[Mistake]:
-    yield from _extraction(model)
+    yield from extraction_mistakes(model)
+    for name in model.file.entities:
+        yield from _graph_options(model, name)
     yield from _graph_names(model)
     for name, relationship in model.file.relationships.items():
         yield from _relationship(model, ("relationships", name), relationship)
@@ -28,6 +31,10 @@ def _relationship(model: Model, place: Place, relationship: Relationship) -> lis
             mistakes.append(Mistake((*place, side), "`through` and a `via` at each end go together."))
     if mistakes:
         return mistakes
+    if relationship.by_distance:
+        mistakes += _distance_join(model, place, relationship)
+        if mistakes or not relationship.start.by:
+            return mistakes
     for side, end in relationship.ends.items():
         types = [model.entities[end.entity].type_of(by) for by in model.joined_by(end)]
         if end.separator and types != ["text"]:
@@ -62,20 +69,30 @@ def comparable(kind: str) -> str:
     return "text" if kind == "list" else kind.partition("(")[0]
 
 
-def _extraction(model: Model) -> Iterator[Mistake]:
-    if not (extraction := model.file.extraction):
+def _graph_options(model: Model, name: str) -> Iterator[Mistake]:
+    entity, place = model.entities[name], ("entities", name)
+    if name in model.links and (entity.taxonomy or entity.location):
+        yield Mistake(place, f"{name} is a link entity, so it has no nodes to be terms or places.")
         return
-    for position, source in enumerate(extraction.documents):
-        yield from unknown("source", source, model.file.sources, ("extraction", "documents", position))
-        if source in model.file.sources and not model.file.sources[source].path:
-            yield Mistake(("extraction", "documents", position), "documents come from a source that has a `path`.")
-    for position, name in enumerate(extraction.dictionaries):
-        place = ("extraction", "dictionaries", position)
-        yield from unknown("entity", name, model.file.entities, place)
-        if (entity := model.file.entities.get(name)) and (name in model.links or not (entity.name or entity.aliases)):
-            yield Mistake(place, f"{name} needs nodes with a `name` or `aliases` to be a dictionary.")
-    for name in model.file.relationships.keys() & {*EXTRACTED_EDGES, MENTIONS}:
-        yield Mistake(("relationships", name), f"extraction makes {name}. Rename this one; it may keep that `label`.")
+    for part, used in entity.location or ():
+        if comparable(entity.type_of(used)) not in ("float", "decimal", "integer") and model.known_type(name, used):
+            yield Mistake((*place, "location", part), f"{used} holds degrees. Make it `float` under `types`.")
+    if taxonomy := entity.taxonomy:
+        if taxonomy.keywords and comparable(entity.type_of(taxonomy.keywords)) != "text":
+            yield Mistake((*place, "taxonomy", "keywords"), "keywords are text or a list.")
+        if taxonomy.parent and entity.key:
+            parent = End.model_construct(entity=name, by=[taxonomy.parent])
+            yield from _unjoinable(model, (*place, "taxonomy", "parent"), parent, End.model_construct(entity=name))
+
+
+def _distance_join(model: Model, place: Place, relationship: Relationship) -> Iterator[Mistake]:
+    if relationship.through:
+        yield Mistake((*place, "through"), "`within` and `nearest` join two entities, with no link entity.")
+    for side, end in relationship.ends.items():
+        if not model.entities[end.entity].location:
+            yield Mistake((*place, side), f"{end.entity} needs a `location` to be joined by distance.")
+    if bool(relationship.start.by) != bool(relationship.end.by):
+        yield Mistake(place, "with `within` or `nearest`, give `by` at both ends or at neither.")
 
 
 def _graph_names(model: Model) -> Iterator[Mistake]:
@@ -93,5 +110,9 @@ def _graph_names(model: Model) -> Iterator[Mistake]:
         if (first := taken.setdefault(name.casefold(), what)) != what:
             advice = " `extraction.names` renames it." if "extracted" in first else ""
             yield Mistake(place, f"{what} has the same name as {first}, letter case aside.{advice}")
+    for name in model.file.relationships.keys() & {
+        r.relationship for r in model.routes[len(model.file.relationships) :]
+    }:
+        yield Mistake(("relationships", name), f"Knotary makes {name} here. Rename this one; it may keep that `label`.")
     for name in model.links & set(model.extracted.values()):
         yield Mistake(("entities", name), f"extraction adds an entity {name}. `extraction.names` renames it.")

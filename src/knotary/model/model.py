@@ -8,22 +8,40 @@ from typing import NamedTuple
 from knotary.model.entities import Entity
 from knotary.model.extraction import ExtractedKind
 from knotary.model.model_file import ModelFile
-from knotary.model.names import fold
-from knotary.model.relationships import End
+from knotary.model.names import fold, property_name
+from knotary.model.relationships import End, Relationship
 from knotary.model.yaml_tree import Place, YamlTree
 
+_EVIDENCE = {"names": "list", "documents": "integer", "first_seen": "timestamp", "last_seen": "timestamp"}
 EXTRACTED_PROPERTIES: dict[ExtractedKind, dict[str, str]] = {
-    "Document": {"id": "text", "name": "text", "date": "timestamp", "text": "text"},
-    "Person": {"id": "text", "name": "text", "email": "text"},
-    "Organisation": {"id": "text", "name": "text", "domain": "text"},
+    "Document": {"id": "text", "name": "text", "format": "text", "date": "timestamp", "text": "text"},
+    "Person": {"id": "text", "name": "text", "email": "text", "roles": "list", "phones": "list", **_EVIDENCE},
+    "Organisation": {"id": "text", "name": "text", "domain": "text", **_EVIDENCE},
+    "Asset": {"id": "text", "name": "text", "kind": "text", **_EVIDENCE},
+    "Event": {"id": "text", "name": "text", "kind": "text", "date": "timestamp", **_EVIDENCE},
 }
-EXTRACTED_EDGES: dict[str, tuple[ExtractedKind, ExtractedKind]] = {
+# None stands for anything that a document can mention.
+EXTRACTED_EDGES: dict[str, tuple[ExtractedKind, ExtractedKind | None]] = {
     "SENT": ("Person", "Document"),
     "SENT_TO": ("Document", "Person"),
     "REPLY_TO": ("Document", "Document"),
+    "ATTACHED_TO": ("Document", "Document"),
     "MEMBER_OF": ("Person", "Organisation"),
+    "MENTIONS": ("Document", None),
+    "INVOLVES": ("Event", None),
 }
-MENTIONS = "MENTIONS"
+ABOUT = "ABOUT"
+BROADER = "BROADER"
+
+
+class Identity(NamedTuple):
+    """An extracted node is the node of `entity` whose `theirs` equals its `ours`."""
+
+    kind: ExtractedKind
+    ours: str
+    entity: str
+    theirs: str
+    place: Place
 
 
 class PropertyUse(NamedTuple):
@@ -35,7 +53,7 @@ class PropertyUse(NamedTuple):
 
 
 class Route(NamedTuple):
-    """The edges of one relationship between two entities. MENTIONS has one route for each dictionary."""
+    """The edges of one relationship between two entities. Those that Knotary adds may have several."""
 
     relationship: str
     label: str
@@ -59,7 +77,12 @@ class Model:
     def entities(self) -> dict[str, Entity]:
         """The model's own entities, then those that extraction adds."""
         return self.file.entities | {
-            name: Entity.model_construct(key=["id"], name=["name"], types=EXTRACTED_PROPERTIES[kind])
+            name: Entity.model_construct(
+                key=["id"],
+                name=["name"],
+                aliases=[] if kind == "Document" else ["names"],
+                types=EXTRACTED_PROPERTIES[kind],
+            )
             for kind, name in self.extracted.items()
         }
 
@@ -73,11 +96,52 @@ class Model:
             Route(name, one.label or name, one.start.entity, one.end.entity, one.through)
             for name, one in self.file.relationships.items()
         ]
-        if extraction := self.file.extraction:
-            names = self.extracted
-            routes += [Route(edge, edge, names[start], names[end]) for edge, (start, end) in EXTRACTED_EDGES.items()]
-            routes += [Route(MENTIONS, MENTIONS, names["Document"], e) for e in dict.fromkeys(extraction.dictionaries)]
+        for name, entity in self.file.entities.items():
+            if entity.taxonomy and entity.taxonomy.parent:
+                routes.append(Route(BROADER, BROADER, name, name))
+        if self.file.extraction:
+            for edge, (start, end) in EXTRACTED_EDGES.items():
+                ends = self._standing_for(end) if end else self._mentionable(but=start)
+                routes += [Route(edge, edge, a, b) for a in self._standing_for(start) for b in ends]
+            routes += [Route(ABOUT, ABOUT, self.extracted["Document"], name) for name in self.keyworded]
         return routes
+
+    @cached_property
+    def keyworded(self) -> list[str]:
+        """The taxonomies that documents can be about."""
+        return [name for name, entity in self.file.entities.items() if entity.taxonomy and entity.taxonomy.keywords]
+
+    @cached_property
+    def identities(self) -> list[Identity]:
+        identities = []
+        for found, targets in self.file.extraction.identify.items() if self.file.extraction else ():
+            name, _, ours = found.partition(".")
+            for entity, _, theirs in (target.partition(".") for target in targets):
+                if (kind := self.kind_of(name)) and entity in self.file.entities:
+                    theirs = property_name(theirs) or next(iter(self.file.entities[entity].key), "")
+                    identities.append(Identity(kind, fold(ours), entity, theirs, ("extraction", "identify", found)))
+        return identities
+
+    def kind_of(self, name: str) -> ExtractedKind | None:
+        """The model may call an extracted entity by its new name or by its usual one."""
+        return next((kind for kind, called in self.extracted.items() if name in (called, kind)), None)
+
+    def definition(self, route: Route) -> Relationship | None:
+        """How the edges are joined, unless extraction finds them."""
+        if route.relationship in self.file.relationships:
+            return self.file.relationships[route.relationship]
+        if route.relationship == BROADER and (taxonomy := self.entities[route.start].taxonomy):
+            return Relationship.model_validate({"from": f"{route.start}.{taxonomy.parent}", "to": route.end})
+        return None
+
+    def _standing_for(self, kind: ExtractedKind) -> list[str]:
+        return list(dict.fromkeys([self.extracted[kind], *(one.entity for one in self.identities if one.kind == kind)]))
+
+    def _mentionable(self, but: ExtractedKind) -> list[str]:
+        assert self.file.extraction
+        found = [name for kind in self.extracted if kind not in ("Document", but) for name in self._standing_for(kind)]
+        linked = [rule.links for rule in self.file.extraction.rules if rule.links]
+        return list(dict.fromkeys([*found, *self.file.extraction.dictionaries, *linked]))
 
     @cached_property
     def property_uses(self) -> list[PropertyUse]:
@@ -113,6 +177,12 @@ class Model:
             for part, used in entity.context or ():
                 if used:
                     yield PropertyUse(name, used, ("entities", name, "context", part))
+            for option in ("taxonomy", "location"):
+                for part, used in getattr(entity, option) or ():
+                    if used and part != "separator":
+                        yield PropertyUse(name, used, ("entities", name, option, part))
+        for identity in self.identities:
+            yield PropertyUse(identity.entity, identity.theirs, identity.place)
         for name, relationship in self.file.relationships.items():
             for side, end in relationship.ends.items():
                 for used in end.by:

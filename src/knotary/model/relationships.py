@@ -2,14 +2,16 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
 
 from knotary.model.fields import (
     Name,
+    PropertyName,
     PropertyNames,
     Section,
     Text,
 )
+from knotary.sphere import metres
 
 
 class End(Section):
@@ -33,6 +35,11 @@ def _end(given: object) -> object:
 EndOrText = Annotated[End, BeforeValidator(_end, json_schema_input_type=str | End)]
 
 
+def _distance(written: str) -> str:
+    metres(written)
+    return written
+
+
 class Relationship(Section):
     start: EndOrText = Field(alias="from")
     """Entity, Entity.property, or {entity, by, separator, via}."""
@@ -46,11 +53,40 @@ class Relationship(Section):
     """Whether text must agree in letter case."""
     loops: bool = True
     """`false` leaves out edges from a node to itself."""
+    within: Annotated[str, AfterValidator(_distance)] | None = None
+    """Joins located nodes that are no further apart than this, such as 3km."""
+    nearest: PositiveInt | None = None
+    """Joins each located node at `from` to this many of the nearest at `to`."""
+
+    @property
+    def by_distance(self) -> bool:
+        return bool(self.within or self.nearest)
 
     @property
     def ends(self) -> dict[str, End]:
         return {"from": self.start, "to": self.end}
 
 
+class Taxonomy(Section):
+    parent: PropertyName | None = None
+    """The property that holds the key of the broader term."""
+    keywords: PropertyName | None = None
+    """The property that holds the words that make a document ABOUT the term."""
+    separator: Text = "|"
+    """Splits the keywords."""
+
+
+class Location(Section):
+    lat: PropertyName
+    """The property that holds the latitude, in degrees."""
+    lon: PropertyName
+    """The property that holds the longitude, in degrees."""
+
+
 class GraphOptions(Section):
     """The options of an entity that give it edges."""
+
+    taxonomy: Taxonomy | None = None
+    """Makes its nodes the terms of a taxonomy."""
+    location: Location | None = None
+    """Puts its nodes in the location index."""

@@ -219,6 +219,8 @@ class EntityState(_message.Message):
     SETTLED_SUMMARIES_FIELD_NUMBER: _builtins.int
     LINK_FIELD_NUMBER: _builtins.int
     REJECTS_FIELD_NUMBER: _builtins.int
+    UNCOUNTED_FIELD_NUMBER: _builtins.int
+    COUNTED_FIELD_NUMBER: _builtins.int
     definition: _builtins.str
     """A hash of how the model says its rows are read."""
     restaged: _builtins.bool
@@ -227,6 +229,8 @@ class EntityState(_message.Message):
     """A hash of the imports that last ran, if running them again would change nothing."""
     link: _builtins.bool
     """Whether its rows become edges, and no nodes."""
+    counted: _builtins.str
+    """The hash of the nodes that were made from `uncounted`."""
     @_builtins.property
     def staged(self) -> Global___Table:
         """Its staged rows."""
@@ -251,6 +255,10 @@ class EntityState(_message.Message):
     def rejects(self) -> Global___Table:
         """What its imports last set aside: `_record`, `_line`, and as text `source`, `path`, `reason` and `text`."""
 
+    @_builtins.property
+    def uncounted(self) -> Global___Table:
+        """If documents mention its nodes: the nodes before those records were added to their `_records`."""
+
     def __init__(
         self,
         *,
@@ -264,10 +272,12 @@ class EntityState(_message.Message):
         settled_summaries: _abc.Iterable[Global___ImportSummary] | None = ...,
         link: _builtins.bool = ...,
         rejects: Global___Table | None = ...,
+        uncounted: Global___Table | None = ...,
+        counted: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["nodes", b"nodes", "rejects", b"rejects", "removed", b"removed", "staged", b"staged"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["nodes", b"nodes", "rejects", b"rejects", "removed", b"removed", "staged", b"staged", "uncounted", b"uncounted"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["definition", b"definition", "imports", b"imports", "link", b"link", "nodes", b"nodes", "rejects", b"rejects", "removed", b"removed", "restaged", b"restaged", "settled", b"settled", "settled_summaries", b"settled_summaries", "staged", b"staged"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["counted", b"counted", "definition", b"definition", "imports", b"imports", "link", b"link", "nodes", b"nodes", "rejects", b"rejects", "removed", b"removed", "restaged", b"restaged", "settled", b"settled", "settled_summaries", b"settled_summaries", "staged", b"staged", "uncounted", b"uncounted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -397,7 +407,26 @@ class ExtractionState(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    DEFINITION_FIELD_NUMBER: _builtins.int
+    @_typing.final
+    class ReadingEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     BATCHES_FIELD_NUMBER: _builtins.int
     RECORDS_FIELD_NUMBER: _builtins.int
     MATCHES_FIELD_NUMBER: _builtins.int
@@ -405,15 +434,15 @@ class ExtractionState(_message.Message):
     INPUTS_FIELD_NUMBER: _builtins.int
     DICTIONARY_FIELD_NUMBER: _builtins.int
     MENTIONS_FIELD_NUMBER: _builtins.int
-    definition: _builtins.str
-    """A hash of how the model says documents are read."""
+    READING_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
     inputs: _builtins.str
     """A hash of what the entities and edges were made from."""
     dictionary: _builtins.str
-    """A hash of the names that were looked for."""
+    """A hash of the names and patterns that were looked for."""
     @_builtins.property
     def batches(self) -> _containers.RepeatedCompositeFieldContainer[Global___Table]:
-        """The parsed messages, in batches, one row for each copy."""
+        """The parsed documents, in batches, one row for each copy."""
 
     @_builtins.property
     def records(self) -> _containers.RepeatedCompositeFieldContainer[_record_pb2.RecordRange]:
@@ -421,7 +450,7 @@ class ExtractionState(_message.Message):
 
     @_builtins.property
     def matches(self) -> _containers.RepeatedCompositeFieldContainer[Global___Table]:
-        """The dictionary matches in each batch, with their spans."""
+        """What the rules, dictionaries and keywords find in each batch, with their spans."""
 
     @_builtins.property
     def edges(self) -> _containers.RepeatedCompositeFieldContainer[Global___FoundEdges]:
@@ -434,10 +463,17 @@ class ExtractionState(_message.Message):
         `_line`. Every table listed has rows.
         """
 
+    @_builtins.property
+    def reading(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """For each source, a hash of how the model says its documents are read."""
+
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What a person should know about the entities and edges."""
+
     def __init__(
         self,
         *,
-        definition: _builtins.str = ...,
         batches: _abc.Iterable[Global___Table] | None = ...,
         records: _abc.Iterable[_record_pb2.RecordRange] | None = ...,
         matches: _abc.Iterable[Global___Table] | None = ...,
@@ -445,10 +481,12 @@ class ExtractionState(_message.Message):
         inputs: _builtins.str = ...,
         dictionary: _builtins.str = ...,
         mentions: _abc.Iterable[Global___Table] | None = ...,
+        reading: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["batches", b"batches", "definition", b"definition", "dictionary", b"dictionary", "edges", b"edges", "inputs", b"inputs", "matches", b"matches", "mentions", b"mentions", "records", b"records"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batches", b"batches", "dictionary", b"dictionary", "edges", b"edges", "inputs", b"inputs", "matches", b"matches", "mentions", b"mentions", "notes", b"notes", "reading", b"reading", "records", b"records"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -485,6 +523,7 @@ class Naming(_message.Message):
     GROUND_FIELD_NUMBER: _builtins.int
     CONTEXT_FIELD_NUMBER: _builtins.int
     EXTRACTED_FIELD_NUMBER: _builtins.int
+    LOCATION_FIELD_NUMBER: _builtins.int
     ground: _builtins.bool
     """Whether its names are matched in prompts."""
     extracted: _builtins.str
@@ -501,6 +540,10 @@ class Naming(_message.Message):
     def context(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """The property of each of `role`, `location` and `contact` that the model names."""
 
+    @_builtins.property
+    def location(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For a located entity, the properties that hold its latitude and its longitude."""
+
     def __init__(
         self,
         *,
@@ -509,10 +552,11 @@ class Naming(_message.Message):
         ground: _builtins.bool = ...,
         context: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         extracted: _builtins.str = ...,
+        location: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["aliases", b"aliases", "context", b"context", "extracted", b"extracted", "ground", b"ground", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["aliases", b"aliases", "context", b"context", "extracted", b"extracted", "ground", b"ground", "location", b"location", "name", b"name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -16,10 +16,14 @@ _ALSO_PUBLIC = re.compile(
 )
 
 
+def domain_of(address: str) -> str | None:
+    return organisation_domain(address.rpartition("@")[2])
+
+
 @lru_cache(maxsize=100_000)
 def organisation_domain(host: str) -> str | None:
     """The registered domain, unless anyone can have an address there."""
-    labels = host.removesuffix(".invalid").split(".")  # Mailing lists add this to get round DMARC.
+    labels = host.split(".")
     suffix = _public_suffixes()(".".join(labels)).suffix or labels[-1]
     length = suffix.count(".") + 2
     domain = ".".join(labels[-length:])

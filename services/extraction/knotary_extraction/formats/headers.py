@@ -1,0 +1,110 @@
+"""Reads mail headers as they really are. One that is broken yields nothing, and costs no other."""
+
+import email.policy
+import email.utils
+import re
+from datetime import UTC, datetime
+from email.message import Message
+from typing import Any
+
+from knotary_extraction.document import Mailbox, clean, one_line
+
+# Some Python releases drop a whole header for one odd address unless told not to; the others lack the switch.
+_LENIENT: dict[str, Any] = {"strict": False} if hasattr(email.utils, "supports_strict_parsing") else {}
+_ADDRESS = re.compile(r"[^\s@<>\"]+@[\w-]+(\.[\w-]+)*")
+# What a mailing list makes of a sender's name.
+VIA = re.compile(r"(.+?) \(?(?:via|über) \S.*")
+# Pipermail's archives disguise addresses.
+_DISGUISED = re.compile(r"([\w.+=-]+) at ([\w-]+(?:\.[\w-]+)+)(?= \(|$)")
+_FIELD = re.compile(rb"[!-9;-~]+[ \t]*:")
+# Python takes quadratic time over the encoded words of one header.
+_MAX_DECODED = 10_000
+
+
+class Headers:
+    def __init__(self, message: Message) -> None:
+        self._values: dict[str, list[str]] = {}
+        for name, value in message.raw_items():
+            text = value.encode("ascii", "surrogateescape").decode(errors="replace")
+            self._values.setdefault(name.lower(), []).append(" ".join(text.split()))
+
+    def has_any(self, *names: str) -> bool:
+        return not self._values.keys().isdisjoint(names)
+
+    def text(self, name: str) -> str:
+        return decoded(self._first(name))
+
+    def message_ids(self, name: str) -> list[str]:
+        value = clean(self._first(name))
+        bracketed = [found.replace(" ", "") for found in re.findall(r"<([^<>]+)>", value)]
+        return bracketed or ([value] if re.fullmatch(r"[^\s<>]+", value) else [])
+
+    def date(self) -> datetime | None:
+        try:
+            moment = email.utils.parsedate_to_datetime(self._first("date"))
+            return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).astimezone(UTC)
+        except (ValueError, OverflowError):
+            return None
+
+    def mailboxes(self, name: str, *, keep_via: bool = False) -> list[Mailbox]:
+        """A reply to "Ines via Dev" goes to the list, whose name is not Ines."""
+        found = [mailbox for value in self._values.get(name, []) for mailbox in _mailboxes(value)]
+        return [one._replace(name=None) if not keep_via and VIA.fullmatch(one.name or "") else one for one in found]
+
+    def _first(self, name: str) -> str:
+        return self._values.get(name, [""])[0]
+
+
+def mended(message: bytes) -> bytes:
+    """Python ends the headers at the first line that is not one. Such a line gets a name of its own instead."""
+    blank = re.search(rb"\n\r?\n", message)
+    lines = message[: blank.start() if blank else 0].split(b"\n")
+    last = max((number for number, line in enumerate(lines) if _FIELD.match(line)), default=0)
+    if not (blank and (_FIELD.match(message) or message.startswith(b"From "))):
+        return message
+    for number, line in enumerate(lines[: last + 1]):
+        if field := _FIELD.match(line):
+            lines[number] = field[0][:-1].rstrip() + b":" + line[field.end() :]
+        elif number and not line.startswith((b" ", b"\t")):
+            lines[number] = b"X-Broken: " + line
+    return b"\n".join(lines) + message[blank.start() :]
+
+
+def as_address(written: str) -> str | None:
+    address = clean(written).strip("'").lower()
+    # Mailing lists add .invalid to a whole domain, to get round DMARC.
+    return (
+        re.sub(r"(@[^.]+\..+)\.invalid$", r"\1", address)
+        if len(address) < 999 and _ADDRESS.fullmatch(address)
+        else None
+    )
+
+
+def decoded(value: str) -> str:
+    if "=?" in value and len(value) <= _MAX_DECODED:
+        try:
+            value = str(email.policy.default.header_factory("subject", value))
+        except (ValueError, LookupError):
+            return clean(value)
+    return one_line(clean(value))
+
+
+def _mailboxes(value: str) -> list[Mailbox]:
+    """Addresses are split before names are decoded, since an encoded name may hold a comma."""
+    if disguised := _DISGUISED.match(value):
+        value = f"{disguised[1]}@{disguised[2]}{value[disguised.end() :]}"
+    try:
+        pairs = email.utils.getaddresses([value], **_LENIENT)
+    except RecursionError:
+        return []
+    found, surname = [], ""
+    for written_name, written_address in pairs:
+        if not (address := as_address(written_address)):
+            surname = (
+                "" if "@" in written_address else written_address
+            )  # The first half of an unquoted "Varga, Ines <...>".
+            continue
+        name = decoded(f"{surname}, {written_name}" if surname and written_name else written_name).strip("'\" ")
+        found.append(Mailbox(address, name if name and ("@" not in name or VIA.fullmatch(name)) else None))
+        surname = ""
+    return found

@@ -1,0 +1,121 @@
+"""Applies what the model adds to the built-in rules: dictionaries, keywords, patterns and what to ignore."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from knotary.model.extraction import Rule
+from knotary.model.model import Model
+from knotary.patterns import compile_pattern, group_of
+from knotary_extraction.dictionary import Dictionary, in_word
+from knotary_extraction.document import Document, Mailbox, Mention, event_id, one_line, person_id
+from knotary_extraction.rules.dates import dates_in
+from knotary_extraction.rules.organisations import organisation_id
+from knotary_extraction.rules.quoting import own_words
+from knotary_extraction.rules.words import Taken
+
+# The built-in rules that go by the shape of a name alone.
+_GUESSES = {"title", "given-name", "initials", "context", "institution", "described"}
+
+# An entity and a key.
+Target = tuple[str, tuple[str, ...]]
+
+
+class Matcher:
+    def __init__(
+        self,
+        model: Model,
+        names: Iterable[tuple[str, Target]] = (),
+        keywords: Iterable[Iterable[tuple[str, Target]]] = (),
+        key_types: Mapping[str, Sequence[str]] | None = None,
+    ) -> None:
+        """Each taxonomy has keywords of its own, so that its longest match takes nothing from another."""
+        settings = model.file.extraction
+        assert settings
+        self._model, self._key_types = model, key_types or {}
+        self._ignored = {one_line(text).lower() for text in settings.ignore}
+        self._dictionaries = [(Dictionary(names, settings.ignore), False)]
+        self._dictionaries += [(Dictionary(words), True) for words in keywords]
+        self._rules = [(rule, compile_pattern(rule.pattern)) for rule in settings.rules]
+
+    def mentions(self, document: Document) -> list[Mention]:
+        found = []
+        for part, text in own_words(document).items():
+            ours = [*self._looked_up(text), *self._by_rules(document, text)]
+            built_in = [one for one in document.found if one.property == part]
+            standing = [one._replace(entity=self._named(one.entity)) for one in _unexplained(built_in, ours, text)]
+            found += [one._replace(property=part) for one in [*ours, *standing] if not self._is_ignored(one, text)]
+        return sorted(found, key=lambda one: (one.property, one.start, -one.end))
+
+    def _named(self, kind: str | None) -> str:
+        return next(name for usual, name in self._model.extracted.items() if usual == kind)
+
+    def _is_ignored(self, mention: Mention, text: str) -> bool:
+        said = (mention.name, mention.email, text[mention.start : mention.end])
+        return (
+            bool(self._ignored)
+            and not mention.about
+            and any(one_line(one or "").lower() in self._ignored for one in said if one)
+        )
+
+    def _looked_up(self, text: str) -> Iterator[Mention]:
+        for dictionary, about in self._dictionaries:
+            for start, end, targets in dictionary.find(text):
+                entity, key = next(iter(targets)) if len(targets) == 1 else (None, ())
+                yield Mention(start, end, "keyword" if about else "dictionary", entity, key, about=about)
+
+    def _by_rules(self, document: Document, text: str) -> Iterator[Mention]:
+        for rule, pattern in self._rules:
+            for match in pattern.finditer(text):
+                start, end = match.span()
+                if match[0].strip() and "\0" not in match[0] and not _splits_a_word(text, start, end):
+                    made = (
+                        self._link(rule, pattern, match) if rule.links else self._make(rule, pattern, match, document)
+                    )
+                    if made:
+                        yield made
+
+    def _link(self, rule: Rule, pattern: Any, match: Any) -> Mention | None:
+        assert rule.links
+        entity = self._model.entities[rule.links]
+        parts = [match[group_of(pattern, part)] for part in entity.key]
+        if None in parts:
+            return None
+        types = self._key_types.get(rule.links) or map(entity.type_of, entity.key)
+        key = [_as_key(one_line(part), kind) for part, kind in zip(parts, types, strict=True)]
+        return Mention(match.start(), match.end(), rule.name, rule.links, key)
+
+    def _make(self, rule: Rule, pattern: Any, match: Any, document: Document) -> Mention | None:
+        group, extracted = group_of(pattern, "name"), self._model.kind_of(rule.makes or "")
+        if not (name := one_line(match[group or 0] or "")):
+            return None
+        kind, days = rule.kind or rule.name, {day for _, _, day in dates_in(match[0])} if extracted == "Event" else ()
+        identity = {
+            "Person": person_id(document.id, Mailbox(None, name)),
+            "Organisation": organisation_id(name),
+            "Asset": f"{kind}:{name}",
+            "Event": event_id(document.id, kind, one_line(match[0])),
+        }[extracted or ""]
+        day = next(iter(days)) if len(days) == 1 else None
+        return Mention(
+            match.start(), match.end(), rule.name, self._named(extracted), [identity], name=name, kind=kind, date=day
+        )
+
+
+def _as_key(text: str, kind: str) -> str:
+    """Order 00123 is the integer 123."""
+    return str(int(text)) if kind == "integer" and re.fullmatch(r"[-+]?\d{1,30}", text) else text
+
+
+def _splits_a_word(text: str, start: int, end: int) -> bool:
+    """A pattern of five digits must not find order 10002 in order 100023."""
+    return any(at > 0 and in_word(text[at - 1]) and in_word(text[at : at + 1]) for at in (start, end))
+
+
+def _unexplained(built_in: Sequence[Mention], ours: Sequence[Mention], text: str) -> list[Mention]:
+    """Where the model knows what a name is, a guess from its shape gives way, with all that followed from it."""
+    known = Taken(len(text), (one for one in ours if not one.about and one.date is None))
+    explained = {
+        one.key[0] for one in built_in if one.rule in _GUESSES and not one.email and known.covers(one.start, one.end)
+    }
+    return [one for one in built_in if one.key[0] not in explained]

@@ -1,0 +1,35 @@
+"""Runs the built-in rules over a document, the surest first. No two names overlap."""
+
+from knotary_extraction.document import Document, Mailbox, Mention
+from knotary_extraction.rules.assets import find_assets
+from knotary_extraction.rules.events import find_events
+from knotary_extraction.rules.organisations import by_description, by_institution_word, by_legal_form, short_names
+from knotary_extraction.rules.persons import Cast, find_persons
+from knotary_extraction.rules.quoting import own_words
+from knotary_extraction.rules.signatures import find_signature
+from knotary_extraction.rules.words import Taken, Words
+
+
+def recognise(document: Document) -> list[Mention]:
+    texts = own_words(document)
+    found = _in_text(document, texts["text"])
+    if subject := texts.get("name"):
+        # A subject may have a capital on every word, so capitals there say nothing.
+        found += [one._replace(property="name") for one in find_assets(subject, Taken(len(subject)))]
+    return found
+
+
+def _in_text(document: Document, text: str) -> list[Mention]:
+    invited = [one for one in document.found if one.end <= len(text)]
+    taken, cast = Taken(len(text), (one for one in invited if one.entity == "Person")), Cast(document)
+    found = list(find_assets(text, taken))
+    words = Words(text, taken)
+    organisations = [*by_legal_form(words), *by_institution_word(words), *by_description(words)]
+    signature = find_signature(document)
+    if signature and taken.is_free(signature.start, signature.end):
+        found.append(taken.take(signature))
+        cast.add(Mailbox(signature.email, signature.name))
+    found += [*organisations, *short_names(words, organisations), *find_persons(document.id, words, cast)]
+    meetings = Taken(len(text), invited)
+    events = [one for one in find_events(document.id, text, found) if meetings.is_free(one.start, one.end)]
+    return sorted([*invited, *found, *events], key=lambda one: one.start)

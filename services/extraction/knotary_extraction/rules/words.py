@@ -1,0 +1,100 @@
+"""A text as words, and which of them stand together as the words of one name do."""
+
+import re
+from collections.abc import Iterable
+
+from knotary_extraction.document import Mention
+from knotary_extraction.rules.vocabulary import ABBREVIATIONS, STOP_WORDS
+
+_WORD = re.compile(r"(?:[^\W\d_]\.){2,}+|[^\W_]++(?:(?:[&-]|['\u2019](?![sS]\b))[^\W_]++)*+|&")
+_CODE = re.compile(r"://|[@=\\]|\w_\w|[a-z]\.[a-z]{2}|\w\([\w)]|\w/\w++/")
+_SPACE = {" ", "\u00a0"}
+_WRAP = re.compile(r" ?\r?\n[ \t]{0,8}")
+_PROSE = re.compile(r"(?<!\S)[a-z]|\.\s*\Z")
+_LINE_REACH = 200
+
+
+class Taken:
+    """The characters that some mention already has."""
+
+    def __init__(self, length: int, mentions: Iterable[Mention] = ()) -> None:
+        self._taken = bytearray(length)
+        for mention in mentions:
+            self.take(mention)
+
+    def take(self, mention: Mention) -> Mention:
+        self._taken[mention.start : mention.end] = b"\1" * (mention.end - mention.start)
+        return mention
+
+    def is_free(self, start: int, end: int) -> bool:
+        return self._taken.find(1, start, end) < 0
+
+    def covers(self, start: int, end: int) -> bool:
+        return self._taken.find(0, start, end) < 0
+
+
+class Words:
+    """Words are known by their number. Asking about one beyond either end is harmless."""
+
+    def __init__(self, text: str, taken: Taken) -> None:
+        self.text, self.taken = text, taken
+        prose = re.sub(r"\S{3,}", lambda chunk: "\0" * len(chunk[0]) if _CODE.search(chunk[0]) else chunk[0], text)
+        found = list(_WORD.finditer(prose))
+        self._written = [word[0] for word in found]
+        self.starts, self.ends = [word.start() for word in found], [word.end() for word in found]
+        self.capitalised = [number for number, word in enumerate(self._written) if word[0].isupper()]
+        # A word that this text also has in lower case is an ordinary word, whatever a list of names says.
+        self.in_lower_case = {word for word in self._written if word.islower()}
+
+    def __getitem__(self, number: int) -> str:
+        return self._written[number] if 0 <= number < len(self._written) else ""
+
+    def lower(self, number: int) -> str:
+        return self[number].lower()
+
+    def gap(self, number: int) -> str:
+        """What lies between a word and the one before it."""
+        return self.text[self.ends[number - 1] : self.starts[number]] if 0 < number < len(self._written) else "\0"
+
+    def follows(self, number: int) -> bool:
+        """Whether a word could go on a name that the word before it is part of."""
+        gap, before = self.gap(number), self[number - 1]
+        if gap in _SPACE:
+            return True
+        if is_initial(before) or before.lower() in ABBREVIATIONS:
+            gap = gap.removeprefix(" .").removeprefix(".")
+        return gap in ("", *_SPACE) or (bool(_WRAP.fullmatch(gap)) and self._wraps(number))
+
+    def begins_sentence(self, number: int) -> bool:
+        return not self.follows(number) and self.gap(number).strip() not in (",", "(", ";")
+
+    def is_proper(self, number: int) -> bool:
+        """Whether a word is free to be part of a name, and is written like one."""
+        word = self[number]
+        return (
+            word[:1].isupper()
+            and (word.lower() not in STOP_WORDS or self._is_initial_despite(number))
+            and self.taken.is_free(self.starts[number], self.ends[number])
+        )
+
+    def goes_on(self, number: int) -> bool:
+        return self.is_proper(number) and self.follows(number)
+
+    def after(self, number: int, characters: int = 100) -> str:
+        return self.text[self.ends[number] : self.ends[number] + characters]
+
+    def between(self, first: int, last: int) -> str:
+        return " ".join(self.text[self.starts[first] : self.ends[last]].split())
+
+    def _is_initial_despite(self, number: int) -> bool:
+        return len(self[number]) == 1 and self.after(number, 1) == "."
+
+    def _wraps(self, number: int) -> bool:
+        """Running text breaks its lines anywhere. A signature, a list or an address has one thing on each."""
+        end, start = self.ends[number - 1], self.starts[number]
+        above = self.text[max(0, end - _LINE_REACH) : end].rpartition("\n")[2]
+        return bool(_PROSE.search(above) and _PROSE.search(self.text[start : start + _LINE_REACH].partition("\n")[0]))
+
+
+def is_initial(word: str) -> bool:
+    return word.isupper() and (len(word) == 1 or word.endswith("."))
