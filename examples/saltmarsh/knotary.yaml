@@ -10,14 +10,17 @@ sources:
   products: data/products.csv        # saved by a German Excel: semicolons, decimal commas, a title
   orders: data/orders-*.csv          # one export a month
   lines: data/order-lines.csv
+  yards: data/yards.csv
   mail: mail/*
+  contracts: contracts/*             # PDF, DOCX and HTML would do as well
 
 entities:
   Customer: {from: customers, key: id, name: name, aliases: [short_name], types: {since: date}}
-  Site: {from: sites, key: id, name: name, types: {lat: float, lon: float}}
+  Site: {from: sites, key: id, name: name, types: {lat: float, lon: float}, location: {lat: lat, lon: lon}}
+  Yard: {from: yards, key: id, name: name, types: {lat: float, lon: float}, location: {lat: lat, lon: lon}}
   Employee: {from: staff, key: id, name: [first_name, last_name]}
   Supplier: {from: suppliers, key: id, name: name}
-  Category: {from: categories, key: id, name: name}
+  Category: {from: categories, key: id, name: name, taxonomy: {parent: parent, keywords: keywords}}
   Product: {from: products, key: sku, name: name, aliases: [model], types: {price: "decimal(8,2)"}}
   Sale: {from: orders, key: number, types: {day: date}}
   Line: {from: lines, key: [number, sku], types: {quantity: integer}}
@@ -30,7 +33,7 @@ relationships:
   REPORTS_TO: {from: Employee.manager, to: Employee}
   SUPPLIES: {from: Supplier, to: Product.supplier}
   IN_CATEGORY: {from: {entity: Product, by: categories, separator: "|"}, to: Category}
-  BROADER: {from: Category.parent, to: Category}
+  NEAREST_YARD: {from: Site, to: Yard, nearest: 1}
   INCLUDES:
     through: Line
     from: {entity: Sale, via: number}
@@ -40,6 +43,12 @@ relationships:
   SUPPLIER_DOMAIN: {label: USES, from: Supplier.domain, to: Organisation.domain}
 
 extraction:
-  documents: [mail]
-  dictionaries: [Customer, Product, Site]
+  documents: [mail, contracts]
+  dictionaries: [Customer, Supplier, Product, Site, Yard]
+  identify:                          # these are already in our tables
+    Person.email: Employee.email
+    Organisation.name: Supplier.name
   ignore: [noreply@saltmarsh.example]
+  rules:
+    - {name: order-number, pattern: '(?i)order\s#?(?P<number>\d{5})', links: Sale}
+    - {name: serial-number, pattern: 'HP-\d{6}', makes: Asset, kind: serial}

@@ -1,15 +1,16 @@
 from datetime import UTC, datetime
 
 import pytest
-from knotary_extraction.mail import parse_mail
-from knotary_extraction.mailbox import split_mailbox
-from knotary_extraction.organisations import organisation_domain
+from knotary_extraction.formats.mail import parse_mail
+from knotary_extraction.formats.mailbox import split_mailbox
+from knotary_extraction.rules.domains import organisation_domain
+from knotary_extraction.rules.quoting import without_quotes
 
-from knotary_extraction.dictionary import Dictionary, without_quoted_replies
+from knotary_extraction.dictionary import Dictionary
 
 
 def parsed(headers, body=b"Hello."):
-    return parse_mail(headers.encode() + b"\nMessage-ID: <m@a.example>\n\n" + body)
+    return parse_mail(headers.encode() + b"\nMessage-ID: <m@a.example>\n\n" + body).document
 
 
 @pytest.mark.parametrize(
@@ -27,6 +28,28 @@ def test_senders(written, name):
     assert parsed(f"From: {written}").people == [("from", ("ines@a.example", name))]
 
 
+LIST = "List-Post: <mailto:dev@list.example>\nTo: dev@list.example\n"
+INES = ("ines@a.example", "Ines Varga")
+
+
+@pytest.mark.parametrize(
+    ("headers", "sender"),
+    [
+        ("From: Ines Varga <ines@a.example.INVALID>", INES),
+        ("From: ines at a.example (Ines Varga)", INES),
+        ("From: Ines Varga <ines=40a.example@dmarc.list.example>", INES),
+        (LIST + "From: Ines Varga via Dev <dev@list.example>\nReply-To: Ines Varga <ines@a.example>", INES),
+        (LIST + "From: Ines Varga via Dev <dev@list.example>\nCc: b@b.example, Ines Varga <ines@a.example>", INES),
+        (LIST + "From: \"'Ines Varga' via Dev\" <dev@list.example>\nX-Original-From: ines@a.example", INES),
+        (LIST + "From: Ines Varga via Dev <dev@list.example>\nReply-To: dev@list.example", (None, "Ines Varga")),
+        (LIST + "From: Ines Varga <ines@a.example>\nReply-To: other@b.example", INES),
+        ("From: Caffe via Roma <info@a.example>\nReply-To: b@a.example", ("info@a.example", "Caffe via Roma")),
+    ],
+)
+def test_a_list_is_not_the_author(headers, sender):
+    assert [mailbox for field, mailbox in parsed(headers).people if field == "from"] == [sender]
+
+
 @pytest.mark.parametrize(
     "header",
     [
@@ -38,6 +61,8 @@ def test_senders(written, name):
         "Content-Type: text/plain; charset*=a'b'%ff; charset*0=x",
         "Content-Type: multipart/mixed",
         "Content-Disposition: inline; title*",
+        "a line that is no header",
+        "X-Spaced : out",
     ],
 )
 def test_a_broken_header_costs_nothing_else(header):
@@ -48,7 +73,7 @@ def test_a_broken_header_costs_nothing_else(header):
 def test_charsets_html_and_offsets():
     html = "<style>p{}</style><p>Café &amp;\nbar</p><![if x]><blockquote>old</blockquote>".encode("latin-1")
     mail = parsed("Date: Mon, 01 Jun 2026 09:00:00 +0200\nContent-Type: text/html; charset=iso-8859-1", html)
-    assert (mail.text, mail.date) == ("Café & bar\n> old", datetime(2026, 6, 1, 7, tzinfo=UTC))
+    assert (mail.text, mail.date) == ("Café & bar\n\n> old", datetime(2026, 6, 1, 7, tzinfo=UTC))
 
 
 def test_a_mailbox_splits_only_at_separators():
@@ -58,13 +83,13 @@ def test_a_mailbox_splits_only_at_separators():
 
 
 def test_organisations_are_registered_domains_that_are_not_public():
-    hosts = ["mx.firm.co.uk", "a.firm.example", "gmail.com", "outlook.de", "gmail.com.invalid", "localhost", "co.uk"]
-    assert list(map(organisation_domain, hosts)) == ["firm.co.uk", "firm.example", None, None, None, None, None]
+    hosts = ["mx.firm.co.uk", "a.firm.example", "gmail.com", "outlook.de", "localhost", "co.uk"]
+    assert list(map(organisation_domain, hosts)) == ["firm.co.uk", "firm.example", None, None, None, None]
 
 
 def test_dictionaries_match_whole_words_longest_first():
     names = ["Peter", "Blue Heron", "Blue Heron Books", "Books Ltd", "B's Bar", "İzmir Port"]
     dictionary = Dictionary([(name, name) for name in names] + [("Peter", "another")])
     text = "İ  Peters, peter, PETER; blue  heron\r\n books ltd. B\u2019s bar, İZMIR PORT\n> Blue Heron"
-    found = [(text[m.start : m.end], len(m.targets)) for m in dictionary.find(without_quoted_replies(text))]
+    found = [(text[m.start : m.end], len(m.targets)) for m in dictionary.find(without_quotes(text))]
     assert found == [("PETER", 2), ("blue  heron\r\n books", 1), ("B\u2019s bar", 1), ("İZMIR PORT", 1)]

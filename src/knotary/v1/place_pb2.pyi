@@ -7,7 +7,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
-from knotary.v1 import graph_pb2 as _graph_pb2
+from knotary.v1 import value_pb2 as _value_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -120,14 +120,14 @@ class Place(_message.Message):
     distance_m: _builtins.int
     """Its great-circle distance from the point, to the nearest metre."""
     @_builtins.property
-    def key(self) -> _containers.RepeatedCompositeFieldContainer[_graph_pb2.Value]:
+    def key(self) -> _containers.RepeatedCompositeFieldContainer[_value_pb2.Value]:
         """Its key."""
 
     def __init__(
         self,
         *,
         entity: _builtins.str = ...,
-        key: _abc.Iterable[_graph_pb2.Value] | None = ...,
+        key: _abc.Iterable[_value_pb2.Value] | None = ...,
         name: _builtins.str = ...,
         lat: _builtins.float = ...,
         lon: _builtins.float = ...,

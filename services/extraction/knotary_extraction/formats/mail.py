@@ -17,6 +17,8 @@ from knotary_extraction.formats.senders import senders
 
 MAX_DEPTH = 50
 TOO_DEEP = f"its parts nest more than {MAX_DEPTH} deep"
+# Python takes quadratic time over the parameters of one header.
+_MAX_PARAMETERS = 20_000
 _BODIES = ("text/plain", "text/html", "text/enriched")
 
 
@@ -51,6 +53,8 @@ class _Part(Message):
 
     def get_param(self, param: str, failobj: Any = None, header: str = "content-type", unquote: bool = True) -> Any:
         """Python raises on some broken RFC 2231 parameters, and on others when it later decodes them."""
+        if len(str(self.get(header, ""))) > _MAX_PARAMETERS:
+            return failobj
         try:
             found = super().get_param(param, failobj, header, unquote)
             return email.utils.collapse_rfc2231_value(found) if isinstance(found, tuple) else found
@@ -61,8 +65,8 @@ class _Part(Message):
 def parse_mail(content: bytes | Message) -> Mail:
     message = content if isinstance(content, Message) else _message(content)
     headers = Headers(message)
-    if not headers.has_any("from", "message-id", "date"):
-        raise UnreadableError("it has no From, Date or Message-ID header, so it is not mail")
+    if not headers.has_any("from", "to", "subject", "message-id", "date"):
+        raise UnreadableError("it has no From, To, Subject, Date or Message-ID header, so it is not mail")
     extras = _Extras()
     body = clean("\n\n".join(_body_texts(message, extras, root=True)).replace("\r\n", "\n"))
     text, found = written_out(extras.invitations, body)

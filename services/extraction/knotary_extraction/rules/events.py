@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from knotary_extraction.document import Mention, event_id, one_line
-from knotary_extraction.rules.dates import dates_in
-from knotary_extraction.rules.vocabulary import ABBREVIATIONS, EVENT_WORDS
+from knotary_extraction.rules.dates import MONTHS, dates_in
+from knotary_extraction.rules.vocabulary import ABBREVIATIONS, EVENT_WORDS, STOP_WORDS
 
 _MAX_SENTENCE = 1000
 _MAX_NAME = 200
@@ -15,10 +15,11 @@ _EVENT_WORD = re.compile(rf"(?<![\w-])(?:{'|'.join(sorted(EVENT_WORDS))})(?![\w-
 _BREAK = re.compile(
     r"(?<!\w)(\w*+)[.!?][\"')\u201d]?(?=\s+[^\sa-z]|\s*\Z)|\n[ \t\r]*(?=\n|[-*\u2022#|] |\d\d?[.)] )|\0+"
 )
+_NEXT_WORD = re.compile(r"\s+(\w+)")
 # It did not happen, or has not yet, or someone only supposes so.
 _DOUBT = re.compile(
-    r"\b(?:not|never|no(?!\.)|nobody|nothing|none|neither|nor|cannot|if|unless|whether|will|would|shall|should|could|might"
-    r"|must|(?-i:may|can)|be|being|to have|until|once|denie[sd]|deny|allegedly|unsigned)\b|n['\u2019]t\b|['\u2019]ll\b",
+    r"\b(?:not|never|no(?!\.)|nobody|nothing|none|neither|nor|cannot|if|unless|whether|would|shall|should|could|might"
+    r"|must|(?-i:will|may|can)|be|being|to have|until|once|denie[sd]|deny|allegedly|unsigned)\b|n['\u2019]t\b|['\u2019]ll\b",
     re.IGNORECASE,
 )
 # The day of something else, or only a bound.
@@ -58,6 +59,9 @@ def _sentence_ends(text: str, inside: set[int]) -> Iterator[int]:
     for match in _BREAK.finditer(text):
         word = match[1]
         abbreviated = word and (word.lower() in ABBREVIATIONS or (len(word) == 1 and word.isalpha()))
+        following = _NEXT_WORD.match(text, match.end())
+        if following and len(following[1]) > 1 and following[1].lower() in STOP_WORDS - set(MONTHS):
+            abbreviated = False  # "... by Azul S.A. The ship ..."
         if not abbreviated and match.end() - 1 not in inside:
             yield match.end()
 

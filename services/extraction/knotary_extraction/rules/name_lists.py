@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-# Where names are written in Latin, Greek or Cyrillic letters, as single capitalised words.
+# One capitalised word, in Latin, Greek or Cyrillic letters.
 _NAME = re.compile(r"[A-Z\u00c0-\u052f][a-z\u00df-\u052f]+")
 _MIN_LETTERS = 3
+_ENDINGS = (("s", ""), ("ies", "y"), ("ed", ""), ("ed", "e"), ("ing", ""), ("ing", "e"), ("ly", ""))
 
 
 class NameLists(NamedTuple):
@@ -47,8 +48,9 @@ def name_lists() -> NameLists:
         *en_CA.Provider.provinces,
         *(place[2] for place in geo.Provider.land_coords),
     ]
+    languages = {name.lower() for name in person.Provider.language_names}
     return NameLists(
-        given=frozenset(names("first_")) | frozenset(names("male_first")) | frozenset(names("female_first")),
+        given=frozenset([*names("first_"), *names("male_first"), *names("female_first")]) - languages,
         surnames=frozenset(names("last_")),
         ordinary=frozenset(word.lower() for word in words if word.islower()),
         places=frozenset(place.lower() for place in places),
@@ -60,6 +62,3 @@ def is_ordinary(word: str) -> bool:
     ordinary = name_lists().ordinary
     stems = (word.removesuffix(ending) + mend for ending, mend in _ENDINGS if word.endswith(ending))
     return word in ordinary or any(len(stem) > _MIN_LETTERS and stem in ordinary for stem in stems)
-
-
-_ENDINGS = (("s", ""), ("ies", "y"), ("ed", ""), ("ed", "e"), ("ing", ""), ("ing", "e"), ("ly", ""))

@@ -35,7 +35,30 @@ _FORM = "(?i:{})|{}".format(
 )
 _FORMS = re.compile(rf"(?<=[\w.)])(?:(?:\.?(?: ?,)?(?: &)?(?:[ \u00a0]|\r?\n))(?:{_FORM})(?![\w/@-]|\.\w)){{1,4}}")
 _SPELLINGS = {"limited": "ltd", "incorporated": "inc", "corporation": "corp", "company": "co", "&": "and"}
-_GENERIC = {"public", "private", "liability", "limited", "parent", "holding", "joint", "stock", "working", "high"}
+_GENERIC = {
+    "public",
+    "private",
+    "liability",
+    "limited",
+    "parent",
+    "holding",
+    "joint",
+    "stock",
+    "working",
+    "high",
+    "christmas",
+    "third",
+}
+# Every firm has its Sales Department and its Summer Party.
+_IN_ANY_FIRM = {"department", "committee", "party"}
+_IN_BRACKETS = re.compile(r" \( ?(?:the )?([\"\u201c] ?)?([A-Z][\w&]{1,11}) ?[\"\u201d]? ?\)")
+_FIELD_OF_WORK = re.compile(r"[A-Z][a-z]+(?:s|ion|ure|y|ing|ment)")
+_OWNED_BY = {
+    *((noun, "of") for noun in ("subsidiary", "division", "affiliate", "ceo", "shares", "acquisition")),
+    *((verb, "by") for verb in ("acquired", "manufactured", "employed", "sponsored", "operated")),
+    ("merged", "with"),
+    ("merger", "with"),
+}
 _NOUNS = "|".join(sorted(ORGANISATION_NOUNS))
 _IS_ONE = re.compile(
     rf"(?: \([^()]{{1,60}}\))?(?: is| was| are| were| ?,) an? (?:(?!(?:of|in|at|for|by|from|with|to|on|the|that|who)\b)"
@@ -90,6 +113,7 @@ def by_institution_word(words: Words) -> Iterator[Mention]:
         plain = words.lower(head) in INSTITUTIONS and (
             len(others) > 1 or words.lower(first - 1) == "the" or last > head
         )
+        plain &= last > head or words.lower(head) not in _IN_ANY_FIRM
         if set(others) - _GENERIC and (proper or plain):
             yield _mention(words, words.starts[first], words.ends[last], "institution")
 
@@ -102,6 +126,8 @@ def by_description(words: Words) -> Iterator[Mention]:
         first = _first_word(words, last)
         introduced = words[first - 1] in ORGANISATION_NOUNS and words.gap(first) == " "
         subject = words.begins_sentence(first) or words[first - 1] == "The" or words.after(last, 2).strip()[:1] == ","
+        owner = words.lower(first - 2), words[first - 1]
+        introduced |= owner in _OWNED_BY and words.follows(first) and words.lower(first) not in name_lists().given
         if (introduced or (subject and _IS_ONE.match(words.after(last, 160)))) and not _is_something_else(
             words, first, last
         ):
@@ -113,35 +139,40 @@ def _is_something_else(words: Words, first: int, last: int) -> bool:
 
 
 def short_names(words: Words, found: list[Mention]) -> Iterator[Mention]:
-    """Later in the document: a name without its legal form, and the initials that were given in brackets."""
+    """Later in the document, a name is cut short. A short name that fits two organisations names neither."""
     known: dict[str, dict[str, Mention]] = {}
-    for one in found:
-        assert one.name
-        shorter = [one.name, _FORMS.sub("", one.name).rstrip(".")]
-        if initials := re.match(
-            r" \( ?(?:the )?[\"\u201c]?([A-Z][\w&]{1,11})[\"\u201d]? ?\)", words.text[one.end : one.end + 24]
-        ):
-            shorter += [initials[1]] if initials[1][0] == one.name[0] else []
-        for name in shorter:
-            if " " in name or name.isupper() or not (is_ordinary(name.lower()) or name.lower() in name_lists().places):
-                known.setdefault(name, {}).setdefault(one.key[0], one)
+    for one in sorted(found):
+        for name in _short_forms(one.name or "", words.text[one.end : one.end + 24]):
+            known.setdefault(name, {}).setdefault(one.key[0], one)
     for first in words.capitalised if known else ():
         if not words.is_proper(first) or (words.follows(first) and words.is_proper(first - 1)):
             continue
         last = first
-        while last - first < _MAX_WORDS and (
-            words.goes_on(last + 1) or (words[last + 1] == "&" and words.goes_on(last + 2))
-        ):
-            last += 1
-        named = list(known.get(words.between(first, last), {}).values())
-        if len(named) == 1 and named[0].start < words.starts[first]:
-            yield words.taken.take(
-                named[0]._replace(start=words.starts[first], end=words.ends[last], rule="short-name")
-            )
+        while last - first < _MAX_WORDS and words.goes_on(last + 1 + (words[last + 1] == "&")):
+            last += 1 + (words[last + 1] == "&")
+        name = words.between(first, last)
+        named = known.get(name) or (known.get(f"the {name}", {}) if words.lower(first - 1) == "the" else {})
+        if len(named) == 1 and (one := next(iter(named.values()))).start < words.starts[first]:
+            yield words.taken.take(one._replace(start=words.starts[first], end=words.ends[last], rule="short-name"))
+
+
+def _short_forms(name: str, following: str) -> Iterator[str]:
+    """Without its legal form; its initials; what it is given in brackets; "the Institute"."""
+    bare = _FORMS.sub("", name).rstrip(".")
+    parts = [part for part in bare.split() if part[0].isupper()]
+    if " " in bare or bare.isupper() or not (is_ordinary(bare.lower()) or bare.lower() in name_lists().places):
+        yield bare
+    if len(parts) > 2:
+        yield "".join(part[0] for part in parts)
+    if (given := _IN_BRACKETS.match(following)) and (given[1] or given[2][0] == name[0]):
+        yield given[2]
+    yield from (f"the {part}" for part in parts if part.lower() in INSTITUTIONS)
 
 
 def _is_name_word(words: Words, number: int) -> bool:
     word = words[number]
+    if re.fullmatch(r"\d+(?:st|nd|rd|th)", word):
+        return words.lower(number - 1) == "the"
     # 3M and eBay, too.
     mixed = not word.islower() and word[:1].isalnum() and not word[:1].isupper() and any(map(str.isupper, word))
     return (words.is_proper(number) or mixed) and word.lower() not in TITLES
@@ -151,6 +182,8 @@ def _first_word(words: Words, last: int) -> int:
     first = last
     while last - first < _MAX_WORDS and words.follows(first):
         joined = words[first - 1] == "&" or (words[first - 1] == "of" and words.lower(first - 2) in INSTITUTIONS)
+        # In "the Tern and Plover Society", one word is too little to be a name of its own.
+        joined |= words[first - 1] == "and" and words.lower(first - 3) == "the" and words.lower(first - 2) not in _HEADS
         if joined and words.follows(first - 1) and _is_name_word(words, first - 2):
             first -= 2
         elif _is_name_word(words, first - 1) and not _is_sentence_opener(words, first - 1):
@@ -167,6 +200,11 @@ def _is_sentence_opener(words: Words, number: int) -> bool:
     return verb and words.begins_sentence(number)
 
 
+def _is_listed(word: str) -> bool:
+    lists = name_lists()
+    return word in lists.places or word in lists.given or word in lists.surnames
+
+
 def _last_word(words: Words, head: int) -> int:
     """Takes in "of Westminster", and "for Food and Rural Affairs"."""
     last, links = head, ("of", "for") if words.lower(head) in INSTITUTIONS else ("of",)
@@ -176,8 +214,11 @@ def _last_word(words: Words, head: int) -> int:
             break
         while end - head < _MAX_WORDS and words.goes_on(end + 1) and words.lower(end + 1) not in TITLES | RANKS:
             end += 1
+        if end > start and words.lower(end) in INSTITUTIONS and words[end + 1] == "of":
+            end -= 1  # The next name has begun: University of Oban Department of Physics.
         subject = all(is_ordinary(words.lower(n)) for n in range(start, end + 1))
-        if words[last + 1] != "of" and not (subject or is_ordinary(words.lower(start)) or words[last + 1] == "&"):
+        subject |= start == end and bool(_FIELD_OF_WORK.fullmatch(words[end])) and not _is_listed(words.lower(end))
+        if words[last + 1] not in ("of", "&") and not (subject or is_ordinary(words.lower(start))):
             break
         last, links = end, ("&", "and") if subject and start == last + 2 else ("&",)
     return last

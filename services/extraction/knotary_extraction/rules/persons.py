@@ -51,7 +51,7 @@ def looks_personal(parts: Sequence[str]) -> bool:
     lists = name_lists()
     return (
         1 < len(parts) <= _MAX_WORDS
-        and _NOT_PERSONAL.isdisjoint(parts)
+        and _NOT_PERSONAL.isdisjoint(parts[:-1] if parts[0] in lists.given and parts[-1] in lists.surnames else parts)
         and (parts[0] in lists.given or not any(map(is_ordinary, parts)))
     )
 
@@ -73,7 +73,7 @@ class Cast:
         surname = next((n for n, part in enumerate(parts) if n and part in PARTICLES), len(parts) - 1)
         for full in {parts, parts[:1] + parts[surname:]} if len(parts) > 1 else ():
             self._full.setdefault(full, {}).setdefault(identity, person)
-        for short in {parts[:1], parts[surname:], parts[-1:]}:
+        for short in {parts[:1], parts[:surname], parts[surname:], parts[-1:]}:
             if short and len(short[-1]) > 1:
                 self._short.setdefault(short, {}).setdefault(identity, person)
 
@@ -96,17 +96,27 @@ def find_persons(document: str, words: Words, cast: Cast) -> Iterator[Mention]:
             continue
         if found := _person_in(words, cast, start, first, last):
             first, person, rule = found
-            yield words.taken.take(as_mention(document, person, words.starts[first], words.ends[last], rule))
+            end = words.ends[last] + (words.lower(last) in ("jr", "sr") and words.after(last, 1) == ".")
+            yield words.taken.take(as_mention(document, person, words.starts[first], end, rule))
 
 
 def _end_of_run(words: Words, last: int) -> int:
     while True:
         following = last + 1
+        if _is_nickname(words, following):
+            last += 2
+            continue
         while following - last < 3 and words[following] in PARTICLES and words.follows(following):
             following += 1
         if not words.goes_on(following):
             return last
         last = following
+
+
+def _is_nickname(words: Words, number: int) -> bool:
+    """As in Ines "Skip" Varga."""
+    quoted = words.gap(number).strip(" ") in ('"', "\u201c") and words.gap(number + 1).strip(" ") in ('"', "\u201d")
+    return quoted and words.is_proper(number) and words.is_proper(number + 1)
 
 
 def _past_titles(words: Words, start: int, last: int) -> int:
@@ -124,7 +134,7 @@ def _past_titles(words: Words, start: int, last: int) -> int:
 
 
 def _person_in(words: Words, cast: Cast, start: int, first: int, last: int) -> tuple[int, Mailbox, str] | None:
-    title = words.lower(first - 1) if first > start else ""
+    title = words.lower(first - 1) if first > start and words[first - 1] != "MS" else ""
     # The first word of a sentence has a capital whatever it is.
     skips = not title and first < last and words.begins_sentence(first) and _is_plain(words, first)
     for begin in (first, first + 1) if skips else (first,):
@@ -155,7 +165,7 @@ def _is_plain(words: Words, number: int) -> bool:
 
 def _can_stand_alone(words: Words, number: int) -> bool:
     """Not "the Brandt", "Will you", or "May 2026"."""
-    if words.lower(number - 1) in ("the", "a", "an") and words.follows(number):
+    if words.has_article(number):
         return False
     if words.lower(number) in ("april", "may", "june", "august"):
         return not (
@@ -170,7 +180,9 @@ def _can_stand_alone(words: Words, number: int) -> bool:
 def _rule_for(words: Words, first: int, last: int, title: str, *, addressed: bool) -> str | None:
     lists = name_lists()
     last -= last > first and words.lower(last) in _SUFFIXES
-    numbers = [n for n in range(first, last + 1) if words[n] not in PARTICLES]
+    numbers = [
+        n for n in range(first, last + 1) if words[n] not in PARTICLES and not (n > first and _is_nickname(words, n))
+    ]
     spelled = [n for n in numbers if not is_initial(words[n])]
     if not spelled or len(numbers) > _MAX_WORDS or not all(_is_name_shaped(words[n]) for n in spelled):
         return None
@@ -180,9 +192,16 @@ def _rule_for(words: Words, first: int, last: int, title: str, *, addressed: boo
         return "title" if surname not in _NOT_PERSONAL or listed else None
     if spelled[-1] != last or words.between(first, last).lower() in lists.places or given in PLACE_PREFIXES:
         return None
-    if any(words.lower(n) in _NOT_PERSONAL for n in spelled):
+    # Jane Park is as likely a person as a place, until the text says "Park" alone.
+    borne = listed and first < last and words.stands_alone_after(last)
+    if any(words.lower(n) in _NOT_PERSONAL for n in spelled[: -1 if borne else None]) or words.has_article(first):
         return None
     plain = [n for n in spelled if _is_plain(words, n)]
+    known = given.partition("-")[0] in lists.given
+    doubtful = first in plain or given in lists.places
+    # A text that goes on to use the last word alone is using it as a surname.
+    if known and first < last and len(plain) < 2 and words.stands_alone_after(last):
+        return "given-name"
     if any(
         words.lower(n)
         not in (lists.surnames if n == last else lists.given | lists.surnames if n > first else lists.given)
@@ -191,12 +210,8 @@ def _rule_for(words: Words, first: int, last: int, title: str, *, addressed: boo
         return None
     if first == last:
         return "title" if title in RANKS and listed and not plain else None
-    if words.lower(first - 1) in ("the", "a", "an") and words.follows(first):
-        return None
-    if given.partition("-")[0] in lists.given:
-        doubtful = first in plain or given in lists.places
-        if not doubtful or (listed and last not in plain) or len(numbers) > len(spelled):
-            return "given-name"
+    if known and (not doubtful or (listed and last not in plain) or len(numbers) > len(spelled)):
+        return "given-name"
     if first not in spelled:
         dotted = words.after(first, 1) == "." or (words[first].endswith(".") and words[first] not in ("U.S.", "U.K."))
         return "initials" if dotted and not plain and (listed or len(numbers) > 2 or len(words[first]) > 2) else None

@@ -54,7 +54,8 @@ THINGS = _words("""
     terminal stadium arena building tower centre center house theatre theater cathedral chapel abbey castle palace
     memorial award awards prize medal trophy cup championship festival show series act treaty war day line route
     project program programme server version edition plugin license licence system service services report review
-    agreement contract team band trio quartet cemetery canal dam mine estate plaza market hotel inn""")
+    agreement contract team band trio quartet cemetery canal dam mine estate plaza market hotel inn park field
+    mall barge yard slip pontoon marina terrace crescent court point""")
 
 # An organisation's name ends in one of these, or goes on with "of" or "for".
 INSTITUTIONS = _words("""
@@ -64,12 +65,14 @@ INSTITUTIONS = _words("""
     senate assembly ministry department court tribunal party alliance coalition army navy corps regiment battalion
     brigade squadron police company corporation holdings industries enterprises partners associates airlines airways
     railway railways railroad club orchestra consortium cooperative chamber guild brewery shipyard boatyard
-    pharmaceuticals motors universität université universidad""")
+    pharmaceuticals motors commonwealth secretariat
+    inspectorate directorate conservatory seminary universität université universidad""")
 # Also the last word of many a heading, so the name needs a word that is not an ordinary one.
 WEAK_INSTITUTIONS = _words("""
     group board office fund records press studios pictures entertainment media network systems technologies solutions
     communications electronics energy capital ventures insurance logistics shipping consulting engineering works force
-    forces division fleet guard church library exchange publishing broadcasting labs brothers fc""")
+    forces division fleet guard church library exchange publishing broadcasting labs brothers fc f.c. front movement command
+    conference magazine news radio television airport cavalry infantry""")
 # What a text may say that a name is.
 ORGANISATION_NOUNS = _words("""
     company firm corporation manufacturer retailer supplier conglomerate subsidiary startup charity organisation

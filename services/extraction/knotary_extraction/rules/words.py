@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cached_property
 
 from knotary_extraction.document import Mention
 from knotary_extraction.rules.vocabulary import ABBREVIATIONS, STOP_WORDS
@@ -79,6 +80,22 @@ class Words:
 
     def goes_on(self, number: int) -> bool:
         return self.is_proper(number) and self.follows(number)
+
+    def has_article(self, number: int) -> bool:
+        return self.lower(number - 1) in ("the", "a", "an") and self.follows(number)
+
+    def stands_alone_after(self, number: int) -> bool:
+        return self._last_alone.get(self[number], -1) > number
+
+    @cached_property
+    def _last_alone(self) -> dict[str, int]:
+        """Where each word last has a capital of its own, and no name around it."""
+        return {
+            self[n]: n
+            for n in self.capitalised
+            if not (self.goes_on(n + 1) or self.has_article(n) or (self.follows(n) and self.is_proper(n - 1)))
+            and not (self.begins_sentence(n) and self.lower(n) in self.in_lower_case)
+        }
 
     def after(self, number: int, characters: int = 100) -> str:
         return self.text[self.ends[number] : self.ends[number] + characters]
