@@ -57,9 +57,8 @@ def main():
         print(f"{entity}: precision {right / max(len(ours), 1):.3f}, recall {right / len(theirs):.3f} of {len(theirs)}")
         for span in sorted(ours ^ theirs) if options.mistakes else ():
             text, start, end = documents[span[0]][0].replace("\n", " "), *span[2:]
-            print(
-                f"  {found.get(span, 'missed')}: {text[max(0, start - 15) : start]}[{text[start:end]}]{text[end : end + 15]}"
-            )
+            before, after = text[max(0, start - 15) : start], text[end : end + 15]
+            print(f"  {found.get(span, 'missed')}: {before}[{text[start:end]}]{after}")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,11 @@
 """Users' regular expressions. They run on RE2, which never backtracks."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from knotary.model.names import fold
+
+MAX_MATCH_CHARACTERS = 2000
 
 
 def compile_pattern(pattern: str) -> Any:
@@ -21,6 +24,23 @@ def compile_pattern(pattern: str) -> Any:
     if compiled.fullmatch(""):
         raise ValueError("the pattern matches empty text.")
     return compiled
+
+
+def matches_in(pattern: Any, text: str) -> Iterator[tuple[int, int, Any]]:
+    """Each match with its span. One search is linear, but each may run to the end, so it sees only a window."""
+    position = 0
+    while position < len(text):
+        # The character before the window keeps ^ and \\b right.
+        low, following = max(0, position - 1), position + MAX_MATCH_CHARACTERS
+        limit = following
+        for match in pattern.finditer(text[low : limit + MAX_MATCH_CHARACTERS + 1], position - low):
+            start, end = low + match.start(), low + match.end()
+            if start >= limit:
+                break
+            following = max(following, end)
+            if end - start <= MAX_MATCH_CHARACTERS:
+                yield start, end, match
+        position = following
 
 
 def group_of(pattern: Any, part: str) -> int | None:

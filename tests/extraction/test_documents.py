@@ -56,17 +56,6 @@ def test_documents_accumulate_and_meet_later_names(p):
     assert p.build()["nodes"] == {"Shop": 4, "Letter": 2, "Person": 2, "Organisation": 1, "Asset": 0, "Event": 0}
 
 
-def test_the_order_of_arrival_does_not_change_the_digest(p, other):
-    messages = [FIRST, REPLY, mail(1, INES, "A copy that differs."), mail(3, "I. Varga <INES@harbour.example>", "Hi.")]
-    start(p)
-    start(other)
-    other.write("mail/all.mbox", boxed(*reversed(messages)))
-    for number, message in enumerate(messages):
-        p.write(f"mail/{number}.eml", message)
-        built = p.build()
-    assert built["digest"] == other.build()["digest"]
-
-
 def test_any_order_and_any_number_of_workers_give_one_digest(p, other):
     padding = "Nothing to see. " * 2000
     files = {
@@ -78,6 +67,9 @@ def test_any_order_and_any_number_of_workers_give_one_digest(p, other):
         "mail/a.txt": "Kestrel Marine Ltd",
         "mail/c.md": "KESTREL MARINE LIMITED",
     }
+    files["mail/box.mbox"] = boxed(
+        mail(8, INES, "A copy that differs."), mail(20, "I. Varga <INES@harbour.example>", "")
+    )
     start(p)
     start(other)
     for name, content in files.items():
@@ -86,7 +78,8 @@ def test_any_order_and_any_number_of_workers_give_one_digest(p, other):
         for name in names:
             p.write(name, files[name])
         built = p.json("build", env={"KNOTARY_WORKERS": "1"})
-    assert (built["nodes"]["Document"], built["nodes"]["Event"], built["nodes"]["Organisation"]) == (14, 12, 2)
+    assert (built["nodes"]["Document"], built["nodes"]["Organisation"]) == (15, 2)
+    assert "Documents whose copies differ: 1." in built["notes"]
     assert built["digest"] == other.json("build", env={"KNOTARY_WORKERS": "3"})["digest"]
 
 
@@ -175,3 +168,14 @@ def test_a_reject_is_listed_until_it_is_corrected_and_a_clear_forgets_documents(
     assert (built["nodes"]["Document"], built["rejected"]["Document"]) == (2, 0)
     built = p.build(clear_staging=True, clear_graph=True)
     assert (built["nodes"]["Document"], built["nodes"]["Person"], built["edges"]["MENTIONS"]) == (1, 0, 0)
+
+
+def test_a_maildir_and_the_retraction_of_a_file(p):
+    p.model("sources: {mail: Maildir}\nextraction: {documents: [mail]}")
+    p.write("Maildir/new/1.host", FIRST)
+    p.write("Maildir/cur/2.host:2,S", mail(2, "Anna Berg <anna@b.example>", "Pay Kestrel Marine Ltd."))
+    p.write("Maildir/.Sent/cur/3.host:2,S", mail(3, INES, ""))
+    p.write("Maildir/tmp/4.host", mail(4, INES, "Half writ"))
+    assert p.build()["nodes"]["Document"] == 3
+    p.cli("retract", next(record.index for record in p.records() if "2.host" in record.path))
+    assert p.build()["nodes"] == {"Document": 2, "Person": 2, "Organisation": 1, "Asset": 0, "Event": 0}

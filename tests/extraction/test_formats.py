@@ -8,6 +8,7 @@ from email.message import EmailMessage
 import docx
 import psutil
 import pytest
+import zstandard
 
 from knotary.errors import UnavailableError
 from knotary_extraction.document import UnreadableError
@@ -95,7 +96,11 @@ def test_what_cannot_be_read_says_why(name, content, reason):
     assert reason in outcome.problems[0]
 
 
-@pytest.mark.parametrize(("name", "content"), [("a.zip", zipped(a="", b="")), ("a.gz", b"no")], ids=["zip", "gz"])
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.zip", zipped(a="", b="")), ("a.gz", b"no"), ("a.zst", zstandard.compress(os.urandom(999))[:-9])],
+    ids=["zip", "gz", "zst"],
+)
 def test_what_cannot_be_unpacked(name, content):
     with pytest.raises(UnreadableError, match="npack"):
         outcome_of(name, content)

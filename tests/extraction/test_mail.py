@@ -1,12 +1,12 @@
 from datetime import UTC, datetime
 
 import pytest
+
+from knotary_extraction.dictionary import Dictionary
 from knotary_extraction.formats.mail import parse_mail
 from knotary_extraction.formats.mailbox import split_mailbox
 from knotary_extraction.rules.domains import organisation_domain
 from knotary_extraction.rules.quoting import without_quotes
-
-from knotary_extraction.dictionary import Dictionary
 
 
 def parsed(headers, body=b"Hello."):

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from harness import public_data
 from knotary.errors import BadModelError
 from knotary.model.load import parse_model
+from knotary.patterns import compile_pattern, matches_in
 from knotary_extraction.formats.files import Raw
 from knotary_extraction.read import read
 
@@ -28,7 +29,7 @@ def spans(text, entity, headers=None):
     ("text", "names"),
     [
         ("Ask Prof. Dr. Zorblat, or Ms van der Berg.", ["Zorblat", "van der Berg"]),
-        ("We asked Chief Executive Ottilie\nBrandt and Sean O'Neill's son.", ["Ottilie Brandt", "Sean O'Neill"]),
+        ("We asked Chief Executive Ottilie\nBrandt and Sean O'Neill's son.", ["Ottilie\nBrandt", "Sean O'Neill"]),
         ("Ottilie Brandt\nOban\n", ["Ottilie Brandt"]),
         ("Brandt came. Then Ottilie Brandt left, and Brandt rang.", ["Ottilie Brandt", "Brandt"]),
         ("Anna Brandt and Peter Brandt came, and Brandt left.", ["Anna Brandt", "Peter Brandt"]),
@@ -75,7 +76,7 @@ def test_what_a_reply_quotes_is_not_matched_but_what_is_forwarded_is():
     [
         ("Contact Halvard GmbH & Co. KG or Corda Nova, Lda. today.", ["Halvard GmbH & Co. KG", "Corda Nova, Lda."]),
         ("Ines Varga of Bank of Oban plc and Azul S.A. met.", ["Bank of Oban plc", "Azul S.A."]),
-        ("The Oban Pilots Guild (OPG) met. OPG is the Guild.", ["Oban Pilots Guild", "OPG", "Guild"]),
+        ("The Oban Pilots Guild (OPG) met. OPG is the Guild.", ["Oban Pilots Guild", "OPG", "OPG", "Guild"]),
         ("Lodestar is a Finnish manufacturer of compasses.", ["Lodestar"]),
         ("Stock is limited. SELECT A AS B. Denver, CO. Ask the Sales Department. A Limited Company. Invoice VAT.", []),
     ],
@@ -134,6 +135,12 @@ def test_wikigold():
     for entity, precision, recall in (("Person", 0.88, 0.55), ("Organisation", 0.75, 0.30)):
         said, true = ({span for span in spans if span[1] == entity} for spans in (ours, labelled))
         assert len(said & true) >= max(precision * len(said), recall * len(true))
+
+
+@pytest.mark.parametrize("pattern", [r"\bé?\d{3}\b", r"(?m)^\S+|\d$", r"^é|\d\s\S+"])
+def test_windows_change_no_match(pattern):
+    text, compiled = "".join(f"é{n}" + " \n"[n % 7 == 0] for n in range(3000)), compile_pattern(pattern)
+    assert [found[:2] for found in matches_in(compiled, text)] == [match.span() for match in compiled.finditer(text)]
 
 
 def test_extract_marks_matches_and_no_pattern_can_hang_it(p):

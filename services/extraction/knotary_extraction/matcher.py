@@ -6,16 +6,16 @@ from typing import Any
 
 from knotary.model.extraction import Rule
 from knotary.model.model import Model
-from knotary.patterns import compile_pattern, group_of
+from knotary.patterns import compile_pattern, group_of, matches_in
 from knotary_extraction.dictionary import Dictionary, in_word
 from knotary_extraction.document import Document, Mailbox, Mention, event_id, one_line, person_id
 from knotary_extraction.rules.dates import dates_in
-from knotary_extraction.rules.organisations import organisation_id
+from knotary_extraction.rules.organisations.names import organisation_id
 from knotary_extraction.rules.quoting import own_words
 from knotary_extraction.rules.words import Taken
 
 # The built-in rules that go by the shape of a name alone.
-_GUESSES = {"title", "given-name", "initials", "context", "institution", "described"}
+_GUESSES = {"title", "given-name", "initials", "context", "institution", "described", "team"}
 
 # An entity and a key.
 Target = tuple[str, tuple[str, ...]]
@@ -43,9 +43,19 @@ class Matcher:
         for part, text in own_words(document).items():
             ours = [*self._looked_up(text), *self._by_rules(document, text)]
             built_in = [one for one in document.found if one.property == part]
-            standing = [one._replace(entity=self._named(one.entity)) for one in _unexplained(built_in, ours, text)]
+            standing = [one._replace(entity=self._named(one.entity)) for one in self._unexplained(built_in, ours, text)]
             found += [one._replace(property=part) for one in [*ours, *standing] if not self._is_ignored(one, text)]
         return sorted(found, key=lambda one: (one.property, one.start, -one.end))
+
+    def _unexplained(self, built_in: Sequence[Mention], ours: Sequence[Mention], text: str) -> list[Mention]:
+        """Where the model knows what a name is, a guess from its shape gives way, with all that followed from it."""
+        known = Taken(len(text), (one for one in ours if not one.about and one.entity != self._named("Event")))
+        explained = {
+            one.key[0]
+            for one in built_in
+            if one.rule in _GUESSES and not one.email and known.covers(one.start, one.end)
+        }
+        return [one for one in built_in if one.key[0] not in explained]
 
     def _named(self, kind: str | None) -> str:
         return next(name for usual, name in self._model.extracted.items() if usual == kind)
@@ -66,40 +76,36 @@ class Matcher:
 
     def _by_rules(self, document: Document, text: str) -> Iterator[Mention]:
         for rule, pattern in self._rules:
-            for match in pattern.finditer(text):
-                start, end = match.span()
+            for start, end, match in matches_in(pattern, text):
                 if match[0].strip() and "\0" not in match[0] and not _splits_a_word(text, start, end):
-                    made = (
-                        self._link(rule, pattern, match) if rule.links else self._make(rule, pattern, match, document)
-                    )
-                    if made:
-                        yield made
+                    mention = Mention(start, end, rule.name, rule.links, ())
+                    if rule.links:
+                        yield from self._linked(mention, rule.links, match)
+                    else:
+                        yield from self._made(mention, rule, match, document.id)
 
-    def _link(self, rule: Rule, pattern: Any, match: Any) -> Mention | None:
-        assert rule.links
-        entity = self._model.entities[rule.links]
-        parts = [match[group_of(pattern, part)] for part in entity.key]
-        if None in parts:
-            return None
-        types = self._key_types.get(rule.links) or map(entity.type_of, entity.key)
-        key = [_as_key(one_line(part), kind) for part, kind in zip(parts, types, strict=True)]
-        return Mention(match.start(), match.end(), rule.name, rule.links, key)
+    def _linked(self, mention: Mention, name: str, match: Any) -> Iterator[Mention]:
+        entity = self._model.entities[name]
+        parts = [match[group_of(match.re, part)] for part in entity.key]
+        if None not in parts:
+            types = self._key_types.get(name) or map(entity.type_of, entity.key)
+            yield mention._replace(key=[_as_key(one_line(part), kind) for part, kind in zip(parts, types, strict=True)])
 
-    def _make(self, rule: Rule, pattern: Any, match: Any, document: Document) -> Mention | None:
-        group, extracted = group_of(pattern, "name"), self._model.kind_of(rule.makes or "")
-        if not (name := one_line(match[group or 0] or "")):
-            return None
-        kind, days = rule.kind or rule.name, {day for _, _, day in dates_in(match[0])} if extracted == "Event" else ()
-        identity = {
-            "Person": person_id(document.id, Mailbox(None, name)),
-            "Organisation": organisation_id(name),
-            "Asset": f"{kind}:{name}",
-            "Event": event_id(document.id, kind, one_line(match[0])),
-        }[extracted or ""]
-        day = next(iter(days)) if len(days) == 1 else None
-        return Mention(
-            match.start(), match.end(), rule.name, self._named(extracted), [identity], name=name, kind=kind, date=day
-        )
+    def _made(self, mention: Mention, rule: Rule, match: Any, document: str) -> Iterator[Mention]:
+        extracted, kind = self._model.kind_of(rule.makes or ""), rule.kind or rule.name
+        if not (name := one_line(match[group_of(match.re, "name") or 0] or "")):
+            return
+        if extracted == "Person":
+            mention = mention._replace(key=[person_id(document, Mailbox(None, name))])
+        elif extracted == "Organisation":
+            mention = mention._replace(key=[organisation_id(name)])
+        elif extracted == "Asset":
+            mention = mention._replace(key=[f"{kind}:{name}"], kind=kind)
+        else:
+            days = {day for _, _, day in dates_in(match[0])}
+            day = days.pop() if len(days) == 1 else None
+            mention = mention._replace(key=[event_id(document, kind, one_line(match[0]))], kind=kind, date=day)
+        yield mention._replace(entity=self._named(extracted), name=name)
 
 
 def _as_key(text: str, kind: str) -> str:
@@ -110,12 +116,3 @@ def _as_key(text: str, kind: str) -> str:
 def _splits_a_word(text: str, start: int, end: int) -> bool:
     """A pattern of five digits must not find order 10002 in order 100023."""
     return any(at > 0 and in_word(text[at - 1]) and in_word(text[at : at + 1]) for at in (start, end))
-
-
-def _unexplained(built_in: Sequence[Mention], ours: Sequence[Mention], text: str) -> list[Mention]:
-    """Where the model knows what a name is, a guess from its shape gives way, with all that followed from it."""
-    known = Taken(len(text), (one for one in ours if not one.about and one.date is None))
-    explained = {
-        one.key[0] for one in built_in if one.rule in _GUESSES and not one.email and known.covers(one.start, one.end)
-    }
-    return [one for one in built_in if one.key[0] not in explained]

@@ -23,6 +23,11 @@ def _is_vin(number: str) -> bool:
     return number[8] == "0123456789X"[total % 11]
 
 
+def _is_iban(number: str) -> bool:
+    """National checks would refuse the accounts of banks that are newer than the library."""
+    return bool(iban.is_valid(number, check_country=False))
+
+
 def _is_vat(number: str) -> bool:
     return bool(british_vat.is_valid(number) if number.startswith("GB") else vat.is_valid(number))
 
@@ -39,8 +44,8 @@ def _kind(name: str, shape: str, valid: Callable[[str], bool], label: str = "") 
 
 
 _KINDS = [
-    _kind("iban", rf"[A-Z]{{2}}\d\d(?:{_GAP}?[A-Z0-9]){{11,30}}", iban.is_valid),
-    _kind("iban", rf"[a-z]{{2}}\d\d(?:{_GAP}?[a-z0-9]){{11,30}}", iban.is_valid, "iban"),
+    _kind("iban", rf"[A-Z]{{2}}\d\d(?:{_GAP}?[A-Z0-9]){{11,30}}", _is_iban),
+    _kind("iban", rf"[a-z]{{2}}\d\d(?:{_GAP}?[a-z0-9]){{11,30}}", _is_iban, "iban"),
     _kind("figi", r"BBG[A-Z0-9]{8}\d", figi.is_valid),
     _kind("isin", r"[A-Z]{2}(?=[A-Z]{0,5}\d)[A-Z0-9]{9}\d", isin.is_valid),
     _kind("lei", r"(?=[A-F\d]{0,17}[G-Z])[A-Z0-9]{18}\d\d", lei.is_valid),

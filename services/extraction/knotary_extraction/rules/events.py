@@ -18,8 +18,9 @@ _BREAK = re.compile(
 _NEXT_WORD = re.compile(r"\s+(\w+)")
 # It did not happen, or has not yet, or someone only supposes so.
 _DOUBT = re.compile(
-    r"\b(?:not|never|no(?!\.)|nobody|nothing|none|neither|nor|cannot|if|unless|whether|would|shall|should|could|might"
-    r"|must|(?-i:will|may|can)|be|being|to have|until|once|denie[sd]|deny|allegedly|unsigned)\b|n['\u2019]t\b|['\u2019]ll\b",
+    r"\b(?:not|never|no(?!\.)|nobody|nothing|none|neither|nor|cannot|if|unless|whether"
+    r"|would|shall|should|could|might|must|(?-i:will|may|can)|be|being|to have|until|once"
+    r"|denie[sd]|deny|allegedly|unsigned)\b|n['\u2019]t\b|['\u2019]ll\b",
     re.IGNORECASE,
 )
 # The day of something else, or only a bound.

@@ -62,3 +62,13 @@ def is_ordinary(word: str) -> bool:
     ordinary = name_lists().ordinary
     stems = (word.removesuffix(ending) + mend for ending, mend in _ENDINGS if word.endswith(ending))
     return word in ordinary or any(len(stem) > _MIN_LETTERS and stem in ordinary for stem in stems)
+
+
+def is_listed(word: str) -> bool:
+    lists = name_lists()
+    return word in lists.places or word in lists.given or word in lists.surnames
+
+
+def is_of_a_nation(word: str) -> bool:
+    """Whether it ends as Finnish, Japanese and Canadian do."""
+    return word.endswith(("ish", "ese", "ian", "can", "ean", "ch"))

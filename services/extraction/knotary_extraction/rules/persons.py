@@ -136,7 +136,7 @@ def _past_titles(words: Words, start: int, last: int) -> int:
 def _person_in(words: Words, cast: Cast, start: int, first: int, last: int) -> tuple[int, Mailbox, str] | None:
     title = words.lower(first - 1) if first > start and words[first - 1] != "MS" else ""
     # The first word of a sentence has a capital whatever it is.
-    skips = not title and first < last and words.begins_sentence(first) and _is_plain(words, first)
+    skips = not title and first < last and words.begins_sentence(first) and words.is_plain(first)
     for begin in (first, first + 1) if skips else (first,):
         name = words.between(begin, last)
         parts = name_parts(name)
@@ -156,11 +156,6 @@ def _person_in(words: Words, cast: Cast, start: int, first: int, last: int) -> t
             cast.add(person := Mailbox(address, name))
             return begin, person, rule
     return None
-
-
-def _is_plain(words: Words, number: int) -> bool:
-    word = words.lower(number)
-    return is_ordinary(word) or word in words.in_lower_case
 
 
 def _can_stand_alone(words: Words, number: int) -> bool:
@@ -196,7 +191,7 @@ def _rule_for(words: Words, first: int, last: int, title: str, *, addressed: boo
     borne = listed and first < last and words.stands_alone_after(last)
     if any(words.lower(n) in _NOT_PERSONAL for n in spelled[: -1 if borne else None]) or words.has_article(first):
         return None
-    plain = [n for n in spelled if _is_plain(words, n)]
+    plain = [n for n in spelled if words.is_plain(n)]
     known = given.partition("-")[0] in lists.given
     doubtful = first in plain or given in lists.places
     # A text that goes on to use the last word alone is using it as a surname.

@@ -3,7 +3,12 @@
 from knotary_extraction.document import Document, Mailbox, Mention
 from knotary_extraction.rules.assets import find_assets
 from knotary_extraction.rules.events import find_events
-from knotary_extraction.rules.organisations import by_description, by_institution_word, by_legal_form, short_names
+from knotary_extraction.rules.organisations.context import by_context
+from knotary_extraction.rules.organisations.definitions import by_definition
+from knotary_extraction.rules.organisations.institutions import by_institution_word
+from knotary_extraction.rules.organisations.legal_forms import by_legal_form
+from knotary_extraction.rules.organisations.short_names import short_names
+from knotary_extraction.rules.organisations.teams import by_team_name
 from knotary_extraction.rules.persons import Cast, find_persons
 from knotary_extraction.rules.quoting import own_words
 from knotary_extraction.rules.signatures import find_signature
@@ -24,12 +29,14 @@ def _in_text(document: Document, text: str) -> list[Mention]:
     taken, cast = Taken(len(text), (one for one in invited if one.entity == "Person")), Cast(document)
     found = list(find_assets(text, taken))
     words = Words(text, taken)
-    organisations = [*by_legal_form(words), *by_institution_word(words), *by_description(words)]
+    for rules in ((by_legal_form, by_institution_word), (by_definition, by_team_name), (by_context,)):
+        organisations = [one for rule in rules for one in rule(words)]
+        found += [*organisations, *short_names(words, organisations)]
     signature = find_signature(document)
     if signature and taken.is_free(signature.start, signature.end):
         found.append(taken.take(signature))
         cast.add(Mailbox(signature.email, signature.name))
-    found += [*organisations, *short_names(words, organisations), *find_persons(document.id, words, cast)]
+    found += find_persons(document.id, words, cast)
     meetings = Taken(len(text), invited)
     events = [one for one in find_events(document.id, text, found) if meetings.is_free(one.start, one.end)]
     return sorted([*invited, *found, *events], key=lambda one: one.start)

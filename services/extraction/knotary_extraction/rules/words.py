@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from knotary_extraction.document import Mention
+from knotary_extraction.rules.name_lists import is_ordinary
 from knotary_extraction.rules.vocabulary import ABBREVIATIONS, STOP_WORDS
 
 _WORD = re.compile(r"(?:[^\W\d_]\.){2,}+|[^\W_]++(?:(?:[&-]|['\u2019](?![sS]\b))[^\W_]++)*+|&")
@@ -74,7 +75,7 @@ class Words:
         word = self[number]
         return (
             word[:1].isupper()
-            and (word.lower() not in STOP_WORDS or self._is_initial_despite(number))
+            and (word.lower() not in STOP_WORDS or word == "US" or self._is_initial_despite(number))
             and self.taken.is_free(self.starts[number], self.ends[number])
         )
 
@@ -86,6 +87,22 @@ class Words:
 
     def stands_alone_after(self, number: int) -> bool:
         return self._last_alone.get(self[number], -1) > number
+
+    def is_plain(self, number: int) -> bool:
+        return is_ordinary(self.lower(number)) or self.lower(number) in self.in_lower_case
+
+    @cached_property
+    def ending_longer_names(self) -> set[str]:
+        return {
+            self[n]
+            for n in self.capitalised
+            if self.follows(n) and self[n - 1][0].isupper() and self.lower(n - 1) not in STOP_WORDS
+        }
+
+    @cached_property
+    def capitalised_within(self) -> set[str]:
+        """The words that have a capital where no sentence begins."""
+        return {self[n] for n in self.capitalised if not self.begins_sentence(n)}
 
     @cached_property
     def _last_alone(self) -> dict[str, int]:

@@ -1,0 +1,136 @@
+"""Organisations by the words around them: what they do, and what is done with them."""
+
+import re
+from collections.abc import Iterator
+
+from knotary_extraction.document import Mention
+from knotary_extraction.rules.name_lists import is_of_a_nation, name_lists
+from knotary_extraction.rules.organisations.names import (
+    goes_on_a_list,
+    is_personal,
+    organisation_at,
+    whole_names,
+)
+from knotary_extraction.rules.vocabulary import (
+    EVERYDAY_INITIALS,
+    ORGANISATION_NOUNS,
+    RANKS,
+    STOP_WORDS,
+    THINGS,
+    TITLES,
+    word_set,
+)
+from knotary_extraction.rules.words import Words
+
+_PLURALS = "|".join(sorted(re.sub("y$", "ie", noun) + "s" for noun in ORGANISATION_NOUNS))
+# Nothing but an organisation comes next.
+_LEADS_TO_ONE = re.compile(
+    r"\b(?:(?:subsidiary|affiliate|ceo|shareholders?|employees?) of"
+    r"|(?:acquired|manufactured|employed|sponsored|operated|distributed|taken over) by|merge[dr] with"
+    r"|(?:signed|contract|traded|drafted) (?:with|to|by)|play(?:s|ed|ing) for|work(?:s|ed|ing) for"
+    r"|(?:spokes\w+|executive|chairman|founder|founders) (?:for|of|at)"
+    r"|(?:drummer|guitarist|bassist|vocalist|singer|frontman|keyboardist) (?:for|of|with|in)|tour(?:ed|ing|s)? with"
+    r"|sold the (?:company|business|rights) to|(?:purchased|bought) by"
+    r"|on loan (?:to|at|from)|(?:debut|debuted|seasons?) (?:for|with)|graduated from"
+    r"|educated at|(?:job|intern|internship|employed|professor|lecturer) at"
+    r"|(?:partnership|venture|agreement|deal|cooperation|lawsuit|suit) (?:with|against)"
+    r"|(?:owned|managed) by) (?:the )?\Z",
+    re.IGNORECASE,
+)
+# A name after these may as well be that of a place, a product or an event, but initials seldom are.
+_LEADS_TO_INITIALS = re.compile(
+    r"\b(?:joined|joining|(?:members?|president|director|head|chair|secretary) of|(?:published|funded|founded"
+    r"|approved|aired|broadcast|recogni[sz]ed) (?:by|on)|(?:worked|works|studied|served) (?:at|in|with)) (?:the )?\Z"
+)
+_ACTS = re.compile(
+    r" (?:has |had |also )?(?:announced|acquired|purchased|merged|hired|employs|sued|manufactures|sells|operates|owns"
+    r"|was (?:formed|acquired)|is (?:headquartered|owned by)|disbanded|went bankrupt)\b"
+    r"|(?: ?['\u2019]s)? (?:CEO|employees?|spokes\w+|subsidiar\w+|shareholders|executives?|board of|lineup|line-up)\b"
+)
+_LEADS_TO_SEVERAL = re.compile(rf"\b(?:{_PLURALS})(?: ?,)? (?:also )?(?:such as|like|including|includes?) (?:the )?\Z")
+# Before a name, the others are as often verbs or something else.
+_NOUNS_BEFORE = ORGANISATION_NOUNS - word_set("""
+    group network team chain party school provider developer union business label studio""")
+_INTRODUCES_ONE = re.compile(
+    rf"\b(?:{'|'.join(sorted(_NOUNS_BEFORE))}|(?:record|independent) label|(?:rock|pop|media|industry|banking) group"
+    r"|(?:retail|supermarket|hotel|restaurant) chain|political party"
+    r"|trade union|(?:radio|television|TV) (?:station|network))"
+    r"(?: (?:called|named|known as))? (?:[\"\u201c] ?)?\Z"
+)
+_PUBLIC_LIFE = {
+    *("founded", "formed", "established", "membership", "elected", "election", "elections", "party", "league"),
+    *("union", "government", "organisation", "organization", "companies", "headquarters", "political", "federal"),
+}
+_OF_A_BODY = word_set("member members membership leader leaders candidate candidates official officials president")
+_REACH = 80
+
+
+def by_context(words: Words) -> Iterator[Mention]:
+    civic, previous = len(_PUBLIC_LIFE & words.in_lower_case) > 1, -1
+    for first, last in whole_names(words):
+        before = words.text[max(0, words.starts[first] - _REACH) : words.starts[first]].replace("\n", " ")
+        if _LEADS_TO_SEVERAL.search(before) or goes_on_a_list(words, previous, first):
+            previous = last
+        said = (
+            previous == last
+            or _is_introduced(words, first, last, before)
+            or _behaves_as_one(words, first, last, before)
+        )
+        if (said or (civic and _is_a_body(words, first, last))) and not _is_something_else(words, first, last):
+            yield organisation_at(words, words.starts[first], words.ends[last], "described")
+
+
+def _is_introduced(words: Words, first: int, last: int, before: str) -> bool:
+    """As in "the firm Lodestar"."""
+    if not _INTRODUCES_ONE.search(before) or (words[last + 1][:1].isupper() and words.follows(last + 1)):
+        return False
+    return first < last or not is_of_a_nation(words[last])
+
+
+def _behaves_as_one(words: Words, first: int, last: int, before: str) -> bool:
+    initials = first == last and _is_initials(words[last])
+    if is_personal(words, first, last) or (first == last and not initials and not _is_a_name_alone(words, last)):
+        return False
+    if _ACTS.match(words.after(last)) and words.lower(first - 1) not in ("in", "of"):
+        return True
+    led = _LEADS_TO_ONE.search(before) or (initials and _LEADS_TO_INITIALS.search(before))
+    modifies = words.has_article(first) or words[last + 1].endswith("s") or words[last + 1][:1].isupper()
+    return bool(led) and not (modifies and _describes_a_noun(words, last))
+
+
+def _is_a_name_alone(words: Words, number: int) -> bool:
+    """Not someone's surname, nor a word that has its capital from the sentence: "Manually merged"."""
+    word = words[number]
+    return word in words.capitalised_within and not (
+        word in words.ending_longer_names or words.is_plain(number) or word.isupper() or is_of_a_nation(word)
+    )
+
+
+def _describes_a_noun(words: Words, last: int) -> bool:
+    """As in "played for Scottish clubs"."""
+    following = words[last + 1] if words.follows(last + 1) else ""
+    return following[:1].isupper() or (
+        following.islower() and following not in STOP_WORDS and not following.endswith("ed")
+    )
+
+
+def _is_initials(word: str) -> bool:
+    return word.isupper() and word.isalnum() and 2 < len(word) < 7 and word.lower() not in EVERYDAY_INITIALS
+
+
+def _initials_of(words: Words, first: int, last: int) -> str:
+    return "".join(words[n][0] for n in range(first, last + 1) if words[n] not in ("The", "&"))
+
+
+def _is_a_body(words: Words, first: int, last: int) -> bool:
+    """In a text about public life, a name that has initials, or initials with an article, are a body's."""
+    if first < last:
+        return words.after(last).replace(" ", "").startswith(f"({_initials_of(words, first, last)})")
+    if not _is_initials(words[last]):
+        return False
+    owns = words[last + 1] == "s" or words.lower(last + 1) in _OF_A_BODY
+    return owns or (words.has_article(first) and not _describes_a_noun(words, last))
+
+
+def _is_something_else(words: Words, first: int, last: int) -> bool:
+    return words.between(first, last).lower() in name_lists().places or words.lower(last) in TITLES | RANKS | THINGS

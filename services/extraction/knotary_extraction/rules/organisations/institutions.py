@@ -1,0 +1,114 @@
+"""Organisations by a word such as University."""
+
+import re
+from collections.abc import Iterator
+
+from knotary_extraction.document import Mention
+from knotary_extraction.rules.name_lists import is_listed, is_ordinary, name_lists
+from knotary_extraction.rules.organisations.names import (
+    GENERIC,
+    HEADS,
+    MAX_WORDS,
+    first_word,
+    last_word,
+    organisation_at,
+)
+from knotary_extraction.rules.vocabulary import INSTITUTIONS, JOB_WORDS, OFFICIAL_WORDS, RANKS, TITLES
+from knotary_extraction.rules.words import Words
+
+# Every firm has its Sales Department and its Summer Party.
+_IN_ANY_FIRM = {"department", "committee", "party"}
+_FIXED_HEADS = re.compile(
+    r"(?:House of (?:Representatives|Commons|Lords|Assembly|Delegates)|Hall of Fame|(?<=United )Nations|Air Lines"
+    r"|(?:Medical|Research) Cent(?:er|re)|(?:Health|Postal|Civil|Secret|Intelligence|Forest|Park) Service)\b"
+)
+_FOREIGN = {"université", "universidad", "universidade", "universitat", "banco", "banque", "instituto", "institut"}
+_LEADING = {"Air", "Radio", "Universität", "Grupo", "Groupe", "Stiftung", *map(str.title, _FOREIGN)}
+_NUMBERED = {"squadron", "wing", "division", "battalion", "brigade", "regiment", "corps"}
+_BEFORE_A_PERSON = TITLES | RANKS | JOB_WORDS
+_KNOWN_ALONE = {"Congress", "Senate", "Parliament"}
+_FOR_A_PURPOSE = {"centre", "center", "campaign", "office", "fund"}
+_FIELD_OF_WORK = re.compile(r"[A-Z][a-z]+(?:s|ion|ure|y|ing|ment)")
+
+
+def by_institution_word(words: Words) -> Iterator[Mention]:
+    for head in words.capitalised:
+        span = words.is_proper(head) and (_with_fixed_words(words, head) or _around(words, head))
+        if span and words.taken.is_free(*span):
+            yield organisation_at(words, *span, "institution")
+
+
+def _with_fixed_words(words: Words, head: int) -> tuple[int, int] | None:
+    if (last := _led_by(words, head)) > head:
+        return words.starts[head], words.ends[last]
+    if found := _FIXED_HEADS.match(words.text, words.starts[head]):
+        start = words.starts[first_word(words, head)]
+        return (start, found.end()) if start < found.start() or words[head] == "House" else None
+    return None
+
+
+def _around(words: Words, head: int) -> tuple[int, int] | None:
+    kind = words.lower(head)
+    if kind not in HEADS and not (kind in _FOR_A_PURPOSE and words[head + 1] == "for"):
+        return None
+    first = first_word(words, head)
+    last = _last_word(words, head, named=first < head)
+    if words[first - 1].isdigit() and len(words[first - 1]) < 4 and words.follows(first):
+        if kind not in _NUMBERED:
+            return None
+        first -= 1 + (words[first - 2] == "No" and words.follows(first - 1))
+    if first < head and words.goes_on(last + 1) and words.lower(last + 1) in name_lists().places:
+        last += 1  # King's College London
+    if words.goes_on(last + 1) and words.lower(last + 1) not in _BEFORE_A_PERSON:
+        return None
+    return (words.starts[first], words.ends[last]) if _is_a_name(words, first, head, last) else None
+
+
+def _is_a_name(words: Words, first: int, head: int, last: int) -> bool:
+    """Not a heading, nor a part of any firm."""
+    kind = words.lower(head)
+    if first == last:
+        return words[head] in _KNOWN_ALONE and not words.begins_sentence(head)
+    others = [n for n in range(first, last + 1) if n != head and not words[n][0].islower() and words[n] != "The"]
+    if all(words.lower(n) in GENERIC for n in others):
+        return False
+    if last > head and kind in INSTITUTIONS | _FOR_A_PURPOSE:
+        return True
+    for n in others if kind in HEADS else ():
+        if kind in _NUMBERED if words[n][0].isdigit() else words.lower(n) in OFFICIAL_WORDS or not words.is_plain(n):
+            return True
+    definite = "the" in (words.lower(first - 1), words.lower(first))
+    return kind in INSTITUTIONS - _IN_ANY_FIRM and (definite or len(others) > 1)
+
+
+def _led_by(words: Words, head: int) -> int:
+    """The last word of a name such as Radio Oban or Banco Azul."""
+    if words[head] not in _LEADING or not words.is_proper(head) or first_word(words, head) < head:
+        return head
+    last = last_word(words, head)
+    rest = [words.lower(n) for n in range(head + 1, last + 1)]
+    if words[head] in ("Air", "Radio"):
+        return last if " ".join(rest) in name_lists().places else head
+    return head if any(map(is_ordinary, rest)) else last
+
+
+def _last_word(words: Words, head: int, *, named: bool) -> int:
+    """Takes in "of Westminster", and "for Food and Rural Affairs"."""
+    last, kind = head, words.lower(head)
+    links = {"de"} if kind in _FOREIGN else {"of", "for"} if kind in INSTITUTIONS | _FOR_A_PURPOSE else {"of"}
+    while last - head < MAX_WORDS and words[last + 1] in links and words.follows(last + 1):
+        start = end = last + 2 + (words[last + 2] == "the")
+        if not words.goes_on(start) or words.lower(start) in TITLES:
+            break
+        while end - head < MAX_WORDS and words.goes_on(end + 1) and words.lower(end + 1) not in TITLES | RANKS:
+            end += 1
+        if end > start and words.lower(end) in INSTITUTIONS and words[end + 1] == "of":
+            return end - 1  # The next name has begun: University of Oban Department of Physics.
+        if words.lower(end) in HEADS and (words[last + 1] == "and" or (named and end > start)):
+            break  # One organisation is part of another: the Youth Wing of the Oban Pilots Guild.
+        subject = all(is_ordinary(words.lower(n)) for n in range(start, end + 1))
+        subject |= start == end and bool(_FIELD_OF_WORK.fullmatch(words[end])) and not is_listed(words.lower(end))
+        if words[last + 1] not in ("of", "de", "&") and not (subject or is_ordinary(words.lower(start))):
+            break
+        last, links = end, {"&", "and"} if subject and start == last + 2 else {"&"}
+    return last

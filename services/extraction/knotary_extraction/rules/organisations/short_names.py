@@ -1,0 +1,66 @@
+"""Other mentions of an organisation that has been found."""
+
+import re
+from collections.abc import Iterator
+
+from knotary_extraction.dictionary import Dictionary
+from knotary_extraction.document import Mention, one_line
+from knotary_extraction.rules.name_lists import is_listed, is_of_a_nation, is_ordinary, name_lists
+from knotary_extraction.rules.organisations.legal_forms import without_legal_form
+from knotary_extraction.rules.organisations.names import last_word
+from knotary_extraction.rules.vocabulary import INSTITUTIONS, TRADES
+from knotary_extraction.rules.words import Words
+
+_IN_BRACKETS = re.compile(r" \( ?(?:the )?([\"\u201c] ?)?([A-Z][\w&]{1,11}) ?[\"\u201d]? ?\)")
+
+
+def short_names(words: Words, found: list[Mention]) -> Iterator[Mention]:
+    """Elsewhere in the document, a name is cut short. A short name that fits two organisations names neither."""
+    known: dict[str, dict[str, Mention]] = {}
+    for one in sorted(found):
+        for name in _short_forms(one.name or "", one.rule, words.text[one.end : one.end + 24]):
+            known.setdefault(name, {}).setdefault(one.key[0], one)
+    yield from _titles_again(words, found)
+    for first in words.capitalised if known else ():
+        if not words.is_proper(first) or (words.follows(first) and words.is_proper(first - 1)):
+            continue
+        last = last_word(words, first)
+        name = words.between(first, last)
+        named = known.get(name) or (known.get(f"the {name}", {}) if words.lower(first - 1) == "the" else {})
+        if len(named) == 1 and (name in known or next(iter(named.values())).start < words.starts[first]):
+            [one] = named.values()
+            start = words.starts[first - (words[first - 1] == "The" and (one.name or "").startswith("The "))]
+            if words.taken.is_free(start, words.ends[last]):
+                yield words.taken.take(one._replace(start=start, end=words.ends[last], rule="short-name"))
+
+
+def _titles_again(words: Words, found: list[Mention]) -> Iterator[Mention]:
+    """A name with small words in it, such as Boats for Oban, is no run of capitals."""
+    titles = {one.name: one for one in found if one.name and one.rule == "described" and not one.name.istitle()}
+    for start, end, names in Dictionary((name, name) for name in titles if " " in name).find(words.text):
+        if one_line(words.text[start:end]) in names and words.taken.is_free(start, end):
+            yield words.taken.take(
+                titles[one_line(words.text[start:end])]._replace(start=start, end=end, rule="short-name")
+            )
+
+
+def _is_distinctive(word: str) -> bool:
+    return len(word) > 2 and not (is_ordinary(word) or is_listed(word) or is_of_a_nation(word))
+
+
+def _short_forms(name: str, rule: str, following: str) -> Iterator[str]:
+    """Without its legal form or its trade; its initials; what it is given in brackets; "the Institute"."""
+    bare = without_legal_form(name).removeprefix("The ")
+    parts = [part for part in bare.split() if part[0].isupper()]
+    if " " in bare or bare.isupper() or not (is_ordinary(bare.lower()) or bare.lower() in name_lists().places):
+        yield bare
+    trading = rule == "legal-form" or (len(parts) == 2 and parts[1].lower() in TRADES)
+    if trading and len(parts) > 1 and "&" not in bare and _is_distinctive(parts[0].lower()):
+        yield parts[0]
+    if len(parts) > 2:
+        yield "".join(part[0] for part in parts)
+    if (given := _IN_BRACKETS.match(following)) and (given[1] or given[2][0] == name[0]):
+        yield given[2]
+    yield from (f"the {part}" for part in parts if part.lower() in INSTITUTIONS)
+    if len(parts) > 1 and rule == "team":
+        yield from (f"the {parts[-1]}", " ".join(parts[-2:]))
