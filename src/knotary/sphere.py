@@ -27,6 +27,10 @@ def metres(written: str) -> float:
     return float(found[1]) * _UNITS_M[found[2]]
 
 
+def is_on_the_globe(lat: float, lon: float) -> bool:
+    return abs(lat) <= 90 and abs(lon) <= 180
+
+
 def vector(lat: float, lon: float) -> Vector:
     across = math.cos(math.radians(lat))
     return across * math.cos(math.radians(lon)), across * math.sin(math.radians(lon)), math.sin(math.radians(lat))

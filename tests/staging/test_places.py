@@ -50,7 +50,8 @@ def test_nearest_with_ties_groups_and_bounds_and_what_lies_near_a_point(p):
     near = p.json("near", "0", "-179.95", "--within", "6km")
     assert [(one["key"], one["distance_m"]) for one in near] == [(["A"], 5560), (["M"], 5560)]
     p.write("t.csv", "id,lat,lon,kind\nB,179.9,0,x\n")
-    assert "t.csv, line 2: lat 179.9" in p.failure()
+    assert "t.csv, line 2: lat 179.9" in p.build()["notes"][0]
+    assert p.rows("MATCH (:T {id: 'B'})-[]-(b) RETURN b.id") == []
 
 
 def test_a_taxonomy_must_be_a_hierarchy(p):
@@ -77,7 +78,7 @@ def test_the_power_plants_of_the_manual(p):
         cities = [(float(row[4]), float(row[5])) for row in csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE)]
     plants = p.rows("""MATCH (p:Plant)-[n:NEAREST_CITY]->() OPTIONAL MATCH (p)-[:CLOSE_TO]->(c)
         RETURN p.`Plant Code`, p.Latitude, p.Longitude, n.distance_m, count(c)""")
-    assert len(plants) == 11_833 - 28
+    assert len(plants) == 11_833 - 28 - 1
     for _, lat, lon, nearest_m, close in plants[::100]:
         distances = [haversine_m((lat, lon), city) for city in cities]
         assert (nearest_m, close) == (round(min(distances)), sum(distance <= 10_000 for distance in distances))

@@ -17,9 +17,10 @@ DISTANCE = [Property(name="distance_m", type="integer")]
 _PAIRS = pa.schema([(name, pa.int64()) for name in ("_from", "_to", "distance_m")])
 _BATCH_PAIRS = 200_000
 _MOST = 2**62
+_ON_THE_GLOBE = "abs(lat) <= 90 and abs(lon) <= 180"
 
 
-def located(bench: Workbench, nodes: Table, location: Location) -> str:
+def _coordinates(bench: Workbench, nodes: Table, location: Location) -> str:
     """The nodes that have both coordinates: `_rank`, `_origin`, `lat` and `lon`. What is no number becomes NaN."""
     lat, lon = (f"coalesce(try_cast({value(name)} as double), 'nan')" for name in (location.lat, location.lon))
     properties = [Property(name=name, type="float") for name in dict.fromkeys((location.lat, location.lon))]
@@ -31,9 +32,9 @@ def located(bench: Workbench, nodes: Table, location: Location) -> str:
 
 
 def off_the_globe(bench: Workbench, nodes: Table, location: Location) -> tuple[Any, ...] | None:
-    """The record, line, latitude and longitude of the first node that cannot be anywhere."""
-    return bench.row(f"""select _origin.record, _origin.line, lat, lon from {located(bench, nodes, location)}
-        where not (abs(lat) <= 90 and abs(lon) <= 180) order by _rank""")
+    """How many nodes cannot be anywhere; and the record, line, latitude and longitude of the first."""
+    return bench.row(f"""select count(*) over (), _origin.record, _origin.line, lat, lon
+        from {_coordinates(bench, nodes, location)} where not ({_ON_THE_GLOBE}) order by _rank""")
 
 
 def make_distance_edges(
@@ -65,7 +66,7 @@ def _most(relationship: Relationship) -> int | None:
 
 
 def _grouped(bench: Workbench, side: Side, location: Location, caseless: bool) -> str:
-    places = located(bench, side.nodes, location)
+    places = f"(from {_coordinates(bench, side.nodes, location)} where {_ON_THE_GLOBE})"
     if not side.by:
         return bench.temporary(f"select *, 0 as shared from {places}")
     return bench.temporary(f"""select place.*, row({commas(f"v{n}" for n in range(len(side.by)))}) as shared

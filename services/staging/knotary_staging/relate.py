@@ -1,8 +1,8 @@
 """The relate step: selects the rows that will be nodes, and joins those of the relationships in scope."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from knotary.errors import BadInputError, BadRequestError
+from knotary.errors import BadRequestError
 from knotary.model.graph_mistakes import comparable
 from knotary.model.model import BROADER, Model, Route
 from knotary.model.names import fold
@@ -46,7 +46,7 @@ def relate(step: Step, state: State) -> State:
     state.naming.clear()
     for name in model.entities.keys() - model.links:
         state.naming[name].CopyFrom(naming(model, name, state.entities[name].nodes))
-        _check_places(step, model, name, state.entities[name].nodes)
+        state.notes.extend(_misplaced(step, model, name, state.entities[name].nodes))
     state.graph_entities[:] = [name for name in model.entities if name not in model.links]
 
     in_scope = {name for card in cards for name in card.relationships}
@@ -75,14 +75,14 @@ def relate(step: Step, state: State) -> State:
     return state
 
 
-def _check_places(step: Step, model: Model, name: str, nodes: Table) -> None:
+def _misplaced(step: Step, model: Model, name: str, nodes: Table) -> Iterator[str]:
+    """Real registers have a few. The rest of such a row is sound, so it keeps its node."""
     if (location := model.entities[name].location) and (stray := off_the_globe(step.bench, nodes, location)):
-        record, line, lat, lon = stray
+        count, record, line, lat, lon = stray
         envelope = step.records.entry(record).envelope
-        raise BadInputError(
-            f"{envelope.path or envelope.source}, line {line}: {location.lat} {lat:g} and {location.lon} {lon:g} are no"
-            f" place, as the `location` of {name} needs: latitude runs from -90 to 90, and longitude from -180 to 180."
-            " If a value stands for unknown, list it under the source's `nulls`."
+        yield (
+            f"{name}: {count:,} with coordinates off the globe are left out of the location index, such as"
+            f" {envelope.path or envelope.source}, line {line}: {location.lat} {lat:g}, {location.lon} {lon:g}."
         )
 
 

@@ -75,7 +75,7 @@ def _graph_options(model: Model, name: str) -> Iterator[Mistake]:
         yield Mistake(place, f"{name} is a link entity, so it has no nodes to be terms or places.")
         return
     for part, used in entity.location or ():
-        if comparable(entity.type_of(used)) not in ("float", "decimal", "integer") and model.known_type(name, used):
+        if comparable(model.known_type(name, used) or "float") not in ("float", "decimal", "integer"):
             yield Mistake((*place, "location", part), f"{used} holds degrees. Make it `float` under `types`.")
     if taxonomy := entity.taxonomy:
         if taxonomy.keywords and comparable(entity.type_of(taxonomy.keywords)) != "text":

@@ -1,5 +1,6 @@
 """PlaceService."""
 
+import math
 import threading
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +11,7 @@ from knotary.errors import BadRequestError, NotFoundError, suggest
 from knotary.keys import Role
 from knotary.model.names import value_column
 from knotary.rpc.server import Api
-from knotary.sphere import PlaceIndex
+from knotary.sphere import PlaceIndex, is_on_the_globe
 from knotary.state import table_path
 from knotary.store import Store
 from knotary.v1 import place_pb2_grpc
@@ -38,10 +39,10 @@ class _Located:
         columns = dict.fromkeys(map(value_column, [*nodes.key, *naming.name, *naming.location]))
         with pq.ParquetFile(table_path(store, nodes)) as file:
             self._rows = file.read(columns=list(columns))
-        points = zip(*(self._rows[value_column(name)].to_pylist() for name in naming.location), strict=True)
-        self.index = PlaceIndex(
-            (row, float(lat), float(lon)) for row, (lat, lon) in enumerate(points) if None not in (lat, lon)
+        points = zip(
+            *(map(_degrees, self._rows[value_column(name)].to_pylist()) for name in naming.location), strict=True
         )
+        self.index = PlaceIndex((row, lat, lon) for row, (lat, lon) in enumerate(points) if is_on_the_globe(lat, lon))
 
     def place(self, entity: str, row: int, distance_m: int) -> Place:
         def values(names: Sequence[str]) -> list[Any]:
@@ -85,8 +86,16 @@ class PlaceService(place_pb2_grpc.PlaceServiceServicer):
             return latest
 
 
+def _degrees(value: Any) -> float:
+    """A source that has its own types may give text."""
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        return math.nan
+
+
 def _check(request: NearRequest) -> None:
-    if not (abs(request.lat) <= 90 and abs(request.lon) <= 180):
+    if not is_on_the_globe(request.lat, request.lon):
         raise BadRequestError("Latitude runs from -90 to 90, and longitude from -180 to 180.")
     if not 0 <= request.within_m < 1e18:
         raise BadRequestError("The distance must be a number of metres, from 0 up.")
