@@ -77,6 +77,7 @@ def test_what_a_reply_quotes_is_not_matched_but_what_is_forwarded_is():
         ("Contact Halvard GmbH & Co. KG or Corda Nova, Lda. today.", ["Halvard GmbH & Co. KG", "Corda Nova, Lda."]),
         ("Ines Varga of Bank of Oban plc and Azul S.A. met.", ["Bank of Oban plc", "Azul S.A."]),
         ("The Oban Pilots Guild (OPG) met. OPG is the Guild.", ["Oban Pilots Guild", "OPG", "OPG", "Guild"]),
+        ("History is the chain of builds, signed with Ed25519. See the Derivative Works.", []),
         ("Lodestar is a Finnish manufacturer of compasses.", ["Lodestar"]),
         ("Stock is limited. SELECT A AS B. Denver, CO. Ask the Sales Department. A Limited Company. Invoice VAT.", []),
     ],

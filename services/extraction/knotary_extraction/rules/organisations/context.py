@@ -61,12 +61,15 @@ _PUBLIC_LIFE = {
     *("founded", "formed", "established", "membership", "elected", "election", "elections", "party", "league"),
     *("union", "government", "organisation", "organization", "companies", "headquarters", "political", "federal"),
 }
+# Manuals and contracts give initials to all sorts of things.
+_TECHNICAL = word_set("software file files code server format version copyright hereby herein hereunder clause")
 _OF_A_BODY = word_set("member members membership leader leaders candidate candidates official officials president")
 _REACH = 80
 
 
 def by_context(words: Words) -> Iterator[Mention]:
-    civic, previous = len(_PUBLIC_LIFE & words.in_lower_case) > 1, -1
+    civic = len(_PUBLIC_LIFE & words.in_lower_case) > 1 and len(_TECHNICAL & words.in_lower_case) < 2
+    previous = -1
     for first, last in whole_names(words):
         before = words.text[max(0, words.starts[first] - _REACH) : words.starts[first]].replace("\n", " ")
         if _LEADS_TO_SEVERAL.search(before) or goes_on_a_list(words, previous, first):
@@ -102,7 +105,11 @@ def _is_a_name_alone(words: Words, number: int) -> bool:
     """Not someone's surname, nor a word that has its capital from the sentence: "Manually merged"."""
     word = words[number]
     return word in words.capitalised_within and not (
-        word in words.ending_longer_names or words.is_plain(number) or word.isupper() or is_of_a_nation(word)
+        word in words.ending_longer_names
+        or words.is_plain(number)
+        or word.isupper()
+        or any(map(str.isdigit, word))
+        or is_of_a_nation(word)
     )
 
 

@@ -34,7 +34,9 @@ def by_definition(words: Words) -> Iterator[Mention]:
         after = words.after(last, 300)
         if said := _IS_ONE.match(after):
             opening = _subject(words, last)
-            if opening is None:
+            if opening is None or (
+                opening == last and words.is_plain(last) and words[last] not in words.capitalised_within
+            ):
                 continue
             # A band keeps its article.
             first = opening + (words[opening] == "The" and said["noun"] not in ("band", "duo", "trio"))

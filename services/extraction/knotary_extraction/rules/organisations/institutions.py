@@ -28,6 +28,7 @@ _NUMBERED = {"squadron", "wing", "division", "battalion", "brigade", "regiment",
 _BEFORE_A_PERSON = TITLES | RANKS | JOB_WORDS
 _KNOWN_ALONE = {"Congress", "Senate", "Parliament"}
 _FOR_A_PURPOSE = {"centre", "center", "campaign", "office", "fund"}
+_ADJECTIVE = re.compile(r"\w{3,}(?:ative|itive|ential|ical|able|ible|ated|ized|ised|ected|itted|ensed)")
 _FIELD_OF_WORK = re.compile(r"[A-Z][a-z]+(?:s|ion|ure|y|ing|ment)")
 
 
@@ -72,6 +73,11 @@ def _is_a_name(words: Words, first: int, head: int, last: int) -> bool:
     others = [n for n in range(first, last + 1) if n != head and not words[n][0].islower() and words[n] != "The"]
     if all(words.lower(n) in GENERIC for n in others):
         return False
+    # Contracts define their Derivative Works and their Confidential Records.
+    if kind not in INSTITUTIONS and any(_ADJECTIVE.fullmatch(words[n]) for n in others if n == head - 1):
+        return words.lower(head - 1) in OFFICIAL_WORDS or (
+            len(others) > 1 and not any(map(words.is_plain, others[:-1]))
+        )
     if last > head and kind in INSTITUTIONS | _FOR_A_PURPOSE:
         return True
     for n in others if kind in HEADS else ():
