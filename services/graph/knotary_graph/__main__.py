@@ -12,6 +12,7 @@ from knotary_graph.builder.states import States
 from knotary_graph.builder.workflows import Workflows
 from knotary_graph.databases import Databases
 from knotary_graph.server.history import History
+from knotary_graph.server.near import place_api
 from knotary_graph.server.service import graph_api
 from knotary_graph.server.snapshots import Snapshots
 from knotary_graph.server.workers import Limits, Workers
@@ -29,6 +30,7 @@ def serve(process: Process) -> Iterator[None]:
     apis = [
         build_api(settings, ledger, states, jobs, Workflows(settings, jobs, queue)),
         graph_api(process, ledger, snapshots, workers, History(process, ledger, snapshots)),
+        place_api(process.store, snapshots),
     ]
     with serving(process.address, process.keys, apis):
         yield

@@ -45,6 +45,12 @@ def _exists(settings: Settings, pattern: str) -> bool:
 
 
 def _names(settings: Settings, pattern: str) -> list[str]:
+    if all((settings.project / pattern / part).is_dir() for part in ("cur", "new")):
+        # A Maildir and its subfolders. What lies in tmp/ is still being written.
+        folders = [
+            f"{glob.escape(pattern)}/{folder}{part}/*" for folder in ("", "*/", ".*/") for part in ("cur", "new")
+        ]
+        return [name for folder in folders for name in glob.glob(folder, root_dir=settings.project)]  # noqa: PTH207
     if _exists(settings, pattern):
         return [pattern]
     names = glob.glob(pattern, root_dir=settings.project, recursive=True)  # noqa: PTH207 Path.glob takes hidden files.

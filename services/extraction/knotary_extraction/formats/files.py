@@ -1,0 +1,58 @@
+"""Which format a file has, and the documents that it holds, each still as bytes."""
+
+import mmap
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import IO, NamedTuple
+
+from knotary_extraction.document import MAX_DOCUMENT_BYTES
+from knotary_extraction.formats.mailbox import Bytes, is_mailbox, split_mailbox
+from knotary_extraction.formats.unpacking import unpack
+
+_EXTENSIONS = {
+    "eml": ".eml",
+    "mbox": ".mbox .mbx",
+    "text": ".txt .text",
+    "markdown": ".md .markdown",
+    "html": ".html .htm .xhtml",
+    "pdf": ".pdf",
+    "docx": ".docx",
+    "ics": ".ics",
+}
+_BY_EXTENSION = {extension: name for name, extensions in _EXTENSIONS.items() for extension in extensions.split()}
+_PACKED = (".gz", ".zst", ".zip")
+
+
+class Raw(NamedTuple):
+    """One document to read. With no format, it is mail if it has the headers of one."""
+
+    name: str
+    format: str | None
+    encoding: str
+    content: bytes
+    line: int = 1
+
+
+def format_of(name: str) -> str | None:
+    return _BY_EXTENSION.get(PurePosixPath(name).suffix.lower())
+
+
+def mapped(file: IO[bytes]) -> Bytes:
+    file.flush()
+    return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if file.seek(0, 2) else b""
+
+
+def documents_in(path: str, file: IO[bytes], chosen: str | None, encoding: str, scratch: Path | None) -> Iterator[Raw]:
+    name = PurePosixPath(path).name
+    if PurePosixPath(name).suffix.lower() in _PACKED:
+        with tempfile.TemporaryFile(dir=scratch) as unpacked:
+            name = unpack(name, file, unpacked)
+            content = mapped(unpacked)
+    else:
+        content = file.getvalue() if hasattr(file, "getvalue") else mapped(file)
+    chosen = "eml" if chosen == "maildir" else chosen or format_of(name)
+    if chosen == "mbox" or (chosen is None and is_mailbox(content)):
+        yield from (Raw(name, "mbox", encoding, message, line) for line, message in split_mailbox(content))
+    else:
+        yield Raw(name, chosen, encoding, content[: MAX_DOCUMENT_BYTES + 1])
