@@ -37,22 +37,22 @@ def diff_of(
 
 def removed_keys(bench: Workbench, old: Table, new: Table, limit: int) -> tuple[int, list[tuple[Any, ...]]]:
     """Where the key itself was redefined, only the fall in the number of nodes can be told."""
-    if new.rows and not _same_key(old, new):
+    if new.rows and not same_key(old, new):
         return max(0, old.rows - new.rows), []
-    gone = f"{bench.scan(old)} old" + (f" anti join {bench.scan(new)} new on {_on_key(old)}" if new.rows else "")
+    gone = f"{bench.scan(old)} old" + (f" anti join {bench.scan(new)} new on {on_key(old)}" if new.rows else "")
     return bench.count(gone), bench.rows(f"select {_key(old, 'old')} from {gone} order by all limit {limit:d}")
 
 
 def _same_nodes(old: Table, new: Table) -> bool:
-    return old.sha256 == new.sha256 and (not old.rows or _same_key(old, new))
+    return old.sha256 == new.sha256 and (not old.rows or same_key(old, new))
 
 
-def _same_key(old: Table, new: Table) -> bool:
+def same_key(old: Table, new: Table) -> bool:
     old_key, new_key = ([(fold(part.name), part.type) for part in key_properties(table)] for table in (old, new))
     return old_key == new_key
 
 
-def _on_key(table: Table) -> str:
+def on_key(table: Table) -> str:
     return " and ".join(f"old.{value(part)} is not distinct from new.{value(part)}" for part in table.key)
 
 
@@ -79,7 +79,7 @@ def _compared(old: Table, new: Table) -> tuple[list[str], list[str], list[str], 
 def _nodes(bench: Workbench, name: str, old: Table, new: Table, page: str) -> list[TableDiff]:
     if _same_nodes(old, new):
         return []
-    diff, paired = TableDiff(name=name), bool(old.rows and new.rows) and _same_key(old, new)
+    diff, paired = TableDiff(name=name), bool(old.rows and new.rows) and same_key(old, new)
     names, olds, news, differs = _compared(old, new)
     nulls = ["null"] * len(names)
 
@@ -91,13 +91,13 @@ def _nodes(bench: Workbench, name: str, old: Table, new: Table, page: str) -> li
         return bench.count(rows)
 
     if new.rows:
-        rows = f"{bench.scan(new)} new" + (f" anti join {bench.scan(old)} old on {_on_key(old)}" if paired else "")
+        rows = f"{bench.scan(new)} new" + (f" anti join {bench.scan(old)} old on {on_key(old)}" if paired else "")
         diff.added = sample(ChangeKind.CHANGE_KIND_ADDED, new, "new", rows, nulls, news)
     if paired:
-        rows = f"{bench.scan(new)} new join {bench.scan(old)} old on {_on_key(old)} where {differs}"
+        rows = f"{bench.scan(new)} new join {bench.scan(old)} old on {on_key(old)} where {differs}"
         diff.changed = sample(ChangeKind.CHANGE_KIND_CHANGED, new, "new", rows, olds, news)
     if old.rows:
-        rows = f"{bench.scan(old)} old" + (f" anti join {bench.scan(new)} new on {_on_key(old)}" if paired else "")
+        rows = f"{bench.scan(old)} old" + (f" anti join {bench.scan(new)} new on {on_key(old)}" if paired else "")
         diff.removed = sample(ChangeKind.CHANGE_KIND_REMOVED, old, "old", rows, olds, nulls)
     return [diff] if diff.added or diff.changed or diff.removed else []
 
@@ -109,7 +109,7 @@ def _edges(
         return []
     diff = TableDiff(name=name)
     names, *columns, _ = _compared(old, new)
-    paired = bool(old.rows and new.rows) and all(_same_key(*pair) for pair in ends)
+    paired = bool(old.rows and new.rows) and all(same_key(*pair) for pair in ends)
 
     def keyed(side: int, *, as_text: bool) -> str:
         alias, table = ("old", "new")[side], (old, new)[side]

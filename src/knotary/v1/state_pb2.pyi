@@ -563,6 +563,32 @@ class Naming(_message.Message):
 Global___Naming: _TypeAlias = Naming  # noqa: Y015
 
 @_typing.final
+class Superseded(_message.Message):
+    """Values that were replaced."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TABLES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def tables(self) -> _containers.RepeatedCompositeFieldContainer[Global___Table]:
+        """One row for each: `key` (each part as text), `property` (folded), `type`, `value` as text, `origin`, and the
+        `pin` of the build that replaced it.
+        """
+
+    def __init__(
+        self,
+        *,
+        tables: _abc.Iterable[Global___Table] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["tables", b"tables"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Superseded: _TypeAlias = Superseded  # noqa: Y015
+
+@_typing.final
 class State(_message.Message):
     """The tables and positions of a workspace after a build."""
 
@@ -631,6 +657,27 @@ class State(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class SupersededEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Superseded: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Superseded | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     PIN_FIELD_NUMBER: _builtins.int
     TIME_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
@@ -643,6 +690,7 @@ class State(_message.Message):
     GRAPH_ENTITIES_FIELD_NUMBER: _builtins.int
     RETRACTED_FIELD_NUMBER: _builtins.int
     NAMING_FIELD_NUMBER: _builtins.int
+    SUPERSEDED_FIELD_NUMBER: _builtins.int
     pin: _builtins.int
     """The pin record of the build."""
     model: _builtins.int
@@ -687,6 +735,10 @@ class State(_message.Message):
     def naming(self) -> _containers.MessageMap[_builtins.str, Global___Naming]:
         """How readers see each entity of the snapshot, by its name."""
 
+    @_builtins.property
+    def superseded(self) -> _containers.MessageMap[_builtins.str, Global___Superseded]:
+        """The values that each entity's nodes had in earlier snapshots, by its name."""
+
     def __init__(
         self,
         *,
@@ -702,10 +754,11 @@ class State(_message.Message):
         graph_entities: _abc.Iterable[_builtins.str] | None = ...,
         retracted: _abc.Iterable[_record_pb2.Retracted] | None = ...,
         naming: _abc.Mapping[_builtins.str, Global___Naming] | None = ...,
+        superseded: _abc.Mapping[_builtins.str, Global___Superseded] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["extraction", b"extraction", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["edges", b"edges", "entities", b"entities", "extraction", b"extraction", "graph_entities", b"graph_entities", "imports", b"imports", "model", b"model", "naming", b"naming", "notes", b"notes", "pin", b"pin", "retracted", b"retracted", "sources", b"sources", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["edges", b"edges", "entities", b"entities", "extraction", b"extraction", "graph_entities", b"graph_entities", "imports", b"imports", "model", b"model", "naming", b"naming", "notes", b"notes", "pin", b"pin", "retracted", b"retracted", "sources", b"sources", "superseded", b"superseded", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -4,10 +4,9 @@ DuckDB, Arrow and the model are imported where they are used: a process that onl
 """
 
 import secrets
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
+from contextlib import suppress
 
 import structlog
 
@@ -36,9 +35,6 @@ from knotary_graph.builder.summary import summarise
 from knotary_graph.databases import Databases
 from knotary_graph.layout import graph_fingerprint, node_tables
 from knotary_graph.server.workers import Workers
-
-if TYPE_CHECKING:
-    from knotary.workbench import Workbench
 
 _APPEND_ATTEMPTS = 3
 _PLAN_SAMPLES = 5
@@ -157,7 +153,7 @@ class Builder:
             )
         summary = summarise(Commit(), state)
         summary.failed_checks.extend(self._check(job, draft, model, pin, parent, state))
-        with self._bench(job) as bench:
+        with self._states.steps.bench(job) as bench:
             summary.planned.CopyFrom(diff_of(bench, parent, state, _PLAN_SAMPLES, brief=True))
         return summary
 
@@ -170,15 +166,8 @@ class Builder:
             yield from self._workers.query(database, request, lambda: not job.cancelled)
 
         job.report(Step.STEP_CHECK)
-        with self._bench(job) as bench:
+        with self._states.steps.bench(job) as bench:
             return Checks(bench, ledger, query, parse_model(model), pin, parent, state).failures(force=job.order.force)
-
-    @contextmanager
-    def _bench(self, job: Running) -> Iterator["Workbench"]:
-        from knotary.workbench import Workbench
-
-        with Workbench.opened(self._process.store, self._process.scratch) as bench, job.stoppable(bench.cancel):
-            yield bench
 
     def _load(self, job: Running, state: State, known_digest: bytes) -> bytes:
         """Makes the database, unless the cache has it, and meanwhile works out the digest."""
@@ -189,7 +178,7 @@ class Builder:
             return known_digest or digest_of(self._process.store, state, job.check_cancelled)
 
         job.report(Step.STEP_PROCESS)
-        if self._databases.path_of(state).exists():
+        if all(path.exists() for path in self._databases.files_of(state)):
             return digest()
         with ThreadPoolExecutor(1) as beside, self._databases.loading(state) as load, job.stoppable(load.kill):
             computed = beside.submit(digest)

@@ -1,6 +1,8 @@
 """The steps that other services do, from a pin to a state. A build, a plan and a replay all go through here."""
 
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 from knotary.errors import KnotaryError, NeedsEveryServiceError
 from knotary.process import Process
@@ -14,6 +16,9 @@ from knotary.v1.staging_pb2_grpc import StagingServiceStub
 from knotary.v1.state_pb2 import State
 from knotary_graph.builder.running import Running
 
+if TYPE_CHECKING:
+    from knotary.workbench import Workbench
+
 
 def makes_snapshot(pin: Pin) -> bool:
     return bool(pin.restores) or pin.clear_entire_graph or any(card.process for card in pin.cards)
@@ -21,7 +26,7 @@ def makes_snapshot(pin: Pin) -> bool:
 
 class Steps:
     def __init__(self, process: Process) -> None:
-        self._transient = process.settings.transient
+        self._process, self._transient = process, process.settings.transient
         self._channels = {service: process.channel(service) for service in ("staging", "extraction")}
         self._staging = StagingServiceStub(self._channels["staging"])
         self._extraction = ExtractionServiceStub(self._channels["extraction"])
@@ -41,7 +46,19 @@ class Steps:
         state: State = self._call(job, Step.STEP_EXTRACT, "extraction", self._extraction.Extract, extracting).state
         if makes_snapshot(pin):
             state = self._call(job, Step.STEP_RELATE, "staging", self._staging.Relate, RelateRequest(state=state)).state
+            if any(entity.nodes.rows for entity in start.entities.values()):
+                from knotary_graph.builder.superseded import keep_superseded
+
+                with self.bench(job) as bench:
+                    keep_superseded(bench, start, state)
         return state
+
+    @contextmanager
+    def bench(self, job: Running) -> Iterator["Workbench"]:
+        from knotary.workbench import Workbench  # DuckDB is slow to import, and a reader has no use for it.
+
+        with Workbench.opened(self._process.store, self._process.scratch) as bench, job.stoppable(bench.cancel):
+            yield bench
 
     def _call(self, job: Running, step: Step.ValueType, service: str, method: Any, request: object) -> Any:
         """Passes a step's progress on to the job, and returns its last reply."""

@@ -6,10 +6,11 @@ from typing import Any
 
 from knotary.errors import BadRequestError, NotFoundError, suggest
 from knotary.ledger.client import LedgerClient
+from knotary.model.names import fold
 from knotary.sql import commas, literal, origin, sql_type, value
 from knotary.v1.state_pb2 import EdgeState, State, Table
 from knotary.v1.trace_pb2 import EdgeTrace, Origin, PropertyTrace, Span, TracedValue, TraceRequest, TraceResponse
-from knotary.values import to_value
+from knotary.values import from_value, to_value
 from knotary.workbench import Workbench
 from knotary_graph.layout import key_properties
 from knotary_graph.server.node_keys import no_such_node, typed_key
@@ -55,7 +56,44 @@ class Tracer:
         for one, cell, own in zip(table.properties, cells[::2], cells[1::2], strict=True):
             place = self._origin(own["record"], own["line"]) if own else self._origin(record, line)
             traces.append(PropertyTrace(name=one.name, current=TracedValue(value=to_value(cell), origin=place)))
+        self._add_earlier(
+            entity, [traces[[p.name for p in table.properties].index(part)] for part in table.key], traces
+        )
         return traces
+
+    def _add_earlier(self, entity: str, key: Sequence[PropertyTrace], traces: Sequence[PropertyTrace]) -> None:
+        if entity not in self._state.superseded or not (tables := self._state.superseded[entity].tables):
+            return
+        as_text = _key_as_text(self._state.entities[entity].nodes, [from_value(part.current.value) for part in key])
+        rows = self._bench.temporary(f"""from {self._bench.scan(*tables)} where key = {as_text}
+            qualify row_number() over (partition by property order by pin desc) <= {MAX_LISTED}""")
+        by_name, retracted = {fold(one.name): one for one in traces}, {one.record for one in self._state.retracted}
+        found = [
+            row
+            for (kind,) in self._bench.rows(f"select distinct type from {rows}")
+            for row in self._bench.rows(
+                f"select pin, property, origin, value::{sql_type(kind)} from {rows} where type = {literal(kind)}"
+            )
+        ]
+        for _, name, place, cell in sorted(found, key=lambda row: -row[0]):
+            # A retraction can bring a value back, and it is then not one of its own forerunners.
+            if (trace := by_name.get(name)) and place["record"] not in (*retracted, trace.current.origin.record):
+                trace.earlier.add(value=to_value(cell), origin=self._origin(place["record"], place["line"]))
+
+    def _link_properties(
+        self, edges: EdgeState, cells: Sequence[object], record: int, line: int
+    ) -> list[PropertyTrace]:
+        """An edge's values have the origins and the history of the link row that it was made from, if that stands."""
+        by_name = {one.name: cell for one, cell in zip(edges.edges.properties, cells, strict=True)}
+        for name, entity in sorted(self._state.entities.items()):
+            if entity.link and entity.nodes.rows and entity.nodes.properties == edges.edges.properties:
+                same_row = f"_record = {record:d} and _line = {line:d}"
+                found = self._properties(
+                    name, f"{same_row} and {_is_key(entity.nodes, [by_name[k] for k in entity.nodes.key])}"
+                )
+                if found:
+                    return found
+        return []
 
     def _trace_edges(self, request: TraceRequest, rank: int, key: Sequence[object], response: TraceResponse) -> None:
         outgoing = [edges for edges in self._state.edges if edges.from_entity == request.entity]
@@ -89,7 +127,9 @@ class Tracer:
         for record, line, *cells in self._bench.rows(f"select {columns} from {rows}"):
             place = self._origin(record, line)
             values = (TracedValue(value=to_value(cell), origin=place) for cell in cells)
-            traced = [PropertyTrace(name=one.name, current=now) for one, now in zip(properties, values, strict=True)]
+            traced = self._link_properties(edges, cells, record, line) or [
+                PropertyTrace(name=one.name, current=now) for one, now in zip(properties, values, strict=True)
+            ]
             traces.append(
                 EdgeTrace(relationship=edges.relationship, to_entity=edges.to_entity, origin=place, properties=traced)
             )
@@ -102,13 +142,12 @@ class Tracer:
         ]
         if not (mentions and documents and documents[0].rows):
             return []
-        parts = zip(key_properties(self._state.entities[entity].nodes), key, strict=True)
-        as_text = commas(f"{_constant(part.type, given)}::varchar" for part, given in parts)
+        as_text = _key_as_text(self._state.entities[entity].nodes, key)
         rows = self._bench.rows(f"""
             select document, property, start, "end", rule, mention._record, mention._line,
                 if(property = 'name', {value("name")}, {value("text")})[start + 1 : "end"]
             from {self._bench.scan(*mentions)} mention join {self._bench.scan(documents[0])} on document = {value("id")}
-            where entity = {literal(entity)} and key = [{as_text}]
+            where entity = {literal(entity)} and key = {as_text}
                 {f"and document = {literal(document)}" if document else ""}
             order by all limit {MAX_LISTED}""")
         return [
@@ -137,9 +176,16 @@ class Tracer:
 
 
 def _constant(kind: str, given: Any) -> str:
-    return f"try_cast({literal(str(given))} as {sql_type(kind)})"
+    return f"try_cast({'null' if given is None else literal(str(given))} as {sql_type(kind)})"
+
+
+def _key_as_text(nodes: Table, key: Sequence[object]) -> str:
+    parts = zip(key_properties(nodes), key, strict=True)
+    return f"[{commas(f'{_constant(part.type, given)}::varchar' for part, given in parts)}]"
 
 
 def _is_key(nodes: Table, key: Sequence[object]) -> str:
     parts = zip(key_properties(nodes), key, strict=True)
-    return " and ".join(f"{value(part.name)} = {_constant(part.type, given)}" for part, given in parts)
+    return " and ".join(
+        f"{value(part.name)} is not distinct from {_constant(part.type, given)}" for part, given in parts
+    )

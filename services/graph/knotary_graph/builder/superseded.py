@@ -1,0 +1,41 @@
+"""Keeps the values that a build replaces, so that a trace can show them after their snapshots are gone."""
+
+from knotary.model.names import fold
+from knotary.sql import commas, literal, origin, value
+from knotary.v1.state_pb2 import State, Table
+from knotary.workbench import ORIGIN_TYPE, Workbench
+from knotary_graph.diff import on_key, same_key
+
+_MAX_TABLES = 8
+
+
+def keep_superseded(bench: Workbench, before: State, after: State) -> None:
+    for name in after.superseded.keys() - after.entities.keys():
+        del after.superseded[name]
+    for name in before.entities.keys() & after.entities.keys():
+        old, new = before.entities[name].nodes, after.entities[name].nodes
+        if old.rows and new.rows and old.sha256 != new.sha256 and same_key(old, new):
+            tables = after.superseded[name].tables
+            if (replaced := bench.save(_replaced(bench, old, new, after.pin))).rows:
+                tables.append(replaced)
+            if len(tables) > _MAX_TABLES:
+                merged = bench.save(f"from {bench.scan(*tables)} order by all")
+                del tables[:]
+                tables.append(merged)
+
+
+def _replaced(bench: Workbench, old: Table, new: Table, pin: int) -> str:
+    changed_since = f"_last_changed > (select min(_last_changed) from {bench.scan(old)})"
+    rows = f"(from {bench.entity_rows(new, old.properties)} where {changed_since})"
+    values = (
+        f"""case when old.{value(one.name)}::varchar is distinct from new.{value(one.name)}::varchar then {{
+            'property': {literal(fold(one.name))}, 'type': {literal(one.type)}, 'value': old.{value(one.name)}::varchar,
+            'origin': coalesce(old.{origin(one.name)}, (old._record, old._line)::{ORIGIN_TYPE})}} end"""
+        for one in old.properties
+    )
+    key = commas(f"old.{value(part)}::varchar" for part in old.key)
+    return f"""
+        select key, was.*, {pin:d}::bigint as pin from (
+            select [{key}] as key, unnest([{commas(values)}]) as was
+            from {bench.scan(old)} old join {rows} new on {on_key(old)} where old._record <> new._record)
+        where was is not null order by all"""

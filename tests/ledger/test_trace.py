@@ -1,0 +1,43 @@
+MODEL = """
+    sources: {t: t.csv, lines: lines.csv, mail: mail.eml}
+    entities:
+      T: {from: t, key: id, name: name, types: {day: date}}
+      Line: {from: lines, key: [a, b], types: {n: integer}}
+    relationships:
+      NEXT: {from: T.next, to: T}
+      HAS: {through: Line, from: {entity: T, via: a}, to: {entity: T, via: b}}
+    extraction: {documents: [mail], dictionaries: [T]}
+"""
+
+
+def story(traced):
+    return [(one["value"], one["file"], one["line"]) for one in (traced, *traced["earlier"])]
+
+
+def test_values_edges_and_mentions_trace_to_their_places_after_their_snapshots_are_gone(p, monkeypatch):
+    monkeypatch.setenv("KNOTARY_KEEP_BUILDS", "1")
+    p.model(MODEL)
+    p.write("mail.eml", "From: a@a.example\nMessage-ID: <m@a.example>\n\nÜber Blue Heron.\n")
+    for n in range(1, 12):
+        p.write("t.csv", "id,name,day,next\n" + "\n" * n + f"A,Blue Heron,2026-01-{n:02},\nB,Other,,A\n")
+        p.write("lines.csv", "a,b,n,note\n" + "\n" * n + f"A,B,{min(n, 2)},same\n")
+        p.build()
+
+    node = p.json("trace", "T", "A")
+    assert story(node["properties"]["name"]) == [("Blue Heron", "t.csv", 3)]
+    assert story(node["properties"]["day"]) == [(f"2026-01-{n:02}", "t.csv", n + 2) for n in range(11, 0, -1)]
+    [link] = p.json("trace", "T", "A", "--edge", "HAS", "--to", "B")["edges"]
+    assert story(link["properties"]["n"]) == [(2, "lines.csv", 4), (1, "lines.csv", 3)]
+    assert story(link["properties"]["note"]) == [("same", "lines.csv", 3)]
+    [pointer] = p.json("trace", "T", "B", "--edge", "NEXT", "--to", "A")["edges"]
+    assert (pointer["file"], pointer["line"]) == ("t.csv", 4)
+    [span] = p.json("trace", "Document", "m@a.example", "--edge", "MENTIONS", "--to", "A")["spans"]
+    assert [span[name] for name in ("text", "start", "end", "rule", "file")] == [
+        "Blue Heron",
+        5,
+        15,
+        "dictionary",
+        "mail.eml",
+    ]
+    assert node["spans"] == [span]
+    assert "no NEXT edge" in p.cli("trace", "T", "A", "--edge", "NEXT", "--to", "B", status=1)
