@@ -22,6 +22,7 @@ class Naming(TypedDict):
     ground: bool
     context: dict[str, str]
     extracted: str
+    location: list[str]
 
 
 class EntitySchema(TypedDict):
