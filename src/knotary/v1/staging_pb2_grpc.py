@@ -27,7 +27,7 @@ if _version_not_supported:
 
 class StagingServiceStub:
     """The steps of a build that work on tables. Each sends progress, then its result, and changes nothing that a committed
-    build has. Role: service. The List calls show what the latest build left in staging. Role: reader.
+    build has. The List calls show what the latest build left in staging. Role: service, unless a call says otherwise.
     """
 
     def __init__(self, channel):
@@ -70,7 +70,7 @@ class StagingServiceStub:
 
 class StagingServiceServicer:
     """The steps of a build that work on tables. Each sends progress, then its result, and changes nothing that a committed
-    build has. Role: service. The List calls show what the latest build left in staging. Role: reader.
+    build has. The List calls show what the latest build left in staging. Role: service, unless a call says otherwise.
     """
 
     def Collect(self, request, context):
@@ -95,21 +95,21 @@ class StagingServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListRejects(self, request, context):
-        """Lists the rows that were set aside, by entity, record and line.
+        """Lists the rows that were set aside, by entity, record and line. Role: reader.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ListUnmatched(self, request, context):
-        """Lists the values of a relationship that found no partner, the commonest first.
+        """Lists the values of a relationship that found no partner, the commonest first. Role: reader.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ListStaged(self, request, context):
-        """Lists an entity's staged rows; in key order, unless it is a link entity.
+        """Lists an entity's staged rows; in key order, unless it is a link entity. Role: reader.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -158,7 +158,7 @@ def add_StagingServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class StagingService:
     """The steps of a build that work on tables. Each sends progress, then its result, and changes nothing that a committed
-    build has. Role: service. The List calls show what the latest build left in staging. Role: reader.
+    build has. The List calls show what the latest build left in staging. Role: service, unless a call says otherwise.
     """
 
     @staticmethod

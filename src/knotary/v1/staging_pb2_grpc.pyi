@@ -28,7 +28,7 @@ GRPC_VERSION: str
 
 class StagingServiceStub:
     """The steps of a build that work on tables. Each sends progress, then its result, and changes nothing that a committed
-    build has. Role: service. The List calls show what the latest build left in staging. Role: reader.
+    build has. The List calls show what the latest build left in staging. Role: service, unless a call says otherwise.
     """
 
     @_typing.overload
@@ -42,16 +42,16 @@ class StagingServiceStub:
     Relate: _grpc.UnaryStreamMultiCallable[_staging_pb2.RelateRequest, _staging_pb2.RelateResponse]
     """Selects the rows that will be nodes, and joins them."""
     ListRejects: _grpc.UnaryUnaryMultiCallable[_staging_pb2.ListRejectsRequest, _staging_pb2.ListRejectsResponse]
-    """Lists the rows that were set aside, by entity, record and line."""
+    """Lists the rows that were set aside, by entity, record and line. Role: reader."""
     ListUnmatched: _grpc.UnaryUnaryMultiCallable[_staging_pb2.ListUnmatchedRequest, _staging_pb2.ListUnmatchedResponse]
-    """Lists the values of a relationship that found no partner, the commonest first."""
+    """Lists the values of a relationship that found no partner, the commonest first. Role: reader."""
     ListStaged: _grpc.UnaryUnaryMultiCallable[_staging_pb2.ListStagedRequest, _staging_pb2.ListStagedResponse]
-    """Lists an entity's staged rows; in key order, unless it is a link entity."""
+    """Lists an entity's staged rows; in key order, unless it is a link entity. Role: reader."""
 
 @_typing.type_check_only
 class StagingServiceAsyncStub(StagingServiceStub):
     """The steps of a build that work on tables. Each sends progress, then its result, and changes nothing that a committed
-    build has. Role: service. The List calls show what the latest build left in staging. Role: reader.
+    build has. The List calls show what the latest build left in staging. Role: service, unless a call says otherwise.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -62,15 +62,15 @@ class StagingServiceAsyncStub(StagingServiceStub):
     Relate: _aio.UnaryStreamMultiCallable[_staging_pb2.RelateRequest, _staging_pb2.RelateResponse]  # type: ignore[assignment]
     """Selects the rows that will be nodes, and joins them."""
     ListRejects: _aio.UnaryUnaryMultiCallable[_staging_pb2.ListRejectsRequest, _staging_pb2.ListRejectsResponse]  # type: ignore[assignment]
-    """Lists the rows that were set aside, by entity, record and line."""
+    """Lists the rows that were set aside, by entity, record and line. Role: reader."""
     ListUnmatched: _aio.UnaryUnaryMultiCallable[_staging_pb2.ListUnmatchedRequest, _staging_pb2.ListUnmatchedResponse]  # type: ignore[assignment]
-    """Lists the values of a relationship that found no partner, the commonest first."""
+    """Lists the values of a relationship that found no partner, the commonest first. Role: reader."""
     ListStaged: _aio.UnaryUnaryMultiCallable[_staging_pb2.ListStagedRequest, _staging_pb2.ListStagedResponse]  # type: ignore[assignment]
-    """Lists an entity's staged rows; in key order, unless it is a link entity."""
+    """Lists an entity's staged rows; in key order, unless it is a link entity. Role: reader."""
 
 class StagingServiceServicer(metaclass=_abc_1.ABCMeta):
     """The steps of a build that work on tables. Each sends progress, then its result, and changes nothing that a committed
-    build has. Role: service. The List calls show what the latest build left in staging. Role: reader.
+    build has. The List calls show what the latest build left in staging. Role: service, unless a call says otherwise.
     """
 
     @_abc_1.abstractmethod
@@ -103,7 +103,7 @@ class StagingServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _staging_pb2.ListRejectsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_staging_pb2.ListRejectsResponse, _abc.Awaitable[_staging_pb2.ListRejectsResponse]]:
-        """Lists the rows that were set aside, by entity, record and line."""
+        """Lists the rows that were set aside, by entity, record and line. Role: reader."""
 
     @_abc_1.abstractmethod
     def ListUnmatched(
@@ -111,7 +111,7 @@ class StagingServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _staging_pb2.ListUnmatchedRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_staging_pb2.ListUnmatchedResponse, _abc.Awaitable[_staging_pb2.ListUnmatchedResponse]]:
-        """Lists the values of a relationship that found no partner, the commonest first."""
+        """Lists the values of a relationship that found no partner, the commonest first. Role: reader."""
 
     @_abc_1.abstractmethod
     def ListStaged(
@@ -119,6 +119,6 @@ class StagingServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _staging_pb2.ListStagedRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_staging_pb2.ListStagedResponse, _abc.Awaitable[_staging_pb2.ListStagedResponse]]:
-        """Lists an entity's staged rows; in key order, unless it is a link entity."""
+        """Lists an entity's staged rows; in key order, unless it is a link entity. Role: reader."""
 
 def add_StagingServiceServicer_to_server(servicer: StagingServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
