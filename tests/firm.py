@@ -30,7 +30,7 @@ F5,Ørsted,,Bergen,
 F6,北京船厂,,,
 """,
     "people.csv": "id,first,last,job,firm\nP1,Ann,Lee,Buyer,F1\nP2,Ann,Lee,Welder,F2\nP3,José,Núñez,Owner,F3\n",
-    "goods.csv": "id,name,kind,price,maker\nG1,Chai,urgent,1.50,F1\nG2,C++,spare,20,F2\nG3,C,spare,,F2\n"
+    "goods.csv": "id,name,kind,price,maker\nG1,Chai,urgent,1.50,F1\nG2,C++,spare,20,F2\nG3,C,spare,,F2\nG4,£20,note,,\n"
     + "".join(f"H{n},Shackle INV-{12340 + n},spare,2,F3\n" for n in range(8)),
     "sales.csv": "year,number,buyer,at\n2026,9,F2,2026-03-01T10:00:00Z\n2026,10,F2,\n",
     "lines.csv": "year,number,good,units\n2026,9,G1,4\n2026,10,G1,\n2026,10,H0,2\n",

@@ -10,6 +10,8 @@ import pytest
         ("what is chai's price at omc", ["G1", "F1"]),
         ("Orsted, Muller & Co", ["F1"]),
         ("We write C++", ["G2"]),
+        ("Send 20 of them", []),
+        ("Send £20.", ["G4"]),
         ("请问北京船厂在哪", ["F6"]),
         ("A chair, a chain and a harbour", []),
         ("An urgent spare, says the Harbour notice", []),

@@ -4,8 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-# They tell C from C++ and C#, so each is a word of a whole name. A search ignores them.
-SIGNS = frozenset("+#&")
+# They tell C from C++, and $100 from 100, so each is a word of a whole name. A search ignores them.
+SIGNS = frozenset("+#&%$€£¥")
 
 _ACCENT = re.compile("[\u0300-\u036f]")
 # Letters that Unicode does not take apart.
