@@ -11,7 +11,8 @@ import pytest
 import zstandard
 
 from format_samples import edited, parquet_file, workbook, zipped
-from knotary_staging.reading import json_cells, unpacking
+from knotary import unpacking
+from knotary_staging.reading import json_cells
 from reading_harness import read, read_rows, refusal, unsaid, values
 
 CSV = b"id,v\nA,1\n"

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
-from knotary_extraction.document import MAX_DOCUMENT_BYTES
+from knotary.unpacking import PackingError, compression_of, name_inside, pieces_inside
+from knotary_extraction.document import MAX_DOCUMENT_BYTES, UnreadableError
 from knotary_extraction.formats.mailbox import Bytes, is_mailbox, split_mailbox
-from knotary_extraction.formats.unpacking import unpack
 
 _EXTENSIONS = {
     "eml": ".eml",
@@ -21,7 +21,6 @@ _EXTENSIONS = {
     "ics": ".ics",
 }
 _BY_EXTENSION = {extension: name for name, extensions in _EXTENSIONS.items() for extension in extensions.split()}
-_PACKED = (".gz", ".zst", ".zip")
 
 
 class Raw(NamedTuple):
@@ -45,9 +44,13 @@ def mapped(file: IO[bytes]) -> Bytes:
 
 def documents_in(path: str, file: IO[bytes], chosen: str | None, encoding: str, scratch: Path | None) -> Iterator[Raw]:
     name = PurePosixPath(path).name
-    if PurePosixPath(name).suffix.lower() in _PACKED:
+    if compression_of(path):
         with tempfile.TemporaryFile(dir=scratch) as unpacked:
-            name = unpack(name, file, unpacked)
+            try:
+                name = name_inside(path, file)
+                unpacked.writelines(pieces_inside(path, file))
+            except PackingError as problem:
+                raise UnreadableError(str(problem)) from None
             content = mapped(unpacked)
     else:
         content = file.getvalue() if hasattr(file, "getvalue") else mapped(file)

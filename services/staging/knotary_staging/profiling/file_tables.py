@@ -28,7 +28,6 @@ from knotary_staging.reading.header import MAX_TITLE_LINES, Row
 from knotary_staging.reading.json_items import Document
 from knotary_staging.reading.layout import Wanted
 from knotary_staging.reading.tables import read_tables
-from knotary_staging.reading.unpacking import unpacked
 from knotary_staging.reading.workbook import Workbook
 
 _NUMBER = re.compile(r"\d+([-_.]\d+)*")
@@ -86,7 +85,7 @@ def pin_header(bench: Workbench, table: Table) -> None:
 
 
 def _tables_in(path: str, scratch: Path) -> Iterator[_Found]:
-    file, inner = unpacked(file_at(path), scratch.parent)
+    file, inner = file_at(path).unpacked(scratch.parent)
     extension, title = extension_of(inner), PurePosixPath(inner).stem
     kind = TABLE_EXTENSIONS.get(extension)
     if kind is None:

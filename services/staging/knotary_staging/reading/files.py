@@ -1,10 +1,12 @@
 """One version of one file, and how its faults are reported."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from knotary.errors import BadInputError
+from knotary.unpacking import PackingError, check_expansion, compression_of, name_inside, pieces_inside
 
 
 class UnreadableFileError(BadInputError):
@@ -25,6 +27,30 @@ class File:
         with path.open("wb") as out:
             out.writelines(self.pieces())
         return path
+
+    def unpacked(self, folder: Path) -> tuple["File", str]:
+        """The file as it was before it was compressed, and its name then."""
+        if not compression_of(self.path):
+            return self, self.path
+        path = self.saved(folder / "packed")
+
+        def pieces() -> Iterator[bytes]:
+            with self._unpacking(), path.open("rb") as packed:
+                yield from pieces_inside(self.path, packed)
+
+        with self._unpacking(), path.open("rb") as packed:
+            return replace(self, pieces=pieces), name_inside(self.path, packed)
+
+    def check_expansion(self, packed_bytes: int, size_bytes: int) -> None:
+        with self._unpacking():
+            check_expansion(packed_bytes, size_bytes)
+
+    @contextmanager
+    def _unpacking(self) -> Iterator[None]:
+        try:
+            yield
+        except PackingError as problem:
+            raise self.error(None, f"{problem}.") from None
 
     def error(self, line: int | None, message: str) -> UnreadableFileError:
         place = self.path if line is None else f"{self.path}, line {line}"

@@ -10,7 +10,6 @@ from knotary_staging.reading.json_cells import open_json, open_json_lines
 from knotary_staging.reading.layout import Opened, Wanted
 from knotary_staging.reading.parquet import open_parquet
 from knotary_staging.reading.stored_rows import open_stored_rows
-from knotary_staging.reading.unpacking import unpacked
 from knotary_staging.reading.workbook import open_workbook
 
 _READERS = {
@@ -31,7 +30,7 @@ def open_file(folder: Path, file: File, source: Source, wanted: Wanted) -> Opene
     """It works in `folder`, so its rows must be read before the next file is opened."""
     if file.from_database:
         return open_stored_rows(folder / "file", file, wanted)
-    file, name = unpacked(file, folder)
+    file, name = file.unpacked(folder)
     extension = extension_of(name)
     # A batch's path says what it is, whatever the source's other batches are.
     kind = TABLE_EXTENSIONS.get(extension, "csv") if source.push else source.format

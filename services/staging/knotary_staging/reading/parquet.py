@@ -13,7 +13,6 @@ from knotary_staging.reading.files import File
 from knotary_staging.reading.header import require_key
 from knotary_staging.reading.layout import Block, Layout, Opened, Wanted, check_width
 from knotary_staging.reading.native import marked, plain_numbers
-from knotary_staging.reading.unpacking import check_expansion
 
 _FAULTS = (OSError, pa.ArrowException, UnicodeDecodeError, OverflowError)
 
@@ -29,7 +28,7 @@ def open_parquet(path: Path, file: File, _source: Source, wanted: Wanted) -> Ope
         raise _damaged(file, error) from None
     check_width(file, None, len(fields))
     size = sum(stored.metadata.row_group(n).total_byte_size for n in range(stored.num_row_groups))
-    check_expansion(file, path.stat().st_size, size)
+    file.check_expansion(path.stat().st_size, size)
     names = [leaf.name for _, leaf in fields]
     require_key(names, None, file, wanted)
 

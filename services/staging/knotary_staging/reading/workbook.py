@@ -19,7 +19,6 @@ from knotary_staging.reading.files import File
 from knotary_staging.reading.header import Row, checked_header, find_header, require_key
 from knotary_staging.reading.layout import BadRow, Block, Layout, Opened, Wanted, check_width
 from knotary_staging.reading.native import MARK, marked, plain_number, plain_numbers
-from knotary_staging.reading.unpacking import check_expansion
 from knotary_staging.reading.workbook_xml import Scan, scan_sheet
 
 MAX_CELLS = 100_000_000
@@ -37,7 +36,7 @@ class Workbook:
             self._zipped = zipfile.is_zipfile(path)
             if self._zipped:
                 with zipfile.ZipFile(path) as archive:
-                    check_expansion(file, path.stat().st_size, sum(one.file_size for one in archive.infolist()))
+                    file.check_expansion(path.stat().st_size, sum(one.file_size for one in archive.infolist()))
             self._book = CalamineWorkbook.from_path(path)
         sheets = [one for one in self._book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
         self.names = [one.name for one in sheets]
