@@ -104,7 +104,7 @@ def test_rules_identify_keywords_and_events_meet_the_tables(p):
         sources: {mail: 'mail/*', staff: staff.csv, sales: sales.csv, terms: terms.csv}
         entities:
           Staff: {from: staff, key: id, name: name}
-          Sale: {from: sales, key: [shop, Sale No], types: {Sale No: integer}}
+          Sale: {from: sales, key: [shop, Sale No], types: {Sale No: 'decimal(5,1)'}}
           Term: {from: terms, key: id, taxonomy: {keywords: words}}
         relationships: {OF_KIND: {from: Asset.kind, to: Term}}
         extraction:
@@ -131,6 +131,8 @@ def test_rules_identify_keywords_and_events_meet_the_tables(p):
         ("Staff", "Tobias Wrenfield"),
     ]
     assert p.rows("MATCH ()-[a:ABOUT]->(t:Term) RETURN t.id, a.hits") == [("invoice", 2)]
+    before = p.status()["digest"]
+    assert p.build("Staff", "Sale", "Term", clear_staging=True, no_import=True)["digest"] == before
 
 
 def invitation(number, sequence, day, guest, method="REQUEST"):

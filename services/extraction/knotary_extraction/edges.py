@@ -1,5 +1,7 @@
 """From the evidence to edges and mentions, each end named by its entity and key."""
 
+from collections.abc import Mapping
+
 from knotary.model.extraction import ExtractedKind
 from knotary.model.model import ABOUT, Model, Route
 from knotary.sql import commas, literal, sql_type, value
@@ -24,6 +26,7 @@ def find_edges(bench: Workbench, model: Model, state: State, evidence: Evidence,
             from {rows} link left join {identified} own on own.was = link.{entity} and own.id = link.{key}[1])"""
 
     extraction = state.extraction
+    tables = {**evidence.own, **{name: state.entities[name].staged for name in model.extracted.values()}}
     spans = bench.save(f"""select distinct document, entity, key, property, start, "end", rule, _record, _line
         from {redirected(evidence.matches, "entity", "key")} where entity is not null order by all""")
     del extraction.mentions[:], extraction.edges[:]
@@ -33,7 +36,7 @@ def find_edges(bench: Workbench, model: Model, state: State, evidence: Evidence,
         filled = set(bench.rows(f"select distinct a, b from {links}"))
         for route in model.routes:
             if route.relationship == relationship and model.definition(route) is None:
-                table = _save(bench, state, route, links if (route.start, route.end) in filled else None)
+                table = _save(bench, tables, route, links if (route.start, route.end) in filled else None)
                 extraction.edges.add(
                     relationship=relationship, from_entity=route.start, to_entity=route.end, links=table
                 )
@@ -80,7 +83,7 @@ def _links(model: Model, evidence: Evidence) -> dict[str, str]:
     }
 
 
-def _save(bench: Workbench, state: State, route: Route, links: str | None) -> Table:
+def _save(bench: Workbench, tables: Mapping[str, Table], route: Route, links: str | None) -> Table:
     """Staging takes each end's key from the columns `from_0`, `to_0`, `to_1`, ..."""
     measured = [_PROPERTIES[route.relationship]] if route.relationship in _PROPERTIES else []
     properties = [one for one, _ in measured]
@@ -89,7 +92,7 @@ def _save(bench: Workbench, state: State, route: Route, links: str | None) -> Ta
     ends = [
         f"{key}[{n + 1}]::{sql_type(part.type)} as {side}_{n}"
         for side, key, entity in (("from", "a_key", route.start), ("to", "b_key", route.end))
-        for n, part in enumerate(key_properties(state.entities[entity].staged))
+        for n, part in enumerate(key_properties(tables[entity]))
     ]
     columns = commas([*ends, FIRST_EVIDENCE, *(f"{how} as {value(one.name)}" for one, how in measured)])
     rows = f"(from {links} where a = {literal(route.start)} and b = {literal(route.end)})"

@@ -20,7 +20,7 @@ def stage_entities(bench: Workbench, model: Model, state: State, evidence: Evide
         others = f"(from {rows} where id not in (select id from {identified} where was = {literal(name)}))"
         for identity in model.identities:
             if identity.kind == kind:
-                _identify(bench, state, identity, name, others, identified)
+                _identify(bench, state, identity, evidence.own[identity.entity], name, others, identified)
         entity = state.entities[name]
         staged = _staged(bench, kind, others, entity.staged, state.time.ToMicroseconds())
         if staged != entity.staged:
@@ -70,15 +70,16 @@ def _compounded(bench: Workbench, model: Model, evidence: Evidence, kind: Extrac
         from ({best}) join ({totals}) using (id) join ({records}) using (id)""")
 
 
-def _identify(bench: Workbench, state: State, identity: Identity, name: str, rows: str, identified: str) -> None:
-    staged = state.entities[identity.entity].staged
-    kind = next((one.type for one in staged.properties if fold(one.name) == fold(identity.theirs)), None)
-    if not (staged.rows and kind):
+def _identify(
+    bench: Workbench, state: State, identity: Identity, table: Table, name: str, rows: str, identified: str
+) -> None:
+    kind = next((one.type for one in table.properties if fold(one.name) == fold(identity.theirs)), None)
+    if not (table.rows and kind):
         return
     theirs = f"unnest({value(identity.theirs)})" if kind == "list" else f"{value(identity.theirs)}::varchar"
     equal = f"ours.{identity.ours} = {'lower(theirs)' if identity.ours in _CASELESS else 'theirs'}"
     partners = bench.temporary(f"""select ours.id, min(key) as key, count(distinct key) as nodes from {rows} ours
-        join (select {key_as_text(staged)} as key, {theirs} as theirs from {bench.scan(staged)})
+        join (select {key_as_text(table)} as key, {theirs} as theirs from {bench.scan(table)})
         on {equal} group by 1""")
     bench.run(f"""insert into {identified}
         select {literal(name)}, id, {literal(identity.entity)}, key from {partners} where nodes = 1""")

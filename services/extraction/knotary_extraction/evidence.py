@@ -1,6 +1,6 @@
 """What the parsed copies and their matches say, as relations. Nothing depends on the order in which they arrived."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -26,6 +26,8 @@ class Evidence:
     matches: str
     # `ignore`, in lower case, as a list in SQL.
     ignored: str
+    # The rows of the model's own entities that can be linked to.
+    own: Mapping[str, Table]
 
 
 def text_list(texts: Iterable[str]) -> str:
@@ -37,7 +39,7 @@ def all_of(bench: Workbench, tables: Sequence[Table], schema: pa.Schema) -> str:
     return bench.scan(*filled) if filled else bench.append(None, schema.empty_table())
 
 
-def gather(bench: Workbench, model: Model, state: State) -> Evidence:
+def gather(bench: Workbench, model: Model, state: State, own: Mapping[str, Table]) -> Evidence:
     assert model.file.extraction
     copies = f"(from {all_of(bench, state.extraction.batches, batches.SCHEMA)} where id is not null)"
     # Of copies that differ, the one with the least hash speaks for the document. A file may have several names.
@@ -58,9 +60,7 @@ def gather(bench: Workbench, model: Model, state: State) -> Evidence:
         join {all_of(bench, state.extraction.matches, mentions.SCHEMA)} match
         on chosen.id = match.document and chosen.version = match.version""")
     for name in {rule.links for rule in model.file.extraction.rules if rule.links}:
-        staged = state.entities[name].staged
-        known = (
-            f"and key not in (select {mentions.key_as_text(staged)} from {bench.scan(staged)})" if staged.rows else ""
-        )
+        rows = own[name]
+        known = f"and key not in (select {mentions.key_as_text(rows)} from {bench.scan(rows)})" if rows.rows else ""
         bench.run(f"delete from {matches} where entity = {literal(name)} {known}")
-    return Evidence(copies, chosen, people, matches, ignored)
+    return Evidence(copies, chosen, people, matches, ignored, own)

@@ -1,6 +1,6 @@
 """The extract step."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from knotary.ledger.records import Entry, from_ranges, to_ranges
 from knotary.model.model import Model
@@ -8,12 +8,13 @@ from knotary.pinned import Pinned
 from knotary.rules import fingerprint
 from knotary.steps import Step
 from knotary.v1.record_pb2 import ImportMode
-from knotary.v1.state_pb2 import ImportSummary, State
+from knotary.v1.state_pb2 import ImportSummary, State, Table
 from knotary_extraction.batches import SCHEMA, Parser
 from knotary_extraction.edges import find_edges
 from knotary_extraction.entities import stage_entities
 from knotary_extraction.evidence import all_of, gather
 from knotary_extraction.mentions import match_batches
+from knotary_extraction.own_rows import own_rows
 
 _MAX_PROBLEMS_SHOWN = 10
 _NAMING = {"key", "name", "aliases", "taxonomy"}
@@ -31,33 +32,29 @@ def extract(step: Step, state: State, after: int) -> State:
             state.entities[name].ClearField("staged")
 
     _parse_new_documents(step, build, model, state)
-    inputs = _inputs(model, state)
+    own = own_rows(step.bench, build, model, state)
+    inputs = _inputs(model, state, own)
     if inputs != state.extraction.inputs or not all(state.entities[n].staged.key for n in model.extracted.values()):
-        match_batches(step, model, state)
-        _find_entities_and_edges(step, model, state)
+        match_batches(step, model, state, own)
+        _find_entities_and_edges(step, model, state, own)
         state.extraction.inputs = inputs
     state.notes.extend(state.extraction.notes)
     return state
 
 
-def _inputs(model: Model, state: State) -> str:
+def _inputs(model: Model, state: State, own: Mapping[str, Table]) -> str:
     assert model.file.extraction
-    found = [route for route in model.routes if model.definition(route) is None]
-    tables = sorted({name for route in found for name in (route.start, route.end)} & model.file.entities.keys())
     return fingerprint(
         model.file.extraction.model_dump(),
         [batch.sha256 for batch in state.extraction.batches],
-        [
-            (name, state.entities[name].staged.sha256, model.entities[name].model_dump(include=_NAMING))
-            for name in tables
-        ],
+        [(name, rows.sha256, model.entities[name].model_dump(include=_NAMING)) for name, rows in own.items()],
     )
 
 
-def _find_entities_and_edges(step: Step, model: Model, state: State) -> None:
+def _find_entities_and_edges(step: Step, model: Model, state: State, own: Mapping[str, Table]) -> None:
     bench, notes = step.bench, state.extraction.notes
     del notes[:]
-    evidence = gather(bench, model, state)
+    evidence = gather(bench, model, state, own)
     find_edges(bench, model, state, evidence, stage_entities(bench, model, state, evidence))
     if differing := bench.count(f"{evidence.chosen} where versions > 1"):
         notes.append(f"Documents whose copies differ: {differing:,}.")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 from knotary.model.extraction import Rule
@@ -109,8 +110,16 @@ class Matcher:
 
 
 def _as_key(text: str, kind: str) -> str:
-    """Order 00123 is the integer 123."""
-    return str(int(text)) if kind == "integer" and re.fullmatch(r"[-+]?\d{1,30}", text) else text
+    """A number as DuckDB spells it: order 00123 is the integer 123, and 1.5 the decimal 1.50."""
+    if not re.fullmatch(r"[-+]?\d{1,30}(\.\d{1,30})?", text):
+        return text
+    if kind == "float":
+        return repr(float(text))
+    if kind == "integer" or kind.startswith("decimal"):
+        places = 0 if kind == "integer" else int(kind.rstrip(")").rpartition(",")[2])
+        spelt = f"{Decimal(text):.{places}f}"
+        return spelt if Decimal(spelt) == Decimal(text) else text
+    return text
 
 
 def _splits_a_word(text: str, start: int, end: int) -> bool:

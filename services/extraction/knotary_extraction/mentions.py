@@ -1,6 +1,6 @@
 """Runs the matcher over parsed documents. A batch is matched again only when the names or the rules change."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import pyarrow as pa
 
@@ -27,18 +27,18 @@ def key_properties(table: Table) -> list[Property]:
     return [by_name[fold(part)] for part in table.key]
 
 
-def match_batches(step: Step, model: Model, state: State) -> None:
+def match_batches(step: Step, model: Model, state: State, own: Mapping[str, Table]) -> None:
     assert model.file.extraction
     bench, extraction, settings = step.bench, state.extraction, model.file.extraction
     tables = [
-        _saved(bench, [query for name in settings.dictionaries for query in _names(bench, model, state, name)]),
-        *(_saved(bench, _keywords(bench, model, state, name)) for name in model.keyworded),
+        _saved(bench, [query for name in settings.dictionaries for query in _names(bench, model, own[name], name)]),
+        *(_saved(bench, _keywords(bench, model, own[name], name)) for name in model.keyworded),
     ]
-    linked = {rule.links: state.entities[rule.links].staged for rule in settings.rules if rule.links}
+    linked = {rule.links: own[rule.links] for rule in settings.rules if rule.links}
     key_types = {
-        name: [one.type for one in key_properties(staged)]
-        for name, staged in linked.items()
-        if len(staged.key) == len(model.entities[name].key)
+        name: [one.type for one in key_properties(table)]
+        for name, table in linked.items()
+        if len(table.key) == len(model.entities[name].key)
     }
     current = fingerprint(
         [table.sha256 for table in tables],
@@ -66,35 +66,35 @@ def _entries(bench: Workbench, table: Table) -> Iterator[tuple[str, Target]]:
         yield name, (entity, tuple(key))
 
 
-def _spelled(bench: Workbench, name: str, staged: Table, spellings: Sequence[str]) -> list[str]:
+def _spelled(bench: Workbench, name: str, table: Table, spellings: Sequence[str]) -> list[str]:
     return [
-        f"select {literal(name)} as entity, {key_as_text(staged)} as key, {spelling} as name from {bench.scan(staged)}"
-        for spelling in (spellings if staged.rows else ())
+        f"select {literal(name)} as entity, {key_as_text(table)} as key, {spelling} as name from {bench.scan(table)}"
+        for spelling in (spellings if table.rows else ())
     ]
 
 
-def _names(bench: Workbench, model: Model, state: State, name: str) -> list[str]:
-    entity, staged = model.entities[name], state.entities[name].staged
-    types = {fold(one.name): one.type for one in staged.properties}
+def _names(bench: Workbench, model: Model, table: Table, name: str) -> list[str]:
+    entity = model.entities[name]
+    types = {fold(one.name): one.type for one in table.properties}
     parts = [part for part in entity.name if fold(part) in types]
     spellings = [f"concat_ws(' ', {commas(map(value, parts))})"] if parts else []
     for alias in entity.aliases:
         if fold(alias) in types:
             spellings.append(f"unnest({value(alias)})" if types[fold(alias)] == "list" else f"{value(alias)}::varchar")
-    return _spelled(bench, name, staged, spellings)
+    return _spelled(bench, name, table, spellings)
 
 
-def _keywords(bench: Workbench, model: Model, state: State, name: str) -> list[str]:
-    taxonomy, staged = model.entities[name].taxonomy, state.entities[name].staged
+def _keywords(bench: Workbench, model: Model, table: Table, name: str) -> list[str]:
+    taxonomy = model.entities[name].taxonomy
     assert taxonomy
     spellings = [
         f"unnest({value(one.name)})"
         if one.type == "list"
         else f"unnest(string_split({value(one.name)}::varchar, {literal(taxonomy.separator)}))"
-        for one in staged.properties
+        for one in table.properties
         if fold(one.name) == fold(taxonomy.keywords or "")
     ]
-    return _spelled(bench, name, staged, spellings)
+    return _spelled(bench, name, table, spellings)
 
 
 def _match(bench: Workbench, matcher: Matcher, batch: Table) -> Table:
