@@ -4,7 +4,7 @@ import shutil
 import pytest
 import yaml
 
-from format_samples import parquet_file, workbook
+from format_samples import parquet_file, workbook, zipped
 from harness import public_data
 from knotary.settings import Settings
 from knotary_staging.profiling.draft import draft_model
@@ -152,6 +152,30 @@ def test_small_numbers_that_happen_to_fit_are_no_relationship(draft):
         }
     )
     assert foreign_keys(model) == {"Order.shop>Shop.name"}
+
+
+def test_documents_of_every_kind_get_sources_that_read_them(draft):
+    mail = "Received: from a\n" * 400 + "From: a@a.example\nSubject: Hello\n\n"
+    maildir = ("cur/1:2,S", "new/2", "tmp/3", "Old/cur/4", "Old/new/5", "dovecot-uidlist")
+    model, text = draft(
+        {
+            **{f"box/{name}": mail for name in maildir},
+            "saved": mail,
+            "sent.txt": "id, name\n1, Ann Lee Jr.\n",
+            "letter.txt": "Dear Ines, hello.\nWe paid, as agreed.\n",
+            "old.txt": "Café notes".encode("cp1252"),
+            "scan.zip": zipped({"scan.pdf": "%PDF", ".DS_Store": ""}),
+        }
+    )
+    assert model["sources"] == {
+        "sent": "sent.txt",
+        "box": "box",
+        "saved": "saved",
+        "letter": "letter.txt",
+        "zip_documents": "*.zip",
+        "old": {"path": "old.txt", "encoding": "windows-1252"},
+    }
+    assert (list(model["entities"]), "Is 'Café' right?" in text, "Left out" in text) == (["Sent2"], True, False)
 
 
 def test_it_reads_nothing_that_a_build_could_not(p):

@@ -36,6 +36,10 @@ def matching_files(settings: Settings, model: Model, source: str) -> dict[str, P
     return dict(sorted(files.items(), key=lambda item: item[0].encode()))
 
 
+def is_maildir(folder: Path) -> bool:
+    return all((folder / part).is_dir() for part in ("cur", "new"))
+
+
 def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
@@ -45,7 +49,7 @@ def _exists(settings: Settings, pattern: str) -> bool:
 
 
 def _names(settings: Settings, pattern: str) -> list[str]:
-    if all((settings.project / pattern / part).is_dir() for part in ("cur", "new")):
+    if is_maildir(settings.project / pattern):
         # A Maildir and its subfolders. What lies in tmp/ is still being written.
         folders = [
             f"{glob.escape(pattern)}/{folder}{part}/*" for folder in ("", "*/", ".*/") for part in ("cur", "new")

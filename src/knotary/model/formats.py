@@ -1,4 +1,4 @@
-"""The formats of tables, and the extensions that stand for them."""
+"""The formats of tables and documents, and the extensions that stand for them."""
 
 from pathlib import PurePosixPath
 from typing import Literal
@@ -12,6 +12,13 @@ TABLE_EXTENSIONS: dict[str, TableFormat] = {
     **dict.fromkeys([".jsonl", ".ndjson"], "jsonl"),
     **dict.fromkeys([".xlsx", ".xlsm", ".xls"], "xlsx"),
     **dict.fromkeys([".parquet", ".pq"], "parquet"),
+}
+DOCUMENT_EXTENSIONS = {
+    **{f".{name}": name for name in ("eml", "pdf", "docx", "ics")},
+    **dict.fromkeys([".mbox", ".mbx"], "mbox"),
+    **dict.fromkeys([".txt", ".text"], "text"),
+    **dict.fromkeys([".md", ".markdown"], "markdown"),
+    **dict.fromkeys([".html", ".htm", ".xhtml"], "html"),
 }
 
 

@@ -6,21 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
+from knotary.model.formats import DOCUMENT_EXTENSIONS
 from knotary.unpacking import PackingError, compression_of, name_inside, pieces_inside
 from knotary_extraction.document import MAX_DOCUMENT_BYTES, UnreadableError
 from knotary_extraction.formats.mailbox import Bytes, is_mailbox, split_mailbox
-
-_EXTENSIONS = {
-    "eml": ".eml",
-    "mbox": ".mbox .mbx",
-    "text": ".txt .text",
-    "markdown": ".md .markdown",
-    "html": ".html .htm .xhtml",
-    "pdf": ".pdf",
-    "docx": ".docx",
-    "ics": ".ics",
-}
-_BY_EXTENSION = {extension: name for name, extensions in _EXTENSIONS.items() for extension in extensions.split()}
 
 
 class Raw(NamedTuple):
@@ -34,7 +23,7 @@ class Raw(NamedTuple):
 
 
 def format_of(name: str) -> str | None:
-    return _BY_EXTENSION.get(PurePosixPath(name).suffix.lower())
+    return DOCUMENT_EXTENSIONS.get(PurePosixPath(name).suffix.lower())
 
 
 def mapped(file: IO[bytes]) -> Bytes:

@@ -1,7 +1,6 @@
 """The steps from inputs to a model."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import PurePosixPath
+from collections.abc import Sequence
 from typing import Any, get_args
 
 from knotary.errors import BadInputError, listed
@@ -12,8 +11,9 @@ from knotary.settings import Settings
 from knotary.workbench import Workbench
 from knotary_staging.profiling.column_types import settle_types
 from knotary_staging.profiling.database_tables import database_tables
+from knotary_staging.profiling.documents import Documents, document_sources
 from knotary_staging.profiling.file_tables import file_tables, pin_header
-from knotary_staging.profiling.inputs import document_paths, sort_inputs
+from knotary_staging.profiling.inputs import sort_inputs
 from knotary_staging.profiling.keys import choose_key, choose_name, compute_key, count_values
 from knotary_staging.profiling.nulls import settle_nulls
 from knotary_staging.profiling.references import align_types, find_references
@@ -32,6 +32,8 @@ def draft_model(bench: Workbench, settings: Settings, given: Sequence[str]) -> d
     tables = [table for url in inputs.urls for table in database_tables(bench, settings, url, left_out)]
     tables += file_tables(bench, inputs, left_out)
     nouns, sources, labels = {"".join(table.noun) for table in tables}, set[str](), set[str]()
+    if inputs.documents or inputs.maildirs:
+        labels |= {edge.casefold() for edge in EXTRACTED_EDGES}
     for table in tables:
         _name(table, sources, labels)
         _profile(bench, table, nouns)
@@ -43,7 +45,7 @@ def draft_model(bench: Workbench, settings: Settings, given: Sequence[str]) -> d
             compute_key(table)
     align_types([one for one in references if not one.doubt])
 
-    documents = {unused(_document_source(path), sources): path for path in document_paths(inputs.documents)}
+    documents = list(document_sources(inputs, bench.folder, sources))
     if not (tables or documents):
         raise BadInputError("\n".join(["There is nothing to make a model of.", *left_out]))
     extraction = _extraction(tables, documents, labels) if documents else {}
@@ -51,7 +53,7 @@ def draft_model(bench: Workbench, settings: Settings, given: Sequence[str]) -> d
     found = list(relationships(references, nouns, labels))
     text = model_text(tables, found, documents, extraction, left_out)
     parse_model(text.encode())
-    return {"model": text, "documents": list(documents.values()), **_report(tables, found, left_out)}
+    return {"model": text, **_report(tables, found, documents, left_out)}
 
 
 def _name(table: Table, sources: set[str], labels: set[str]) -> None:
@@ -80,20 +82,15 @@ def _profile(bench: Workbench, table: Table, nouns: set[str]) -> None:
         )
 
 
-def _document_source(path: str) -> str:
-    parts = PurePosixPath(path)
-    named = [
-        word for part in (parts.stem, parts.parent.name, parts.parent.parent.name) if (word := "_".join(words(part)))
-    ]
-    return named[0] if named and named[0] != "data" else "documents"
-
-
-def _extraction(tables: Sequence[Table], documents: Mapping[str, str], labels: set[str]) -> dict[str, object]:
-    labels |= {edge.casefold() for edge in EXTRACTED_EDGES}
+def _extraction(tables: Sequence[Table], documents: Sequence[Documents], labels: set[str]) -> dict[str, object]:
     kinds: tuple[str, ...] = get_args(ExtractedKind)
     names = {kind: unused(f"Found{kind}", labels, "") for kind in kinds if kind.casefold() in labels}
     labels |= {kind.casefold() for kind in kinds}
-    options = {"documents": list(documents), "dictionaries": [t.entity for t in tables if t.name], "names": names}
+    options = {
+        "documents": [one.source_name for one in documents],
+        "dictionaries": [t.entity for t in tables if t.name],
+        "names": names,
+    }
     return {name: given for name, given in options.items() if given}
 
 
@@ -101,7 +98,9 @@ def _place(table: Table) -> str:
     return " ".join(table.options[part] for part in ("path", "sheet", "at", "table") if part in table.options)
 
 
-def _report(tables: Sequence[Table], found: Sequence[Relationship], left_out: Sequence[str]) -> dict[str, Any]:
+def _report(
+    tables: Sequence[Table], found: Sequence[Relationship], documents: Sequence[Documents], left_out: Sequence[str]
+) -> dict[str, Any]:
     def shown(end: Any) -> str:
         return end if isinstance(end, str) else str(end["entity"])
 
@@ -112,9 +111,11 @@ def _report(tables: Sequence[Table], found: Sequence[Relationship], left_out: Se
             for name, given, doubt, _ in found
             if not doubt
         ],
+        "documents": [one.options["path"] for one in documents],
         "doubts": [
             *(f"left out {reason}" for reason in left_out),
             *(f"{_place(table)}: {doubt}" for table in tables for doubt in table.source_doubts + table.doubts),
+            *(f"{one.options['path']}: {doubt}" for one in documents for doubt in one.doubts),
             *(one.doubt for one in found if one.doubt),
         ],
     }

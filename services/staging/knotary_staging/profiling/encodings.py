@@ -6,6 +6,7 @@ import re
 import charset_normalizer
 import webencodings
 
+from knotary.errors import quoted
 from knotary_staging.reading.files import File
 
 # In the order in which they are believed, since a few accents cannot tell one from another.
@@ -36,6 +37,10 @@ def guess_encoding(file: File) -> tuple[str | None, str]:
     name = _likeliest(bytes(sample))
     word = re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", webencodings.decode(bytes(sample), name)[0])
     return name, word[0] if word else ""
+
+
+def doubt_about(encoding: str | None, word: str) -> str:
+    return f"it is not UTF-8, and {encoding} is a guess. Is {quoted(word)} right?"
 
 
 def _likeliest(sample: bytes) -> str:

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from knotary.errors import BadInputError, listed, quoted
+from knotary.errors import BadInputError, listed
 from knotary.model.entities import Import
 from knotary.model.formats import TABLE_EXTENSIONS, extension_of
 from knotary.model.names import fold
 from knotary.model.sources import Source
 from knotary.workbench import Workbench
-from knotary_staging.profiling.encodings import guess_encoding
-from knotary_staging.profiling.headers import best_split, guess_header, is_labels
+from knotary_staging.profiling.encodings import doubt_about, guess_encoding
+from knotary_staging.profiling.headers import best_split, guess_header, is_labels, is_prose
 from knotary_staging.profiling.inputs import Inputs, file_at, matches_exactly
 from knotary_staging.profiling.table import Table
 from knotary_staging.reading.columns import unnamed_column
@@ -98,7 +98,7 @@ def _tables_in(path: str, scratch: Path) -> Iterator[_Found]:
         encoding, word = guess_encoding(file)
         found = _Found([path], title, {"encoding": encoding} if encoding else {})
         if word:
-            found.doubts.append(f"it is not UTF-8, and {encoding} is a guess. Is {quoted(word)} right?")
+            found.doubts.append(doubt_about(encoding, word))
         decode_to(scratch, file, Source.model_construct(**found.options))
         if kind == "csv":
             yield from _delimited(found, scratch, file, may_be_prose=extension == ".txt")
@@ -126,8 +126,9 @@ def _arrays(found: _Found, document: Document) -> list[_Found]:
 
 def _delimited(found: _Found, text: Path, file: File, *, may_be_prose: bool) -> Iterator[_Found]:
     source = Source.model_construct()
-    rows, share = best_split(list(rows_by_line(first_lines(text, file, source), source)))
-    if may_be_prose and not (rows[1:] and share >= (0.9 if rows[0].delimiter == "," else 0.6)):
+    lines = first_lines(text, file, source)
+    rows, share = best_split(list(rows_by_line(lines, source)))
+    if may_be_prose and is_prose(lines, rows, share):
         raise _NoTableError
     if not rows:
         return

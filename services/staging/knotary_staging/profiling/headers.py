@@ -10,6 +10,7 @@ from knotary_staging.reading.header import Row
 _VALUE = re.compile(r"(?!(19|20)\d\d$)[-+]?\d[\d.,]*|\d{4}-\d\d-\d\d.*|\\N")
 _CODE = re.compile(r"[A-Z\d]{2,8}")
 _ENOUGH_ROWS = 5
+_MAX_LABEL_WORDS = 4
 
 
 def best_split(lines: Sequence[Sequence[Row]]) -> tuple[list[Row], float]:
@@ -23,6 +24,15 @@ def best_split(lines: Sequence[Sequence[Row]]) -> tuple[list[Row], float]:
     rows = max(zip(*lines, strict=True), key=regularity, default=())
     share = regularity(rows)[0] if rows else 0.0
     return list(rows), share
+
+
+def is_prose(lines: Sequence[str], rows: Sequence[Row], share: float) -> bool:
+    if not rows[1:] or share < (0.9 if rows[0].delimiter == "," else 0.6):
+        return True
+    # A short note may have one comma in each line. But a space follows each, and its first line reads as no header.
+    spaced = rows[0].delimiter in ",;" and not re.search(rf"{rows[0].delimiter}\S", "".join(lines))
+    worded = any(len(cell.split()) > _MAX_LABEL_WORDS for cell in rows[0].cells)
+    return spaced and (worded or lines[rows[0].line - 1].rstrip().endswith((".", "!", "?", ",")))
 
 
 def guess_header(rows: Sequence[Row]) -> Row:

@@ -1,19 +1,23 @@
 """Sorts what `init` was given into databases, documents and files of tables."""
 
 import glob
-import itertools
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from knotary.errors import BadInputError, BadRequestError
-from knotary.model.formats import TABLE_EXTENSIONS, extension_of
+from knotary.model.formats import DOCUMENT_EXTENSIONS, TABLE_EXTENSIONS, extension_of
 from knotary.settings import DATA_FOLDER, Settings
+from knotary.unpacking import PackingError, compression_of, name_inside
 from knotary_staging.reading.files import File
+from knotary_staging.source_paths import is_maildir
 
-_DOCUMENTS = {".eml", ".mbox", ".mbx", ".text", ".md", ".markdown", ".html", ".htm", ".xhtml", ".pdf", ".docx", ".ics"}
+_MAILDIR_LISTS = re.compile("dovecot|courier|maildir|subscriptions")
+# Servers may put many lines above From and Date.
+_HEADER_BYTES = 2**16
 _PIECE_BYTES = 2**20
 
 
@@ -22,20 +26,24 @@ class Inputs:
     urls: list[str] = field(default_factory=list)
     tables: list[str] = field(default_factory=list)
     documents: list[str] = field(default_factory=list)
+    maildirs: list[str] = field(default_factory=list)
     others: list[str] = field(default_factory=list)
 
 
 def sort_inputs(settings: Settings, given: Sequence[str]) -> Inputs:
     inputs = Inputs(urls=[one for one in given if "://" in one or one.startswith("${")])
     for name in dict.fromkeys(name for one in given if one not in inputs.urls for name in _files(settings, one)):
-        extension = extension_of(name)
+        if maildir := _maildir_of(Path(name)):
+            inputs.maildirs = sorted({*inputs.maildirs, maildir.as_posix()})
+            continue
+        extension = _inner_extension(name)
         with Path(name).open("rb") as file:
-            start = file.read(4096)
+            start = file.read(_HEADER_BYTES)
         if start.startswith(b"SQLite format 3\0"):
             inputs.urls.append(f"sqlite:///{name}")
         elif extension in TABLE_EXTENSIONS:
             inputs.tables.append(name)
-        elif extension in _DOCUMENTS or (re.search(rb"(?mi)^from:? \S", start) and re.search(rb"(?mi)^date: ", start)):
+        elif extension in DOCUMENT_EXTENSIONS or _is_mail(start):
             inputs.documents.append(name)
         else:
             (inputs.tables if name.lower().endswith(".zip") else inputs.others).append(name)
@@ -55,29 +63,23 @@ def matches_exactly(pattern: str, names: Sequence[str]) -> bool:
     return {name for name in found if Path(name).is_file() and not Path(name).name.startswith("~$")} == set(names)
 
 
-def document_paths(names: Sequence[str]) -> list[str]:
-    """As few paths as name these files and no others. A glob also takes in the files that come later."""
-
-    def paths(names: list[str], depth: int) -> Iterator[str]:
-        folder = PurePosixPath(*PurePosixPath(names[0]).parts[:depth])
-        here = [name for name in names if PurePosixPath(name).parent == folder]
-        pattern = PurePosixPath(glob.escape(str(folder)))
-        if depth and matches_exactly(everything := str(pattern / ("*" if here == names else "**/*")), names):
-            yield everything
-            return
-        for suffix, group in itertools.groupby(sorted(here, key=_suffix), _suffix):
-            alike = list(group)
-            whole = suffix and matches_exactly(str(pattern / f"*{suffix}"), alike)
-            yield from [str(pattern / f"*{suffix}")] if whole else alike
-        below = sorted(set(names) - set(here))
-        for _, group in itertools.groupby(below, lambda name: PurePosixPath(name).parts[depth]):
-            yield from paths(list(group), depth + 1)
-
-    return list(paths(sorted(names), 0)) if names else []
+def _maildir_of(path: Path) -> Path | None:
+    """The outermost Maildir that has this file as mail, or as a list of its mail."""
+    inner = path.parent.parent if path.parent.name in ("cur", "new", "tmp") else path.parent
+    if inner == path.parent and not _MAILDIR_LISTS.match(path.name):
+        return None
+    return next((folder for folder in (inner.parent, inner) if is_maildir(inner) and is_maildir(folder)), None)
 
 
-def _suffix(name: str) -> str:
-    return PurePosixPath(name).suffix
+def _is_mail(start: bytes) -> bool:
+    headers = re.split(rb"\n\r?\n", start.lstrip(), maxsplit=1)[0]
+    return bool(re.search(rb"(?mi)^from:? \S", headers) and re.search(rb"(?mi)^(date|subject|message-id): ", headers))
+
+
+def _inner_extension(name: str) -> str:
+    with Path(name).open("rb") as file, suppress(PackingError):
+        return extension_of(name_inside(name, file) if compression_of(name) else name)
+    return ""
 
 
 def _files(settings: Settings, given: str) -> Iterator[str]:

@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from knotary_staging.profiling.documents import Documents
 from knotary_staging.profiling.table import Table
 
 _WIDTH = 120
@@ -24,7 +25,7 @@ class Relationship(NamedTuple):
 def model_text(
     tables: Sequence[Table],
     relationships: Sequence[Relationship],
-    documents: Mapping[str, str],
+    documents: Sequence[Documents],
     extraction: Mapping[str, object],
     left_out: Sequence[str],
 ) -> str:
@@ -34,10 +35,8 @@ def model_text(
     for reason in left_out:
         lines += _comment(f"Left out: {reason}", "")
     lines += ["", "sources:"]
-    for table in tables:
-        lines += _doubts(table.source_doubts)
-        lines += _entry(table.source_name, table.options["path"] if len(table.options) == 1 else table.options)
-    lines += [line for name, path in documents.items() for line in _entry(name, path)]
+    for name, source, doubts in [*((t.source_name, t.options, t.source_doubts) for t in tables), *documents]:
+        lines += [*_doubts(doubts), *_entry(name, source["path"] if len(source) == 1 else source)]
     if tables:
         lines += ["", "entities:"]
     for table in tables:
