@@ -76,6 +76,22 @@ def test_charsets_html_and_offsets():
     assert (mail.text, mail.date) == ("Café & bar\n\n> old", datetime(2026, 6, 1, 7, tzinfo=UTC))
 
 
+@pytest.mark.parametrize(
+    ("charset", "codec"),
+    [
+        ("", "cp1252"),
+        ("", "utf-8"),
+        ("us-ascii", "utf-8"),
+        ("nope", "cp1252"),
+        *((one, one) for one in ("latin-1", "cp850", "utf-7")),
+    ],
+)
+def test_a_charset_that_is_missing_or_unknown_to_browsers_costs_no_letter(charset, codec):
+    head = f"From: Inés <a@a.example>\nContent-Type: text/plain; charset={charset}\n\n".encode("cp1252")
+    mail = parse_mail(head + "Müller".encode(codec)).document
+    assert (mail.text, mail.people[0][1].name) == ("Müller", "Inés")
+
+
 def test_a_mailbox_splits_only_at_separators():
     first = b"To: a@a.example\n\nFrom here on\nNote: this is body.\n>From too\n\n"
     box = b"From a@a.example Mon Jun  1 09:00:00 2026\n" + first + b"From -\r\nTo: b@a.example\r\n"

@@ -1,6 +1,7 @@
 """From the bytes of one document to it and its attachments, each with what the rules find in it."""
 
 import hashlib
+from collections.abc import Callable
 
 import webencodings
 
@@ -14,8 +15,9 @@ from knotary_extraction.document import (
     hash_of,
     storable,
 )
+from knotary_extraction.formats.charsets import mail_text
 from knotary_extraction.formats.files import Raw, format_of
-from knotary_extraction.formats.html_text import html_to_text
+from knotary_extraction.formats.html_text import html_encoding, html_to_text
 from knotary_extraction.formats.invitations import read_invitations, written_out
 from knotary_extraction.formats.mail import MAX_DEPTH, TOO_DEEP, Attachment, Mail, parse_mail
 from knotary_extraction.rules.recognise import recognise
@@ -39,7 +41,7 @@ def read(raw: Raw) -> Outcome:
         if raw.format in (None, "eml", "mbox"):
             _add_mail(outcome, parse_mail(raw.content), depth=0)
         else:
-            outcome.documents.append(_file(raw, errors="strict"))
+            outcome.documents.append(_file(raw, _strict_text))
     except UnreadableError as problem:
         advice = "" if raw.format else ". If it is a document, give it its extension, or its source a `format`"
         return Outcome(problems=[f"{problem}{advice}"])
@@ -73,11 +75,10 @@ def _add_attachment(outcome: Outcome, attachment: Attachment, depth: int) -> Non
     elif chosen in (None, "mbox") or not content.strip():
         outcome.passed_over += 1
     else:
-        # As in a body, the sender's wrong charset costs single characters. Nobody can correct a mail.
-        outcome.documents.append(_file(Raw(name or "", chosen, encoding, content), errors="replace"))
+        outcome.documents.append(_file(Raw(name or "", chosen, encoding, content), mail_text))
 
 
-def _file(raw: Raw, errors: str) -> Document:
+def _file(raw: Raw, decode: Callable[[bytes, str], str]) -> Document:
     assert raw.format
     found: list[Mention] = []
     if raw.format == "pdf":
@@ -89,20 +90,24 @@ def _file(raw: Raw, errors: str) -> Document:
 
         text = word_text(raw.content)
     elif raw.format == "html":
-        text = html_to_text(_decoded(raw, errors))
+        text = html_to_text(_decoded(raw._replace(encoding=html_encoding(raw.content, raw.encoding)), decode))
     elif raw.format == "ics":
-        text, found = written_out(read_invitations(_decoded(raw, errors)))
+        text, found = written_out(read_invitations(_decoded(raw, decode)))
     else:
-        text = _decoded(raw, errors)
+        text = _decoded(raw, decode)
     identity, text = f"sha256:{hashlib.sha256(raw.content).hexdigest()}", storable(text)
     return Document(identity, hash_of(raw.format, text), raw.format, clean(raw.name) or None, text, found=found)
 
 
-def _decoded(raw: Raw, errors: str) -> str:
+def _strict_text(content: bytes, encoding: str) -> str:
     try:
-        text, _ = webencodings.decode(raw.content, raw.encoding, errors)
+        return str(webencodings.decode(content, encoding, "strict")[0])
     except UnicodeDecodeError:
-        raise UnreadableError(f"it is not {raw.encoding} text. Name its `encoding` on the source") from None
+        raise UnreadableError(f"it is not {encoding} text. Name its `encoding` on the source") from None
+
+
+def _decoded(raw: Raw, decode: Callable[[bytes, str], str]) -> str:
+    text = decode(raw.content, raw.encoding)
     if "\0" in text:
         raise UnreadableError("it holds NUL bytes, so it is not text")
-    return str(text)
+    return text

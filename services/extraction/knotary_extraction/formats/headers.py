@@ -8,6 +8,7 @@ from email.message import Message
 from typing import Any
 
 from knotary_extraction.document import Mailbox, clean, one_line
+from knotary_extraction.formats.charsets import mail_text
 
 # Some Python releases drop a whole header for one odd address unless told not to; the others lack the switch.
 _LENIENT: dict[str, Any] = {"strict": False} if hasattr(email.utils, "supports_strict_parsing") else {}
@@ -25,7 +26,7 @@ class Headers:
     def __init__(self, message: Message) -> None:
         self._values: dict[str, list[str]] = {}
         for name, value in message.raw_items():
-            text = value.encode("ascii", "surrogateescape").decode(errors="replace")
+            text = mail_text(value.encode("ascii", "surrogateescape"))
             self._values.setdefault(name.lower(), []).append(" ".join(text.split()))
 
     def has_any(self, *names: str) -> bool:

@@ -1,8 +1,12 @@
 """The text of HTML, with quoted replies marked as plain mail marks them."""
 
+import re
+
+import webencodings
 from lxml import etree  # type: ignore[import-untyped]
 
 from knotary_extraction.document import UnreadableError, one_line
+from knotary_extraction.formats.charsets import is_utf8
 
 _MAX_DEPTH = 5000
 _HIDDEN = {"script", "style", "title", "template"}
@@ -11,6 +15,16 @@ _BLOCK_NAMES = """address article aside blockquote br caption dd div dt figcapti
 _BLOCKS = set(_BLOCK_NAMES.split())
 # These end a sentence even without a full stop.
 _SET_APART = {"h1", "h2", "h3", "h4", "h5", "h6", "li", "p", "table", "tr"}
+
+_DECLARED = re.compile(rb"(?i)<(?:meta|\?xml)\s[^>]{0,200}?(?:charset|encoding) ?= ?[\"']?([\w-]+)")
+
+
+def html_encoding(content: bytes, given: str) -> str:
+    """A page's own word counts only against bytes that are not UTF-8, since one that is saved anew keeps its tag."""
+    declared = _DECLARED.search(content[:4096])
+    if declared and given in ("utf-8", "") and not is_utf8(content):
+        return str(known.name) if (known := webencodings.lookup(declared[1].decode())) else given
+    return given
 
 
 def html_to_text(html: str) -> str:

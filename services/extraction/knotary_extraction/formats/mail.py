@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 from email.message import Message
 from typing import Any, NamedTuple
 
-import webencodings
-
 from knotary_extraction.document import Document, UnreadableError, clean, hash_of
+from knotary_extraction.formats.charsets import mail_text
 from knotary_extraction.formats.headers import Headers, decoded, mended
 from knotary_extraction.formats.html_text import html_to_text
 from knotary_extraction.formats.invitations import Invitation, read_invitations, written_out
@@ -108,18 +107,18 @@ def _body_texts(part: Message, extras: _Extras, *, root: bool = False) -> Iterat
 
 def _leaf_text(part: Message, name: str | None, extras: _Extras, *, inline: bool) -> Iterator[str]:
     kind = part.get_content_type()
-    encoding = webencodings.lookup(part.get_content_charset("")) or webencodings.UTF8
+    encoding = part.get_content_charset("")
     if kind in ("text/calendar", "application/ics") or (name or "").lower().endswith(".ics"):
         try:
-            extras.invitations += read_invitations(webencodings.decode(_bytes(part), encoding)[0])
+            extras.invitations += read_invitations(mail_text(_bytes(part), encoding))
         except UnreadableError:  # As an attachment it is set aside, and the mail stays.
-            extras.attachments.append(Attachment(name, "text/calendar", encoding.name, _bytes(part)))
+            extras.attachments.append(Attachment(name, "text/calendar", encoding, _bytes(part)))
     # A multipart without parts has lost its boundary.
     elif (kind in _BODIES or kind.startswith("multipart/")) and inline and not _attached(part):
-        text, _ = webencodings.decode(_bytes(part), encoding)
+        text = mail_text(_bytes(part), encoding)
         yield html_to_text(text) if kind == "text/html" else text
     else:
-        extras.attachments.append(Attachment(name, kind, encoding.name, _bytes(part)))
+        extras.attachments.append(Attachment(name, kind, encoding, _bytes(part)))
 
 
 def _attached(part: Message) -> bool:

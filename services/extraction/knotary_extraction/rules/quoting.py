@@ -15,11 +15,14 @@ _QUOTED_TAIL = re.compile(
     r"(?:.*\n){0,6}?\*?(?:Subject|Betreff|Objet|Asunto|Onderwerp) ?:",
     re.MULTILINE | re.IGNORECASE,
 )
+_STRESS = re.compile(r"(?<!\w)_{1,3}(?=[^\W_])|(?<=[^\s_])_{1,3}(?!\w)")
 _FORWARDED = re.compile(r"(?:\[[^\]]*\] *)?\[?(?:fwd?|wg|tr|rv) ?:", re.IGNORECASE)
 
 
 def own_words(document: Document) -> dict[str, str]:
     """By property. What is left out is blanked or cut off, so the offsets of the rest hold."""
+    if document.format == "markdown":  # An underscore would pass for a letter of the word that it stresses.
+        return {"text": _STRESS.sub(lambda mark: " " * len(mark[0]), document.text)}
     if document.format != "eml":
         return {"text": document.text}
     subject = document.name or ""
