@@ -49,7 +49,7 @@ def test_batch_get_and_listing(graph):
     asked = [{"entity": "Sale", "key": ["2026", 10]}, {"entity": "Firm", "key": "F9"}, {"entity": "Firm", "key": "F3"}]
     found = graph.batch_get(asked)
     assert [node["name"] for node in found["nodes"]] == ["2026 / 10", "Harbour Rope Works"]
-    assert found["nodes"][1]["properties"]["also"] == ["Ropeworks", "HRW"]
+    assert found["nodes"][1]["properties"]["also"] == ["Ropeworks", None, "HRW"]
     assert [node["key"] for node in found["missing"]] == [["F9"]]
     first = graph.nodes(["Sale", "Staff"], limit=4)
     rest = graph.nodes(["Sale", "Staff"], page_token=first["next_page_token"])

@@ -29,7 +29,7 @@ def test_doorman_gets_an_entity_its_neighbours_and_their_edges(http):
     assert entities[0] == {
         "entity_name": "Ørsted, Müller & Co",
         "classification": "Firm",
-        "role_vector": None,
+        "role_vector": "OMC",
         "location_vector": "Århus",
         "contact_vector": "555-0101",
         "module_id": "firm",
@@ -43,6 +43,7 @@ def test_doorman_gets_an_entity_its_neighbours_and_their_edges(http):
 def test_no_match_is_an_empty_array(http):
     assert doorman(http, 'This urgent notice about harb chairs "OR* (NEAR') == ([], set())
     assert doorman(http, "".join(map(chr, range(0x4E00, 0x4F00)))) == ([], set())
+    assert doorman(http, "Were the pallets delivered?") == ([], set())
     assert get(http, "edges", entities="") == get(http, "context", q="") == []
 
 
@@ -52,6 +53,8 @@ def test_confidence_hops_and_limits(http):
 
     assert found("harbour rope") == [("Harbour Rope", 1), ("Harbour Rope Works", 0.6)]
     assert found("chai", hops=1) == [("Chai", 1), ("Ørsted, Müller & Co", 0.6), ("2026 / 9", 0.6), ("2026 / 10", 0.6)]
+    assert get(http, "context", q="HRW")[0]["role_vector"] == "Ropeworks, HRW"
+    assert [sure for _, sure in found("The pallets were delivered on 3 May 2026")] == [1]
     assert found("chai", hops=99, limit=999) == found("chai", hops=4, limit=50)
     assert len(found("chai", hops=4, limit=7)) == 7
     assert get(http, "edges", entities="2026 / 9, chai")[0]["relation_type"] == "HAS"
@@ -63,6 +66,7 @@ def test_delta_and_health(firm, http):
     assert len(added) == sum(built["nodes"].values()) - built["nodes"]["Document"]
     assert get(http, "delta", since="2020-01-01", limit=3) == added[:3]
     assert get(http, "delta", since=built["time"]) == []
+    assert http.get("/v1/graph/delta?since=2020-01-01T00:00:00+01:00").json() == added
     assert http.get("/healthz").json() == {"status": "ok", "entity_count": sum(built["nodes"].values())}
 
 

@@ -4,6 +4,7 @@ Documents are no entities to its callers, which put what they are given straight
 """
 
 import asyncio
+import json
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 
@@ -47,15 +48,10 @@ class Content:
         }
 
     async def context(self, text: str, limit: int, hops: int) -> list[Entity]:
-        if not (limit and (matched := [name for name, naming in self._naming.items() if naming["ground"]])):
+        if not (limit and (matches := await self._matches(text, limit))):
             return []
-        found = await self._client.search(
-            text, entities=matched, whole_words=True, limit=limit, snapshot=self._snapshot
-        )
-        chosen: dict[object, tuple[NodeRef, float]] = {
-            _identity(hit): (hit, WHOLE_NAME if hit["match"] == "name" else RELATED) for hit in found["hits"]
-        }
-        level: list[NodeRef] = list(found["hits"])
+        chosen: dict[object, tuple[NodeRef, float]] = {_identity(match[0]): match for match in matches}
+        level = [node for node, _ in matches]
         for _ in range(hops):
             known = len(chosen)
             for node in level:
@@ -106,6 +102,21 @@ class Content:
                 break
         return await self._entities(nodes, [WHOLE_NAME] * len(nodes))
 
+    async def _matches(self, text: str, limit: int) -> list[tuple[NodeRef, float]]:
+        """An event is named by a document's sentence, whose everyday words would hide the entity that was meant."""
+        matches: list[tuple[NodeRef, float]] = []
+        for events in (False, True):
+            entities = [
+                name for name, one in self._naming.items() if one["ground"] and events == (one["extracted"] == "Event")
+            ]
+            if entities:
+                found = await self._client.search(
+                    text, entities=entities, whole_words=True, limit=limit, snapshot=self._snapshot
+                )
+                matches += [(hit, WHOLE_NAME) for hit in found["hits"] if hit["match"] == "name"]
+                matches += [(hit, RELATED) for hit in found["hits"] if hit["match"] != "name" and not events]
+        return sorted(matches, key=lambda match: -match[1])[:limit]
+
     async def _neighbours(self, node: NodeRef, enough: int) -> Iterable[NodeRef]:
         found: dict[object, NodeRef] = {}
         token = ""
@@ -142,7 +153,8 @@ class Content:
 
     def _part(self, node: Node, part: str) -> str | None:
         value = plain(node["properties"].get(self._naming[node["entity"]]["context"].get(part, "")))
-        return None if value is None else ", ".join(map(str, value if isinstance(value, list) else [value]))
+        items = [one for one in (value if isinstance(value, list) else [value]) if one is not None]
+        return ", ".join(one if isinstance(one, str) else json.dumps(one) for one in items) or None
 
 
 def _identity(node: NodeRef) -> object:

@@ -4,12 +4,14 @@ Three failures shut Doorman out for minutes. So no match, and no graph yet, are 
 large is lowered.
 """
 
+import re
 from collections.abc import Callable
 from datetime import datetime
 from functools import lru_cache
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request
+from pydantic import BeforeValidator
 from typing_extensions import TypedDict
 
 from knotary.client.awaiting import AsyncClient
@@ -24,6 +26,8 @@ OPEN_PATHS = ("/v1/graph/context", "/v1/graph/edges", "/v1/graph/delta", HEALTH_
 MAX_CONTEXT, MAX_HOPS, MAX_DELTA = 50, 4, 10_000
 
 Count = Annotated[int, Query(ge=0)]
+# The plus of an offset that was not escaped arrives as a space.
+Moment = Annotated[datetime, BeforeValidator(lambda text: re.sub(r"(:[\d.]+) (\d\d:?\d\d)$", r"\1+\2", text))]
 
 
 class Health(TypedDict):
@@ -66,7 +70,7 @@ def content_routes(client: Callable[[], AsyncClient], ledger: LedgerClient, work
         return await graph.edges(entities) if graph else []
 
     @router.get("/v1/graph/delta", dependencies=[BEARER], operation_id="delta")
-    async def delta(since: datetime, limit: Count = 500, graph: Content | None = current) -> list[Entity]:
+    async def delta(since: Moment, limit: Count = 500, graph: Content | None = current) -> list[Entity]:
         """The entities that were added after a time."""
         return await graph.delta(since, min(limit, MAX_DELTA)) if graph else []
 
