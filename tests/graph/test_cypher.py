@@ -63,6 +63,13 @@ def test_forms_that_kuzu_answers_wrongly_are_refused(depots, cypher):
         depots.rows(cypher)
 
 
+def test_a_parameter_without_a_value_is_refused_and_one_too_many_is_harmless(depots):
+    cypher = "MATCH (d:Depot) WHERE d.id = $id AND d.town <> '$town' RETURN d.town"
+    with pytest.raises(BadQueryError, match=r"no value for \$id\."):
+        depots.rows(cypher)
+    assert depots.one(cypher, id="D2", spare=1) == "Derby"
+
+
 @pytest.mark.parametrize(
     ("cypher", "limits", "word"),
     [

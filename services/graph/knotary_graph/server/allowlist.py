@@ -1,9 +1,9 @@
 """Lets through only Cypher that reads the graph. A read-only Kuzu still reads and overwrites files."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from knotary.errors import BadQueryError, LimitError
-from knotary_graph.server.cypher_tokens import Token, tokenize
+from knotary.errors import BadQueryError, LimitError, listed
+from knotary_graph.server.cypher_tokens import Token, parameters_in, tokenize
 from knotary_graph.server.wrong_answers import refuse_wrong_answers
 
 MAX_QUERY_CHARACTERS = 2**20
@@ -16,7 +16,7 @@ _ALLOWED = "A query may only read the graph, with MATCH, OPTIONAL MATCH, UNWIND,
 _NOTHING = Token("symbol", "")
 
 
-def allowed(cypher: str) -> str:
+def allowed(cypher: str, parameters: Collection[str] = ()) -> str:
     """The text to run, or an error that says why not."""
     if len(cypher) > MAX_QUERY_CHARACTERS:
         raise LimitError(f"A query may have {MAX_QUERY_CHARACTERS:,} characters. Pass long lists as parameters.")
@@ -36,6 +36,9 @@ def allowed(cypher: str) -> str:
             raise BadQueryError(f"{token.keyword} is not allowed. {_ALLOWED} If it is a name, put it in `backticks`.")
     _check_nesting(tokens)
     refuse_wrong_answers(tokens)
+    # Kuzu would drop the whole condition that holds one.
+    if missing := [f"${name[:40]}" for name in parameters_in(text) if name not in parameters]:
+        raise BadQueryError(f"The query has no value for {listed(missing)}. Give each as a parameter.")
     return text
 
 

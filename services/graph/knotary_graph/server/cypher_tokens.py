@@ -19,6 +19,7 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+_PARAMETER = re.compile(r"\$(\w+|`[^`]*`)")
 
 
 class Token(NamedTuple):
@@ -32,6 +33,11 @@ class Token(NamedTuple):
     @property
     def name(self) -> str:
         return self.text.strip("`").lower() if self.kind in ("word", "quoted") else ""
+
+
+def parameters_in(cypher: str) -> list[str]:
+    starts = (match.start() for match in _TOKEN.finditer(cypher) if match[0].startswith("$"))
+    return list(dict.fromkeys(found[1] for start in starts if (found := _PARAMETER.match(cypher, start))))
 
 
 def tokenize(cypher: str) -> tuple[list[Token], str]:

@@ -18,6 +18,7 @@ from knotary.v1.trace_pb2 import TraceRequest, TraceResponse
 from knotary_graph.layout import naming_of, node_tables
 from knotary_graph.server import edges, nodes, search
 from knotary_graph.server.allowlist import allowed
+from knotary_graph.server.cypher_tokens import parameters_in
 from knotary_graph.server.ground.answer import ground
 from knotary_graph.server.history import History
 from knotary_graph.server.paging import page_start
@@ -125,7 +126,9 @@ class GraphService(graph_pb2_grpc.GraphServiceServicer):
             return ground(snapshot, request, self._envelope, _checker(context))
 
     def Query(self, request: pb.QueryRequest, context: ServicerContext) -> Iterator[pb.QueryResponse]:
-        request.cypher = allowed(request.cypher)
+        request.cypher = allowed(request.cypher, request.parameters)
+        for unused in set(request.parameters).difference(parameters_in(request.cypher)):  # Kuzu refuses them.
+            del request.parameters[unused]
         # A caller that stops reading would keep its worker for ever. By then, any wait and any query have ended.
         stalled = threading.Timer(2 * self._workers.limits.seconds + 1, context.cancel)
         stalled.start()
