@@ -112,6 +112,8 @@ def test_a_type_is_given_only_where_it_loses_nothing(draft, name, cells, kind):
         ("id,a,b\nA,03/04/2026,25/04/2026\n", {"dates": "day-first"}, {"types": {"a": "date", "b": "date"}}, []),
         ("id;a;b\nA;1.200;7,25\n", {"decimal": ","}, {"types": {"a": "float", "b": "float"}}, []),
         ("id,n\nA,1\nB,2\nC,3x\n", {}, {}, ["'3x' on line 4"]),
+        ("id,n,x\nA,12345678901234567.89,0.10000000000000001\n", {}, {"types": {"x": "float"}}, ["n stays text"]),
+        ("id,n\nA,123456789012345.6\nB,1.5e20\n", {}, {"types": {"n": "float"}}, []),
         ("id,land,n\nA,NA,NA\nB,PT,1\n", {}, {}, ["'NA' is kept as text in land"]),
         ("id\nred\nblue;green\n", {}, {}, []),
         (",id\n0,A\n", {}, {"types": {"column1": "integer"}}, []),

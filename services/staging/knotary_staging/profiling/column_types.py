@@ -125,5 +125,14 @@ class _Typing:
         """How many values are not of the type, and the first."""
         cells, cell = self._table.cells, value(column)
         how = conversion(Column(self._bench, cells, column, kind, self._table.source(), self._neighbours))
+        unfit = f"({how.sql}) is null"
+        if kind == "float":
+            # It must not round. But in a small number, late digits are the noise of a float that was printed in full.
+            exact = self._table.own_type(column).startswith("decimal")
+            unfit += f" or (({exact} or abs({how.sql}) > 1e11) and {_digits(cell)} <> {_digits(f'({how.sql})::text')})"
         return self._bench.row(f"""select count(*), min((_line, {cell})) from {cells.table}
-            where {cell} is not null and ({how.sql}) is null having count(*) > 0""")
+            where {cell} is not null and ({unfit}) having count(*) > 0""")
+
+
+def _digits(number: str) -> str:
+    return f"trim(regexp_replace({number}, '[eE].*|[^0-9]', '', 'g'), '0')"
