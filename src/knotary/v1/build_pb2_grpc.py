@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from knotary.v1 import build_pb2 as knotary_dot_v1_dot_build__pb2
+from knotary.v1 import model_pb2 as knotary_dot_v1_dot_model__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
 GRPC_VERSION = grpc.__version__
@@ -26,7 +27,7 @@ if _version_not_supported:
 
 
 class BuildServiceStub:
-    """Runs builds, one at a time and in the order asked.
+    """Keeps the model, and runs builds, one at a time and in the order asked.
     """
 
     def __init__(self, channel):
@@ -75,10 +76,40 @@ class BuildServiceStub:
                 request_serializer=knotary_dot_v1_dot_build__pb2.GetStatusRequest.SerializeToString,
                 response_deserializer=knotary_dot_v1_dot_build__pb2.GetStatusResponse.FromString,
                 _registered_method=True)
+        self.GetCaller = channel.unary_unary(
+                '/knotary.v1.BuildService/GetCaller',
+                request_serializer=knotary_dot_v1_dot_build__pb2.GetCallerRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_build__pb2.GetCallerResponse.FromString,
+                _registered_method=True)
+        self.DescribeModel = channel.unary_unary(
+                '/knotary.v1.BuildService/DescribeModel',
+                request_serializer=knotary_dot_v1_dot_model__pb2.DescribeModelRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_model__pb2.DescribeModelResponse.FromString,
+                _registered_method=True)
+        self.GetModel = channel.unary_unary(
+                '/knotary.v1.BuildService/GetModel',
+                request_serializer=knotary_dot_v1_dot_model__pb2.GetModelRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_model__pb2.GetModelResponse.FromString,
+                _registered_method=True)
+        self.ValidateModel = channel.unary_unary(
+                '/knotary.v1.BuildService/ValidateModel',
+                request_serializer=knotary_dot_v1_dot_model__pb2.ValidateModelRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_model__pb2.ValidateModelResponse.FromString,
+                _registered_method=True)
+        self.SaveModel = channel.unary_unary(
+                '/knotary.v1.BuildService/SaveModel',
+                request_serializer=knotary_dot_v1_dot_model__pb2.SaveModelRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_model__pb2.SaveModelResponse.FromString,
+                _registered_method=True)
+        self.SaveWorkflow = channel.unary_unary(
+                '/knotary.v1.BuildService/SaveWorkflow',
+                request_serializer=knotary_dot_v1_dot_build__pb2.SaveWorkflowRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_build__pb2.SaveWorkflowResponse.FromString,
+                _registered_method=True)
 
 
 class BuildServiceServicer:
-    """Runs builds, one at a time and in the order asked.
+    """Keeps the model, and runs builds, one at a time and in the order asked.
     """
 
     def StartBuild(self, request, context):
@@ -137,6 +168,48 @@ class BuildServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetCaller(self, request, context):
+        """Says whose token the call carries. Role: reader.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DescribeModel(self, request, context):
+        """Describes the model's entities, imports and relationships. Role: reader.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetModel(self, request, context):
+        """Gives the model's text, which can hold paths, queries and the addresses of databases. Role: builder.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ValidateModel(self, request, context):
+        """Lists the mistakes in a model's text. Role: builder.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SaveModel(self, request, context):
+        """Replaces the model's file in one step, if the text is valid and nobody else has changed the file. Role: builder.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SaveWorkflow(self, request, context):
+        """Adds a workflow to the model's file, and leaves the rest of its text as it is. Role: builder.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_BuildServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -180,6 +253,36 @@ def add_BuildServiceServicer_to_server(servicer, server):
                     request_deserializer=knotary_dot_v1_dot_build__pb2.GetStatusRequest.FromString,
                     response_serializer=knotary_dot_v1_dot_build__pb2.GetStatusResponse.SerializeToString,
             ),
+            'GetCaller': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetCaller,
+                    request_deserializer=knotary_dot_v1_dot_build__pb2.GetCallerRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_build__pb2.GetCallerResponse.SerializeToString,
+            ),
+            'DescribeModel': grpc.unary_unary_rpc_method_handler(
+                    servicer.DescribeModel,
+                    request_deserializer=knotary_dot_v1_dot_model__pb2.DescribeModelRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_model__pb2.DescribeModelResponse.SerializeToString,
+            ),
+            'GetModel': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetModel,
+                    request_deserializer=knotary_dot_v1_dot_model__pb2.GetModelRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_model__pb2.GetModelResponse.SerializeToString,
+            ),
+            'ValidateModel': grpc.unary_unary_rpc_method_handler(
+                    servicer.ValidateModel,
+                    request_deserializer=knotary_dot_v1_dot_model__pb2.ValidateModelRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_model__pb2.ValidateModelResponse.SerializeToString,
+            ),
+            'SaveModel': grpc.unary_unary_rpc_method_handler(
+                    servicer.SaveModel,
+                    request_deserializer=knotary_dot_v1_dot_model__pb2.SaveModelRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_model__pb2.SaveModelResponse.SerializeToString,
+            ),
+            'SaveWorkflow': grpc.unary_unary_rpc_method_handler(
+                    servicer.SaveWorkflow,
+                    request_deserializer=knotary_dot_v1_dot_build__pb2.SaveWorkflowRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_build__pb2.SaveWorkflowResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'knotary.v1.BuildService', rpc_method_handlers)
@@ -189,7 +292,7 @@ def add_BuildServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class BuildService:
-    """Runs builds, one at a time and in the order asked.
+    """Keeps the model, and runs builds, one at a time and in the order asked.
     """
 
     @staticmethod
@@ -398,6 +501,168 @@ class BuildService:
             '/knotary.v1.BuildService/GetStatus',
             knotary_dot_v1_dot_build__pb2.GetStatusRequest.SerializeToString,
             knotary_dot_v1_dot_build__pb2.GetStatusResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetCaller(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.BuildService/GetCaller',
+            knotary_dot_v1_dot_build__pb2.GetCallerRequest.SerializeToString,
+            knotary_dot_v1_dot_build__pb2.GetCallerResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DescribeModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.BuildService/DescribeModel',
+            knotary_dot_v1_dot_model__pb2.DescribeModelRequest.SerializeToString,
+            knotary_dot_v1_dot_model__pb2.DescribeModelResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.BuildService/GetModel',
+            knotary_dot_v1_dot_model__pb2.GetModelRequest.SerializeToString,
+            knotary_dot_v1_dot_model__pb2.GetModelResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ValidateModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.BuildService/ValidateModel',
+            knotary_dot_v1_dot_model__pb2.ValidateModelRequest.SerializeToString,
+            knotary_dot_v1_dot_model__pb2.ValidateModelResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SaveModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.BuildService/SaveModel',
+            knotary_dot_v1_dot_model__pb2.SaveModelRequest.SerializeToString,
+            knotary_dot_v1_dot_model__pb2.SaveModelResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SaveWorkflow(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.BuildService/SaveWorkflow',
+            knotary_dot_v1_dot_build__pb2.SaveWorkflowRequest.SerializeToString,
+            knotary_dot_v1_dot_build__pb2.SaveWorkflowResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from grpc import aio as _aio
 from knotary.v1 import build_pb2 as _build_pb2
+from knotary.v1 import model_pb2 as _model_pb2
 import abc as _abc_1
 import grpc as _grpc
 import sys
@@ -27,7 +28,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class BuildServiceStub:
-    """Runs builds, one at a time and in the order asked."""
+    """Keeps the model, and runs builds, one at a time and in the order asked."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -49,10 +50,22 @@ class BuildServiceStub:
     """Stops or resumes a workflow's schedule. Role: builder."""
     GetStatus: _grpc.UnaryUnaryMultiCallable[_build_pb2.GetStatusRequest, _build_pb2.GetStatusResponse]
     """Describes the latest build. Role: reader."""
+    GetCaller: _grpc.UnaryUnaryMultiCallable[_build_pb2.GetCallerRequest, _build_pb2.GetCallerResponse]
+    """Says whose token the call carries. Role: reader."""
+    DescribeModel: _grpc.UnaryUnaryMultiCallable[_model_pb2.DescribeModelRequest, _model_pb2.DescribeModelResponse]
+    """Describes the model's entities, imports and relationships. Role: reader."""
+    GetModel: _grpc.UnaryUnaryMultiCallable[_model_pb2.GetModelRequest, _model_pb2.GetModelResponse]
+    """Gives the model's text, which can hold paths, queries and the addresses of databases. Role: builder."""
+    ValidateModel: _grpc.UnaryUnaryMultiCallable[_model_pb2.ValidateModelRequest, _model_pb2.ValidateModelResponse]
+    """Lists the mistakes in a model's text. Role: builder."""
+    SaveModel: _grpc.UnaryUnaryMultiCallable[_model_pb2.SaveModelRequest, _model_pb2.SaveModelResponse]
+    """Replaces the model's file in one step, if the text is valid and nobody else has changed the file. Role: builder."""
+    SaveWorkflow: _grpc.UnaryUnaryMultiCallable[_build_pb2.SaveWorkflowRequest, _build_pb2.SaveWorkflowResponse]
+    """Adds a workflow to the model's file, and leaves the rest of its text as it is. Role: builder."""
 
 @_typing.type_check_only
 class BuildServiceAsyncStub(BuildServiceStub):
-    """Runs builds, one at a time and in the order asked."""
+    """Keeps the model, and runs builds, one at a time and in the order asked."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     StartBuild: _aio.UnaryUnaryMultiCallable[_build_pb2.StartBuildRequest, _build_pb2.StartBuildResponse]  # type: ignore[assignment]
@@ -71,9 +84,21 @@ class BuildServiceAsyncStub(BuildServiceStub):
     """Stops or resumes a workflow's schedule. Role: builder."""
     GetStatus: _aio.UnaryUnaryMultiCallable[_build_pb2.GetStatusRequest, _build_pb2.GetStatusResponse]  # type: ignore[assignment]
     """Describes the latest build. Role: reader."""
+    GetCaller: _aio.UnaryUnaryMultiCallable[_build_pb2.GetCallerRequest, _build_pb2.GetCallerResponse]  # type: ignore[assignment]
+    """Says whose token the call carries. Role: reader."""
+    DescribeModel: _aio.UnaryUnaryMultiCallable[_model_pb2.DescribeModelRequest, _model_pb2.DescribeModelResponse]  # type: ignore[assignment]
+    """Describes the model's entities, imports and relationships. Role: reader."""
+    GetModel: _aio.UnaryUnaryMultiCallable[_model_pb2.GetModelRequest, _model_pb2.GetModelResponse]  # type: ignore[assignment]
+    """Gives the model's text, which can hold paths, queries and the addresses of databases. Role: builder."""
+    ValidateModel: _aio.UnaryUnaryMultiCallable[_model_pb2.ValidateModelRequest, _model_pb2.ValidateModelResponse]  # type: ignore[assignment]
+    """Lists the mistakes in a model's text. Role: builder."""
+    SaveModel: _aio.UnaryUnaryMultiCallable[_model_pb2.SaveModelRequest, _model_pb2.SaveModelResponse]  # type: ignore[assignment]
+    """Replaces the model's file in one step, if the text is valid and nobody else has changed the file. Role: builder."""
+    SaveWorkflow: _aio.UnaryUnaryMultiCallable[_build_pb2.SaveWorkflowRequest, _build_pb2.SaveWorkflowResponse]  # type: ignore[assignment]
+    """Adds a workflow to the model's file, and leaves the rest of its text as it is. Role: builder."""
 
 class BuildServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Runs builds, one at a time and in the order asked."""
+    """Keeps the model, and runs builds, one at a time and in the order asked."""
 
     @_abc_1.abstractmethod
     def StartBuild(
@@ -138,5 +163,53 @@ class BuildServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_build_pb2.GetStatusResponse, _abc.Awaitable[_build_pb2.GetStatusResponse]]:
         """Describes the latest build. Role: reader."""
+
+    @_abc_1.abstractmethod
+    def GetCaller(
+        self,
+        request: _build_pb2.GetCallerRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_build_pb2.GetCallerResponse, _abc.Awaitable[_build_pb2.GetCallerResponse]]:
+        """Says whose token the call carries. Role: reader."""
+
+    @_abc_1.abstractmethod
+    def DescribeModel(
+        self,
+        request: _model_pb2.DescribeModelRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_model_pb2.DescribeModelResponse, _abc.Awaitable[_model_pb2.DescribeModelResponse]]:
+        """Describes the model's entities, imports and relationships. Role: reader."""
+
+    @_abc_1.abstractmethod
+    def GetModel(
+        self,
+        request: _model_pb2.GetModelRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_model_pb2.GetModelResponse, _abc.Awaitable[_model_pb2.GetModelResponse]]:
+        """Gives the model's text, which can hold paths, queries and the addresses of databases. Role: builder."""
+
+    @_abc_1.abstractmethod
+    def ValidateModel(
+        self,
+        request: _model_pb2.ValidateModelRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_model_pb2.ValidateModelResponse, _abc.Awaitable[_model_pb2.ValidateModelResponse]]:
+        """Lists the mistakes in a model's text. Role: builder."""
+
+    @_abc_1.abstractmethod
+    def SaveModel(
+        self,
+        request: _model_pb2.SaveModelRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_model_pb2.SaveModelResponse, _abc.Awaitable[_model_pb2.SaveModelResponse]]:
+        """Replaces the model's file in one step, if the text is valid and nobody else has changed the file. Role: builder."""
+
+    @_abc_1.abstractmethod
+    def SaveWorkflow(
+        self,
+        request: _build_pb2.SaveWorkflowRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_build_pb2.SaveWorkflowResponse, _abc.Awaitable[_build_pb2.SaveWorkflowResponse]]:
+        """Adds a workflow to the model's file, and leaves the rest of its text as it is. Role: builder."""
 
 def add_BuildServiceServicer_to_server(servicer: BuildServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -11,6 +11,7 @@ from knotary.settings import Settings
 from knotary.v1 import build_pb2 as pb
 from knotary.v1 import build_pb2_grpc
 from knotary_graph.builder.jobs import Jobs
+from knotary_graph.builder.model_calls import MODEL_ROLES, ModelCalls
 from knotary_graph.builder.states import States
 from knotary_graph.builder.summary import summarise
 from knotary_graph.builder.workflows import Workflows
@@ -22,15 +23,17 @@ def build_api(settings: Settings, ledger: LedgerClient, states: States, jobs: Jo
         build_pb2_grpc.add_BuildServiceServicer_to_server,
         BuildService(settings, ledger, states, jobs, workflows),
         dict.fromkeys(("StartBuild", "CancelJob", "RunWorkflow", "PauseWorkflow"), Role.BUILDER)
-        | dict.fromkeys(("WatchJob", "ListJobs", "ListWorkflows", "GetStatus"), Role.READER),
+        | dict.fromkeys(("WatchJob", "ListJobs", "ListWorkflows", "GetStatus", "GetCaller"), Role.READER)
+        | MODEL_ROLES,
     )
 
 
-class BuildService(build_pb2_grpc.BuildServiceServicer):
+class BuildService(ModelCalls, build_pb2_grpc.BuildServiceServicer):
     def __init__(
         self, settings: Settings, ledger: LedgerClient, states: States, jobs: Jobs, workflows: Workflows
     ) -> None:
-        self._settings, self._ledger, self._states = settings, ledger, states
+        super().__init__(settings)
+        self._ledger, self._states = ledger, states
         self._jobs, self._workflows = jobs, workflows
 
     def StartBuild(self, request: pb.StartBuildRequest, context: grpc.ServicerContext) -> pb.StartBuildResponse:
@@ -66,6 +69,15 @@ class BuildService(build_pb2_grpc.BuildServiceServicer):
     ) -> pb.PauseWorkflowResponse:
         self._workflows.pause(request.name, request.paused)
         return pb.PauseWorkflowResponse()
+
+    def GetCaller(self, request: pb.GetCallerRequest, context: grpc.ServicerContext) -> pb.GetCallerResponse:
+        caller = current_caller.get()
+        return pb.GetCallerResponse(
+            name=caller.name,
+            role=caller.role,
+            may_build=caller.role.allows(Role.BUILDER),
+            workspace=self._settings.workspace,
+        )
 
     def GetStatus(self, request: pb.GetStatusRequest, context: grpc.ServicerContext) -> pb.GetStatusResponse:
         commit = self._ledger.head().commit

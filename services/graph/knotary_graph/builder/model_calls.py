@@ -1,0 +1,139 @@
+"""The calls of BuildService that show and change the model."""
+
+import hashlib
+import re
+import shutil
+import tempfile
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import grpc
+import webencodings
+
+from knotary import durable
+from knotary.errors import BadModelError, BadRequestError, StaleParentError
+from knotary.keys import Role
+from knotary.rpc.server import current_caller
+from knotary.settings import MODEL_FILE, Settings
+from knotary.v1 import model_pb2 as pb
+from knotary.v1.build_pb2 import SaveWorkflowRequest, SaveWorkflowResponse
+
+if TYPE_CHECKING:
+    from knotary.model.model import Model
+
+# The text can hold paths, queries and a database's address, which no reply to a reader has.
+MODEL_ROLES = {"DescribeModel": Role.READER} | dict.fromkeys(
+    ("GetModel", "ValidateModel", "SaveModel", "SaveWorkflow"), Role.BUILDER
+)
+_PLACE = re.compile(rf"^{re.escape(MODEL_FILE)}, line (\d+): ", re.MULTILINE)
+
+
+class ModelCalls:
+    """`knotary.model` is imported on first use: a command that only reads should not wait for it."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._saving = settings, threading.Lock()
+
+    def DescribeModel(
+        self, request: pb.DescribeModelRequest, context: grpc.ServicerContext
+    ) -> pb.DescribeModelResponse:
+        from knotary_graph.builder.model_description import describe
+
+        try:
+            return describe(_parsed(self._content()))
+        except BadModelError:
+            if current_caller.get().role.allows(Role.BUILDER):
+                raise
+            raise BadModelError(f"{MODEL_FILE} has a mistake. A builder can see it, and correct it.") from None
+
+    def GetModel(self, request: pb.GetModelRequest, context: grpc.ServicerContext) -> pb.GetModelResponse:
+        content = self._content()
+        return pb.GetModelResponse(text=_text_of(content), sha256=_hash_of(content))
+
+    def ValidateModel(
+        self, request: pb.ValidateModelRequest, context: grpc.ServicerContext
+    ) -> pb.ValidateModelResponse:
+        response = pb.ValidateModelResponse()
+        try:
+            self._check(request.text)
+        except BadModelError as error:
+            for mistake in str(error).split("\n"):
+                place = _PLACE.match(mistake)
+                response.mistakes.add(line=int(place[1]) if place else 0, message=_PLACE.sub("", mistake))
+        return response
+
+    def SaveModel(self, request: pb.SaveModelRequest, context: grpc.ServicerContext) -> pb.SaveModelResponse:
+        self._check(request.text)
+        with self._saving:
+            return pb.SaveModelResponse(sha256=self._replace(request.replaces_sha256, request.text))
+
+    def SaveWorkflow(self, request: SaveWorkflowRequest, context: grpc.ServicerContext) -> SaveWorkflowResponse:
+        from knotary_graph.builder.workflow_text import with_workflow
+
+        with self._saving:
+            content = self._content()
+            before = _parsed(content).file
+            if request.name in before.workflows:
+                raise BadRequestError(f"There is already a workflow {request.name!r}. Choose another name.")
+            text = with_workflow(_text_of(content), request)
+            try:
+                after = _parsed(text.encode()).file
+            except BadModelError as error:
+                raise BadRequestError(_PLACE.sub("", str(error))) from None  # Those lines are in no file.
+            if after.model_dump(exclude={"workflows": {request.name}}) != before.model_dump():
+                raise BadModelError(
+                    f"That would change more of {MODEL_FILE} than the workflow. Write it there by hand."
+                )
+            self._replace(_hash_of(content), text)
+        return SaveWorkflowResponse()
+
+    def _content(self) -> bytes:
+        from knotary.model.load import read_model_file
+        from knotary.model.yaml_tree import MAX_BYTES
+
+        if len(content := read_model_file(self._settings.project)) > MAX_BYTES:
+            raise BadModelError(f"{MODEL_FILE} is larger than {MAX_BYTES:,} bytes.")
+        return content
+
+    def _check(self, text: str) -> None:
+        from knotary.model.yaml_tree import Mistake
+
+        model, workspace = _parsed(text.encode()), self._settings.workspace
+        if model.file.name != workspace:
+            advice = f"`name` must stay {workspace!r} while that workspace is running."
+            raise model.tree.error([Mistake(("name",), advice)])
+
+    def _replace(self, expected_sha256: str, text: str) -> str:
+        path = (self._settings.project / MODEL_FILE).resolve()  # A link stays a link.
+        ending = "\r\n" if b"\r\n" in self._content() else "\n"
+        content = text.replace("\r\n", "\n").replace("\n", ending).encode()
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as aside:
+            draft = Path(aside, MODEL_FILE)
+            draft.write_bytes(content)
+            shutil.copymode(path, draft)
+            if _hash_of(self._content()) != expected_sha256:
+                raise StaleParentError(
+                    f"Someone else has changed {MODEL_FILE} since you opened it, so nothing was saved."
+                    " Copy your changes, and open it again."
+                )
+            durable.publish(draft, path, replace=True)
+        return _hash_of(content)
+
+
+def _parsed(content: bytes) -> "Model":
+    from knotary.model.load import parse_model
+
+    return parse_model(content)
+
+
+def _text_of(content: bytes) -> str:
+    try:
+        text: str = webencodings.decode(content, "utf-8", errors="strict")[0]
+    except UnicodeDecodeError:
+        raise BadModelError(f"{MODEL_FILE} is not UTF-8. Save it so.") from None
+    return text.replace("\r\n", "\n")
+
+
+def _hash_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
