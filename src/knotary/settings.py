@@ -12,8 +12,16 @@ MODEL_FILE = "knotary.yaml"
 DATA_FOLDER = "knotary-data"
 SERVICES = ("ledger", "staging", "extraction", "graph")
 # The services that speak HTTP in front of the others, and the name of each one's address. No command needs them.
-FRONTS = {"gateway": "http"}
-DEFAULT_PORTS = {"graph": 7410, "ledger": 7411, "staging": 7412, "extraction": 7413, "nats": 7414, "http": 7415}
+FRONTS = {"gateway": "http", "console": "console"}
+DEFAULT_PORTS = {
+    "graph": 7410,
+    "ledger": 7411,
+    "staging": 7412,
+    "extraction": 7413,
+    "nats": 7414,
+    "http": 7415,
+    "console": 7416,
+}
 
 
 @dataclass(frozen=True)

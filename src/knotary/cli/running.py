@@ -15,11 +15,13 @@ import click
 from knotary.cli.options import with_target
 from knotary.cli.session import Session, Target, checked_workspace, connect, running
 from knotary.cli.terminal import say
-from knotary.errors import BadSetupError
-from knotary.keys import ADMIN, Keys
+from knotary.errors import BadSetupError, NotFoundError
+from knotary.keys import ADMIN, Keys, Role
 from knotary.runner.folder import Folder, keep_open_across_exec
 from knotary.runner.stack import Stack, command_of
 from knotary.settings import FRONTS, SERVICES, Settings, shown_address
+
+_LINK_TOKEN = "sign-in-link"
 
 port_option = click.option(
     "--port", type=click.IntRange(1, 65535), metavar="PORT", help="The graph service's port; by default, any free one."
@@ -41,15 +43,33 @@ def shared_services(project: Path, port: int | None, fronts: Collection[str] = (
         yield stack, Session(stack.settings.addresses, Keys(stack.settings.keys).token(ADMIN), lasting=True)
 
 
+@contextmanager
+def sign_in_link(settings: Settings) -> Iterator[str]:
+    """What is printed may be kept. So its token is not the admin's, and ends with this run of the services."""
+    keys = Keys(settings.keys)
+
+    def revoke() -> None:
+        with suppress(NotFoundError):
+            keys.revoke(_LINK_TOKEN)
+
+    revoke()  # That of a run which was killed.
+    try:
+        token = keys.issue(_LINK_TOKEN, Role.BUILDER)
+        yield f"{shown_address('console', settings.addresses['console'])}/#token={token}"
+    finally:
+        revoke()
+
+
 def serve_until_stopped(stack: Stack) -> None:
     settings = stack.settings
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt), sign_in_link(settings) as link:
         say(f"Serving {settings.workspace}. Ctrl-C stops it.")
         for name in ("graph", "ledger", *FRONTS.values()):
             say(f"  {name:<8}{shown_address(name, settings.addresses[name])}")
         say(f"  token   {os.path.relpath(settings.keys / f'{ADMIN}.token')}")
         say(f"  logs    {os.path.relpath(settings.data / 'logs')}")
+        say(f"Sign in to the console with this link, which is good until Knotary stops:\n  {link}")
         while True:
             stack.check_alive()
             time.sleep(0.2)

@@ -1,0 +1,1 @@
+"""Cards, and the builds that they order."""

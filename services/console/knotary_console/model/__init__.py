@@ -1,0 +1,1 @@
+"""The model: its canvas, its entities and its text."""

@@ -1,0 +1,44 @@
+"""Values, times and counts as the console writes them."""
+
+import json
+from collections.abc import Iterable
+
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from knotary.plain import plain
+from knotary.v1.trace_pb2 import Origin
+from knotary.v1.value_pb2 import Value
+from knotary.values import from_value
+
+NOTHING = "—"
+
+
+def value_text(value: Value) -> str:
+    """For a part of a key, the server reads this text back as the same value."""
+    if value.HasField("decimal"):
+        return value.decimal
+    item = plain(from_value(value))
+    if item is None:
+        return NOTHING
+    return item if isinstance(item, str) else json.dumps(item, ensure_ascii=False)
+
+
+def key_text(key: Iterable[Value]) -> str:
+    return ", ".join(map(value_text, key))
+
+
+def time_text(moment: Timestamp) -> str:
+    return f"{moment.ToDatetime():%Y-%m-%d %H:%M:%S} UTC" if moment.seconds else NOTHING
+
+
+def origin_text(origin: Origin) -> str:
+    line = f", line {origin.line}" if origin.line else ""
+    return f"{origin.file or origin.source}{line} · record {origin.record}"
+
+
+def counted(count: int, one: str, several: str = "") -> str:
+    return f"{count:,} {one if count == 1 else several or one + 's'}"
+
+
+def shortened(words: str, most: int) -> str:
+    return words if len(words) <= most else f"{words[:most]}…"
