@@ -22,7 +22,7 @@ def show_diff(diff: GraphDiff, if_none: str) -> None:
         for what, tables in (("nodes", diff.nodes), ("edges", diff.edges)):
             for one in tables:
                 with (
-                    ui.expansion().classes("difference").props("dense") as row,
+                    ui.expansion(one.name).classes("difference").props("dense") as row,
                     row.add_slot("header"),
                     box("line grow"),
                 ):

@@ -49,7 +49,7 @@ def _plot(history: Sequence[SnapshotInfo]) -> None:
     options = {
         "animation": False,
         "color": list(_SERIES.values()),
-        "grid": {"left": 8, "right": 8, "top": 32, "bottom": 8},
+        "grid": {"left": 8, "right": 8, "top": 32, "bottom": 26},
         "legend": {"top": 0, "right": 0, "textStyle": {"color": _INK}},
         "tooltip": {"trigger": "axis", "renderMode": "richText"},
         "xAxis": axis | {"type": "category", "data": [f"#{one.snapshot}" for one in history]},

@@ -3,7 +3,7 @@
 const ROUNDS = 120;
 const GOLDEN_ANGLE = 2.399963;
 
-// `sizes` is a [width, height] for each node, `links` are [from, to, length], and `known` has earlier places.
+// `sizes` is a [width, height] for each node, `links` are [from, to, length, width of the label], and `known` has earlier places.
 // `aspect` is the width of the page over its height.
 export function layOut(sizes, links, known, aspect) {
   const distances = shortestDistances(sizes.length, links);
@@ -16,7 +16,9 @@ export function layOut(sizes, links, known, aspect) {
   for (let round = 0; round < ROUNDS; round++) relax(places, distances);
   if (!known.some(Boolean)) layFlat(places);
   fill(places, aspect);
-  for (let round = 0; round < ROUNDS && separate(places, sizes); round++);
+  const labels = sizes.map(() => []);
+  for (const [a, b, , width] of links) labels[a][b] = labels[b][a] = Math.max(labels[a][b] ?? 0, width);
+  for (let round = 0; round < ROUNDS && separate(places, sizes, labels); round++);
   return places;
 }
 
@@ -64,11 +66,13 @@ function fill(places, aspect) {
   for (const place of places) place[wider > 1 ? 0 : 1] *= Math.min(Math.max(wider, 1 / wider), 1.35);
 }
 
-function separate(places, sizes) {
+function separate(places, sizes, labels) {
   let moved = false;
   for (let a = 0; a < places.length; a++) {
     for (let b = 0; b < a; b++) {
-      const overlap = (axis) => (sizes[a][axis] + sizes[b][axis]) / 2 - Math.abs(places[a][axis] - places[b][axis]);
+      const between = labels[a][b] ? [labels[a][b], 24] : [0, 0];
+      const overlap = (axis) =>
+        (sizes[a][axis] + sizes[b][axis]) / 2 + between[axis] - Math.abs(places[a][axis] - places[b][axis]);
       if (overlap(0) <= 0 || overlap(1) <= 0) continue;
       const axis = overlap(0) < overlap(1) ? 0 : 1;
       const push = (overlap(axis) / 2 + 1) * (places[a][axis] < places[b][axis] ? -1 : 1);

@@ -79,13 +79,13 @@ export default {
     arrange() {
       const index = new Map(this.nodes.map((node, n) => [node.id, n]));
       const degrees = this.nodes.map(() => 0);
-      const links = this.edges.map((edge) => [index.get(edge.start), index.get(edge.end), edge.faint]);
+      const links = this.edges.map((edge) => [index.get(edge.start), index.get(edge.end), edge]);
       for (const [a, b] of links) degrees[a]++, degrees[b]++;
       const length = (a, b, faint) =>
         this.shape === "box" ? (faint ? 270 : 205) : 85 + 19 * Math.sqrt(Math.max(degrees[a], degrees[b]));
       const placed = layOut(
         this.nodes.map(this.sizeOf),
-        links.map(([a, b, faint]) => [a, b, length(a, b, faint)]),
+        links.map(([a, b, { faint, label }]) => [a, b, length(a, b, faint), faint ? 0 : label.length * 7]),
         this.nodes.map((node) => this.places.get(node.id)),
         this.width / this.height || 1.15,
       );

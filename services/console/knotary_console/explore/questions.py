@@ -47,7 +47,7 @@ def ground_tab(reading: Reading, on_choice: Callable[[NodeId], None]) -> None:
         with box("choices"):
             for one in found.entities:
                 reading.offer(NodeId.of(one.entity, one.key), one.name, on_choice)
-        titled("h3", "Text for the model" + (", cut to its budget" if found.truncated else ""))
+        titled("h3", "Grounding text" + (", cut to its budget" if found.truncated else ""))
         text(found.text, "code verbatim")
         if found.passages:
             titled("h3", "Passages")

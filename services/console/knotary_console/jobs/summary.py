@@ -40,7 +40,7 @@ async def show_summary(api: Api, job: Job) -> None:
             Region().show(partial(_show_rejects, api, summary.build))
         _offer_unmatched(api, summary)
     titled("h3", "Totals")
-    with box("halves"):
+    with box("halves apart"):
         rows = ([one.name, one.staged, NOTHING if one.link else one.nodes] for one in summary.entities)
         table(["Entity", "Staged", "Nodes"], rows)
         table(["Relationship", "Edges"], ([one.name, one.edges] for one in summary.relationships))

@@ -5,6 +5,7 @@ import re
 import shutil
 import tempfile
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -100,7 +101,10 @@ class ModelCalls:
         from knotary.model.yaml_tree import Mistake
 
         model, workspace = _parsed(text.encode()), self._settings.workspace
-        if model.file.name != workspace:
+        names = {workspace}
+        with suppress(BadModelError):
+            names.add(_parsed(self._content()).file.name)  # An operator may run it under another.
+        if model.file.name not in names:
             advice = f"`name` must stay {workspace!r} while that workspace is running."
             raise model.tree.error([Mistake(("name",), advice)])
 
