@@ -66,6 +66,22 @@ def test_a_reader_is_not_shown_the_text_of_a_mistake(running, builds, path):
         assert ("hunter2" in raised.value.details()) == shown
 
 
+def test_only_an_admin_may_point_a_password_at_a_new_host(running, builds, path):
+    def save(stub, host):
+        source = f"erp: {{url: 'postgresql://u:${{KNOTARY_SOURCE_PASSWORD}}@{host}/erp', table: t}}, "
+        text = DEPOTS.replace("{depots:", "{" + source + "depots:")
+        with calling("graph"):
+            stub.SaveModel(pb.SaveModelRequest(text=text, replaces_sha256=stub.GetModel(pb.GetModelRequest()).sha256))
+
+    token = Keys(running.data / "keys").issue("editor", Role.BUILDER)
+    builder = BuildServiceStub(open_channel(running.session.addresses["graph"], token))
+    save(builds, "ours.example")
+    save(builder, "ours.example")
+    with pytest.raises(BadModelError, match="only an admin"):
+        save(builder, "theirs.example")
+    assert "ours.example" in path.read_text()
+
+
 def test_mistakes_come_with_their_lines(builds):
     def mistakes(text):
         return [(one.line, one.message) for one in builds.ValidateModel(pb.ValidateModelRequest(text=text)).mistakes]

@@ -197,7 +197,8 @@ class BuildServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def SaveModel(self, request, context):
-        """Replaces the model's file in one step, if the text is valid and nobody else has changed the file. Role: builder.
+        """Replaces the model's file in one step, if the text is valid and nobody else has changed the file. Only an admin
+        may add a database's URL. Role: builder.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -59,7 +59,9 @@ class BuildServiceStub:
     ValidateModel: _grpc.UnaryUnaryMultiCallable[_model_pb2.ValidateModelRequest, _model_pb2.ValidateModelResponse]
     """Lists the mistakes in a model's text. Role: builder."""
     SaveModel: _grpc.UnaryUnaryMultiCallable[_model_pb2.SaveModelRequest, _model_pb2.SaveModelResponse]
-    """Replaces the model's file in one step, if the text is valid and nobody else has changed the file. Role: builder."""
+    """Replaces the model's file in one step, if the text is valid and nobody else has changed the file. Only an admin
+    may add a database's URL. Role: builder.
+    """
     SaveWorkflow: _grpc.UnaryUnaryMultiCallable[_build_pb2.SaveWorkflowRequest, _build_pb2.SaveWorkflowResponse]
     """Adds a workflow to the model's file, and leaves the rest of its text as it is. Role: builder."""
 
@@ -93,7 +95,9 @@ class BuildServiceAsyncStub(BuildServiceStub):
     ValidateModel: _aio.UnaryUnaryMultiCallable[_model_pb2.ValidateModelRequest, _model_pb2.ValidateModelResponse]  # type: ignore[assignment]
     """Lists the mistakes in a model's text. Role: builder."""
     SaveModel: _aio.UnaryUnaryMultiCallable[_model_pb2.SaveModelRequest, _model_pb2.SaveModelResponse]  # type: ignore[assignment]
-    """Replaces the model's file in one step, if the text is valid and nobody else has changed the file. Role: builder."""
+    """Replaces the model's file in one step, if the text is valid and nobody else has changed the file. Only an admin
+    may add a database's URL. Role: builder.
+    """
     SaveWorkflow: _aio.UnaryUnaryMultiCallable[_build_pb2.SaveWorkflowRequest, _build_pb2.SaveWorkflowResponse]  # type: ignore[assignment]
     """Adds a workflow to the model's file, and leaves the rest of its text as it is. Role: builder."""
 
@@ -202,7 +206,9 @@ class BuildServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _model_pb2.SaveModelRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_model_pb2.SaveModelResponse, _abc.Awaitable[_model_pb2.SaveModelResponse]]:
-        """Replaces the model's file in one step, if the text is valid and nobody else has changed the file. Role: builder."""
+        """Replaces the model's file in one step, if the text is valid and nobody else has changed the file. Only an admin
+        may add a database's URL. Role: builder.
+        """
 
     @_abc_1.abstractmethod
     def SaveWorkflow(

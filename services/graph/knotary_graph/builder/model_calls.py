@@ -100,13 +100,21 @@ class ModelCalls:
     def _check(self, text: str) -> None:
         from knotary.model.yaml_tree import Mistake
 
-        model, workspace = _parsed(text.encode()), self._settings.workspace
-        names = {workspace}
+        model, workspace, mistakes = _parsed(text.encode()), self._settings.workspace, []
+        names, urls = {workspace}, set[str | None]()
         with suppress(BadModelError):
-            names.add(_parsed(self._content()).file.name)  # An operator may run it under another.
+            current = _parsed(self._content()).file
+            names.add(current.name)  # An operator may run it under another.
+            urls = {source.url for source in current.sources.values()}
         if model.file.name not in names:
-            advice = f"`name` must stay {workspace!r} while that workspace is running."
-            raise model.tree.error([Mistake(("name",), advice)])
+            mistakes.append(Mistake(("name",), f"`name` must stay {workspace!r} while that workspace is running."))
+        # A new URL could send the operator's passwords, which it names as variables, to any host.
+        for name, source in model.file.sources.items():
+            if source.url and source.url not in urls and not current_caller.get().role.allows(Role.ADMIN):
+                advice = "only an admin may give a database's `url`. Sign in as one, or edit the file itself."
+                mistakes.append(Mistake(("sources", name, "url"), advice))
+        if mistakes:
+            raise model.tree.error(mistakes)
 
     def _replace(self, expected_sha256: str, text: str) -> str:
         path = (self._settings.project / MODEL_FILE).resolve()  # A link stays a link.
