@@ -25,8 +25,8 @@ class Site:
     """A page of another site can make a browser call loopback, under that site's own name or with its Origin."""
 
     def __init__(self, service: str, address: str) -> None:
-        names = [Address.parse(address).host, *os.environ.get("KNOTARY_HTTP_HOSTS", "").split(",")]
-        self._service, self._hosts = service, {name.strip().lower() for name in names}
+        names = [Address.parse(address).host, *os.environ.get("KNOTARY_HTTP_HOSTS", "").replace(",", " ").split()]
+        self._service, self._hosts = service, {name.lower() for name in names}
 
     def check(self, headers: Headers) -> None:
         written = headers.get("host", "").lower()

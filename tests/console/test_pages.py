@@ -115,6 +115,7 @@ def test_other_sites_are_refused(served):
         own = http.get("/", headers={"origin": served.url})
         assert (own.status_code, own.cookies) == (200, {})
         assert "default-src 'self'" in own.headers["content-security-policy"]
+        assert http.get(f"/%23token={served.link_token}").status_code == 404  # The fixture then reads the log.
         for foreign in ({"host": "other.example"}, {"origin": "http://other.example"}, {"origin": "null"}):
             assert http.get("/", headers=foreign).status_code == 403
     socket = served.url.replace("http", "ws") + "/_nicegui_ws/socket.io/?EIO=4&transport=websocket"

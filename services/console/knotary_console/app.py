@@ -5,9 +5,9 @@ from pathlib import Path
 
 from fastapi import FastAPI
 from nicegui import app, ui
+from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp
 
-from knotary.errors import KnotaryError
 from knotary.settings import Settings
 from knotary.web import Site
 from knotary_console.building.page import build_page
@@ -18,6 +18,7 @@ from knotary_console.jobs.page import queue_page
 from knotary_console.model.editor import editor_page
 from knotary_console.model.page import model_page
 from knotary_console.snapshots import snapshots_page
+from knotary_console.widgets import log_fault
 from knotary_console.workflows import workflows_page
 
 _ASSETS = Path(__file__).with_name("assets")
@@ -47,7 +48,9 @@ def console(settings: Settings) -> ASGIApp:
         field.default_props("outlined dense")
     ui.select.default_props("options-dense")
     ui.checkbox.default_props("dense")
-    logging.getLogger("nicegui").addFilter(_is_fault)
+    logging.getLogger("nicegui").disabled = True  # It writes addresses, and those hold prompts and queries.
+    app.on_exception(log_fault)
+    app.add_exception_handler(404, lambda _request, _error: PlainTextResponse("The console has no such page.", 404))
 
     site = FastAPI(openapi_url=None)
     ui.run_with(
@@ -63,8 +66,3 @@ def console(settings: Settings) -> ASGIApp:
         show_welcome_message=False,
     )
     return Guard(site, Site("console", settings.addresses["console"]))
-
-
-def _is_fault(record: logging.LogRecord) -> bool:
-    """A service's refusal is shown to the user, and is no matter for the log."""
-    return not isinstance(record.msg, KnotaryError)

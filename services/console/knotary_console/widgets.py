@@ -103,6 +103,12 @@ def problem(message: str) -> None:
     text(message, "notice bad").props("role=alert")
 
 
+def log_fault(error: Exception) -> None:
+    """A service's refusal is for the user, and no matter for the log."""
+    if not isinstance(error, KnotaryError):
+        log.error("page failed", exc_info=error)
+
+
 def empty(icon: str, title: str, advice: str = "") -> ui.element:
     with box("empty") as made:
         ui.icon(icon)
@@ -158,8 +164,7 @@ class Region(ui.element):
             except NoSnapshotError:
                 empty("o_hub", "There is no graph yet", "The first build makes it.")
             except Exception as error:
-                if not isinstance(error, KnotaryError):
-                    log.exception("page failed")
+                log_fault(error)
                 problem(str(explain(error)))
         self.classes(remove="loading").props(remove="aria-busy")
 

@@ -23,7 +23,7 @@ export default {
       <g v-for="node in nodes" :key="node.id" ${pickable} :transform="'translate(' + places.get(node.id) + ')'"
         @pointerdown.stop="drag($event, (dx, dy) => move(node.id, dx, dy))"
         @pointerenter="pointed = node.id" @pointerleave="pointed = null"
-        @focus="pointed = node.id" @blur="pointed = null">
+        @focus="focused(node.id)" @blur="pointed = null">
         <title>{{ node.label }} · {{ node.detail }}</title>
         <template v-if="shape === 'box'">
           <rect class="outline" :x="-widthOf(node) / 2" y="-25" :width="widthOf(node)" height="${BOX_HEIGHT}" rx="9" />
@@ -40,7 +40,7 @@ export default {
         </template>
       </g>
     </g>`),
-  data: () => ({ places: new Map(), pointed: null, margin: 20, closest: 1.1 }),
+  data: () => ({ places: new Map(), pointed: null, margin: 30, closest: 1.1 }),
   computed: {
     // The server sends every prop again when one changes, and a new selection must not move anything.
     outline() {
@@ -95,6 +95,11 @@ export default {
     move(id, dx, dy) {
       const [x, y] = this.places.get(id);
       this.places.set(id, [x + dx / this.scale, y + dy / this.scale]);
+    },
+    focused(id) {
+      const [x, y] = this.places.get(id), left = this.x + x * this.scale, top = this.y + y * this.scale;
+      if (left < 0 || left > this.width || top < 0 || top > this.height) this.centre(x, y);
+      this.pointed = id;
     },
     reveal(id) {
       this.scale = Math.max(this.scale, 0.8);

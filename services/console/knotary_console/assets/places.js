@@ -35,8 +35,11 @@ export default {
       :transform="'translate(' + across(node.lon) + ' ' + down(node.lat) + ')'">
       <title>{{ node.label }} · {{ node.detail }} · {{ node.lat }}, {{ node.lon }}</title>
       <circle class="ring" r="10" /><circle class="mark" r="6" />
-      <text v-if="labelled.has(node.id)" class="tag beside" x="13" y="4">{{ shortened(node.label) }}</text>
-    </g>`),
+      <text v-if="labelled.has(node.id) && !selected.includes(node.id)" class="tag beside" x="13" y="4">{{ shortened(node.label) }}</text>
+    </g>
+    <text v-for="node in chosen" class="tag" :x="across(node.lon) + 13" :y="down(node.lat) + 4">
+      {{ shortened(node.label) }}
+    </text>`),
   data: () => ({ margin: 110, closest: 20000 }),
   computed: {
     outline() {
@@ -64,9 +67,12 @@ export default {
       const label = metres < 1000 ? `${metres} m` : `${metres / 1000} km`;
       return { label, pixels: (metres / METRES_PER_DEGREE) * this.scale };
     },
+    chosen() {
+      return this.nodes.filter((node) => this.selected.includes(node.id));
+    },
     // The selected node, and those whose labels have room at this zoom.
     labelled() {
-      const chosen = this.nodes.filter((node) => this.selected.includes(node.id));
+      const chosen = [...this.chosen];
       const collide = (a, b) =>
         Math.abs(a.lat - b.lat) * this.scale < 14 && Math.abs(a.lon - b.lon) * this.scale * this.narrowing < 150;
       const covers = (a, b) => b.lon > a.lon && collide(a, b);

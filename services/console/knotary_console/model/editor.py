@@ -52,8 +52,9 @@ class _Editor:
         request = ValidateModelRequest(text=self._code.value)
         mistakes = (await self._api.call(self._api.builds.ValidateModel, request)).mistakes
         placed = {one.line: one.message for one in mistakes if one.line}
-        self._code.decorations = [{"kind": "line", "line": line, "class": "mistaken"} for line in placed]
-        self._code.line_tooltips = placed
+        # Setting its properties would send the editor its text again, and undo what was typed meanwhile.
+        self._code.run_method("setDecorations", [{"kind": "line", "line": n, "class": "mistaken"} for n in placed])
+        self._code.run_method("setLineTooltips", placed)
         self._save_button.set_enabled(not mistakes and request.text != self._saved.text)
         if not mistakes:
             text("None. The model is valid.", "notice good")
