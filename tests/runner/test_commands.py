@@ -107,7 +107,7 @@ def test_up_shares_its_services_on_loopback_and_logs_the_job(p):
 
 def test_services_served_one_by_one_make_a_workspace(p):
     p.depots()
-    names = ["graph", "staging", "extraction", "ledger", "nats"]
+    names = ["console", "graph", "staging", "extraction", "ledger", "nats"]
     holders = {name: socket.create_server(("127.0.0.1", 0)) for name in names}
     env = {f"KNOTARY_{name.upper()}_ADDRESS": f"127.0.0.1:{held.getsockname()[1]}" for name, held in holders.items()}
     for held in holders.values():
@@ -117,6 +117,7 @@ def test_services_served_one_by_one_make_a_workspace(p):
         for service in services[:-1]:
             assert any('"serving"' in line for line in service.stderr)
         assert p.json("build")["edges"] == {"BASED_AT": 2, "DRIVES": 1}
+        assert "Knotary" in httpx2.get(p.json("status")["endpoints"]["console"], trust_env=False, timeout=60).text
         assert "already running" in p.cli("serve", "ledger", status=1, env=env)
     finally:
         for service in services:
