@@ -21,6 +21,8 @@ demo: $(READY) ## Build the example firm; in a terminal, serve it until Ctrl-C
 	@if [ -t 0 ]; then $(BIN)/knotary demo; else $(BIN)/knotary demo --no-serve; fi
 
 test: $(READY) ## Run the tests
+	@# The tests start hundreds of processes, each of which would compile these where Python may not cache them.
+	@$(BIN)/python -m compileall -q src services
 	$(BIN)/pytest --numprocesses 2
 
 lint: $(READY) check-stubs ## Run ruff, mypy, import-linter and buf

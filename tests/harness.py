@@ -17,7 +17,7 @@ from knotary.cli.reading import run_query
 from knotary.cli.running import shared_services
 from knotary.cli.summary import summary_json
 from knotary.errors import KnotaryError
-from knotary.settings import FRONTS, shown_address
+from knotary.settings import shown_address
 from knotary.state import load_state
 from knotary.store import Store
 from knotary.v1.build_pb2 import BuildOrder, Card
@@ -151,7 +151,7 @@ class Served(Project):
     @property
     def session(self):
         if self._session is None:
-            self.stack, self._session = self._exit.enter_context(shared_services(self.folder, None, FRONTS))
+            self.stack, self._session = self._exit.enter_context(shared_services(self.folder, None, ["gateway"]))
         return self._session
 
     @property

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from knotary import durable
 from knotary.errors import BadRequestError, BadSetupError, BadTokenError, NotFoundError, quoted, suggest
-from knotary.settings import FRONTS, SERVICES
+from knotary.settings import SERVICES
 
 ADMIN = "admin"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._@-]{0,63}")
@@ -31,8 +31,8 @@ class Role(enum.StrEnum):
         return needed in (self, Role.READER) or self in (Role.ADMIN, Role.SERVICE)
 
 
-# What faces the network may only read with its own token.
-_OWN = {ADMIN: Role.ADMIN} | dict.fromkeys(SERVICES, Role.SERVICE) | dict.fromkeys(FRONTS, Role.READER)
+# The gateway faces the network, so its own token may only read. The console has none: it sends its user's.
+_OWN = {ADMIN: Role.ADMIN} | dict.fromkeys(SERVICES, Role.SERVICE) | {"gateway": Role.READER}
 
 
 @dataclass(frozen=True)

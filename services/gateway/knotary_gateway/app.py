@@ -16,7 +16,7 @@ from knotary.client.awaiting import AsyncClient
 from knotary.errors import KnotaryError
 from knotary.ledger.client import LedgerClient
 from knotary.process import Process
-from knotary.rpc.addresses import Address
+from knotary.web import Site
 from knotary_gateway.content_routes import content_routes
 from knotary_gateway.failures import failure_response
 from knotary_gateway.guard import Guard
@@ -51,8 +51,8 @@ def gateway(process: Process) -> ASGIApp:
     for kind in (KnotaryError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, lambda _request, error: failure_response(error))
 
-    hosts = [Address.parse(process.address).host, *_listed("KNOTARY_HTTP_HOSTS")]
-    return Guard(app, process.keys, hosts, workspace if workspace in _listed("KNOTARY_OPEN_READS") else None)
+    site = Site("gateway", process.address)
+    return Guard(app, process.keys, site, workspace if workspace in _listed("KNOTARY_OPEN_READS") else None)
 
 
 def _listed(variable: str) -> list[str]:

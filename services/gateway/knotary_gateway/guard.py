@@ -3,9 +3,6 @@
 It also ends the work of a caller that has hung up.
 """
 
-import re
-from collections.abc import Iterable
-
 import anyio
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
@@ -14,20 +11,19 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from knotary.errors import BadTokenError
 from knotary.keys import Keys
-from knotary.rpc.addresses import is_loopback
+from knotary.web import Site
 from knotary_gateway.content_routes import HEALTH_PATH, OPEN_PATHS
 from knotary_gateway.failures import failure_response
 
 MAX_BODY_BYTES = 4 * 2**20
 
-_HOST = re.compile(r"([a-z0-9._-]+|\[[0-9a-f:.]+\])(?::[0-9]+)?")
 _REPLY_HEADERS = {"x-content-type-options": "nosniff", "cache-control": "no-store"}
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, keys: Keys, hosts: Iterable[str], open_workspace: str | None) -> None:
+    def __init__(self, app: ASGIApp, keys: Keys, site: Site, open_workspace: str | None) -> None:
         self._app, self._keys, self._open_workspace = app, keys, open_workspace
-        self._hosts = {host.lower() for host in hosts}
+        self._site = site
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -35,7 +31,7 @@ class Guard:
             return
         request = Request(scope, receive)
         try:
-            self._check_site(request)
+            self._site.check(request.headers)
             request.state.admitted = self._admit(request)
             body = await _body_of(request)
         except (HTTPException, BadTokenError) as refusal:
@@ -44,16 +40,6 @@ class Guard:
             return
         else:
             await self._run(scope, body, receive, send)
-
-    def _check_site(self, request: Request) -> None:
-        """A page of another site can make a browser call loopback, under that site's own name or with its Origin."""
-        written = request.headers.get("host", "").lower()
-        host = _HOST.fullmatch(written)
-        if not (host and (is_loopback(host[1]) or host[1] in self._hosts)):
-            raise HTTPException(403, "This gateway does not go by that Host. KNOTARY_HTTP_HOSTS lists its names.")
-        origin = request.headers.get("origin")
-        if origin is not None and origin.lower() not in (f"http://{written}", f"https://{written}"):
-            raise HTTPException(403, "Pages of another Origin may not call this gateway.")
 
     def _admit(self, request: Request) -> bool:
         """Whether the caller may read. One who may not gets no further, unless it is a probe."""

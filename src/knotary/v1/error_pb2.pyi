@@ -44,7 +44,7 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     ERROR_REASON_REQUEST_ID_REUSED: _ErrorReason.ValueType  # 9
     """The request id was used before, for something else. ALREADY_EXISTS."""
     ERROR_REASON_STALE_PARENT: _ErrorReason.ValueType  # 10
-    """Another build committed first. ABORTED."""
+    """Another build committed first, or someone else changed the model first. ABORTED."""
     ERROR_REASON_LIMIT: _ErrorReason.ValueType  # 11
     """A limit of size, time or memory was passed. RESOURCE_EXHAUSTED."""
     ERROR_REASON_DAMAGED: _ErrorReason.ValueType  # 12
@@ -84,7 +84,7 @@ ERROR_REASON_WRONG_ROLE: ErrorReason.ValueType  # 8
 ERROR_REASON_REQUEST_ID_REUSED: ErrorReason.ValueType  # 9
 """The request id was used before, for something else. ALREADY_EXISTS."""
 ERROR_REASON_STALE_PARENT: ErrorReason.ValueType  # 10
-"""Another build committed first. ABORTED."""
+"""Another build committed first, or someone else changed the model first. ABORTED."""
 ERROR_REASON_LIMIT: ErrorReason.ValueType  # 11
 """A limit of size, time or memory was passed. RESOURCE_EXHAUSTED."""
 ERROR_REASON_DAMAGED: ErrorReason.ValueType  # 12
