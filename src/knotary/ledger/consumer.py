@@ -26,6 +26,8 @@ def read_message(bus: Bus, stream: str, sequence: int) -> RawStreamMsg:
 class Consumer:
     def __init__(self, bus: Bus, ledger: LedgerClient, archive: Archive) -> None:
         self._bus, self._ledger, self._archive = bus, ledger, archive
+        # Thousands of records may share a message, and the next one that is asked for is often among them.
+        self._last: list[Entry] = []
 
     def read(self, first: int, last: int) -> Iterator[Entry]:
         repaired_at = None
@@ -55,6 +57,11 @@ class Consumer:
         return b"".join(self.pieces(entry))
 
     def _read_stream(self, first: int, last: int) -> Iterator[Entry]:
+        if (entries := self._last) and 0 <= (offset := first - entries[0].envelope.index) < len(entries):
+            yield from entries[offset : offset + last - first + 1]
+            first = entries[-1].envelope.index + 1
+        if first > last:
+            return
         place = self._ledger.locate(first)
         sequence = place.sequence
         while first <= last:
@@ -62,5 +69,6 @@ class Consumer:
             offset = first - entries[0].envelope.index
             if not 0 <= offset < len(entries):
                 raise DamagedError(f"Record {first} is missing from the stream {place.stream}.")
+            self._last = entries
             yield from entries[offset : offset + last - first + 1]
             first, sequence = entries[-1].envelope.index + 1, sequence + 1
