@@ -71,11 +71,8 @@ def test_old_builds_are_collected_but_never_under_a_reader_and_a_rollback_replay
     assert run_query(p.session, "MATCH (t:T) RETURN t.v", snapshot=2)[1] == [["2"]]
 
     build(4)
-    assert [len(list(p.data.glob(f"{part}/*"))) for part in ("cache/graphs", "state/builds", "state/tables")] == [
-        2,
-        2,
-        2,
-    ]
+    stored = [len(list(p.data.glob(f"{part}/*"))) for part in ("cache/graphs", "state/builds", "state/tables")]
+    assert stored == [2, 2, 2 + 3]  # Three tables hold the values that were replaced.
     with pytest.raises(NotFoundError, match="no longer kept"):
         run_query(p.session, "RETURN 1", snapshot=1)
     assert [one["kept"] for one in p.json("snapshots")] == [False, False, True, True]
@@ -83,3 +80,26 @@ def test_old_builds_are_collected_but_never_under_a_reader_and_a_rollback_replay
     assert (back["snapshot"], back["digest"], p.one("MATCH (t:T) RETURN t.v")) == (5, first["digest"], "1")
     assert "t.csv" in back["notes"][0]
     assert "knotary retract" in back["notes"][0]
+    assert p.order(rollback=2)["notes"] == back["notes"]  # The disk still has the file of build 4.
+    assert p.order(rollback=4)["notes"] == []
+
+
+def test_rows_outlast_a_clear_that_brings_them_back_and_a_model_that_lacks_them(p):
+    nodes = "MATCH (t:T) RETURN t.id, t.v, t._first_seen, t._last_changed, t._record, t._records"
+    p.table("id,v\nA,1\nB,1\n")
+    first, (a, b) = p.build(), p.rows(nodes)
+    p.write("t.csv", "id,v\nA,1\nB,2\n")
+    assert p.build(clear_staging=True)["digest"] != first["digest"]
+    same, changed = p.rows(nodes)
+    assert (same, changed[:3], changed[3] > b[3], changed[5]) == (a, ("B", "2", b[2]), True, 2)
+
+    p.model("sources: {t: t.csv}\nentities: {U: {from: t, key: id}}")
+    assert p.build()["notes"] == ["T is no longer in the model, so its 2 rows have left the graph."]
+    p.table("id,v\nC,3\n")
+    assert p.build()["nodes"] == {"T": 3}
+
+    p.model("sources: {renamed: t.csv}\nentities: {T: {from: renamed, key: id}}")
+    p.write("t.csv", "id,v\nC,4\n")
+    assert p.build(mode=ImportMode.IMPORT_MODE_INSERT)["nodes"] == {"T": 3}
+    p.build()
+    assert p.rows("MATCH (t:T {id: 'C'}) RETURN t.v, t._records") == [("4", 2)]

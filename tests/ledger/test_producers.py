@@ -113,6 +113,7 @@ def test_batches_are_read_once_in_order_and_all_again_after_a_clear_or_a_rollbac
     assert p.rows("MATCH (t:T) RETURN t.id, t.v, t.n") == [("A", "2", None), ("B", "2", 5)]
     assert p.build(clear_staging=True)["imports"][0]["read"] == 5
     assert len(p.order(rollback=1)["notes"]) == 2
+    assert len(p.order(rollback=5)["notes"]) == 2  # Its pin comes after those batches, but its cursor before.
     assert p.build()["imports"][0]["read"] == 2
 
 

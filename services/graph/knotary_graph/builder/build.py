@@ -27,7 +27,7 @@ from knotary.v1.graph_pb2 import QueryRequest, QueryResponse
 from knotary.v1.ledger_pb2 import Head, RecordHeader
 from knotary.v1.record_pb2 import Commit, Envelope, Pin, RecordKind
 from knotary.v1.state_pb2 import State
-from knotary_graph.builder.rollback import read_again
+from knotary_graph.builder.rollback import rollback_notes
 from knotary_graph.builder.running import Running
 from knotary_graph.builder.states import States
 from knotary_graph.builder.steps import makes_snapshot
@@ -129,7 +129,7 @@ class Builder:
         ):
             raise CheckFailedError("\n".join([*failures, "Nothing was changed."]))
         if pin.restores:
-            state.notes.extend(read_again(self._ledger, parent, start))
+            state.notes.extend(rollback_notes(self._ledger, parent, start))
 
         job.report(Step.STEP_SWAP)
         commit.state = save_state(self._process.store, state)

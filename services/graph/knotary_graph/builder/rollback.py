@@ -1,26 +1,72 @@
-"""What a rollback does not undo: the files are still on disk, and the batches still in the ledger."""
+"""What a rollback does not undo: the files are still on disk, the batches in the ledger, and retractions stand."""
+
+from collections.abc import Iterable, Iterator
 
 from knotary.ledger.client import LedgerClient
-from knotary.ledger.records import from_ranges
-from knotary.v1.record_pb2 import RecordKind
+from knotary.ledger.records import from_ranges, to_ranges
+from knotary.v1.record_pb2 import Envelope, Pin, RecordKind, Retraction, SourceFiles
 from knotary.v1.state_pb2 import State
 
 _MAX_LISTED = 50
 
 
-def read_again(ledger: LedgerClient, undone: State, restored: State) -> list[str]:
-    def files(state: State) -> set[int]:
-        return {index for source in state.sources.values() for index in from_ranges(source.records)}
-
-    batches = {envelope.index for envelope in ledger.of_kind(RecordKind.RECORD_KIND_BATCH, restored.pin)}
-    again = sorted(((files(undone) - files(restored)) | batches) - {one.record for one in undone.retracted})
+def rollback_notes(ledger: LedgerClient, undone: State, restored: State) -> list[str]:
+    notices = ledger.of_kind(RecordKind.RECORD_KIND_RETRACTION)
+    retracted = {Retraction.FromString(ledger.content(notice.index)).record for notice in notices}
+    unread = [*_files(ledger, restored), *_batches(ledger, undone, restored)]
+    again = sorted((one for one in unread if one.index not in retracted), key=lambda one: one.index)
     notes = [
-        f"The next build would read {envelope.path} (source {envelope.source}) again."
-        f" `knotary retract {envelope.index}` prevents that."
-        for envelope in map(ledger.envelope, again[:_MAX_LISTED])
+        f"The next build would read {one.path} (source {one.source}) again."
+        f" `knotary retract {one.index}` prevents that."
+        for one in again[:_MAX_LISTED]
     ]
-    if len(again) > _MAX_LISTED:
-        notes.append(
-            f"So it would {len(again) - _MAX_LISTED:,} more: `knotary log --from {again[_MAX_LISTED]}` lists them."
-        )
+    if rest := again[_MAX_LISTED:]:
+        notes.append(f"So it would {len(rest):,} more: `knotary log --from {rest[0].index}` lists them.")
+    if any(index < restored.pin for index in retracted - {one.record for one in restored.retracted}):
+        notes.append("Records have been retracted since that build. The next build takes out what they fed.")
     return notes
+
+
+def _files(ledger: LedgerClient, restored: State) -> Iterator[Envelope]:
+    """The files last seen on disk, even by a build that was itself rolled back, unless the restored build had them."""
+    seen: dict[str, SourceFiles] = {}
+    for index, pin in _pins(ledger):
+        if index <= restored.pin and restored.sources.keys() <= seen.keys():
+            break
+        for files in pin.sources:
+            seen.setdefault(files.source, files)
+    for source, files in seen.items():
+        now, then = (list(from_ranges(one.records)) for one in (files, restored.sources.get(source, SourceFiles())))
+        had = {(one.path, one.sha256) for one in _envelopes(ledger, set(then) - set(now))}
+        new = _envelopes(ledger, set(now) - set(then))
+        yield from (one for one in new if (one.path, one.sha256) not in had)
+
+
+def _batches(ledger: LedgerClient, undone: State, restored: State) -> Iterator[Envelope]:
+    """Those past the cursor of an import, which may lie well before the restored build."""
+    from knotary.model.load import parse_model
+
+    cursors: dict[str, int] = {}
+    if record := undone.model or restored.model:
+        model = parse_model(ledger.content(record)).file
+        for name, entity in model.entities.items():
+            imports = restored.entities[name].imports if name in restored.entities else None
+            for label, one in entity.all_imports.items():
+                if model.sources[one.source].push:
+                    cursor = imports[label].cursor if imports and label in imports else 0
+                    cursors[one.source] = min(cursor, cursors.get(one.source, cursor))
+    for batch in ledger.of_kind(RecordKind.RECORD_KIND_BATCH, min(cursors.values())) if cursors else ():
+        if batch.index > cursors.get(batch.source, batch.index):
+            yield batch
+
+
+def _pins(ledger: LedgerClient) -> Iterator[tuple[int, Pin]]:
+    """Of every committed build, latest first."""
+    before = 0
+    while page := ledger.commits(before):
+        yield from ((one.commit.pin, Pin.FromString(ledger.content(one.commit.pin))) for one in page)
+        before = page[-1].commit.build
+
+
+def _envelopes(ledger: LedgerClient, indexes: Iterable[int]) -> Iterator[Envelope]:
+    return (one for span in to_ranges(sorted(indexes)) for one in ledger.read(span.first, span.count))
