@@ -119,12 +119,15 @@ def test_batches_are_read_once_in_order_and_all_again_after_a_clear_or_a_rollbac
 
 def test_a_batch_that_fails_a_build_is_named_and_can_be_retracted(p):
     p.model(FEED)
-    push(p, "id,v,n\nA,1,1\n")
+    good = push(p, "id,v,n\nA,1,1\n")
     bad = push(p, "id,v,n\nB,1,x\n")
     assert f"knotary retract {bad}" in p.failure()
     p.cli("retract", bad)
+    p.model(FEED + "checks: [{source: feed, max_age: 1h}]")
     p.build()
     assert p.rows(VALUES) == [("A", "1")]
+    p.session.ledger().retract(good)
+    assert "has had no content" in p.failure()
     assert "Only files and batches" in p.cli("retract", 0, status=2)
 
 

@@ -3,6 +3,7 @@
 A check looks only at what the build's cards touch, so that one stale entity does not block the others.
 """
 
+from bisect import bisect_left
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -100,13 +101,25 @@ class Checks:
             return
         files = [index for one in self.pin.sources if one.source == source for index in from_ranges(one.records)]
         oldest = self.after.time.ToSeconds() - seconds_of(max_age)
-        envelopes = self.ledger.read(max(files), 1) if files else self.ledger.of_kind(RecordKind.RECORD_KIND_BATCH)
-        latest = max((one.time.ToSeconds() for one in envelopes if one.source == source), default=None)
+        if files:
+            latest: int | None = self._seconds_at(max(files))
+        else:
+            # Time increases along the ledger, so a source that is fresh costs no search of all of it.
+            recent = bisect_left(range(self.after.pin), oldest, key=self._seconds_at)
+            latest = next(self._pushed_at(source, recent), None) or max(self._pushed_at(source, 0), default=None)
         if latest is None:
             yield f"the source {source} has had no content yet, and `max_age` is {max_age}."
         elif latest < oldest:
             hours = (self.after.time.ToSeconds() - latest) / 3600
             yield f"the source {source} last changed {hours:,.1f} hours ago, and `max_age` is {max_age}."
+
+    def _seconds_at(self, record: int) -> int:
+        return next(self.ledger.read(record, 1)).time.ToSeconds()
+
+    def _pushed_at(self, source: str, first: int) -> Iterator[int]:
+        retracted = {one.record for one in self.pin.retracted}
+        batches = self.ledger.of_kind(RecordKind.RECORD_KIND_BATCH, first)
+        return (one.time.ToSeconds() for one in batches if one.source == source and one.index not in retracted)
 
     def _unmatched(self, check: Check) -> Iterator[str]:
         through = next(route.through for route in self.model.routes if route.relationship == check.relationship)
