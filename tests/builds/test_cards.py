@@ -1,7 +1,7 @@
 import pytest
 
 from knotary.errors import BadRequestError
-from knotary.model.cards import pin_cards
+from knotary.model.cards import pin_cards, with_restaging
 from knotary.model.load import parse_model
 from knotary.v1.build_pb2 import BuildOrder, Card, Scope
 from knotary.v1.record_pb2 import ImportMode
@@ -31,6 +31,12 @@ def test_a_mode_or_a_clear_never_reaches_an_entity_that_was_not_named():
 def test_a_brought_link_entity_does_not_widen_the_scope():
     cards = pin_cards(MODEL, BuildOrder(cards=[Card(entity="B", scope=Scope.SCOPE_OUTGOING)]))
     assert {card.entity: list(card.relationships) for card in cards} == {"B": ["BC"], "Link": []}
+
+
+def test_a_retraction_replaces_a_link_entitys_edges_whatever_the_scope():
+    cards = pin_cards(MODEL, BuildOrder(cards=[Card(entity="B", scope=Scope.SCOPE_NONE)]))
+    covered = {card.entity: list(card.relationships) for card in with_restaging(MODEL, cards, {"a"})}
+    assert covered == {"B": [], "Link": ["AB"], "A": ["AB"], "C": ["BC"]}
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import webencodings
 from knotary.errors import BadInputError, BadModelError, BadRequestError, LimitError
 from knotary.ledger.client import Appender
 from knotary.ledger.records import MAX_BATCH_BYTES, MAX_CONTENT_BYTES, MAX_INLINE_BYTES, from_ranges, to_ranges
-from knotary.model.cards import cards_to_restage, pin_cards, sources_of
+from knotary.model.cards import pin_cards, sources_of, with_restaging
 from knotary.model.load import parse_model, read_model_file
 from knotary.model.urls import PASSWORD_ADVICE, holds_password
 from knotary.model.yaml_tree import Mistake
@@ -38,7 +38,7 @@ def collect(step: Step, settings: Settings, request: CollectRequest) -> Pin:
         raise model.tree.error([Mistake(("name",), problem)])
     cards = pin_cards(model, request.order)
     retracted = retractions(step.records, ledger, request.parent, request.state)
-    cards += cards_to_restage(model, cards, {one.source for one in retracted if one not in request.state.retracted})
+    cards = with_restaging(model, cards, {one.source for one in retracted if one not in request.state.retracted})
     sources = sorted({source for card in cards for source in sources_of(model, card)})
     found = {name: matching_files(settings, model, name) for name in sources if model.file.sources[name].path}
     databases = {name: model.file.sources[name] for name in sources if model.file.sources[name].url}

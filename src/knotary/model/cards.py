@@ -22,12 +22,16 @@ def pin_cards(model: Model, order: BuildOrder) -> list[PinnedCard]:
     return pinned
 
 
-def cards_to_restage(model: Model, cards: Sequence[PinnedCard], sources: Collection[str]) -> list[PinnedCard]:
+def with_restaging(model: Model, cards: Sequence[PinnedCard], sources: Collection[str]) -> list[PinnedCard]:
     """What a retracted record fed is replaced by the next build, whatever that was asked to build."""
     fed = [name for name in model.entities if any(run.source in sources for run in _runs(model, Card(entity=name)))]
-    return [
-        _pin(model, Card(entity=name, no_import=True)) for name in fed if all(card.entity != name for card in cards)
-    ]
+    by_entity = {card.entity: PinnedCard.FromString(card.SerializeToString()) for card in cards}
+    for name in fed:
+        whole = _pin(model, Card(entity=name, no_import=True))
+        card = by_entity.setdefault(name, whole)
+        if name in model.links:  # It has no nodes, so its edges are what must be replaced.
+            card.relationships[:] = list(whole.relationships)
+    return list(by_entity.values())
 
 
 def sources_of(model: Model, card: PinnedCard) -> list[str]:
