@@ -110,7 +110,8 @@ def test_restored_without_its_key_a_ledger_is_read_only_until_it_gets_a_new_one(
     other.cli("restore", built.folder / "copy")
     assert other.rows(TOWNS) == [("Leeds",), ("Ripon",)]
     assert "--new-key" in other.failure()
-    other.cli("restore", "--new-key")
+    other.cli("restore", built.folder / "copy", "--new-key")
+    assert "has its key" in other.cli("restore", "--new-key", status=2)
     assert other.build()["build"] == 3
     other.cli("archive", "copy")
     assert "Record 10 replaced the key" in other.cli("verify", "copy", "--checkpoint", built.folder / "kept.txt")

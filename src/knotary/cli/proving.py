@@ -211,7 +211,7 @@ def restore(folder: Path | None, key: str | None, held: Path | None, new_key: bo
     if (folder is None and not (new_key and (project / DATA_FOLDER).is_dir())) or (private and new_key):
         raise BadRequestError("Name an archive, and give at most one of a private --key and --new-key.")
     if folder:
-        _unpack(folder, project, _trust(key, held), private)
+        _unpack(folder, project, _trust(key, held), private, with_key=new_key or bool(private))
     with connect(Target(project, thorough=True), READING) as session:
         if new_key:
             say(f"Record {session.ledger().replace_key().index} names the new key, which `knotary verify` will report.")
@@ -224,15 +224,20 @@ def restore(folder: Path | None, key: str | None, held: Path | None, new_key: bo
         show_totals(summary)
 
 
-def _unpack(folder: Path, project: Path, trust: "Trust", private_key: Path | None) -> None:
+def _unpack(folder: Path, project: Path, trust: "Trust", private_key: Path | None, *, with_key: bool) -> None:
     from knotary import durable
-    from knotary.ledger.copying import archive_at, copy_in, project_files
+    from knotary.ledger.copying import archive_at, copy_in, is_copy, project_files
     from knotary.ledger.verify import verify_archive
     from knotary.runner.folder import Folder
 
     source = archive_at(folder)
     for note in verify_archive(source, trust, live=True).notes:
         say(note)
+    key_file = project / DATA_FOLDER / "keys" / "ledger.key"
+    if with_key and is_copy(archive_at(project / DATA_FOLDER), source):  # Restored before, without a key.
+        if private_key and not key_file.exists():
+            durable.write(key_file, private_key.read_bytes())
+        return
     files = project_files(source)
     if taken := next(
         (name for name in (f"{DATA_FOLDER}/archive", MODEL_FILE, *files) if os.path.lexists(project / name)), None
@@ -244,7 +249,7 @@ def _unpack(folder: Path, project: Path, trust: "Trust", private_key: Path | Non
     restored.prepare()
     restored.remember_workspace("default")
     if private_key:
-        durable.write(restored.data / "keys" / "ledger.key", private_key.read_bytes(), replace=True)
+        durable.write(key_file, private_key.read_bytes(), replace=True)
     copy_in(source, project)
     for name, entry in files.items():
         (project / name).parent.mkdir(parents=True, exist_ok=True)

@@ -78,6 +78,11 @@ def copy_in(archive: Archive, project: Path) -> None:
     durable.publish(data / "tmp" / "restoring", data / "archive", replace=True)
 
 
+def is_copy(archive: Archive, other: Archive) -> bool:
+    names = archive.names("segments")
+    return names == other.names("segments") and all(archive.get(name) == other.get(name) for name in names)
+
+
 def project_files(archive: Archive) -> dict[str, Entry]:
     """The model and the source files of the latest build, by path. Those from outside the project are left out."""
     commits: dict[int, Commit] = {}
