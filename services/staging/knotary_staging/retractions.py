@@ -1,10 +1,13 @@
 """Which records are retracted, and which earlier version of each stands."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+
 from knotary.ledger.client import Appender
 from knotary.ledger.consumer import Consumer
-from knotary.ledger.records import from_ranges
+from knotary.ledger.records import from_ranges, to_ranges
 from knotary.pinned import ancestors
-from knotary.v1.record_pb2 import RecordKind, Retracted, Retraction
+from knotary.v1.record_pb2 import Envelope, RecordKind, Retracted, Retraction
 from knotary.v1.state_pb2 import State
 
 
@@ -14,11 +17,21 @@ def retractions(records: Consumer, ledger: Appender, parent: int, state: State) 
     if targets == [one.record for one in state.retracted]:
         return list(state.retracted)
 
-    history, retracted = list(ancestors(records, parent)), []
-    for target in (next(ledger.read(index, 1)) for index in targets):
-        pinned = (files for build in history for files in build.pin.sources if files.source == target.source)
-        earlier = {index for files in pinned for index in from_ranges(files.records) if index < target.index}
-        versions = (next(ledger.read(index, 1)) for index in sorted(earlier - set(targets), reverse=True))
-        standing = next((version.index for version in versions if version.path == target.path), 0)
-        retracted.append(Retracted(record=target.index, source=target.source, standing=standing))
-    return retracted
+    def envelopes(indexes: Iterable[int]) -> list[Envelope]:
+        return [one for span in to_ranges(sorted(indexes)) for one in ledger.read(span.first, span.count)]
+
+    withdrawn, pinned = envelopes(targets), set[int]()
+    if sources := {one.source for one in withdrawn if one.kind != RecordKind.RECORD_KIND_BATCH}:
+        for files in (files for build in ancestors(records, parent) for files in build.pin.sources):
+            pinned.update(from_ranges(files.records) if files.source in sources else ())
+    versions = defaultdict[tuple[str, str], list[int]](list)
+    for version in envelopes(pinned - set(targets)):
+        versions[version.source, version.path].append(version.index)
+    return [
+        Retracted(
+            record=one.index,
+            source=one.source,
+            standing=max((index for index in versions[one.source, one.path] if index < one.index), default=0),
+        )
+        for one in withdrawn
+    ]

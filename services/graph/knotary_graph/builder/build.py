@@ -98,7 +98,7 @@ class Builder:
 
     def _build(self, job: Running, head: Head) -> BuildSummary:
         self._states.keep_if_last_of_its_rules(head.commit)
-        parent = start = self._states.load(head.commit)
+        parent = start = self._states.load(head.commit, job)
         if job.order.rollback:
             target = self._ledger.commit_of(job.order.rollback)
             start = self._states.recover(target.commit, job)
@@ -141,7 +141,7 @@ class Builder:
         from knotary.ledger.draft import Draft
         from knotary_graph.diff import diff_of
 
-        parent = self._states.load(head.commit)
+        parent = self._states.load(head.commit, job)
         with Draft.begun(self._process.settings, job.id, head.size) as folder:
             pin = self._states.steps.collect(job, head.commit_record, parent)
             draft = Draft(folder, self._ledger)

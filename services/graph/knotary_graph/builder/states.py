@@ -5,7 +5,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 import structlog
 
@@ -43,11 +43,11 @@ class States:
         self.working = threading.RLock()
         self._held, self._holding = Counter[bytes](), threading.Lock()
 
-    def load(self, commit: Commit) -> State:
+    def load(self, commit: Commit, job: Running | None = None) -> State:
         try:
             return load_state(self._store, commit)
         except DamagedError:
-            return self.recover(commit)
+            return self.recover(commit, job)
 
     @contextmanager
     def held(self, commit: Commit) -> Iterator[None]:
@@ -95,10 +95,15 @@ class States:
         current = list(itertools.takewhile(lambda one: one.commit.rules_version == RULES_VERSION, commits))
         base = commits[len(current)].commit if len(commits) > len(current) else Commit()
         commit, state = base, self.recover(base, job)
-        for commit in (one.commit for one in reversed(current)):
-            pin = Pin.FromString(self._ledger.content(commit.pin))
-            start = self.recover(Commit.FromString(self._ledger.content(pin.restores)), job) if pin.restores else state
-            state = self._replay(job, commit, pin, start)
+        builds = [(one.commit, Pin.FromString(self._ledger.content(one.commit.pin))) for one in reversed(current)]
+        restored = {pin.restores for _, pin in builds}
+        targets = {one.envelope.index: one.commit for one in commits if one.envelope.index in restored}
+        with ExitStack() as holding:
+            for target in targets.values():  # Or each rollback would replay its target from nothing.
+                holding.enter_context(self.held(target))
+            for commit, pin in builds:
+                start = self.recover(targets[pin.restores], job) if pin.restores else state
+                state = self._replay(job, commit, pin, start)
         start_from = (
             f"the archived state of build {base.build}, the last under earlier rules" if base.build else "nothing"
         )

@@ -19,9 +19,15 @@ def keep_superseded(bench: Workbench, before: State, after: State) -> None:
             if (replaced := bench.save(_replaced(bench, old, new, after.pin))).rows:
                 tables.append(replaced)
             if len(tables) > _MAX_TABLES:
-                merged = bench.save(f"from {bench.scan(*tables)} order by all")
-                del tables[:]
+                first = _first_to_merge([table.rows for table in tables])
+                merged = bench.save(f"from {bench.scan(*tables[first:])} order by all")
+                del tables[first:]
                 tables.append(merged)
+
+
+def _first_to_merge(rows: list[int]) -> int:
+    """A table that outweighs all later ones is left as it is, or builds would slow as history grows."""
+    return next((at for at, count in enumerate(rows) if count <= sum(rows[at + 1 :])), len(rows) - 2)
 
 
 def _replaced(bench: Workbench, old: Table, new: Table, pin: int) -> str:
