@@ -4,10 +4,12 @@ from knotary.cli.reading import run_query
 from knotary.errors import NotFoundError
 from knotary.v1.graph_pb2 import QueryRequest
 from knotary.v1.graph_pb2_grpc import GraphServiceStub
+from knotary.v1.record_pb2 import ImportMode
 
 
 def test_a_plan_appends_nothing_and_shows_what_the_diff_later_does(p):
     p.depots()
+    assert p.build(no_process=True)["edges"] == {"BASED_AT": 0, "DRIVES": 0}
     p.build()
     p.write("vans.csv", "id,depot\nV1,D2\nV3,D1\n")
     p.write("depots.csv", "id,town\n" + "".join(f"E{n},Elsewhere\n" for n in range(30_000)))  # Too large to be inline.
@@ -17,8 +19,8 @@ def test_a_plan_appends_nothing_and_shows_what_the_diff_later_does(p):
     assert (p.records(), sorted(p.data.glob("state/*/*")), sorted(p.data.glob("archive/**/*"))) == before
 
     p.cli("build", "Van", "--mode", "merge")
-    assert p.json("diff", 1, 2) == {"from": 1, "to": 2} | planned
-    assert p.cli("diff", 1, 2).splitlines() == [
+    assert p.json("diff", 2, 3) == {"from": 2, "to": 3} | planned
+    assert p.cli("diff", 2, 3).splitlines() == [
         "Van: 1 added, 1 changed, 1 removed",
         '  + "V3"  depot: "D1"',
         '  ~ "V1"  depot: "D1" -> "D2"',

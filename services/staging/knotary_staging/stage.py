@@ -30,6 +30,10 @@ def stage(step: Step, pin: int, state: State) -> State:
         state.sources[files.source].CopyFrom(files)
     for name in model.entities.keys() - state.entities.keys():
         state.entities[name].link = name in model.links
+    if not state.graph_entities:  # With no graph yet, the summary still gives each relationship its zero.
+        del state.edges[:]
+        for route in model.routes:
+            state.edges.add(relationship=route.relationship, from_entity=route.start, to_entity=route.end)
 
     cards = [card for card in build.pin.cards if card.entity in model.file.entities]
     for done, card in enumerate(cards):

@@ -82,6 +82,8 @@ def _without_cards(record: Envelope, pin: Pin, start: State) -> State:
     state.pin = record.index
     state.time.CopyFrom(record.time)
     del state.imports[:], state.notes[:]
+    if not state.graph_entities:  # No build has processed, so edges have no node tables to end at.
+        del state.edges[:]
     if pin.clear_entire_graph:
         for entity in state.entities.values():
             entity.nodes.sha256, entity.nodes.rows = "", 0
