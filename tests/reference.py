@@ -28,8 +28,8 @@ class World:
     edges: set = field(default_factory=set)
 
 
-def run_imports(name, layers, build, runs, files):
-    before, removed = copy.deepcopy(layers.staged), set()
+def run_imports(name, layers, build, runs, files, cleared=None):
+    before, removed = copy.deepcopy(cleared or layers.staged), set()
     for source, mode in runs:
         rows = {
             key: {p: int(v) if p == "n" and v and layers.typed else v for p, v in row.items()}
@@ -62,7 +62,10 @@ def present(row):
 
 
 def stage(name, layers, build, card, files, typed):
+    cleared = None
     if card["clear_staging"]:
+        if layers.typed == typed and not (card["clear_graph"] and card["process"]):
+            cleared = layers.staged
         layers.staged, layers.history = {}, []
     if layers.typed != typed:
         layers.typed, layers.staged, layers.restaged = typed, {}, True
@@ -70,7 +73,7 @@ def stage(name, layers, build, card, files, typed):
             run_imports(name, layers, *past)
     runs = [(source, card["mode"]) for source in card["imports"]]
     layers.history.append((build, runs, copy.deepcopy(files)))
-    layers.removed |= run_imports(name, layers, build, runs, files)
+    layers.removed |= run_imports(name, layers, build, runs, files, cleared)
 
 
 def process(layers, card):

@@ -37,6 +37,10 @@ class Pinned:
     def card(self, entity: str) -> PinnedCard | None:
         return next((card for card in self.pin.cards if card.entity == entity), None)
 
+    def collects(self, source: str) -> bool:
+        """False for a source that is pushed."""
+        return any(files.source == source for files in self.pin.sources)
+
     def files(self, source: str) -> list[int]:
         """The file records that are a source's current content, in order."""
         for files in self.pin.sources:

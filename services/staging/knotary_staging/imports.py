@@ -39,6 +39,8 @@ class Importer:
             return []
         inputs = self._inputs(build, runs)
         if inputs == self._state.settled:
+            for run in (one for one in runs if not build.collects(one.source)):
+                self._state.imports[run.id].cursor = build.index  # Or each build would search from further back.
             return list(self._state.settled_summaries)
         try:
             summaries = [self._run(build, run, replaying) for run in runs]
@@ -68,7 +70,7 @@ class Importer:
 
     def _content(self, build: Pinned, source: str, cursor: int = 0) -> list[int]:
         """A source's files, and its batches after the cursor."""
-        if any(files.source == source for files in build.pin.sources):
+        if build.collects(source):
             return build.files(source)
         return build.batches(self._step.ledger, source, cursor)
 
@@ -82,7 +84,7 @@ class Importer:
         rules = self._entity.all_imports[run.id]
         rules = rules.model_copy(update={"distinct": rules.distinct or run.distinct})
         before, records = self._state.imports[run.id], self._unread(build, run)
-        if pushed := all(files.source != run.source for files in build.pin.sources):
+        if pushed := not build.collects(run.source):
             rules = rules.model_copy(update={"duplicates": "last"})
             before.cursor = build.index
         fresh = set(records) - set(from_ranges(before.records))
@@ -108,8 +110,10 @@ class Importer:
         if deleting:
             summary.removed = self.staged.remove(keys, present=True)
         else:
+            # A lone file may have been read before in a mode that left a row alone. Nothing else can undo its work.
+            uncounted = records if len(records) == len(self._entity.all_imports) == 1 else fresh
             for rows in self.staged.merged(parts):
-                self.staged.apply(rows, run.mode, fresh, build.time_micros, summary)
+                self.staged.apply(rows, run.mode, uncounted, build.time_micros, summary)
         if run.mode == ImportMode.IMPORT_MODE_MERGE and records:  # With its only file retracted, it never ran.
             summary.removed = self._remove_absent(parts + self._spared_rows(build, run))
         if not (deleting or was_empty or pushed):
@@ -177,7 +181,8 @@ class Importer:
                     raise file.error(
                         layout.header_line,
                         f"it lacks the column {listed(lost)}, which the import {rules.label} had before. {renamed} in"
-                        " the import's `columns`; if it is gone for good, list the other columns there.",
+                        " the import's `columns`; if it is gone for good, list the other columns there, or start from"
+                        f" the current files alone: build {self._name} with --clear-staging.",
                     )
                 if layout.note:
                     notes.append(f"{file.path}: {layout.note}")

@@ -28,7 +28,9 @@ def relate(step: Step, state: State) -> State:
     before.CopyFrom(state)
     cards = [card for card in build.pin.cards if card.process]
 
-    for name in state.entities.keys() - model.entities.keys():
+    for name in sorted(state.entities.keys() - model.entities.keys()):
+        if rows := max(state.entities[name].nodes.rows, state.entities[name].staged.rows):
+            state.notes.append(f"{name} is no longer in the model, so its {rows:,} rows have left the graph.")
         del state.entities[name]
     for name, entity in state.entities.items():
         if entity.link != (name in model.links):

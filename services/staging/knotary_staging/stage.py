@@ -5,12 +5,13 @@ from knotary.model.entity_mistakes import unknown_inputs
 from knotary.model.model import Model
 from knotary.model.names import fold
 from knotary.model.references import unknown_properties
+from knotary.model.sources import Source
 from knotary.model.yaml_tree import Mistake
 from knotary.pinned import Pinned
 from knotary.rules import fingerprint
 from knotary.steps import Step
-from knotary.v1.record_pb2 import ImportMode, PinnedCard
-from knotary.v1.state_pb2 import EntityState, State
+from knotary.v1.record_pb2 import ImportMode, ImportRun, PinnedCard
+from knotary.v1.state_pb2 import EntityState, State, Table
 from knotary.workbench import Workbench
 from knotary_staging.imports import Importer
 from knotary_staging.reading.files import UnreadableFileError
@@ -65,13 +66,17 @@ def _stage_card(step: Step, build: Pinned, model: Model, card: PinnedCard, state
     name, entity = card.entity, state.entities[card.entity]
     definition = _definition(model, name, build)
     redefined = entity.definition != definition
+    cleared = Table()
+    if card.clear_staging and not (redefined or (card.clear_graph and card.process)):
+        cleared.CopyFrom(entity.staged)
     if redefined or card.clear_staging:
         for field in ("staged", "imports", "settled", "rejects"):
             entity.ClearField(field)
     if redefined:
         entity.ClearField("removed")
         entity.restaged = True
-    if redefined and entity.definition and not card.clear_staging:
+    # An entity with no state may have a history too, if the model lacked it for a while.
+    if redefined and not card.clear_staging:
         state.notes.extend(_restage(step, build, model, name, entity))
     entity.definition = definition
 
@@ -81,6 +86,7 @@ def _stage_card(step: Step, build: Pinned, model: Model, card: PinnedCard, state
     state.notes.extend(importer.notes)
     if mistakes := _missing_properties(model, card, entity):
         raise model.tree.error(mistakes)
+    importer.staged.follow_on(cleared)
     entity.staged.CopyFrom(importer.staged.save(ordered=name not in model.links))
     _remember_removed(step.bench, importer.staged, entity)
     step.bench.drop_all()
@@ -89,12 +95,16 @@ def _stage_card(step: Step, build: Pinned, model: Model, card: PinnedCard, state
 def _restage(step: Step, build: Pinned, model: Model, name: str, entity: EntityState) -> list[str]:
     """Runs every import since the last Clear again, with its recorded mode and time, under the new definition."""
     known, dropped = model.entities[name].all_imports, set[str]()
-    for past in build.history(step.records, name):
+    history = build.history(step.records, name)
+    if not any(past.card(name) for past in history):
+        return []
+    for past in history:
         if card := past.card(name):
             importer = Importer(step, model, name, entity)
-            dropped |= {run.id for run in card.imports} - known.keys()
+            runs = [_as_now_named(step, past, model, name, run) for run in card.imports]
+            dropped |= {run.id for run in runs} - known.keys()
             try:
-                importer.run(past, [run for run in card.imports if run.id in known], replaying=True)
+                importer.run(past, [run for run in runs if run.id in known], replaying=True)
             except UnreadableFileError as error:
                 if any(error.record in build.files(files.source) for files in build.pin.sources):
                     raise
@@ -109,6 +119,27 @@ def _restage(step: Step, build: Pinned, model: Model, name: str, entity: EntityS
     return [
         note + (f" The rows of {listed(sorted(dropped))}, which it no longer imports, are gone." if dropped else "")
     ]
+
+
+def _as_now_named(step: Step, past: Pinned, model: Model, name: str, run: ImportRun) -> ImportRun:
+    """An import keeps its history when it or its source is only renamed."""
+    imports = model.entities[name].all_imports
+    if run.id in imports:
+        return run
+    then = past.model(step.records)
+    source = then.file.sources[run.source]
+    heirs = [
+        label
+        for label, one in imports.items()
+        if label not in then.entities[name].all_imports
+        and (one.source == run.source or _place(source) == _place(model.file.sources[one.source]))
+    ]
+    return ImportRun(id=heirs[0], source=run.source, mode=run.mode, distinct=run.distinct) if len(heirs) == 1 else run
+
+
+def _place(source: Source) -> object:
+    """A pushed source has only its name, so it is in no other's place."""
+    return object() if source.push else source.model_dump(include={"path", "url", "table", "query", "sheet", "at"})
 
 
 def _missing_properties(model: Model, card: PinnedCard, entity: EntityState) -> list[Mistake]:

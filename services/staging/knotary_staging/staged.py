@@ -115,10 +115,24 @@ class Staged:
     def __len__(self) -> int:
         return self._count
 
+    def follow_on(self, cleared: Table) -> None:
+        """After a Clear and its imports: a value that came back as it was has not changed."""
+        own, types = self.properties, {fold(one.name): one.type for one in self.properties}
+        if not (self._count and cleared.rows) or any(
+            types.get(fold(p.name), p.type) != p.type for p in cleared.properties
+        ):
+            return
+        self.widen(cleared.properties)
+        self._table = cleared
+        self._settle("old._records + 1")
+        if self._writes or len(own) < len(self.properties):
+            self._rows, self.properties = widened(self._rows, self.properties, own), own
+            self._table, self._writes = Table(), 1
+
     def save(self, *, ordered: bool) -> Table:
         """Returns the table that it started from, if no value differs from it."""
         if self._writes > 1 and self._table.rows:
-            self._settle()
+            self._settle("greatest(old._records, new._records)")
         if not self._writes and len(self.properties) == len(self._table.properties):
             return self._table
         order = f" order by {commas(map(value, self.key))}" if ordered else ""
@@ -201,10 +215,10 @@ class Staged:
                 from {incoming} new join {self._rows} old on {self._same_key()}
                 where {" or ".join(differs.values())})""")
 
-    def _settle(self) -> None:
+    def _settle(self, records: str) -> None:
         """Imports that undo each other change nothing: provenance is kept wherever a value ends as it began."""
         ended, self._rows = self._rows, self._bench.entity_rows(self._table, self.properties)
-        changes = self._overwritten(ended, self.properties, "greatest(old._records, new._records)", "new._last_changed")
+        changes = self._overwritten(ended, self.properties, records, "new._last_changed")
         on = self._same_key()
         added = f"select new.* from {ended} new anti join {self._rows} old on {on}"
         if self._count == self._table.rows and not (self._bench.count(changes) or self._bench.row(added)):
