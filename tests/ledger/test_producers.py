@@ -141,6 +141,7 @@ def test_a_retracted_files_earlier_version_stands_until_its_bytes_change(p):
     for build in (lambda: p.build("U"), p.build, lambda: (p.order(rollback=2), p.build())):
         build()
         assert p.rows(VALUES) == [("A", "right")]
+    assert ["retracted since" in note for note in p.order(rollback=2)["notes"]] == [True]
     for rows in ("B,right\n", "A,wrong\nX,wrong\n"):
         p.write("t.csv", f"id,v\n{rows}")
         p.build()

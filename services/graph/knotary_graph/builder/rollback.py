@@ -30,15 +30,17 @@ def rollback_notes(ledger: LedgerClient, undone: State, restored: State) -> list
 def _files(ledger: LedgerClient, restored: State) -> Iterator[Envelope]:
     """The files last seen on disk, even by a build that was itself rolled back, unless the restored build had them."""
     seen: dict[str, SourceFiles] = {}
+    standing = set[int]()  # These are pinned in place of what the disk has.
     for index, pin in _pins(ledger):
         if index <= restored.pin and restored.sources.keys() <= seen.keys():
             break
+        standing.update(one.standing for one in pin.retracted)
         for files in pin.sources:
             seen.setdefault(files.source, files)
     for source, files in seen.items():
         now, then = (list(from_ranges(one.records)) for one in (files, restored.sources.get(source, SourceFiles())))
         had = {(one.path, one.sha256) for one in _envelopes(ledger, set(then) - set(now))}
-        new = _envelopes(ledger, set(now) - set(then))
+        new = _envelopes(ledger, set(now) - set(then) - standing)
         yield from (one for one in new if (one.path, one.sha256) not in had)
 
 
