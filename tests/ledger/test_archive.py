@@ -104,6 +104,11 @@ def test_restored_with_its_key_a_ledger_goes_on(built, other):
         == 12
     )
     assert "already has" in other.cli("restore", built.folder / "copy", status=2)
+    for name in ("knotary.yaml", "vans.csv"):
+        (other.folder / name).unlink()
+    assert "knotary restore knotary-data/archive" in other.cli("build", status=1)
+    assert other.json("restore", "knotary-data/archive")["digest"] == built.digest
+    assert (other.folder / "vans.csv").read_bytes() == (built.folder / "vans.csv").read_bytes()
 
 
 def test_restored_without_its_key_a_ledger_is_read_only_until_it_gets_a_new_one(built, other):

@@ -233,24 +233,24 @@ def _unpack(folder: Path, project: Path, trust: "Trust", private_key: Path | Non
     source = archive_at(folder)
     for note in verify_archive(source, trust, live=True).notes:
         say(note)
-    key_file = project / DATA_FOLDER / "keys" / "ledger.key"
-    if with_key and is_copy(archive_at(project / DATA_FOLDER), source):  # Restored before, without a key.
-        if private_key and not key_file.exists():
-            durable.write(key_file, private_key.read_bytes())
-        return
-    files = project_files(source)
-    if taken := next(
-        (name for name in (f"{DATA_FOLDER}/archive", MODEL_FILE, *files) if os.path.lexists(project / name)), None
-    ):
-        raise BadRequestError(f"This folder already has {taken}. Restore into an empty one.")
+    # The folder may have been restored without a key, or have lost all but its archive.
+    in_place, has_model = is_copy(archive_at(project / DATA_FOLDER), source), (project / MODEL_FILE).exists()
+    files = {} if in_place and has_model and with_key else project_files(source)
+    if in_place and not has_model:
+        files = {name: entry for name, entry in files.items() if not os.path.lexists(project / name)}
+    elif not (in_place and with_key):
+        for name in (f"{DATA_FOLDER}/archive", MODEL_FILE, *files):
+            if os.path.lexists(project / name):
+                raise BadRequestError(f"This folder already has {name}. Restore into an empty one.")
     if not all((project / name).resolve().is_relative_to(project.resolve()) for name in files):
         raise BadRequestError("This folder has links that lead out of it. Restore into an empty one.")
     restored = Folder(project)
     restored.prepare()
-    restored.remember_workspace("default")
     if private_key:
-        durable.write(key_file, private_key.read_bytes(), replace=True)
-    copy_in(source, project)
+        durable.write(restored.data / "keys" / "ledger.key", private_key.read_bytes(), replace=not in_place)
+    if not in_place:
+        restored.remember_workspace("default")
+        copy_in(source, project)
     for name, entry in files.items():
         (project / name).parent.mkdir(parents=True, exist_ok=True)
         with (project / name).open("xb") as file:

@@ -14,7 +14,7 @@ from knotary.model.graph_mistakes import graph_mistakes
 from knotary.model.model import Model
 from knotary.model.model_file import ModelFile
 from knotary.model.yaml_tree import MAX_BYTES, Mistake, YamlTree
-from knotary.settings import MODEL_FILE
+from knotary.settings import DATA_FOLDER, MODEL_FILE
 
 _EXPECTED = {
     "model_type": "a mapping such as {key: value}",
@@ -32,7 +32,9 @@ def read_model_file(project: Path) -> bytes:
         with (project / MODEL_FILE).open("rb") as file:
             return file.read(MAX_BYTES + 1)
     except FileNotFoundError:
-        raise BadModelError(f"There is no {MODEL_FILE} in {project}. `knotary demo` makes an example.") from None
+        archive = f"{DATA_FOLDER}/archive"
+        advice = f"restore {archive}` brings it back" if (project / archive).is_dir() else "demo` makes an example"
+        raise BadModelError(f"There is no {MODEL_FILE} in {project}. `knotary {advice}.") from None
 
 
 @lru_cache(maxsize=4)
