@@ -105,3 +105,17 @@ def test_rows_outlast_a_clear_that_brings_them_back_and_a_model_that_lacks_them(
     assert p.build(mode=ImportMode.IMPORT_MODE_INSERT)["nodes"] == {"T": 3}
     p.build()
     assert p.rows("MATCH (t:T {id: 'C'}) RETURN t.v, t._records") == [("4", 2)]
+
+
+def test_dated_files_are_staged_again_to_the_same_rows_times_and_origins(p):
+    model = "sources: {t: '*.csv'}\nentities: {T: {from: t, key: id, distinct: %s}}"
+    nodes = "MATCH (t:T) RETURN t.id, t.v, t._first_seen, t._last_changed, t._record, t._records"
+    p.model(model % "false")
+    for day, rows in enumerate(["A,1\nB,1", "A,2\nC,1", "A,1\nC,1"]):
+        p.write(f"{day}.csv", f"id,v\n{rows}\n")
+        p.build(no_process=day < 2)
+    before = p.rows(nodes)
+    p.model(model % "true")
+    assert p.build()["imports"][0]["read"] == 6
+    assert p.rows(nodes) == before
+    assert [(row[1], row[5]) for row in before] == [("1", 3), ("1", 1), ("1", 1)]

@@ -58,6 +58,20 @@ class Importer:
         self._state.settled_summaries.extend(map(_repeated, summaries))
         return summaries
 
+    def replay(self, build: Pinned, runs: Sequence[ImportRun], last: tuple[Pinned, Sequence[ImportRun]] | None) -> None:
+        """`last` was replayed just before. Dated files pile up, so those that it applied are not read again."""
+        if last and len(runs) == 1 and runs == last[1] and runs[0].mode == ImportMode.IMPORT_MODE_PRESERVING_MERGE:
+            [run] = runs
+            applied = last[0].files(run.source)
+            # An allowance may be a share of all the rows.
+            strict = self._entity.all_imports[run.id].max_rejects == "0" and not self._past_rules(build, run)
+            if applied and strict and build.files(run.source)[: len(applied)] == applied:
+                if len(applied) < len(build.files(run.source)):
+                    self._run(build, run, replaying=True, applied=len(applied))
+                    self._state.settled = ""
+                return
+        self.run(build, runs, replaying=True)
+
     def _inputs(self, build: Pinned, runs: Sequence[ImportRun]) -> str:
         return fingerprint(
             [(run.id, run.mode, run.distinct, self._unread(build, run)) for run in runs],
@@ -80,7 +94,7 @@ class Importer:
             return []
         return [one for one in self._entity.all_imports.values() if one.label != run.id and one.mode != "delete"]
 
-    def _run(self, build: Pinned, run: ImportRun, replaying: bool) -> ImportSummary:
+    def _run(self, build: Pinned, run: ImportRun, replaying: bool, applied: int = 0) -> ImportSummary:
         rules = self._entity.all_imports[run.id]
         rules = rules.model_copy(update={"distinct": rules.distinct or run.distinct})
         before, records = self._state.imports[run.id], self._unread(build, run)
@@ -92,7 +106,7 @@ class Importer:
         deleting, was_empty = run.mode == ImportMode.IMPORT_MODE_DELETE, not self.staged
         recipe = self._recipe(rules, keys_only=deleting)
         past_allowance = self._past_rules(build, run) if replaying else None
-        tables = self._read(records, recipe, list(before.properties), tolerant=bool(past_allowance))
+        tables = self._read(records[applied:], recipe, list(before.properties), tolerant=bool(past_allowance))
         if not deleting:
             self._check_columns(tables, before, rules, set() if replaying or pushed else fresh)
         parts = [typed_rows(self._step.bench, cells, recipe) for cells in tables]

@@ -98,13 +98,15 @@ def _restage(step: Step, build: Pinned, model: Model, name: str, entity: EntityS
     history = build.history(step.records, name)
     if not any(past.card(name) for past in history):
         return []
+    last = None
     for past in history:
         if card := past.card(name):
             importer = Importer(step, model, name, entity)
             runs = [_as_now_named(step, past, model, name, run) for run in card.imports]
             dropped |= {run.id for run in runs} - known.keys()
+            runs = [run for run in runs if run.id in known]
             try:
-                importer.run(past, [run for run in runs if run.id in known], replaying=True)
+                importer.replay(past, runs, last)
             except UnreadableFileError as error:
                 if any(error.record in build.files(files.source) for files in build.pin.sources):
                     raise
@@ -113,6 +115,7 @@ def _restage(step: Step, build: Pinned, model: Model, name: str, entity: EntityS
                     f" model changed how {name} is read. To start from the current files alone, build {name} with"
                     " --clear-staging."
                 ) from None
+            last = (past, runs) if runs else last
             entity.staged.CopyFrom(importer.staged.save(ordered=name not in model.links))
             step.bench.drop_all()
     note = f"{name} was staged again from its history, after a retraction or a change in how the model reads it."
