@@ -75,6 +75,10 @@ def test_a_refusal_names_the_place_and_the_cause(bench, content, entity, words):
     assert [word for word in ["t.csv", *words] if word not in str(raised.value)] == []
 
 
+def test_under_a_header_of_letters_those_letters_are_data(bench):
+    assert list(read(bench, "a,b\na,b\nB,A\n", "key: a")) == [2, 3]
+
+
 def test_duplicates_are_picked_as_asked(bench):
     content = "id,n\nA,1\nA,2\nB,3\nB,3\n"
     assert list(read(bench, content, "key: id, duplicates: first")) == [2, 4]

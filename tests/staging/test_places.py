@@ -59,9 +59,9 @@ def test_a_taxonomy_must_be_a_hierarchy(p):
     built = p.build()
     assert (built["edges"], built["unmatched"]) == ({"BROADER": 2}, {"BROADER": {"from": 0, "to": 0}})
     p.write("t.csv", "id,up\n4,9\n")
-    assert "parent is missing: '9'" in p.failure()
+    assert re.match(r"\w+\.csv, line 2: .* parent is missing: '9'", p.failure())
     p.write("t.csv", "id,up\n1,3\n")
-    assert "cycle" in p.failure()
+    assert re.match(r"\w+\.csv, line \d: .* cycle", p.failure())
 
 
 def test_the_power_plants_of_the_manual(p):

@@ -62,7 +62,7 @@ def relate(step: Step, state: State) -> State:
             edges.CopyFrom(kept)
         edges.relationship, edges.label, edges.from_entity, edges.to_entity = route[:4]
         if route.relationship in in_scope:
-            _make_anew(step.bench, model, state, route, edges)
+            _make_anew(step, model, state, route, edges)
         else:
             _carry(
                 step.bench,
@@ -96,7 +96,8 @@ def _carry(bench: Workbench, before: State, state: State, edges: EdgeState, *, c
         edges.inputs = ""
 
 
-def _make_anew(bench: Workbench, model: Model, state: State, route: Route, edges: EdgeState) -> None:
+def _make_anew(step: Step, model: Model, state: State, route: Route, edges: EdgeState) -> None:
+    bench = step.bench
     start, end = state.entities[route.start].nodes, state.entities[route.end].nodes
     relationship, locations = model.definition(route), [model.entities[e].location for e in (route.start, route.end)]
     if relationship is None:
@@ -132,8 +133,8 @@ def _make_anew(bench: Workbench, model: Model, state: State, route: Route, edges
     edges.ClearField("unmatched")
     if unmatched:
         edges.unmatched.CopyFrom(unmatched)
-    if route.relationship == BROADER and BROADER not in model.file.relationships:
-        check_hierarchy(bench, start, edges)
+    if relationship and route.relationship == BROADER and BROADER not in model.file.relationships:
+        check_hierarchy(step, start, relationship.start.by[0], edges)
     edges.inputs = inputs
 
 

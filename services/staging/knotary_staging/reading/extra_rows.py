@@ -32,9 +32,9 @@ def without_empty(block: Block) -> Block:
 
 
 def without_headers(block: Block, header: Sequence[str], file: File) -> Block:
-    """With only one column, a value that is the column's name is still a value."""
+    """With only one column, or only letters for names, a row that equals the header may well be data."""
     named = [position for position, name in enumerate(header) if name.strip()]
-    if len(named) < 2:
+    if len(named) < 2 or all(len(name.strip()) < 2 for name in header):
         return block
     spellings = _spellings(tuple(header))
     # The second column first: the first may hold the byte-order mark of a file that was joined on.
