@@ -59,6 +59,15 @@ def test_a_command_that_runs_its_own_services_can_be_cancelled_from_outside(p):
     assert [job["state"] for job in p.json("jobs")] == ["cancelled", "cancelled", "done"]
 
 
+def test_a_command_fails_with_the_cause_when_one_of_its_services_dies(p):
+    p.depots()
+    with p.start("build") as command:
+        frozen_loader(p)
+        next(one for one in p.processes() if "knotary_ledger" in one.cmdline()).kill()
+        assert "The ledger service stopped. It was killed by signal 9." in command.communicate(timeout=60)[1]
+    eventually(lambda: not p.processes())
+
+
 def test_the_queue_survives_a_kill_and_keeps_its_order_and_its_errors(p):
     p.depots()
     with p.start("up") as up:

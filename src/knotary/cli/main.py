@@ -18,7 +18,7 @@ _MODULES = (
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="knotary")
 def knotary() -> None:
-    """Turn tables and mail into a knowledge graph, through a write-once ledger.
+    """Turn tables, mail and documents into a knowledge graph, through a write-once ledger.
 
     Run it in a folder that has a knotary.yaml, or start with `knotary demo`.
     """

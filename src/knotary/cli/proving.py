@@ -154,7 +154,7 @@ def _report(verified: "Verified", trust: "Trust", as_json: bool) -> None:
         show_table(["Record", "Time", "File", "SHA-256"], (list(record.values()) for record in records))
         show(f"\nThese are in a ledger of {verified.size:,} records.", bold=True)
     else:
-        show(f"All {verified.size:,} records and {verified.builds:,} builds are whole.", bold=True)
+        show(f"Every byte checks. Records: {verified.size:,}; builds: {verified.builds:,}.", bold=True)
     show(f"Signed by {verified.signer}")
     for line in [*verified.notes, *(f"Not checked: {what}." for what in unchecked)]:
         show(line)

@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -38,6 +39,8 @@ class Stack:
         self._reserved = ExitStack()
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         self._log_starts: dict[str, int] = {}
+        self._first_dead: str | None = None
+        self._stopping = threading.Event()
         chosen = {name: addresses.get(name) or chosen_address(name) or self._free_address() for name in DEFAULT_PORTS}
         self.settings = Settings(folder.project, workspace, chosen, tuple(transient))
         self._watchdog = subprocess.Popen(_WATCHDOG, stdin=subprocess.PIPE, process_group=0)
@@ -53,16 +56,32 @@ class Stack:
                 if time.monotonic() > deadline:
                     raise UnavailableError(f"The {service} service did not start. See {self._folder.log_of(service)}.")
                 time.sleep(0.01)
+        if self.settings.transient:
+            threading.Thread(target=self._end_all_if_one_dies, daemon=True).start()
 
     def check_alive(self) -> None:
-        for service, process in self._processes.items():
-            if process.poll() is not None:
-                cause = self._last_error(service) or f"It ended with status {process.returncode}."
-                raise UnavailableError(
-                    f"The {service} service stopped. {cause}\nIts log is {self._folder.log_of(service)}."
-                )
+        if service := self._dead():
+            status = self._processes[service].returncode
+            cause = f"It was killed by signal {-status}." if status < 0 else self._last_error(service)
+            raise UnavailableError(
+                f"The {service} service stopped. {cause}\nIts log is {self._folder.log_of(service)}."
+            )
+
+    def _dead(self) -> str | None:
+        ended = (name for name, process in self._processes.items() if process.poll() is not None)
+        self._first_dead = self._first_dead or next(ended, None)
+        return self._first_dead
+
+    def _end_all_if_one_dies(self) -> None:
+        """Nothing will restart it, so the command should fail now, and not when the others tire of waiting."""
+        while not self._stopping.wait(0.2):
+            if self._dead() and not self._stopping.is_set():
+                for process in self._processes.values():
+                    process.kill()
+                return
 
     def stop(self) -> None:
+        self._stopping.set()
         try:
             # The ledger signs a last checkpoint, which it does best with no caller left; NATS goes last.
             self._end(name for name in self._processes if name not in ("ledger", "nats"))
@@ -119,4 +138,4 @@ class Stack:
         for line in reversed(lines):
             if '"event": "failed"' in line:
                 return str(json.loads(line)["error"])
-        return lines[-1] if lines else ""
+        return lines[-1] if lines else "It gave no reason."
