@@ -43,3 +43,18 @@ def commas(parts: Iterable[str]) -> str:
 
 def micros(time_micros: int) -> str:
     return f"make_timestamp({time_micros:d})"
+
+
+def ranked(rows: str) -> str:
+    """With `_rank`, each row's number from 0: in a table of nodes, what an edge's ends hold."""
+    return f"(select row_number() over () - 1 as _rank, * from {rows})"
+
+
+def on_key(key: Iterable[str]) -> str:
+    """Joins the rows called `old` to those called `new`. Nulls match, as they must where every column is the key."""
+    return " and ".join(f"old.{value(part)} is not distinct from new.{value(part)}" for part in key)
+
+
+def key_as_text(key: Iterable[str], prefix: str = "") -> str:
+    """A key as the tables of mentions and of replaced values hold it, whatever its types."""
+    return f"[{commas(f'{prefix}{value(part)}::varchar' for part in key)}]"

@@ -3,11 +3,10 @@
 from knotary.model.extraction import ExtractedKind
 from knotary.model.model import EXTRACTED_PROPERTIES, Identity, Model
 from knotary.model.names import fold
-from knotary.sql import commas, literal, micros, origin, value
+from knotary.sql import commas, key_as_text, literal, micros, origin, value
 from knotary.v1.state_pb2 import Property, State, Table
 from knotary.workbench import ORIGIN_TYPE, Workbench
 from knotary_extraction.evidence import FIRST_EVIDENCE, Evidence
-from knotary_extraction.mentions import key_as_text
 
 _CASELESS = ("email", "domain")
 
@@ -79,7 +78,7 @@ def _identify(
     theirs = f"unnest({value(identity.theirs)})" if kind == "list" else f"{value(identity.theirs)}::varchar"
     equal = f"ours.{identity.ours} = {'lower(theirs)' if identity.ours in _CASELESS else 'theirs'}"
     partners = bench.temporary(f"""select ours.id, min(key) as key, count(distinct key) as nodes from {rows} ours
-        join (select {key_as_text(table)} as key, {theirs} as theirs from {bench.scan(table)})
+        join (select {key_as_text(table.key)} as key, {theirs} as theirs from {bench.scan(table)})
         on {equal} group by 1""")
     bench.run(f"""insert into {identified}
         select {literal(name)}, id, {literal(identity.entity)}, key from {partners} where nodes = 1""")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from knotary.model.model import Model
-from knotary.sql import commas, literal
+from knotary.sql import commas, key_as_text, literal
 from knotary.v1.state_pb2 import State, Table
 from knotary.workbench import Workbench
 from knotary_extraction import batches, mentions
@@ -61,6 +61,6 @@ def gather(bench: Workbench, model: Model, state: State, own: Mapping[str, Table
         on chosen.id = match.document and chosen.version = match.version""")
     for name in {rule.links for rule in model.file.extraction.rules if rule.links}:
         rows = own[name]
-        known = f"and key not in (select {mentions.key_as_text(rows)} from {bench.scan(rows)})" if rows.rows else ""
+        known = f"and key not in (select {key_as_text(rows.key)} from {bench.scan(rows)})" if rows.rows else ""
         bench.run(f"delete from {matches} where entity = {literal(name)} {known}")
     return Evidence(copies, chosen, people, matches, ignored, own)

@@ -7,7 +7,7 @@ import pyarrow as pa
 from knotary.model.model import Model
 from knotary.model.names import fold
 from knotary.rules import fingerprint
-from knotary.sql import commas, literal, value
+from knotary.sql import commas, key_as_text, literal, value
 from knotary.steps import Step
 from knotary.v1.state_pb2 import Property, State, Table
 from knotary.workbench import Workbench
@@ -16,10 +16,6 @@ from knotary_extraction.document import Document, Mention
 from knotary_extraction.matcher import Matcher, Target
 
 SCHEMA = pa.schema([("document", pa.string()), ("version", pa.string()), *MENTION])
-
-
-def key_as_text(table: Table) -> str:
-    return f"[{commas(f'{value(part)}::varchar' for part in table.key)}]"
 
 
 def key_properties(table: Table) -> list[Property]:
@@ -68,7 +64,8 @@ def _entries(bench: Workbench, table: Table) -> Iterator[tuple[str, Target]]:
 
 def _spelled(bench: Workbench, name: str, table: Table, spellings: Sequence[str]) -> list[str]:
     return [
-        f"select {literal(name)} as entity, {key_as_text(table)} as key, {spelling} as name from {bench.scan(table)}"
+        f"select {literal(name)} as entity, {key_as_text(table.key)} as key,"
+        f" {spelling} as name from {bench.scan(table)}"
         for spelling in (spellings if table.rows else ())
     ]
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from knotary.model.names import fold
-from knotary.sql import commas, value
+from knotary.sql import commas, on_key, ranked, value
 from knotary.v1.diff_pb2 import Change, ChangeKind, GraphDiff, TableDiff
 from knotary.v1.state_pb2 import EdgeState, Property, State, Table
 from knotary.values import write_value
@@ -39,7 +39,7 @@ def removed_keys(bench: Workbench, old: Table, new: Table, limit: int) -> tuple[
     """Where the key itself was redefined, only the fall in the number of nodes can be told."""
     if new.rows and not same_key(old, new):
         return max(0, old.rows - new.rows), []
-    gone = f"{bench.scan(old)} old" + (f" anti join {bench.scan(new)} new on {on_key(old)}" if new.rows else "")
+    gone = f"{bench.scan(old)} old" + (f" anti join {bench.scan(new)} new on {on_key(old.key)}" if new.rows else "")
     return bench.count(gone), bench.rows(f"select {_key(old, 'old')} from {gone} order by all limit {limit:d}")
 
 
@@ -50,10 +50,6 @@ def _same_nodes(old: Table, new: Table) -> bool:
 def same_key(old: Table, new: Table) -> bool:
     old_key, new_key = ([(fold(part.name), part.type) for part in key_properties(table)] for table in (old, new))
     return old_key == new_key
-
-
-def on_key(table: Table) -> str:
-    return " and ".join(f"old.{value(part)} is not distinct from new.{value(part)}" for part in table.key)
 
 
 def _key(table: Table, alias: str) -> str:
@@ -91,13 +87,13 @@ def _nodes(bench: Workbench, name: str, old: Table, new: Table, page: str) -> li
         return bench.count(rows)
 
     if new.rows:
-        rows = f"{bench.scan(new)} new" + (f" anti join {bench.scan(old)} old on {on_key(old)}" if paired else "")
+        rows = f"{bench.scan(new)} new" + (f" anti join {bench.scan(old)} old on {on_key(old.key)}" if paired else "")
         diff.added = sample(ChangeKind.CHANGE_KIND_ADDED, new, "new", rows, nulls, news)
     if paired:
-        rows = f"{bench.scan(new)} new join {bench.scan(old)} old on {on_key(old)} where {differs}"
+        rows = f"{bench.scan(new)} new join {bench.scan(old)} old on {on_key(old.key)} where {differs}"
         diff.changed = sample(ChangeKind.CHANGE_KIND_CHANGED, new, "new", rows, olds, news)
     if old.rows:
-        rows = f"{bench.scan(old)} old" + (f" anti join {bench.scan(new)} new on {on_key(old)}" if paired else "")
+        rows = f"{bench.scan(old)} old" + (f" anti join {bench.scan(new)} new on {on_key(old.key)}" if paired else "")
         diff.removed = sample(ChangeKind.CHANGE_KIND_REMOVED, old, "old", rows, olds, nulls)
     return [diff] if diff.added or diff.changed or diff.removed else []
 
@@ -113,9 +109,7 @@ def _edges(
 
     def keyed(side: int, *, as_text: bool) -> str:
         alias, table = ("old", "new")[side], (old, new)[side]
-        starts, finishes = (
-            f"(select row_number() over () - 1 as _rank, * from {bench.scan(pair[side])})" for pair in ends
-        )
+        starts, finishes = (ranked(bench.scan(pair[side])) for pair in ends)
         cells = (f"{cell}{'::varchar' if as_text else ''} as c{n}" for n, cell in enumerate(columns[side]))
         keys = (
             f"{end}.{value(part)} as {end}{n}"

@@ -70,11 +70,7 @@ class Door:
         """For each import of a source, the names that each of its key columns may go by."""
         assert self._model
         return [
-            [
-                set(map(fold, next((v for k, v in (one.columns or {}).items() if fold(k) == fold(part)), [part])))
-                for part in entity.key
-                if not entity.computes(part)
-            ]
+            [set(map(fold, one.column_names(part))) for part in entity.key if not entity.computes(part)]
             for entity in self._model.file.entities.values()
             for one in entity.all_imports.values()
             if one.source == source

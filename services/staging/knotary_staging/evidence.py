@@ -1,9 +1,9 @@
 """Adds the records whose documents mention a node of the model's own entities to that node's `_records`."""
 
 from knotary.model.model import Model
+from knotary.sql import ranked
 from knotary.v1.state_pb2 import State
 from knotary.workbench import Workbench
-from knotary_staging.joins import ranked
 
 
 def uncount_evidence(state: State) -> None:

@@ -3,11 +3,10 @@
 import graphlib
 
 from knotary.errors import BadInputError, listed, quoted
-from knotary.sql import origin, value
+from knotary.sql import origin, ranked, value
 from knotary.steps import Step
 from knotary.v1.state_pb2 import EdgeState, Table
 from knotary.workbench import ORIGIN_TYPE
-from knotary_staging.joins import ranked
 
 
 def check_hierarchy(step: Step, terms: Table, parent: str, broader: EdgeState) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from knotary.model.names import fold
-from knotary.sql import commas, literal, origin, value
+from knotary.sql import commas, literal, origin, ranked, value
 from knotary.v1.state_pb2 import Property, Table, Unmatched
 from knotary.workbench import ORIGIN_TYPE, Workbench
 
@@ -53,10 +53,6 @@ def save_edges(bench: Workbench, edges: str, properties: Sequence[Property]) -> 
     """In the order that the digest reads them."""
     columns = commas(["_from", "_to", *(value(name) for name in sorted((p.name for p in properties), key=fold))])
     return bench.save(f"select {columns}, _record, _line from {edges} order by all", properties)
-
-
-def ranked(rows: str) -> str:
-    return f"(select row_number() over () - 1 as _rank, * from {rows})"
 
 
 def joined_values(bench: Workbench, side: Side, caseless: bool) -> str:

@@ -2,7 +2,7 @@
 
 from knotary.model.model import Model
 from knotary.model.names import fold
-from knotary.sql import commas, micros, value
+from knotary.sql import commas, micros, on_key, value
 from knotary.v1.record_pb2 import PinnedCard
 from knotary.v1.state_pb2 import EntityState, Naming, Property, Table
 from knotary.workbench import Workbench
@@ -27,7 +27,7 @@ def _overlay(bench: Workbench, card: PinnedCard, entity: EntityState, nodes: Tab
     key = sorted((one.name for one in properties), key=fold) if keyless else list(staged.key or nodes.key)
     if not properties:
         return Table()
-    on = " and ".join(f"old.{value(part)} is not distinct from new.{value(part)}" for part in key)
+    on = on_key(key)
     rows, old = bench.entity_rows(staged, properties), bench.entity_rows(nodes, properties)
     written = (
         f"(from {rows} where _last_changed > {micros(card.since.ToMicroseconds())})" if card.HasField("since") else rows
@@ -47,7 +47,7 @@ def count_unstaged(bench: Workbench, entity: EntityState) -> int:
     nodes = entity.nodes
     if nodes.sha256 == entity.staged.sha256 or not nodes.rows:
         return 0
-    on = " and ".join(f"old.{value(part)} is not distinct from new.{value(part)}" for part in nodes.key)
+    on = on_key(nodes.key)
     return bench.count(
         f"{bench.scan(nodes)} old anti join {bench.entity_rows(entity.staged, nodes.properties)} new on {on}"
     )

@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from knotary.model.relationships import Location, Relationship
 from knotary.sphere import PlaceIndex, metres
-from knotary.sql import commas, origin, value
+from knotary.sql import commas, origin, ranked, value
 from knotary.v1.state_pb2 import Property, Table, Unmatched
 from knotary.workbench import ORIGIN_TYPE, Workbench
-from knotary_staging.joins import Join, Side, count_strays, joined_values, ranked, save_edges
+from knotary_staging.joins import Join, Side, count_strays, joined_values, save_edges
 
 DISTANCE = [Property(name="distance_m", type="integer")]
 _PAIRS = pa.schema([(name, pa.int64()) for name in ("_from", "_to", "distance_m")])

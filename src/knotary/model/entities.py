@@ -49,6 +49,10 @@ class Import(Section):
     def label(self) -> str:
         return self.id or self.source
 
+    def column_names(self, name: str) -> list[str]:
+        """What a property's column may be called."""
+        return next((names for mapped, names in (self.columns or {}).items() if fold(mapped) == fold(name)), [name])
+
     def rejects_allowed(self, read: int) -> int:
         if self.max_rejects.endswith("%"):
             return int(read * Fraction(self.max_rejects[:-1]) / 100)

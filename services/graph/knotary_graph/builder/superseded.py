@@ -1,10 +1,10 @@
 """Keeps the values that a build replaces, so that a trace can show them after their snapshots are gone."""
 
 from knotary.model.names import fold
-from knotary.sql import commas, literal, origin, value
+from knotary.sql import commas, key_as_text, literal, on_key, origin, value
 from knotary.v1.state_pb2 import State, Table
 from knotary.workbench import ORIGIN_TYPE, Workbench
-from knotary_graph.diff import on_key, same_key
+from knotary_graph.diff import same_key
 
 _MAX_TABLES = 8
 
@@ -39,9 +39,8 @@ def _replaced(bench: Workbench, old: Table, new: Table, pin: int) -> str:
             'origin': coalesce(old.{origin(one.name)}, (old._record, old._line)::{ORIGIN_TYPE})}} end"""
         for one in old.properties
     )
-    key = commas(f"old.{value(part)}::varchar" for part in old.key)
     return f"""
         select key, was.*, {pin:d}::bigint as pin from (
-            select [{key}] as key, unnest([{commas(values)}]) as was
-            from {bench.scan(old)} old join {rows} new on {on_key(old)} where old._record <> new._record)
+            select {key_as_text(old.key, "old.")} as key, unnest([{commas(values)}]) as was
+            from {bench.scan(old)} old join {rows} new on {on_key(old.key)} where old._record <> new._record)
         where was is not null order by all"""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from knotary.sql import commas, literal, value
+from knotary.sql import key_as_text, literal, ranked, value
 from knotary.store import Store
 from knotary.v1.state_pb2 import State
 from knotary.workbench import Workbench
@@ -24,8 +24,7 @@ def mention_tables(store: Store, state: State, scratch: Path) -> Iterator[tuple[
             {value("date")} as day from {bench.scan(documents)}""")
         for place, (name, nodes) in enumerate(node_tables(state).items()):
             if name in mentioned and nodes.rows:
-                key = commas(f"{value(part)}::varchar" for part in nodes.key)
-                keyed = f"(select row_number() over () - 1 as rank, [{key}] as key from {bench.scan(nodes)})"
+                keyed = f"(select _rank as rank, {key_as_text(nodes.key)} as key from {ranked(bench.scan(nodes))})"
                 found = bench.run(f"""
                     select keyed.rank as node, dated.rank as document, (property = 'name')::bigint as in_name,
                         start, "end", _record as record

@@ -7,7 +7,7 @@ from typing import Any
 from knotary.errors import BadRequestError, NotFoundError, suggest
 from knotary.ledger.client import LedgerClient
 from knotary.model.names import fold
-from knotary.sql import commas, literal, origin, sql_type, value
+from knotary.sql import commas, literal, origin, ranked, sql_type, value
 from knotary.v1.state_pb2 import EdgeState, State, Table
 from knotary.v1.trace_pb2 import EdgeTrace, Origin, PropertyTrace, Span, TracedValue, TraceRequest, TraceResponse
 from knotary.values import from_value, to_value
@@ -39,10 +39,7 @@ class Tracer:
     def _rank(self, nodes: Table, key: Sequence[object]) -> int | None:
         if not nodes.rows:
             return None
-        ranked = (
-            f"select row_number() over () - 1 as _rank, {commas(map(value, nodes.key))} from {self._bench.scan(nodes)}"
-        )
-        found = self._bench.row(f"select _rank from ({ranked}) where {_is_key(nodes, key)}")
+        found = self._bench.row(f"select _rank from {ranked(self._bench.scan(nodes))} where {_is_key(nodes, key)}")
         return int(found[0]) if found else None
 
     def _properties(self, entity: str, condition: str) -> list[PropertyTrace]:

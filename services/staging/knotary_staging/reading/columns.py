@@ -7,11 +7,6 @@ from knotary.model.names import fold, property_name
 from knotary_staging.reading.files import File
 
 
-def column_names(rules: Import, name: str) -> list[str]:
-    """What a property's column may be called."""
-    return next((names for mapped, names in (rules.columns or {}).items() if fold(mapped) == fold(name)), [name])
-
-
 def unnamed_column(position: int) -> str:
     return f"column{position + 1}"
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from knotary.model.entities import Entity, Import
 from knotary.model.names import fold
 from knotary.model.sources import Source
-from knotary_staging.reading.columns import column_names
 from knotary_staging.reading.layout import Wanted
 from knotary_staging.reading.tables import Cells
 
@@ -24,8 +23,8 @@ class Recipe:
     def wanted(self, required: Sequence[str], expected: Sequence[str] = (), *, tolerant: bool = False) -> Wanted:
         rules = self.rules
         return Wanted(
-            [column_names(rules, name) for name in rules.inputs_of(required)],
-            [column_names(rules, name)[0] for name in expected],
+            [rules.column_names(name) for name in rules.inputs_of(required)],
+            [rules.column_names(name)[0] for name in expected],
             tolerant or bool(rules.where) or rules.max_rejects != "0",
         )
 
