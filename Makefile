@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/ready
 STUBS ?= src
 
-.PHONY: help setup demo test lint stubs check-stubs check-install lock
+.PHONY: help setup demo test test-faults test-cluster bench lint stubs check-stubs check-install lock
 
 help: ## List the targets
 	@grep -E '^[a-z-]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 16
@@ -24,6 +24,14 @@ test: $(READY) ## Run the tests
 	@# The tests start hundreds of processes, each of which would compile these where Python may not cache them.
 	@$(BIN)/python -m compileall -q src services
 	$(BIN)/pytest --numprocesses 2
+
+test-faults: $(READY) ## Kill, hang and starve every process under load, and check that nothing is lost
+	@$(BIN)/python -m compileall -q src services
+	$(BIN)/pytest -m 'long or not long' --numprocesses 2 tests/faults
+
+test-cluster: $(READY) ## Run the deployment for many machines on loopback, and kill each leader
+	@$(BIN)/python -m compileall -q src services
+	$(BIN)/pytest -m 'long or not long' tests/cluster
 
 lint: $(READY) check-stubs ## Run ruff, mypy, import-linter and buf
 	$(BIN)/ruff check .
@@ -48,4 +56,4 @@ check-install: $(READY) ## Install the wheel, then the git URL, outside the chec
 
 lock: ## Resolve the dependencies again
 	$(BIN)/uv pip compile --quiet --universal --generate-hashes --no-header --python-version 3.11 \
-		pyproject.toml --group dev --output-file requirements.lock
+		pyproject.toml --all-extras --group dev --output-file requirements.lock

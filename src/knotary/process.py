@@ -19,7 +19,7 @@ from knotary.errors import KnotaryError, explain
 from knotary.keys import Keys
 from knotary.rpc.channel import open_channel
 from knotary.settings import FRONTS, Settings
-from knotary.store import Store
+from knotary.store import Store, open_store
 
 log = structlog.get_logger()
 
@@ -35,7 +35,7 @@ class Process:
 
     @cached_property
     def store(self) -> Store:
-        return Store(self.settings.data)
+        return open_store(self.settings)
 
     @property
     def scratch(self) -> Path:

@@ -5,6 +5,11 @@ from pathlib import Path
 
 from knotary import durable
 from knotary.errors import DamagedError
+from knotary.settings import Settings
+
+
+def open_store(settings: Settings) -> "Store":
+    return Store(settings.data)
 
 
 class Store:
