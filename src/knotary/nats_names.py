@@ -1,5 +1,7 @@
 """The names that the services and the NATS configuration must agree on."""
 
+WORK_CONSUMER = "workers"
+
 
 def nats_user(workspace: str, service: str) -> str:
     return f"{workspace}.{service}"
@@ -23,3 +25,15 @@ def queue_stream(workspace: str) -> str:
 
 def queue_subject(workspace: str, name: str) -> str:
     return f"knotary.{workspace}.queue.{name}"
+
+
+def work_stream(workspace: str) -> str:
+    return f"knotary_{workspace}_work"
+
+
+def work_subject(workspace: str, name: str) -> str:
+    return f"knotary.{workspace}.work.{name}"
+
+
+def lease_bucket(workspace: str) -> str:
+    return f"knotary_{workspace}_leases"

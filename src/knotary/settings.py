@@ -11,6 +11,12 @@ MAX_KEPT_BUILDS = 1000
 MODEL_FILE = "knotary.yaml"
 DATA_FOLDER = "knotary-data"
 SERVICES = ("ledger", "staging", "extraction", "graph")
+# What else `serve` can become, and its module: each half of the graph service, and a helper of extraction.
+PARTS = {
+    "builder": "knotary_graph.builder",
+    "server": "knotary_graph.server",
+    "extraction-worker": "knotary_extraction.remote",
+}
 # The services that speak HTTP in front of the others, and the name of each one's address. No command needs them.
 FRONTS = {"gateway": "http", "console": "console"}
 DEFAULT_PORTS = {
@@ -22,6 +28,11 @@ DEFAULT_PORTS = {
     "http": 7415,
     "console": 7416,
 }
+_BUILDER_PORT = 7417
+# With none of these set, a workspace is all in its project folder.
+CLUSTER_VARIABLES = tuple(
+    f"KNOTARY_{name}" for name in ("DATA", "KEYS", "GRANTS", "STORE", "REPLICAS", "LEASE_SECONDS", "NATS_ROUTES")
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +42,8 @@ class Settings:
     addresses: Mapping[str, str]
     # The services that one command started for itself. They run no schedule, and nothing that it did not ask for.
     transient: tuple[str, ...] = ()
+    # In the data folder. A graph server has its own, so that it and a builder beside it do not collect each other's.
+    cache_name: str = "cache"
 
     @classmethod
     def from_environment(cls) -> "Settings":
@@ -53,15 +66,15 @@ class Settings:
 
     @property
     def data(self) -> Path:
-        return self.project / DATA_FOLDER
+        return data_folder(self.project)
 
     @property
     def keys(self) -> Path:
-        return self.data / "keys"
+        return keys_folder(self.project)
 
     @property
     def cache(self) -> Path:
-        return self.data / "cache"
+        return self.data / self.cache_name
 
     @property
     def roots(self) -> list[Path]:
@@ -72,6 +85,38 @@ class Settings:
     @property
     def kept_builds(self) -> int:
         return number_setting("KNOTARY_KEEP_BUILDS", 7, 1, MAX_KEPT_BUILDS)
+
+    @property
+    def store_url(self) -> str:
+        """Empty, if the store is the data folder."""
+        return os.environ.get("KNOTARY_STORE", "")
+
+    @property
+    def replicas(self) -> int:
+        """Of each JetStream stream."""
+        return number_setting("KNOTARY_REPLICAS", 1, 1, 5)
+
+    @property
+    def lease_seconds(self) -> int:
+        """0, if there are no standbys and so no leases. NATS may take 9 s to elect a leader of its own."""
+        return number_setting("KNOTARY_LEASE_SECONDS", 20 if self.replicas > 1 else 0, 0, 600)
+
+    def address_of(self, service: str) -> str:
+        if service == "builder":
+            return chosen_address(service) or f"127.0.0.1:{_BUILDER_PORT}"
+        return self.addresses.get({**FRONTS, "server": "graph"}.get(service, service), "")
+
+
+def data_folder(project: Path) -> Path:
+    return chosen_folder("KNOTARY_DATA") or project / DATA_FOLDER
+
+
+def keys_folder(project: Path) -> Path:
+    return chosen_folder("KNOTARY_KEYS") or data_folder(project) / "keys"
+
+
+def chosen_folder(variable: str) -> Path | None:
+    return Path(written).absolute() if (written := os.environ.get(variable)) else None
 
 
 def number_setting(variable: str, default: int, least: int, most: int) -> int:

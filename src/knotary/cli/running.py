@@ -19,7 +19,7 @@ from knotary.errors import BadSetupError, NotFoundError
 from knotary.keys import ADMIN, Keys, Role
 from knotary.runner.folder import Folder, keep_open_across_exec
 from knotary.runner.stack import Stack, command_of
-from knotary.settings import FRONTS, SERVICES, Settings, shown_address
+from knotary.settings import FRONTS, PARTS, SERVICES, Settings, shown_address
 
 _LINK_TOKEN = "sign-in-link"
 
@@ -84,14 +84,14 @@ def up(port: int | None) -> None:
 
 
 @click.command()
-@click.argument("service", type=click.Choice(["nats", *SERVICES, *FRONTS]))
+@click.argument("service", type=click.Choice(["nats", *SERVICES, *PARTS, *FRONTS]))
 def serve(service: str) -> None:
     """Become one service, for a supervisor such as systemd. It logs to standard error."""
     settings = Settings.from_environment()
     folder = Folder(settings.project)
     settings = replace(settings, workspace=os.environ.get("KNOTARY_WORKSPACE") or checked_workspace(settings.project))
     folder.prepare()
-    locks = [folder.lock(shared=True), folder.lock(service)]
+    locks = [folder.lock(shared=True), folder.lock(service, shared=service == "extraction-worker")]
     if not all(locks):
         raise BadSetupError(f"The {service} service, or another knotary command, is already running in this folder.")
     folder.remember_workspace(settings.workspace)
@@ -99,7 +99,7 @@ def serve(service: str) -> None:
         locks.append(folder.announce(dict(settings.addresses)))
     for lock in filter(None, locks):
         keep_open_across_exec(lock)
-    command = command_of(service, settings, say)
+    command = [sys.executable, "-P", "-m", PARTS[service]] if service in PARTS else command_of(service, settings, say)
     os.execve(command[0], command, os.environ | settings.environment())
 
 

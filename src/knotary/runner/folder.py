@@ -10,14 +10,14 @@ from typing import BinaryIO
 
 from knotary import durable
 from knotary.keys import Keys
-from knotary.settings import DATA_FOLDER
+from knotary.settings import data_folder
 
 _POLL_SECONDS = 0.05
 
 
 class Folder:
     def __init__(self, project: Path) -> None:
-        self.project, self.data = project, project / DATA_FOLDER
+        self.project, self.data = project, data_folder(project)
         self._run = self.data / "run"
 
     def prepare(self) -> None:

@@ -5,7 +5,16 @@ from pathlib import Path
 
 from knotary import durable
 from knotary.keys import Keys
-from knotary.nats_names import inbox_of, ledger_subject, nats_user, queue_stream, queue_subject
+from knotary.nats_names import (
+    WORK_CONSUMER,
+    inbox_of,
+    ledger_subject,
+    nats_user,
+    queue_stream,
+    queue_subject,
+    work_stream,
+    work_subject,
+)
 from knotary.rpc.wire import require_loopback
 from knotary.settings import Settings
 
@@ -14,6 +23,7 @@ _READ = ["$JS.API.DIRECT.GET.*"]
 
 def may_publish(workspace: str) -> dict[str, list[str]]:
     """A stream's own `deny_delete` does not stop deleting or reconfiguring the stream. Leaving those out here does."""
+    workers = f"{work_stream(workspace)}.{WORK_CONSUMER}"
     return {
         "ledger": [
             ledger_subject(workspace, "*"),
@@ -23,7 +33,13 @@ def may_publish(workspace: str) -> dict[str, list[str]]:
             *_READ,
         ],
         "staging": _READ,
-        "extraction": _READ,
+        "extraction": [
+            *_READ,
+            work_subject(workspace, ">"),
+            *(f"$JS.API.STREAM.{call}.{work_stream(workspace)}" for call in ("CREATE", "PURGE")),
+            *(f"$JS.API.CONSUMER.{call}.{workers}" for call in ("DURABLE.CREATE", "INFO", "MSG.NEXT")),
+            f"$JS.ACK.{workers}.>",
+        ],
         "graph": [
             queue_subject(workspace, ">"),
             *(f"$JS.API.{call}.{queue_stream(workspace)}" for call in ("STREAM.CREATE", "STREAM.PURGE", "DIRECT.GET")),
