@@ -1,0 +1,1 @@
+"""Knotary against baselines on the same machine. docs/performance.md gives the method."""
