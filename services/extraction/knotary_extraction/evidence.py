@@ -9,14 +9,14 @@ from knotary.model.model import Model
 from knotary.sql import commas, key_as_text, literal
 from knotary.v1.state_pb2 import State, Table
 from knotary.workbench import Workbench
-from knotary_extraction import batches, mentions
+from knotary_extraction import mentions, parsed
 
 FIRST_EVIDENCE = "min((_record, _line))[1] as _record, min((_record, _line))[2] as _line"
 
 
 @dataclass(frozen=True)
 class Evidence:
-    # Every copy of every document, as batches.SCHEMA has it.
+    # Every copy of every document, as parsed.SCHEMA has it.
     copies: str
     # One row for each document: `id`, its `name` and `date`, and which copy speaks for it.
     chosen: str
@@ -41,7 +41,7 @@ def all_of(bench: Workbench, tables: Sequence[Table], schema: pa.Schema) -> str:
 
 def gather(bench: Workbench, model: Model, state: State, own: Mapping[str, Table]) -> Evidence:
     assert model.file.extraction
-    copies = f"(from {all_of(bench, state.extraction.batches, batches.SCHEMA)} where id is not null)"
+    copies = f"(from {all_of(bench, state.extraction.batches, parsed.SCHEMA)} where id is not null)"
     # Of copies that differ, the one with the least hash speaks for the document. A file may have several names.
     chosen = bench.temporary(f"""
         select id, version, parent, _record, _line, part, min(name) over alike as name, min(date) over alike as date,

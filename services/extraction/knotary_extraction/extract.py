@@ -9,18 +9,20 @@ from knotary.rules import fingerprint
 from knotary.steps import Step
 from knotary.v1.record_pb2 import ImportMode
 from knotary.v1.state_pb2 import ImportSummary, State, Table
-from knotary_extraction.batches import SCHEMA, Parser
+from knotary_extraction.batches import Parser
 from knotary_extraction.edges import find_edges
 from knotary_extraction.entities import stage_entities
 from knotary_extraction.evidence import all_of, gather
 from knotary_extraction.mentions import match_batches
 from knotary_extraction.own_rows import own_rows
+from knotary_extraction.parsed import SCHEMA
+from knotary_extraction.sharing import Sharing
 
 _MAX_PROBLEMS_SHOWN = 10
 _NAMING = {"key", "name", "aliases", "taxonomy"}
 
 
-def extract(step: Step, state: State, after: int) -> State:
+def extract(step: Step, state: State, after: int, sharing: Sharing | None) -> State:
     build = Pinned.read(step.records, state.pin, after=after)
     model = build.model(step.records)
     if not model.file.extraction:
@@ -31,7 +33,7 @@ def extract(step: Step, state: State, after: int) -> State:
         for name in model.extracted.values():
             state.entities[name].ClearField("staged")
 
-    _parse_new_documents(step, build, model, state)
+    _parse_new_documents(step, build, model, state, sharing)
     own = own_rows(step.bench, build, model, state)
     inputs = _inputs(model, state, own)
     if inputs != state.extraction.inputs or not all(state.entities[n].staged.key for n in model.extracted.values()):
@@ -62,7 +64,7 @@ def _find_entities_and_edges(step: Step, model: Model, state: State, own: Mappin
         notes.append(f"Mentions that link nothing, because several nodes share the name: {shared:,}.")
 
 
-def _parse_new_documents(step: Step, build: Pinned, model: Model, state: State) -> None:
+def _parse_new_documents(step: Step, build: Pinned, model: Model, state: State, sharing: Sharing | None) -> None:
     assert model.file.extraction
     extraction, sources = state.extraction, {name: model.file.sources[name] for name in model.file.extraction.documents}
     parsed = set(from_ranges(extraction.records))
@@ -87,12 +89,10 @@ def _parse_new_documents(step: Step, build: Pinned, model: Model, state: State) 
 
     parser = Parser(step, extraction, sources)
     if new := sorted(records - parsed):
-        parser.parse(entries(new))
+        parser.parse(entries(new), sharing)
     del extraction.records[:]
     extraction.records.extend(to_ranges(sorted(records)))
-    _report(
-        step, state, model.extracted["Document"], {name: parser.summaries[name] for name in sources if name in asked}
-    )
+    _report(step, state, model.extracted["Document"], {name: parser.summary(name) for name in sources if name in asked})
 
 
 def _report(step: Step, state: State, document: str, summaries: dict[str, ImportSummary]) -> None:

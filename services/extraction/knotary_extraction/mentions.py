@@ -11,9 +11,9 @@ from knotary.sql import commas, key_as_text, literal, value
 from knotary.steps import Step
 from knotary.v1.state_pb2 import Property, State, Table
 from knotary.workbench import Workbench
-from knotary_extraction.batches import MENTION
 from knotary_extraction.document import Document, Mention
 from knotary_extraction.matcher import Matcher, Target
+from knotary_extraction.parsed import MENTION
 
 SCHEMA = pa.schema([("document", pa.string()), ("version", pa.string()), *MENTION])
 

@@ -9,16 +9,19 @@ from knotary.steps import StepRunner
 from knotary.v1.extraction_pb2 import ExtractRequest, ExtractResponse
 from knotary.v1.extraction_pb2_grpc import ExtractionServiceServicer
 from knotary_extraction.extract import extract
+from knotary_extraction.sharing import Sharing
 
 
 class ExtractionService(ExtractionServiceServicer):
     def __init__(self, process: Process) -> None:
         self._steps = StepRunner(process)
+        # No worker can have found the services that one command started for itself.
+        self._sharing = None if process.settings.transient else Sharing(process)
 
     def Extract(self, request: ExtractRequest, context: grpc.ServicerContext) -> Iterator[ExtractResponse]:
         return self._steps.run(
             "extract",
             context,
-            lambda step: ExtractResponse(state=extract(step, request.state, request.after)),
+            lambda step: ExtractResponse(state=extract(step, request.state, request.after, self._sharing)),
             lambda progress: ExtractResponse(progress=progress),
         )

@@ -40,8 +40,9 @@ def main() -> None:
         resource.setrlimit(resource.RLIMIT_AS, (_MAX_MEMORY_BYTES, _MAX_MEMORY_BYTES))
     with suppress(EOFError, BrokenPipeError):
         while True:
-            pickle.dump(_outcome(pickle.load(sys.stdin.buffer)), replies)
-            replies.flush()
+            for raw in pickle.load(sys.stdin.buffer):
+                pickle.dump(_outcome(raw), replies)
+                replies.flush()  # So that a crash is blamed on the right document.
 
 
 if __name__ == "__main__":
