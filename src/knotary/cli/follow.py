@@ -1,17 +1,20 @@
 """Starts a build and follows it: progress bars in a terminal, and a line for each step elsewhere."""
 
 import sys
+import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from knotary.cli.session import Session
 from knotary.cli.terminal import printable, say
-from knotary.errors import error_of
-from knotary.rpc.channel import calling
+from knotary.errors import UnavailableError, error_of
+from knotary.rpc.channel import await_service, calling
 from knotary.v1 import build_pb2 as pb
 from knotary.v1.build_pb2_grpc import BuildServiceStub
 from knotary.v1.error_pb2 import ErrorReason
+
+_RECONNECTIONS = 5
 
 
 def run_build(session: Session, order: pb.BuildOrder) -> pb.BuildSummary:
@@ -32,13 +35,26 @@ def follow(session: Session, job: pb.Job) -> pb.BuildSummary:
     builds = BuildServiceStub(session.channel)
     with calling("graph"), _display() as display:
         try:
-            job = _watch(builds, job, display)
+            job = _watch_through_restarts(session, job, display)
         except KeyboardInterrupt:
             builds.CancelJob(pb.CancelJobRequest(id=job.id))
             job = _watch(builds, job, display)
     if job.state != pb.JobState.JOB_STATE_DONE:
         raise error_of(ErrorReason.Name(job.error.reason), job.error.message)
     return job.summary
+
+
+def _watch_through_restarts(session: Session, job: pb.Job, display: Callable[[pb.Job], None]) -> pb.Job:
+    """Where the services last, so does the queue."""
+    builds = BuildServiceStub(session.channel)
+    for _ in range(_RECONNECTIONS if session.lasting else 0):
+        try:
+            with calling("graph"):
+                return _watch(builds, job, display)
+        except UnavailableError:
+            say(f"Waiting for the graph service to come back. The job is {job.id}.")
+            await_service(session.channel, "graph", lambda: time.sleep(0.2))
+    return _watch(builds, job, display)
 
 
 def _watch(builds: BuildServiceStub, job: pb.Job, display: Callable[[pb.Job], None]) -> pb.Job:

@@ -20,7 +20,7 @@ from knotary.errors import (
 )
 from knotary.rpc.server import work_for
 from knotary.settings import Settings
-from knotary.v1.build_pb2 import Job, JobState
+from knotary.v1.build_pb2 import BuildSummary, Job, JobState
 from knotary.v1.error_pb2 import Error, ErrorReason
 from knotary_graph.builder.build import Builder
 from knotary_graph.builder.queue_stream import QueueStream
@@ -30,7 +30,10 @@ MAX_QUEUED = 100
 MAX_ENDED = 200
 # A job that takes the builder down with it must not hold up the queue for ever.
 MAX_STARTS = 3
+_PAUSE_SECONDS = (0.5, 5)
 _MAX_ORDER_BYTES = 2**18
+_IN_DOUBT = "Its commit had been sent, and may yet take effect: `knotary snapshots` shows whether it has."
+_OUTCOME_LOST = "How the job ended was not stored. `knotary snapshots` shows whether it committed."
 
 log = structlog.get_logger()
 
@@ -40,6 +43,7 @@ class Jobs:
         self._builder, self._stream, self._transient = builder, queue, bool(settings.transient)
         self._jobs: dict[str, Running] = {}
         self._waiting: deque[Running] = deque()
+        self._unstored: deque[Job] = deque(maxlen=MAX_ENDED)
         self._changed = threading.Condition()
         self._loaded = False
         self._worker = threading.Thread(target=self._work, name="builder", daemon=True)
@@ -65,6 +69,7 @@ class Jobs:
                 self._jobs[job.id] = Running(job)
                 self._waiting.append(self._jobs[job.id])
                 self._changed.notify()
+                log.info("job queued", job=job.id, waiting=len(self._waiting))
             if self._jobs[job.id].order != job.order:
                 raise RequestIdReusedError(f"The request id {request_id!r} started another job.")
             if not self._worker.is_alive():
@@ -89,17 +94,24 @@ class Jobs:
         with self._changed:
             if running in self._waiting:
                 self._waiting.remove(running)
+                log.info("job withdrawn", job=job_id, waiting=len(self._waiting))
                 self._end(running, _failed(CancelledError("The job was cancelled.")))
 
     def _load(self) -> None:
         if self._loaded:
             return
-        for job in sorted(self._stream.load("job", Job), key=lambda job: job.queued.ToMicroseconds()):
+        self._jobs.clear()
+        self._waiting.clear()
+        stored = sorted(self._stream.load("job", Job), key=lambda job: job.queued.ToMicroseconds())
+        last_started = max((place for place, job in enumerate(stored) if job.starts), default=0)
+        for place, job in enumerate(stored):
             running = self._jobs[job.id] = Running(job)
             if running.ended:
                 continue
             if job.starts and (summary := self._builder.committed_by(job.id)):
                 self._end(running, Job(state=JobState.JOB_STATE_DONE, summary=summary))
+            elif place < last_started:  # To run it now would undo what came after it.
+                self._end(running, _failed(UnavailableError(_OUTCOME_LOST)))
             elif job.transient:
                 self._end(running, _failed(CancelledError("The command that started the job ended before it did.")))
             elif job.starts >= MAX_STARTS:
@@ -108,18 +120,19 @@ class Jobs:
                 job.state = JobState.JOB_STATE_QUEUED
                 self._waiting.append(running)
         self._loaded = True
+        log.info("queue loaded", waiting=len(self._waiting))
 
     def _work(self) -> None:
         while True:
             try:
+                self._store_ends()
                 with self._changed:
                     self._load()
-                    self._changed.wait_for(lambda: self._waiting)
+                    if not self._changed.wait_for(lambda: self._waiting, timeout=1):
+                        continue
                     running = self._waiting.popleft()
-            except KnotaryError as error:
+            except Exception as error:
                 log.warning("the queue cannot be read", cause=str(error))
-                self._jobs.clear()
-                self._waiting.clear()
                 time.sleep(1)
                 continue
             work_for(running.id)
@@ -127,35 +140,72 @@ class Jobs:
             work_for("")
 
     def _run(self, running: Running) -> Job:
+        log.info("job started", waiting=len(self._waiting))
         try:
+            summary = self._despite_faults(running)
+        except CancelledError as cancelled:
+            log.info("job cancelled", steps=running.step_seconds())
+            return _failed(cancelled)
+        except Exception as cause:
+            error, ours = explain(cause), not isinstance(cause, KnotaryError | OSError)
+            log.warning("job failed", reason=error.reason, steps=running.step_seconds(), exc_info=ours)
+            in_doubt = running.began_to_commit and isinstance(error, UnavailableError)
+            return _failed(UnavailableError(f"{error}\n{_IN_DOUBT}") if in_doubt else error)
+        rejected = sum(entity.rejected for entity in summary.entities) if summary.build else 0
+        log.info(
+            "job done", build=summary.build, digest=summary.digest, rejected=rejected, steps=running.step_seconds()
+        )
+        return Job(state=JobState.JOB_STATE_DONE, summary=summary)
+
+    def _despite_faults(self, running: Running) -> BuildSummary:
+        """Where something restarts the services, a job that one of them failed is started again."""
+        while True:
             with running.changing() as job:
                 job.state = JobState.JOB_STATE_RUNNING
                 job.starts += 1
-            self._stream.put("job", running.id, running.snapshot())
-            summary = self._builder.run(running)
-        except Exception as cause:
-            log.warning("job failed", reason=explain(cause).reason, exc_info=not isinstance(cause, KnotaryError))
-            return _failed(explain(cause))
-        log.info("job done", build=summary.build, digest=summary.digest)
-        return Job(state=JobState.JOB_STATE_DONE, summary=summary)
+            try:
+                self._stream.put("job", running.id, running.snapshot())
+                return self._committed(running) or self._builder.run(running)
+            except Exception as cause:
+                with suppress(KnotaryError, OSError):
+                    if summary := self._committed(running):
+                        return summary
+                if self._transient or job.starts >= MAX_STARTS or not isinstance(explain(cause), UnavailableError):
+                    raise
+                log.warning("job interrupted", starts=job.starts)
+            running.pause(_PAUSE_SECONDS[job.starts - 1])
+
+    def _committed(self, running: Running) -> BuildSummary | None:
+        """A commit can arrive although its answer does not."""
+        return self._builder.committed_by(running.id) if running.began_to_commit else None
 
     def _end(self, running: Running, outcome: Job) -> None:
         # Stored first: a command stops its services as soon as it hears the end.
         ended = running.snapshot()
         end_step(ended)
         ended.MergeFrom(outcome)
-        try:
-            self._stream.put("job", running.id, ended)
-        except KnotaryError as error:
-            log.warning("the job's end was not stored", cause=str(error))
+        if not self._store_end(ended):
+            log.warning("the job's end was not stored")
         with running.changing() as job:
             job.MergeFrom(outcome)
             del job.steps[:]
             job.steps.extend(ended.steps)
-        with self._changed, suppress(KnotaryError):
+        with self._changed, suppress(Exception):  # The next job's end tries again.
             for old in [one for one in self._jobs.values() if one.ended][:-MAX_ENDED]:
                 self._stream.delete("job", old.id)
                 del self._jobs[old.id]
+
+    def _store_end(self, ended: Job) -> bool:
+        try:
+            self._stream.put("job", ended.id, ended)
+        except Exception:
+            self._unstored.append(ended)
+            return False
+        return True
+
+    def _store_ends(self) -> None:
+        while self._unstored and self._store_end(self._unstored.popleft()):
+            pass
 
 
 def _failed(error: KnotaryError) -> Job:

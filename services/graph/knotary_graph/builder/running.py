@@ -1,8 +1,11 @@
 """A job, as the build that it runs and those who watch it share it."""
 
 import threading
+import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 
 import structlog
 
@@ -19,18 +22,33 @@ class Running:
         self._job = job
         self._changed = threading.Condition()
         self._version = 0
-        self.cancelled = False
+        self.cancelled = self.began_to_commit = False
+        self._step_starts: list[tuple[str, float]] = []
         self._stop: Callable[[], object] | None = None
 
     def report(self, step: Step.ValueType, progress: Progress | None = None) -> None:
         self.check_cancelled()
         with self.changing() as job:
-            if not job.steps or job.steps[-1].step != step:
+            if entered := not job.steps or job.steps[-1].step != step:
                 end_step(job)
                 job.steps.add(step=step).started.GetCurrentTime()
-                log.info("step", step=Step.Name(step).removeprefix("STEP_").lower())
             if progress:
                 job.steps[-1].progress.CopyFrom(progress)
+        if entered:
+            self.began_to_commit |= step == Step.STEP_SWAP
+            self._step_starts.append((name := Step.Name(step).removeprefix("STEP_").lower(), time.monotonic()))
+            log.info("step", step=name)
+
+    def step_seconds(self) -> dict[str, float]:
+        seconds = defaultdict[str, float](float)
+        for (name, start), (_, end) in pairwise([*self._step_starts, ("", time.monotonic())]):
+            seconds[name] += end - start
+        return {name: round(spent, 3) for name, spent in seconds.items()}
+
+    def pause(self, seconds: float) -> None:
+        woken = threading.Event()
+        with self.stoppable(woken.set):
+            woken.wait(seconds)
 
     def restart_steps(self) -> None:
         with self.changing() as job:
