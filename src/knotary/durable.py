@@ -2,6 +2,8 @@
 
 import os
 import tempfile
+import time
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -39,6 +41,14 @@ def make_folder(folder: Path) -> None:
         make_folder(folder.parent)
         folder.mkdir(mode=0o700, exist_ok=True)
         _sync(folder.parent)
+
+
+def sweep(aside: Path, *, older_than_seconds: float) -> None:
+    """Deletes the drafts that killed writers left."""
+    for draft in aside.glob(".*"):
+        with suppress(OSError):
+            if abs(time.time() - draft.stat().st_mtime) >= older_than_seconds:
+                draft.unlink()
 
 
 def _sync(path: Path) -> None:

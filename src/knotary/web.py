@@ -15,9 +15,9 @@ from starlette.types import ASGIApp
 
 from knotary.errors import BadSetupError, UnavailableError
 from knotary.rpc.addresses import Address, is_loopback, server_identity
+from knotary.rpc.server import GRACE_SECONDS
 
 _MAX_CONNECTIONS = 512
-_GRACE_SECONDS = 1
 _HOST = re.compile(r"([a-z0-9._-]+|\[[0-9a-f:.]+\])(?::[0-9]+)?")
 
 
@@ -56,7 +56,7 @@ def serving_http(address: str, app: ASGIApp, *, websockets: bool = False) -> Ite
         http="h11",
         ws="auto" if websockets else "none",
         limit_concurrency=_MAX_CONNECTIONS,
-        timeout_graceful_shutdown=_GRACE_SECONDS,
+        timeout_graceful_shutdown=GRACE_SECONDS,
     )
     try:
         family = socket.AF_INET6 if ":" in listening.host else socket.AF_INET
@@ -75,4 +75,4 @@ def serving_http(address: str, app: ASGIApp, *, websockets: bool = False) -> Ite
         yield
     finally:
         server.should_exit = True
-        thread.join(2 * _GRACE_SECONDS)
+        thread.join(GRACE_SECONDS + 1)

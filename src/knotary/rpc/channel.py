@@ -9,6 +9,7 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from knotary.errors import BadTokenError, CancelledError, KnotaryError, LimitError, UnavailableError, error_of
+from knotary.hangs import hang_seconds
 from knotary.rpc.addresses import Address, trusted_roots
 from knotary.rpc.wire import JOB_HEADER, MESSAGE_OPTIONS, REASON_TRAILER, TOKEN_HEADER, current_job
 
@@ -22,20 +23,35 @@ _OPTIONS = [
 ]
 
 
+def keepalive_options() -> list[tuple[str, int]]:
+    """Calls fail if the other end freezes or vanishes. gRPC's own threads answer the pings, however busy Python is."""
+    milliseconds = hang_seconds() * 1000
+    return [
+        ("grpc.keepalive_time_ms", milliseconds),
+        ("grpc.keepalive_timeout_ms", milliseconds),
+        ("grpc.http2.max_pings_without_data", 0),
+        ("grpc.http2.max_ping_strikes", 0),
+    ]
+
+
+def _options() -> list[tuple[str, Any]]:
+    return [*_OPTIONS, *keepalive_options()]
+
+
 def open_channel(address: str, token: str) -> grpc.Channel:
     to, credentials = Address.parse(address), _Credentials(token)
     if to.tls:
-        channel = grpc.secure_channel(_target(to), grpc.ssl_channel_credentials(trusted_roots()), _OPTIONS)
+        channel = grpc.secure_channel(_target(to), grpc.ssl_channel_credentials(trusted_roots()), _options())
     else:
-        channel = grpc.insecure_channel(_target(to), _OPTIONS)
+        channel = grpc.insecure_channel(_target(to), _options())
     return grpc.intercept_channel(channel, credentials)
 
 
 def open_async_channel(address: str) -> grpc.aio.Channel:
     """Each call on it must be given `bearer` as metadata."""
     if (to := Address.parse(address)).tls:
-        return grpc.aio.secure_channel(_target(to), grpc.ssl_channel_credentials(trusted_roots()), _OPTIONS)
-    return grpc.aio.insecure_channel(_target(to), _OPTIONS)
+        return grpc.aio.secure_channel(_target(to), grpc.ssl_channel_credentials(trusted_roots()), _options())
+    return grpc.aio.insecure_channel(_target(to), _options())
 
 
 def bearer(token: str) -> tuple[str, str]:

@@ -1,34 +1,35 @@
 """A workspace's services as child processes that cannot outlive the command that started them."""
 
-import json
 import os
+import signal
 import socket
-import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import ExitStack, suppress
-from pathlib import Path
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import ExitStack
 from typing import BinaryIO
 
+from knotary import durable
 from knotary.errors import UnavailableError
+from knotary.runner.child import Child
 from knotary.runner.folder import Folder
 from knotary.runner.nats_binary import find_nats_server
 from knotary.runner.nats_config import write_config
-from knotary.settings import DEFAULT_PORTS, Settings, chosen_address
+from knotary.settings import DEFAULT_PORTS, FRONTS, PARTS, SERVICES, Settings, chosen_address
 
 _START_SECONDS = 600
 _STOP_SECONDS = 10
-_MAX_LOG_BYTES = 8 * 2**20
-# Leads the services' process group, and kills the group when its input closes: that is, when we end, however we end.
-_WATCHDOG = ["/bin/sh", "-c", "read _; kill -KILL 0"]
+# Each finishes its calls while those that it calls are still there. The ledger then signs a last checkpoint.
+_ORDER_OF_STOPPING = (FRONTS, set(SERVICES) - {"ledger"}, ["ledger"], ["nats"])
 
 
 def command_of(service: str, settings: Settings, say: Callable[[str], None]) -> list[str]:
     if service == "nats":
         return [str(find_nats_server(say)), "--config", str(write_config(settings))]
-    return [sys.executable, "-P", "-m", f"knotary_{service}"]  # -P: a project's own files are not modules.
+    launcher = [] if service in FRONTS else ["knotary.launch"]
+    # -P: a project's own files are not modules.
+    return [sys.executable, "-P", "-m", *launcher, PARTS.get(service, f"knotary_{service}")]
 
 
 class Stack:
@@ -37,69 +38,85 @@ class Stack:
     ) -> None:
         self._folder, self._lock = folder, lock
         self._reserved = ExitStack()
-        self._processes: dict[str, subprocess.Popen[bytes]] = {}
-        self._log_starts: dict[str, int] = {}
+        self._commands: dict[str, list[str]] = {}
         self._first_dead: str | None = None
-        self._stopping = threading.Event()
+        self._spawning = threading.Lock()
+        self.children: dict[str, Child] = {}
+        self.stopping = threading.Event()
+        # Where each service offers its metrics, if they are wanted. The chosen address is then that of all together.
+        self.metrics: dict[str, str] = {}
         chosen = {name: addresses.get(name) or chosen_address(name) or self._free_address() for name in DEFAULT_PORTS}
         self.settings = Settings(folder.project, workspace, chosen, tuple(transient))
-        self._watchdog = subprocess.Popen(_WATCHDOG, stdin=subprocess.PIPE, process_group=0)
 
     def start(self, services: Sequence[str], say: Callable[[str], None]) -> None:
         """They start side by side; each waits for those that it needs."""
+        durable.sweep(self.settings.data / "tmp", older_than_seconds=0)
+        if chosen_address("metrics") and not self.settings.transient:
+            self.metrics = {service: self._free_address() for service in services}
         for service in ["nats", *services]:
-            self._spawn(service, command_of(service, self.settings, say))
+            self._commands[service] = command_of(service, self.settings, say)
+            self.spawn(service)
         deadline = time.monotonic() + _START_SECONDS
         for service in services:
-            while '"event": "serving"' not in self._log_text(service):
+            while not self.children[service].serves(wait_seconds=0.05):
                 self.check_alive()
                 if time.monotonic() > deadline:
                     raise UnavailableError(f"The {service} service did not start. See {self._folder.log_of(service)}.")
-                time.sleep(0.01)
         if self.settings.transient:
             threading.Thread(target=self._end_all_if_one_dies, daemon=True).start()
 
+    def spawn(self, service: str) -> None:
+        """Starts a service, or starts again one that has ended."""
+        own = self.settings.environment() | {"KNOTARY_METRICS_ADDRESS": self.metrics.get(service, "")}
+        with self._spawning:
+            if not self.stopping.is_set():
+                log = self._folder.log_of(service)
+                self.children[service] = Child(self._commands[service], os.environ | own, log, self._lock)
+
     def check_alive(self) -> None:
         if service := self._dead():
-            status = self._processes[service].returncode
-            cause = f"It was killed by signal {-status}." if status < 0 else self._last_error(service)
-            raise UnavailableError(
-                f"The {service} service stopped. {cause}\nIts log is {self._folder.log_of(service)}."
-            )
+            child = self.children[service]
+            raise UnavailableError(f"The {service} service stopped. {child.cause_of_end()}\nIts log is {child.log}.")
+
+    def stop(self) -> None:
+        with self._spawning:
+            self.stopping.set()
+        try:
+            for services in _ORDER_OF_STOPPING:
+                self._end(services)
+        finally:
+            for child in self.children.values():
+                child.end()
+            self._reserved.close()
 
     def _dead(self) -> str | None:
-        ended = (name for name, process in self._processes.items() if process.poll() is not None)
-        self._first_dead = self._first_dead or next(ended, None)
-        return self._first_dead
+        ended = (name for name, child in self.children.items() if child.process.poll() is not None)
+        return self._first_dead or next(ended, None)
 
     def _end_all_if_one_dies(self) -> None:
         """Nothing will restart it, so the command should fail now, and not when the others tire of waiting."""
-        while not self._stopping.wait(0.2):
-            if self._dead() and not self._stopping.is_set():
-                for process in self._processes.values():
-                    process.kill()
+        while not self.stopping.wait(0.2):
+            if (dead := self._dead()) and not self.stopping.is_set():
+                self._first_dead = dead
+                for child in self.children.values():
+                    child.process.kill()
                 return
 
-    def stop(self) -> None:
-        self._stopping.set()
-        try:
-            # The ledger signs a last checkpoint, which it does best with no caller left; NATS goes last.
-            self._end(name for name in self._processes if name not in ("ledger", "nats"))
-            self._end(["ledger"])
-            self._end(["nats"])
-        finally:
-            self._watchdog.communicate()
-            for process in self._processes.values():
-                process.wait()
-            self._reserved.close()
+    def _end(self, services: Collection[str]) -> None:
+        processes = [child.process for name, child in self.children.items() if name in services]
 
-    def _end(self, services: Iterable[str]) -> None:
-        processes = [self._processes[name] for name in services if name in self._processes]
-        for process in processes:
-            process.terminate()
-        for process in processes:
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(_STOP_SECONDS)
+        def send(number: signal.Signals) -> None:
+            for process in processes:
+                process.send_signal(number)
+
+        overdue = threading.Timer(_STOP_SECONDS, send, [signal.SIGKILL])  # A wait with a timeout would poll.
+        overdue.start()
+        try:
+            send(signal.SIGTERM)
+            for process in processes:
+                process.wait()
+        finally:
+            overdue.cancel()
 
     def _free_address(self) -> str:
         holder = self._reserved.enter_context(socket.socket())
@@ -110,32 +127,3 @@ class Stack:
         if sys.platform != "linux":
             holder.close()
         return address
-
-    def _spawn(self, service: str, command: Sequence[str]) -> None:
-        path = self._folder.log_of(service)
-        if path.exists() and path.stat().st_size > _MAX_LOG_BYTES:
-            path.replace(path.with_suffix(".old"))
-        with path.open("ab") as log:
-            self._log_starts[service] = log.tell()
-            self._processes[service] = subprocess.Popen(
-                command,
-                env=os.environ | self.settings.environment(),
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                process_group=self._watchdog.pid,
-                pass_fds=[self._lock.fileno()],  # The folder stays locked until the last of them has gone.
-            )
-
-    def _log_text(self, service: str) -> str:
-        path: Path = self._folder.log_of(service)
-        with path.open("rb") as log:
-            log.seek(self._log_starts[service])
-            return log.read().decode(errors="replace")
-
-    def _last_error(self, service: str) -> str:
-        lines = self._log_text(service).splitlines()
-        for line in reversed(lines):
-            if '"event": "failed"' in line:
-                return str(json.loads(line)["error"])
-        return lines[-1] if lines else "It gave no reason."

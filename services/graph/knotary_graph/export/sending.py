@@ -1,11 +1,14 @@
 """Sends a snapshot's files in pieces. Each is written to scratch space only when its turn comes."""
 
-from collections.abc import Iterable, Iterator
+import threading
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 
 import grpc
 
 from knotary.errors import BadRequestError
+from knotary.hangs import hang_seconds
 from knotary.process import Process
 from knotary.v1 import graph_pb2 as pb
 from knotary.workbench import Workbench
@@ -29,6 +32,23 @@ def export(
     form: pb.ExportFormat.ValueType,
     context: grpc.ServicerContext,
 ) -> Iterator[pb.ExportResponse]:
+    with closing(_replies(process, snapshots, snapshot, form, context)) as replies:
+        for reply in replies:
+            stalled = threading.Timer(hang_seconds(), context.cancel)  # Or a caller that stops reading keeps its place.
+            stalled.start()
+            try:
+                yield reply
+            finally:
+                stalled.cancel()
+
+
+def _replies(
+    process: Process,
+    snapshots: Snapshots,
+    snapshot: Snapshot,
+    form: pb.ExportFormat.ValueType,
+    context: grpc.ServicerContext,
+) -> Generator[pb.ExportResponse, None, None]:
     if form == pb.EXPORT_FORMAT_KUZU:
         yield from _pieces(snapshot.number, [("graph.kuzu", snapshots.database_of(snapshot))])
     elif form in _WRITERS:

@@ -1,17 +1,16 @@
 """The reads that look back: snapshots, diffs and traces. They work on tables, so DuckDB is imported for them alone."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import grpc
 
-from knotary.errors import LimitError
 from knotary.ledger.client import LedgerClient
 from knotary.process import Process
 from knotary.v1 import graph_pb2 as pb
 from knotary.v1.trace_pb2 import TraceRequest, TraceResponse
+from knotary_graph.server.places import Places
 from knotary_graph.server.snapshots import Snapshots
 
 if TYPE_CHECKING:
@@ -24,7 +23,7 @@ _AT_ONCE, _WAIT_SECONDS = 4, 30
 class History:
     def __init__(self, process: Process, ledger: LedgerClient, snapshots: Snapshots) -> None:
         self._process, self._ledger, self._snapshots = process, ledger, snapshots
-        self._places = threading.Semaphore(_AT_ONCE)
+        self._places = Places("diffs and traces", _AT_ONCE, _WAIT_SECONDS)
 
     def snapshots(self, request: pb.ListSnapshotsRequest) -> pb.ListSnapshotsResponse:
         kept, page = (
@@ -68,11 +67,9 @@ class History:
     def _bench(self, context: grpc.ServicerContext) -> Iterator["Workbench"]:
         from knotary.workbench import Workbench
 
-        if not self._places.acquire(timeout=_WAIT_SECONDS):
-            raise LimitError(f"{_AT_ONCE} diffs or traces have been running for {_WAIT_SECONDS} s.")
-        try:
-            with Workbench.opened(self._process.store, self._process.scratch) as bench:
-                context.add_callback(bench.cancel)
-                yield bench
-        finally:
-            self._places.release()
+        with (
+            self._places.taken(context.is_active),
+            Workbench.opened(self._process.store, self._process.scratch) as bench,
+        ):
+            context.add_callback(bench.cancel)
+            yield bench

@@ -1,18 +1,20 @@
 """A pool of processes for users' Cypher. Some queries crash Kuzu or escape its limits, so the limits are kept here."""
 
 import os
+import signal
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing import Pipe
 from pathlib import Path
 
 import psutil
 
-from knotary.errors import BadQueryError, CancelledError, LimitError
+from knotary.errors import BadQueryError, CancelledError, LimitError, UnavailableError
 from knotary.settings import number_setting
 from knotary.v1.graph_pb2 import QueryRequest, QueryResponse
 from knotary_graph.server.places import Places
@@ -117,6 +119,9 @@ class _Worker:
                     raise LimitError(f"The query gives more than {self._limits.rows:,} rows. Use SKIP and LIMIT.")
                 yield batch
         except (EOFError, ConnectionError):
+            with suppress(subprocess.TimeoutExpired):
+                if self._process.wait(1) in (-signal.SIGKILL, -signal.SIGTERM):  # No query does that to it.
+                    raise UnavailableError("The process that ran the query was killed. Is memory short?") from None
             raise BadQueryError("The query crashed Kuzu. Nothing else was harmed; try it in another form.") from None
         self.idle = True
 
