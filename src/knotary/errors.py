@@ -80,6 +80,10 @@ class NeedsEveryServiceError(KnotaryError):
     reason, status = "NEEDS_EVERY_SERVICE", "UNAVAILABLE"
 
 
+class BehindError(KnotaryError):
+    reason, status = "BEHIND", "UNAVAILABLE"
+
+
 def error_of(reason: str, message: str) -> KnotaryError:
     """The error that another process reported."""
     reason = reason.removeprefix("ERROR_REASON_")

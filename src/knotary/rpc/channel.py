@@ -107,7 +107,7 @@ class _Credentials(
         self._bearer = bearer(token)
 
     def _intercept(self, continuation: Callable[..., Any], details: Any, request: Any) -> Any:
-        metadata = [self._bearer, (JOB_HEADER, current_job.get())]
+        metadata = [*(details.metadata or [self._bearer]), (JOB_HEADER, current_job.get())]
         return continuation(details._replace(metadata=metadata), request)
 
     intercept_unary_unary = intercept_unary_stream = intercept_stream_unary = intercept_stream_stream = _intercept  # type: ignore[assignment]
