@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 MAX_DOCUMENT_BYTES = 256 * 2**20
 MAX_TEXT_CHARACTERS = 16_000_000
+# Mail repeats its names and addresses, so what is made of this many short texts is kept.
+REMEMBERED = 50_000
 
 
 class UnreadableError(Exception):
@@ -85,7 +87,8 @@ def event_id(*identity: object) -> str:
 
 def storable(text: str) -> str:
     check_length(len(text))
-    return unicodedata.normalize("NFC", text.replace("\0", "").encode(errors="replace").decode())
+    text = text.replace("\0", "")
+    return text if text.isascii() else unicodedata.normalize("NFC", text.encode(errors="replace").decode())
 
 
 def clean(text: str) -> str:

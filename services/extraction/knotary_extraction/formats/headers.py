@@ -13,6 +13,8 @@ from knotary_extraction.formats.charsets import mail_text
 # Some Python releases drop a whole header for one odd address unless told not to; the others lack the switch.
 _LENIENT: dict[str, Any] = {"strict": False} if hasattr(email.utils, "supports_strict_parsing") else {}
 _ADDRESS = re.compile(r"[^\s@<>\"]+@[\w-]+(\.[\w-]+)*")
+_PLAIN = re.compile(r"([\w'-]++(?: [\w'-]++)*+) <([\w+-]++(?:\.[\w+-]++)*+@[\w-]++(?:\.[\w-]++)*+)>")
+_PLAIN_LIST = re.compile(rf"{_PLAIN.pattern}(?:, {_PLAIN.pattern})*")
 # What a mailing list makes of a sender's name.
 VIA = re.compile(r"(.+?) \(?(?:via|über) \S.*")
 # Pipermail's archives disguise addresses.
@@ -26,8 +28,7 @@ class Headers:
     def __init__(self, message: Message) -> None:
         self._values: dict[str, list[str]] = {}
         for name, value in message.raw_items():
-            text = mail_text(value.encode("ascii", "surrogateescape"))
-            self._values.setdefault(name.lower(), []).append(" ".join(text.split()))
+            self._values.setdefault(name.lower(), []).append(value)
 
     def has_any(self, *names: str) -> bool:
         return not self._values.keys().isdisjoint(names)
@@ -49,11 +50,15 @@ class Headers:
 
     def mailboxes(self, name: str, *, keep_via: bool = False) -> list[Mailbox]:
         """A reply to "Ines via Dev" goes to the list, whose name is not Ines."""
-        found = [mailbox for value in self._values.get(name, []) for mailbox in _mailboxes(value)]
+        found = [mailbox for value in self._values.get(name, []) for mailbox in _mailboxes(_unfolded(value))]
         return [one._replace(name=None) if not keep_via and VIA.fullmatch(one.name or "") else one for one in found]
 
     def _first(self, name: str) -> str:
-        return self._values.get(name, [""])[0]
+        return _unfolded(self._values[name][0]) if name in self._values else ""
+
+
+def _unfolded(value: str) -> str:
+    return one_line(value if value.isascii() else mail_text(value.encode("ascii", "surrogateescape")))
 
 
 def mended(message: bytes) -> bytes:
@@ -90,16 +95,21 @@ def decoded(value: str) -> str:
     return one_line(clean(value))
 
 
+def _pairs(value: str) -> list[tuple[str, str]]:
+    if _PLAIN_LIST.fullmatch(value):  # As most are. Python's parser gives the same, slowly.
+        return _PLAIN.findall(value)
+    try:
+        return email.utils.getaddresses([value], **_LENIENT)
+    except RecursionError:
+        return []
+
+
 def _mailboxes(value: str) -> list[Mailbox]:
     """Addresses are split before names are decoded, since an encoded name may hold a comma."""
     if disguised := _DISGUISED.match(value):
         value = f"{disguised[1]}@{disguised[2]}{value[disguised.end() :]}"
-    try:
-        pairs = email.utils.getaddresses([value], **_LENIENT)
-    except RecursionError:
-        return []
     found, surname = [], ""
-    for written_name, written_address in pairs:
+    for written_name, written_address in _pairs(value):
         if not (address := as_address(written_address)):
             surname = (
                 "" if "@" in written_address else written_address

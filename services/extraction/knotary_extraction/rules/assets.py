@@ -36,11 +36,12 @@ class _Kind(NamedTuple):
     name: str
     pattern: re.Pattern[str]
     valid: Callable[[str], bool]
+    label: str
 
 
 def _kind(name: str, shape: str, valid: Callable[[str], bool], label: str = "") -> _Kind:
     before = rf"\b(?i:{label})(?:[ -]?(?i:number|no|nr|id|code))?[\s.:#-]{{0,4}}" if label else r"(?<![\w/=+%-])"
-    return _Kind(name, re.compile(rf"{before}({shape})(?![\w@=+]|[-/.]\d)", re.ASCII), valid)
+    return _Kind(name, re.compile(rf"{before}({shape})(?![\w@=+]|[-/.]\d)", re.ASCII), valid, label)
 
 
 _KINDS = [
@@ -63,12 +64,19 @@ _KINDS = [
     _kind("cas", r"\d{2,7}-\d\d-\d", casrn.is_valid, "cas(?: rn)?"),
     _kind("vat", r"[A-Z]{2}(?: ?[A-Z0-9]){7,12}", _is_vat, r"vat(?: reg\.?| registration)?|ust-?idnr|tva|btw|iva"),
 ]
+# One pass finds where any kind could begin. Each that needs no label begins with four capitals or digits.
+_BEGINNING = re.compile(
+    rf"\b(?=\w)(?=[A-Z0-9]{{4}}|(?i:{'|'.join(kind.label for kind in _KINDS if kind.label)}))", re.ASCII
+)
 
 
 def find_assets(text: str, taken: Taken) -> Iterator[Mention]:
-    for kind in _KINDS:
+    beginnings = [found.start() for found in _BEGINNING.finditer(text)]
+    for kind in _KINDS if beginnings else ():
         position = 0
-        while match := kind.pattern.search(text, position):
+        for beginning in beginnings:
+            if beginning < position or not (match := kind.pattern.match(text, beginning)):
+                continue
             start, position = match.start(1), match.start(1) + 1
             # A number written in groups may run on into the next word, so each group may be its last.
             for group in reversed(list(re.finditer(r"\w+", match[1]))):

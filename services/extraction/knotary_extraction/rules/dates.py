@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 
 MONTHS = (
@@ -17,14 +18,20 @@ _DATE = re.compile(
     rf"|{_YEAR}[-/](\d\d)[-/](\d\d)|(\d\d?)([./-])(\d\d?)\11{_YEAR})(?![^\WT]|[./-]\d)",
     re.IGNORECASE | re.ASCII,
 )
+_ANY_YEAR = re.compile(_YEAR, re.ASCII)
+# No date, with what is looked at after it, reaches further than this from the start of its year.
+_REACH = 32
 
 
 def dates_in(text: str) -> Iterator[tuple[int, int, datetime]]:
-    for match in _DATE.finditer(text):
-        try:
-            yield match.start(), match.end(), _day([part for part in match.groups() if part], match.lastindex)
-        except ValueError:
-            continue
+    """Years are quick to find, so only the text around them is read."""
+    position = 0
+    for year in _ANY_YEAR.finditer(text):
+        match = _DATE.search(text, max(position, year.start() - _REACH), year.start() + _REACH)
+        if match and match.start() <= year.start():
+            position = match.end()
+            with suppress(ValueError):
+                yield match.start(), match.end(), _day([part for part in match.groups() if part], match.lastindex)
 
 
 def _day(parts: list[str], last_group: int | None) -> datetime:

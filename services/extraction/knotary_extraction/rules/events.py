@@ -7,14 +7,15 @@ from datetime import datetime
 
 from knotary_extraction.document import Mention, event_id, one_line
 from knotary_extraction.rules.dates import MONTHS, dates_in
-from knotary_extraction.rules.vocabulary import ABBREVIATIONS, EVENT_WORDS, STOP_WORDS
+from knotary_extraction.rules.vocabulary import ABBREVIATIONS, EVENT_WORDS, STOP_WORDS, one_of
 
 _MAX_SENTENCE = 1000
 _MAX_NAME = 200
-_EVENT_WORD = re.compile(rf"(?<![\w-])(?:{'|'.join(sorted(EVENT_WORDS))})(?![\w-])", re.IGNORECASE | re.ASCII)
+_EVENT_WORD = re.compile(rf"(?<![\w-]){one_of(EVENT_WORDS)}(?![\w-])", re.IGNORECASE | re.ASCII)
 _BREAK = re.compile(
     r"(?<!\w)(\w*+)[.!?][\"')\u201d]?(?=\s+[^\sa-z]|\s*\Z)|\n[ \t\r]*(?=\n|[-*\u2022#|] |\d\d?[.)] )|\0+"
 )
+_SENTENCE_OPENERS = STOP_WORDS - set(MONTHS)
 _NEXT_WORD = re.compile(r"\s+(\w+)")
 # It did not happen, or has not yet, or someone only supposes so.
 _DOUBT = re.compile(
@@ -61,7 +62,7 @@ def _sentence_ends(text: str, inside: set[int]) -> Iterator[int]:
         word = match[1]
         abbreviated = word and (word.lower() in ABBREVIATIONS or (len(word) == 1 and word.isalpha()))
         following = _NEXT_WORD.match(text, match.end())
-        if following and len(following[1]) > 1 and following[1].lower() in STOP_WORDS - set(MONTHS):
+        if following and len(following[1]) > 1 and following[1].lower() in _SENTENCE_OPENERS:
             abbreviated = False  # "... by Azul S.A. The ship ..."
         if not abbreviated and match.end() - 1 not in inside:
             yield match.end()

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
-from knotary_extraction.document import Document, Mailbox, Mention, person_id
+from knotary_extraction.document import REMEMBERED, Document, Mailbox, Mention, person_id
 from knotary_extraction.formats.headers import as_address
 from knotary_extraction.rules.domains import domain_of
 from knotary_extraction.rules.name_lists import is_ordinary, name_lists
 from knotary_extraction.rules.vocabulary import (
+    BEFORE_A_PERSON,
     INSTITUTIONS,
     JOB_WORDS,
     OPENING_VERBS,
@@ -29,7 +31,12 @@ _ADDRESS_AFTER = re.compile(r"\"? ?(?:<|\[mailto:)([^\s<>\]]+)[>\]]")
 
 def name_parts(name: str) -> tuple[str, ...]:
     """In the order of speech and in lower case, without titles: "Varga, Dr. Ines (Sales)" is Ines Varga."""
-    surname, _, rest = re.sub(r"\([^()]*\)|\[[^\[\]]*\]", " ", name[:200]).lower().partition(",")
+    return _parts_of(name[:200])
+
+
+@lru_cache(maxsize=REMEMBERED)
+def _parts_of(name: str) -> tuple[str, ...]:
+    surname, _, rest = re.sub(r"\([^()]*\)|\[[^\[\]]*\]", " ", name).lower().partition(",")
     parts = re.findall(
         r"[^\W\d_]+(?:['\u2019-][^\W\d_]+)*",
         surname if len(surname.split()) > 1 and not _has_particle(surname) else f"{rest} {surname}",
@@ -121,9 +128,7 @@ def _is_nickname(words: Words, number: int) -> bool:
 
 def _past_titles(words: Words, start: int, last: int) -> int:
     """A title is outside the name, and so is all before it: Acme Chief Executive Ines Varga."""
-    ranks = (
-        n for n in range(last, start - 1, -1) if words.lower(n) in (TITLES if n == last else TITLES | RANKS | JOB_WORDS)
-    )
+    ranks = (n for n in range(last, start - 1, -1) if words.lower(n) in (TITLES if n == last else BEFORE_A_PERSON))
     title = next(ranks, start - 1)
     # In Ines King Varga, it is a name.
     return (

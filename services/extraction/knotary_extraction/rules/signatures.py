@@ -21,6 +21,7 @@ _SIGN_OFF = re.compile(
     r"|cordialement|saludos|(?:mit freundlichen|viele|beste) grü(?:ß|ss)en?",
     re.IGNORECASE,
 )
+_LINE = re.compile(r"[^\s\0][^\n\0]*")
 _SEPARATOR = re.compile(r" ?[,|\u2022\u00b7] | [-\u2013\u2014/@] | at |\t")
 _PHONE = re.compile(r"(?<![\w/.=-])(?:\+|\()?\d[\d ()./-]{5,22}\d(?![\w/])")
 _PHONE_LABEL = re.compile(r"\b(?:tel\w*|phone|ph|mobile?|mob|cell|direct|office|work|[tmpdoc])\W{0,4}\Z", re.IGNORECASE)
@@ -28,9 +29,11 @@ _PHONE_LABEL = re.compile(r"\b(?:tel\w*|phone|ph|mobile?|mob|cell|direct|office|
 
 def find_signature(document: Document) -> Mention | None:
     senders = [mailbox for field, mailbox in document.people if field == "from"]
-    lines = list(deque(re.finditer(r"[^\s\0][^\n\0]*", before_any_other_message(document.text)), _LAST_LINES))
+    if len(senders) != 1:
+        return None
+    lines = list(deque(_LINE.finditer(before_any_other_message(document.text)), _LAST_LINES))
     found = []
-    for number, line in enumerate(lines if len(senders) == 1 else ()):
+    for number, line in enumerate(lines):
         if len(line[0]) > _MAX_LINE:
             continue
         name, *beside = _SEPARATOR.split(line[0].rstrip())
@@ -47,8 +50,10 @@ def find_signature(document: Document) -> Mention | None:
 
 
 def _signer(sender: Mailbox, name: str, signed_off: bool) -> Mailbox | None:
+    if not (name[:1].isupper() and re.fullmatch(r"[\w .'\u2019-]+", name)) or any(map(str.isdigit, name)):
+        return None
     parts, own = name_parts(name), name_parts(sender.name or "")
-    if not (parts and name[0].isupper() and re.fullmatch(r"[\w .'\u2019-]+", name)) or any(map(str.isdigit, name)):
+    if not parts:
         return None
     if len(parts) > 1 and own and (parts[0], parts[-1]) in ((own[0], own[-1]), (own[-1], own[0])):
         return Mailbox(sender.address, name if sender.address else sender.name) if _is_a_name(parts, name) else None

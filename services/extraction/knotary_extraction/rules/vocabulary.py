@@ -1,8 +1,21 @@
 """The English words that the rules turn on. None of them is a name."""
 
+import itertools
+import re
+from collections.abc import Iterable
+
 
 def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
+
+
+def one_of(words: Iterable[str]) -> str:
+    """A pattern for any of them, longest first. It branches letter by letter: `re` would try each word in turn."""
+    branches = [
+        re.escape(letter) + one_of(word[1:] for word in same) if letter else ""
+        for letter, same in itertools.groupby(sorted(set(words), reverse=True), lambda word: word[:1])
+    ]
+    return branches[0] if len(branches) == 1 else f"(?:{'|'.join(branches)})"
 
 
 _CALENDAR = word_set("""
@@ -105,6 +118,7 @@ JOB_WORDS = word_set("""
     buyer controller treasurer professor lecturer researcher scientist technician editor chair chairman chairwoman
     clerk agent broker trader surveyor superintendent captain master planner auditor programmer intern paralegal
     nurse geschäftsführer geschäftsführerin leiter leiterin directeur directrice""")
+BEFORE_A_PERSON = TITLES | RANKS | JOB_WORDS
 
 EVENT_WORDS = word_set("""
     signed countersigned acquired bought purchased sold paid refunded invoiced ordered delivered shipped dispatched

@@ -8,8 +8,11 @@ from knotary_extraction.document import Mention
 from knotary_extraction.rules.name_lists import is_ordinary
 from knotary_extraction.rules.vocabulary import ABBREVIATIONS, STOP_WORDS
 
-_WORD = re.compile(r"(?:[^\W\d_]\.){2,}+|[^\W_]++(?:(?:[&-]|['\u2019](?![sS]\b))[^\W_]++)*+|&")
+# The first look-ahead only makes it quicker to pass over what is no word.
+_WORD = re.compile(r"(?=[\w&])(?:(?:[^\W\d_]\.){2,}+|[^\W_]++(?:(?:[&-]|['\u2019](?![sS]\b))[^\W_]++)*+|&)")
 _CODE = re.compile(r"://|[@=\\]|\w_\w|[a-z]\.[a-z]{2}|\w\([\w)]|\w/\w++/")
+# Three characters or more between spaces, with a mark that _CODE looks for.
+_MARKED = re.compile(r"(?<!\S)(?=\S{3})[^\s:@=\\_.(/]*+\S+")
 _SPACE = {" ", "\u00a0"}
 _WRAP = re.compile(r" ?\r?\n[ \t]{0,8}")
 _PROSE = re.compile(r"(?<!\S)[a-z]|\.\s*\Z")
@@ -40,13 +43,18 @@ class Words:
 
     def __init__(self, text: str, taken: Taken) -> None:
         self.text, self.taken = text, taken
-        prose = re.sub(r"\S{3,}", lambda chunk: "\0" * len(chunk[0]) if _CODE.search(chunk[0]) else chunk[0], text)
+        prose = _MARKED.sub(lambda chunk: "\0" * len(chunk[0]) if _CODE.search(chunk[0]) else chunk[0], text)
         found = list(_WORD.finditer(prose))
         self._written = [word[0] for word in found]
         self.starts, self.ends = [word.start() for word in found], [word.end() for word in found]
         self.capitalised = [number for number, word in enumerate(self._written) if word[0].isupper()]
         # A word that this text also has in lower case is an ordinary word, whatever a list of names says.
         self.in_lower_case = {word for word in self._written if word.islower()}
+        self._name_like = {
+            n
+            for n in self.capitalised
+            if self.lower(n) not in STOP_WORDS or self[n] == "US" or self._is_initial_despite(n)
+        }
 
     def __getitem__(self, number: int) -> str:
         return self._written[number] if 0 <= number < len(self._written) else ""
@@ -72,12 +80,7 @@ class Words:
 
     def is_proper(self, number: int) -> bool:
         """Whether a word is free to be part of a name, and is written like one."""
-        word = self[number]
-        return (
-            word[:1].isupper()
-            and (word.lower() not in STOP_WORDS or word == "US" or self._is_initial_despite(number))
-            and self.taken.is_free(self.starts[number], self.ends[number])
-        )
+        return number in self._name_like and self.taken.is_free(self.starts[number], self.ends[number])
 
     def goes_on(self, number: int) -> bool:
         return self.is_proper(number) and self.follows(number)

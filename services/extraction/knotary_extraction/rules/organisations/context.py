@@ -18,11 +18,12 @@ from knotary_extraction.rules.vocabulary import (
     STOP_WORDS,
     THINGS,
     TITLES,
+    one_of,
     word_set,
 )
 from knotary_extraction.rules.words import Words
 
-_PLURALS = "|".join(sorted(re.sub("y$", "ie", noun) + "s" for noun in ORGANISATION_NOUNS))
+_PLURALS = one_of(re.sub("y$", "ie", noun) + "s" for noun in ORGANISATION_NOUNS)
 # Nothing but an organisation comes next.
 _LEADS_TO_ONE = re.compile(
     r"\b(?:(?:subsidiary|affiliate|ceo|shareholders?|employees?) of"
@@ -47,12 +48,12 @@ _ACTS = re.compile(
     r"|was (?:formed|acquired)|is (?:headquartered|owned by)|disbanded|went bankrupt)\b"
     r"|(?: ?['\u2019]s)? (?:CEO|employees?|spokes\w+|subsidiar\w+|shareholders|executives?|board of|lineup|line-up)\b"
 )
-_LEADS_TO_SEVERAL = re.compile(rf"\b(?:{_PLURALS})(?: ?,)? (?:also )?(?:such as|like|including|includes?) (?:the )?\Z")
+_LEADS_TO_SEVERAL = re.compile(rf"\b{_PLURALS}(?: ?,)? (?:also )?(?:such as|like|including|includes?) (?:the )?\Z")
 # Before a name, the others are as often verbs or something else.
 _NOUNS_BEFORE = ORGANISATION_NOUNS - word_set("""
     group network team chain party school provider developer union business label studio""")
 _INTRODUCES_ONE = re.compile(
-    rf"\b(?:{'|'.join(sorted(_NOUNS_BEFORE))}|(?:record|independent) label|(?:rock|pop|media|industry|banking) group"
+    rf"\b(?:{one_of(_NOUNS_BEFORE)}|(?:record|independent) label|(?:rock|pop|media|industry|banking) group"
     r"|(?:retail|supermarket|hotel|restaurant) chain|political party"
     r"|trade union|(?:radio|television|TV) (?:station|network))"
     r"(?: (?:called|named|known as))? (?:[\"\u201c] ?)?\Z"
@@ -64,6 +65,7 @@ _PUBLIC_LIFE = {
 # Manuals and contracts give initials to all sorts of things.
 _TECHNICAL = word_set("software file files code server format version copyright hereby herein hereunder clause")
 _OF_A_BODY = word_set("member members membership leader leaders candidate candidates official officials president")
+_NO_ORGANISATIONS = TITLES | RANKS | THINGS
 _REACH = 80
 
 
@@ -140,4 +142,4 @@ def _is_a_body(words: Words, first: int, last: int) -> bool:
 
 
 def _is_something_else(words: Words, first: int, last: int) -> bool:
-    return words.between(first, last).lower() in name_lists().places or words.lower(last) in TITLES | RANKS | THINGS
+    return words.between(first, last).lower() in name_lists().places or words.lower(last) in _NO_ORGANISATIONS

@@ -13,7 +13,7 @@ from knotary_extraction.rules.organisations.names import (
     last_word,
     organisation_at,
 )
-from knotary_extraction.rules.vocabulary import INSTITUTIONS, JOB_WORDS, OFFICIAL_WORDS, RANKS, TITLES
+from knotary_extraction.rules.vocabulary import BEFORE_A_PERSON, INSTITUTIONS, OFFICIAL_WORDS, RANKS, TITLES
 from knotary_extraction.rules.words import Words
 
 # Every firm has its Sales Department and its Summer Party.
@@ -25,7 +25,6 @@ _FIXED_HEADS = re.compile(
 _FOREIGN = {"université", "universidad", "universidade", "universitat", "banco", "banque", "instituto", "institut"}
 _LEADING = {"Air", "Radio", "Universität", "Grupo", "Groupe", "Stiftung", *map(str.title, _FOREIGN)}
 _NUMBERED = {"squadron", "wing", "division", "battalion", "brigade", "regiment", "corps"}
-_BEFORE_A_PERSON = TITLES | RANKS | JOB_WORDS
 _KNOWN_ALONE = {"Congress", "Senate", "Parliament"}
 _FOR_A_PURPOSE = {"centre", "center", "campaign", "office", "fund"}
 _ADJECTIVE = re.compile(r"\w{3,}(?:ative|itive|ential|ical|able|ible|ated|ized|ised|ected|itted|ensed)")
@@ -60,7 +59,7 @@ def _around(words: Words, head: int) -> tuple[int, int] | None:
         first -= 1 + (words[first - 2] == "No" and words.follows(first - 1))
     if first < head and words.goes_on(last + 1) and words.lower(last + 1) in name_lists().places:
         last += 1  # King's College London
-    if words.goes_on(last + 1) and words.lower(last + 1) not in _BEFORE_A_PERSON:
+    if words.goes_on(last + 1) and words.lower(last + 1) not in BEFORE_A_PERSON:
         return None
     return (words.starts[first], words.ends[last]) if _is_a_name(words, first, head, last) else None
 

@@ -14,10 +14,7 @@ from knotary_extraction.rules.organisations.names import (
     is_name_word,
     organisation_at,
 )
-from knotary_extraction.rules.vocabulary import (
-    RANKS,
-    TITLES,
-)
+from knotary_extraction.rules.vocabulary import RANKS, TITLES, one_of
 from knotary_extraction.rules.words import Words
 
 _LISTED = {term.strip() for terms in [*terms_by_type.values(), *terms_by_country.values()] for term in terms}
@@ -27,11 +24,10 @@ _DOTTED = [t.rstrip(".") for t in _LISTED - _NOT_FORMS if t.isascii() and re.sea
 _SURE = "ltd inc corp llc llp pllc plc gmbh mbh kgaa ohg ltda lda sarl srl sprl bvba oyj kft zrt bhd pty pte pvt sicav"
 # Only as they are properly written.
 _SHORT = "Limited LIMITED Incorporated Corporation CORPORATION Co AG AB AS ASA ApS BV NV KG LP Oy SA SAS SpA UG eG"
-_FORM = "(?i:{})|{}".format(
-    "|".join(map(re.escape, sorted({*_DOTTED, *_SURE.split()}, key=lambda form: (-len(form), form)))),
-    "|".join(_SHORT.split()),
+_FORM = f"(?i:{one_of(form.lower() for form in [*_DOTTED, *_SURE.split()])})|{'|'.join(_SHORT.split())}"
+_FORMS = re.compile(
+    rf"(?=[.,\s])(?<=[\w.)])(?:(?:\.?(?: ?,)?(?: &)?(?:[ \u00a0]|\r?\n))(?:{_FORM})(?![\w/@-]|\.\w)){{1,4}}"
 )
-_FORMS = re.compile(rf"(?<=[\w.)])(?:(?:\.?(?: ?,)?(?: &)?(?:[ \u00a0]|\r?\n))(?:{_FORM})(?![\w/@-]|\.\w)){{1,4}}")
 
 
 def without_legal_form(name: str) -> str:

@@ -18,6 +18,7 @@ from knotary_extraction.rules.words import Words
 MAX_WORDS = 8
 HEADS = INSTITUTIONS | WEAK_INSTITUTIONS
 _SPELLINGS = {"limited": "ltd", "incorporated": "inc", "corporation": "corp", "company": "co", "&": "and"}
+_OPENERS = OPENING_VERBS | EVENT_WORDS - {"incorporated", "registered"}
 GENERIC = {
     "public",
     "private",
@@ -79,9 +80,7 @@ def first_word(words: Words, last: int) -> int:
 
 def _is_sentence_opener(words: Words, number: int) -> bool:
     """A verb that has its capital from the sentence: "Paid Kestrel Marine Ltd"."""
-    word = words.lower(number)
-    verb = word in OPENING_VERBS or word in EVENT_WORDS - {"incorporated", "registered"}
-    return verb and words.begins_sentence(number)
+    return words.lower(number) in _OPENERS and words.begins_sentence(number)
 
 
 def last_word(words: Words, first: int) -> int:

@@ -16,6 +16,8 @@ _IN_BRACKETS = re.compile(r" \( ?(?:the )?([\"\u201c] ?)?([A-Z][\w&]{1,11}) ?[\"
 
 def short_names(words: Words, found: list[Mention]) -> Iterator[Mention]:
     """Elsewhere in the document, a name is cut short. A short name that fits two organisations names neither."""
+    if not found:
+        return
     known: dict[str, dict[str, Mention]] = {}
     for one in sorted(found):
         for name in _short_forms(one.name or "", one.rule, words.text[one.end : one.end + 24]):
