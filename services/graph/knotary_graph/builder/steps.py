@@ -46,11 +46,6 @@ class Steps:
         state: State = self._call(job, Step.STEP_EXTRACT, "extraction", self._extraction.Extract, extracting).state
         if makes_snapshot(pin):
             state = self._call(job, Step.STEP_RELATE, "staging", self._staging.Relate, RelateRequest(state=state)).state
-            if any(entity.nodes.rows for entity in start.entities.values()):
-                from knotary_graph.builder.superseded import keep_superseded
-
-                with self.bench(job) as bench:
-                    keep_superseded(bench, start, state)
         return state
 
     @contextmanager
