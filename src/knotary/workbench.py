@@ -1,16 +1,20 @@
 """A DuckDB session for one step of a build. It reads and writes the store's tables, and keeps nothing else."""
 
+import contextvars
 import glob
 import itertools
+import os
 import tempfile
 import threading
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 
+from knotary import memory
 from knotary.errors import CancelledError, LimitError, UnavailableError
 from knotary.model.names import fold
 from knotary.sql import commas, literal, origin, sql_type, value
@@ -26,41 +30,72 @@ ROW_PROVENANCE = {
     "_first_seen": "timestamp",
     "_last_changed": "timestamp",
 }
+# Building a dictionary of more values than this takes longer than writing them out.
+_PARQUET = "format parquet, compression snappy, write_bloom_filter false, dictionary_size_limit 2048"
+# More than the cores, since much of the reading of a file keeps only one busy.
+_SIDE_BY_SIDE = min(8, 2 + (os.cpu_count() or 1))
+
+T = TypeVar("T")
 
 
 class Workbench:
-    def __init__(self, store: Store, folder: Path) -> None:
-        self._store, self.folder = store, folder
+    def __init__(self, store: Store, folder: Path, db: duckdb.DuckDBPyConnection) -> None:
+        self._store, self.folder, self._db = store, folder, db
         self._numbers = itertools.count()
         self._checked: dict[str, Path] = {}
         self._cancelled = threading.Event()
-        self._db = duckdb.connect(
-            config={
-                "autoinstall_known_extensions": False,
-                "autoload_known_extensions": False,
-                "python_enable_replacements": False,
-                "temp_directory": str(folder / "spill"),
-            }
-        )
+        self._branches: set[Workbench] = set()
         self.run("set TimeZone = 'UTC'; set Calendar = 'gregorian'; set enable_progress_bar = false")
 
     @classmethod
     @contextmanager
     def opened(cls, store: Store, scratch: Path) -> Iterator["Workbench"]:
         with tempfile.TemporaryDirectory(dir=scratch) as folder:
-            bench = cls(store, Path(folder))
-            try:
-                yield bench
-            finally:
-                bench._db.close()
+            config: dict[str, Any] = {
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "python_enable_replacements": False,
+                "temp_directory": str(Path(folder) / "spill"),
+                "memory_limit": f"{memory.table_bytes()} bytes",
+            }
+            with duckdb.connect(config=config) as db:
+                yield cls(store, Path(folder), db)
+
+    def side_by_side(self, tasks: Sequence[Callable[["Workbench"], T]]) -> Generator[T, None, None]:
+        """Runs each task on a bench of its own. Results, and the first failure, come in the order of the tasks."""
+        ended = threading.Event()
+
+        def perform(task: Callable[[Workbench], T], db: duckdb.DuckDBPyConnection) -> T:
+            with db, tempfile.TemporaryDirectory(dir=self.folder) as folder:
+                branch = Workbench(self._store, Path(folder), db)
+                branch._checked = self._checked
+                self._branches.add(branch)
+                try:
+                    if ended.is_set() or self._cancelled.is_set():
+                        raise CancelledError("Cancelled.")
+                    return task(branch)
+                finally:
+                    self._branches.discard(branch)
+
+        with ExitStack() as ending:
+            threads = ending.enter_context(ThreadPoolExecutor(_SIDE_BY_SIDE))
+            ending.callback(self._cancel_branches)
+            ending.callback(ended.set)
+            running = [threads.submit(contextvars.copy_context().run, perform, one, self._db.cursor()) for one in tasks]
+            yield from (one.result() for one in running)
 
     def cancel(self) -> None:
         """Safe from any thread."""
         self._cancelled.set()
+        self._cancel_branches()
         try:
             self._db.interrupt()
         except duckdb.ConnectionException:
             return
+
+    def _cancel_branches(self) -> None:
+        for branch in self._branches.copy():
+            branch.cancel()
 
     def check_cancelled(self) -> None:
         if self._cancelled.is_set():
@@ -73,7 +108,8 @@ class Workbench:
         except duckdb.InterruptException:
             raise CancelledError("Cancelled.") from None
         except duckdb.OutOfMemoryException as error:
-            raise LimitError(f"The build ran out of memory and disk: {str(error).splitlines()[0]}") from error
+            cause = str(error).splitlines()[0]
+            raise LimitError(f"The build needs more disk, or more memory than {memory.SETTING}: {cause}") from error
         except duckdb.IOException as error:
             raise UnavailableError(str(error)) from error
 
@@ -128,8 +164,7 @@ class Workbench:
 
     def save(self, query: str, properties: Iterable[Property] = (), key: Iterable[str] = ()) -> Table:
         draft = self.folder / f"{next(self._numbers)}.parquet"
-        options = "format parquet, compression snappy, write_bloom_filter false"
-        [(rows,)] = self.rows(f"copy ({query}) to {literal(str(draft))} ({options})")
+        [(rows,)] = self.rows(f"copy ({query}) to {literal(str(draft))} ({_PARQUET})")
         table = Table(sha256=save_table(self._store, draft) if rows else "", rows=rows, properties=properties, key=key)
         draft.unlink(missing_ok=True)
         return table

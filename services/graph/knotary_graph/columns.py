@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
+# Arrow sorts integers that lie within so short a range by counting them, which is many times quicker.
+COUNTED_VALUES = 4096
 _TYPES = {
     "text": pa.string(),
     "integer": pa.int64(),

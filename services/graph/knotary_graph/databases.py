@@ -1,6 +1,7 @@
 """The cache of databases and their indexes: one for each distinct graph, made from its state when it is missing."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -13,10 +14,12 @@ from unicodedata import unidata_version
 
 from knotary import durable
 from knotary.errors import UnavailableError, error_of
+from knotary.hangs import killed_if_hung
 from knotary.rules import fingerprint
 from knotary.settings import Settings
 from knotary.v1.state_pb2 import Progress, State
 from knotary_graph import engine, index
+from knotary_graph.checksums import Checksums
 from knotary_graph.layout import graph_fingerprint, naming_fingerprint
 
 
@@ -25,18 +28,24 @@ class Load:
 
     def __init__(self, process: subprocess.Popen[bytes]) -> None:
         self._process = process
+        # In hex, for each part that is made: the digest, or a file's checksum.
+        self.sums: dict[str, str] = {}
 
     def kill(self) -> None:
         self._process.kill()
 
     def follow(self, report: Callable[[str, Progress], None]) -> None:
         assert self._process.stdout
-        for line in self._process.stdout:
-            event = json.loads(line)
-            if "error" in event:
-                raise error_of(event["reason"], event["error"])
-            report(event.pop("step"), Progress(**event))
-        if status := self._process.wait():
+        with killed_if_hung(self._process):
+            for event in map(json.loads, self._process.stdout):
+                if "error" in event:
+                    raise error_of(event["reason"], event["error"])
+                if "part" in event:
+                    self.sums[event["part"]] = event["sum"]
+                else:
+                    report(event.pop("step"), Progress(**event))
+            status = self._process.wait()
+        if status:
             raise UnavailableError(f"The process that loads the graph ended with status {status}. Is memory short?")
 
 
@@ -51,9 +60,11 @@ class Databases:
         self._settings, self._scratch = settings, scratch
         self._folder, self._indexes = settings.cache / "graphs", settings.cache / "indexes"
         self._reloading = threading.Lock()
+        self._marks = settings.cache / "checksums"
+        self._checksums = Checksums(self._marks)
 
     def path_of(self, state: State) -> Path:
-        return self._folder / f"{fingerprint(engine.VERSION, graph_fingerprint(state))}.kuzu"
+        return self._folder / f"{fingerprint(engine.VERSION, graph_fingerprint(state))}.{engine.NAME}"
 
     def files_of(self, state: State) -> Files:
         """An index has its database's name before the first dot, and is collected with it."""
@@ -63,33 +74,38 @@ class Databases:
 
     def keep_only(self, paths: Collection[Path], older_than_seconds: float) -> None:
         kept = {path.stem for path in paths}
-        for path in (*self._folder.glob("*"), *self._indexes.glob("*")):
+        for path in (*self._folder.glob("*"), *self._indexes.glob("*"), *self._marks.glob("*")):
             with suppress(FileNotFoundError):
                 if path.name.partition(".")[0] not in kept and path.stat().st_mtime <= older_than_seconds:
                     path.unlink()
+                    self._checksums.forget(path)
 
     def ensure(self, state: State) -> Path:
-        """Makes the database and its index if they are missing. Those that are there wait for no other's load."""
+        """Makes the database and its index if they are missing or damaged. Sound ones wait for no other's load."""
         files = self.files_of(state)
-        if not all(map(Path.exists, files)):
+        if not all(map(self._checksums.is_sound, files)):
             with self._reloading:
-                if not all(map(Path.exists, files)):
+                if not all(map(self._checksums.is_sound, files)):
                     with self.loading(state) as load:
                         load.follow(lambda _step, _progress: None)
         return files.database
 
     @contextmanager
-    def loading(self, state: State) -> Iterator[Load]:
+    def loading(self, state: State, *, digest: bool = False) -> Iterator[Load]:
         """The caller follows the load to its end. The files get their names only if nothing was raised."""
-        missing = {part: path for part, path in self.files_of(state)._asdict().items() if not path.exists()}
+        files = self.files_of(state)._asdict()
+        missing = {part: path for part, path in files.items() if not self._checksums.is_sound(path)}
         with tempfile.TemporaryDirectory(dir=self._scratch) as folder, tempfile.TemporaryFile(dir=folder) as given:
             given.write(state.SerializeToString())
             given.seek(0)
-            command = [sys.executable, "-P", "-m", "knotary_graph.loader", str(self._settings.data), folder, *missing]
-            with subprocess.Popen(command, stdin=given, stdout=subprocess.PIPE) as process:
+            command = [sys.executable, "-P", "-m", "knotary_graph.loader", *missing, *["digest"] * digest]
+            environment = os.environ | self._settings.environment()
+            with subprocess.Popen(command, stdin=given, stdout=subprocess.PIPE, cwd=folder, env=environment) as process:
                 try:
-                    yield Load(process)
+                    yield (load := Load(process))
                 finally:
                     process.kill()
             for part, path in missing.items():
+                durable.make_folder(path.parent)
+                self._checksums.mark(Path(folder) / part, path, load.sums[part])
                 durable.publish(Path(folder) / part, path)

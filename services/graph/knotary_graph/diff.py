@@ -5,11 +5,12 @@ from typing import Any
 
 from knotary.model.names import fold
 from knotary.sql import commas, on_key, ranked, value
+from knotary.table_keys import same_key
 from knotary.v1.diff_pb2 import Change, ChangeKind, GraphDiff, TableDiff
 from knotary.v1.state_pb2 import EdgeState, Property, State, Table
 from knotary.values import write_value
 from knotary.workbench import Workbench
-from knotary_graph.layout import key_properties, node_tables
+from knotary_graph.layout import node_tables
 
 _BRIEF_CHARACTERS = 60
 _BRIEF_PROPERTIES = 6
@@ -40,16 +41,12 @@ def removed_keys(bench: Workbench, old: Table, new: Table, limit: int) -> tuple[
     if new.rows and not same_key(old, new):
         return max(0, old.rows - new.rows), []
     gone = f"{bench.scan(old)} old" + (f" anti join {bench.scan(new)} new on {on_key(old.key)}" if new.rows else "")
-    return bench.count(gone), bench.rows(f"select {_key(old, 'old')} from {gone} order by all limit {limit:d}")
+    keys = bench.temporary(f"select {_key(old, 'old')} from {gone}")
+    return bench.count(keys), bench.rows(f"from {keys} order by all limit {limit:d}")
 
 
 def _same_nodes(old: Table, new: Table) -> bool:
     return old.sha256 == new.sha256 and (not old.rows or same_key(old, new))
-
-
-def same_key(old: Table, new: Table) -> bool:
-    old_key, new_key = ([(fold(part.name), part.type) for part in key_properties(table)] for table in (old, new))
-    return old_key == new_key
 
 
 def _key(table: Table, alias: str) -> str:

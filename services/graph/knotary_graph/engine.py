@@ -1,18 +1,27 @@
-"""Kuzu. No other module imports it or writes Cypher for it."""
+"""Kuzu, or its fork Ladybug. No other module imports either, or writes Cypher for it."""
 
-import importlib.util  # noqa: F401 Kuzu uses it without importing it.
+import importlib.util  # Kuzu too uses it, without importing it.
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import kuzu
-
+from knotary.errors import BadSetupError
 from knotary.model.names import ENGINE_KEY
 from knotary.v1.state_pb2 import Property
 
-VERSION = f"kuzu {kuzu.__version__}"
+NAME = os.environ.get("KNOTARY_ENGINE", "kuzu").lower()
+if TYPE_CHECKING or NAME == "kuzu":
+    import kuzu as engine
+elif NAME != "ladybug":
+    raise BadSetupError(f"KNOTARY_ENGINE is {NAME!r}; it must be kuzu or ladybug.")
+elif importlib.util.find_spec("ladybug"):
+    import ladybug as engine
+else:
+    raise BadSetupError("KNOTARY_ENGINE is ladybug, which is not installed. Install Knotary's extra `ladybug`.")
+
+VERSION = f"{NAME} {engine.__version__}"
 
 # Kuzu's own DECIMAL cannot be loaded, summed or read back when negative.
 _TYPES = {
@@ -34,6 +43,10 @@ class EngineError(Exception):
     pass
 
 
+class OutOfMemoryError(EngineError):
+    pass
+
+
 def _name(name: str) -> str:
     if "`" in name:
         raise EngineError(f"Kuzu cannot quote the name {name!r}.")
@@ -49,14 +62,21 @@ def _columns(properties: Iterable[Property]) -> list[str]:
 
 
 class Database:
-    def __init__(self, path: Path, *, writable: bool = False, buffer_bytes: int = 0) -> None:
+    def __init__(
+        self, path: Path, *, writable: bool = False, buffer_bytes: int = 0, threads: int = 0, compressed: bool = True
+    ) -> None:
         try:
-            self._database = kuzu.Database(
-                path, read_only=not writable, buffer_pool_size=buffer_bytes, max_db_size=_MAX_DATABASE_BYTES
+            self._database = engine.Database(
+                path,
+                read_only=not writable,
+                buffer_pool_size=buffer_bytes,
+                max_num_threads=threads,
+                compression=compressed,
+                max_db_size=_MAX_DATABASE_BYTES,
             )
         except (RuntimeError, IndexError, MemoryError, ValueError) as error:
             raise EngineError(str(error)) from error
-        self._connection = kuzu.Connection(self._database)
+        self._connection = engine.Connection(self._database)
         self._shown: dict[str, dict[str, str]] = {}
 
     def close(self) -> None:
@@ -75,9 +95,11 @@ class Database:
         """Columns are matched by position."""
         self._run(f"COPY {_name(entity)} FROM $rows", {"rows": arrow_table})
 
-    def copy_edges(self, label: str, start: str, end: str, arrow_table: object) -> None:
-        """The keys of both ends come first, then the label's properties by position."""
-        self._run(f"COPY {_name(label)} FROM $rows (from={_text(start)}, to={_text(end)})", {"rows": arrow_table})
+    def copy_edges(self, label: str, start: str, end: str, parquet: Path, columns: Sequence[str]) -> None:
+        """`columns` are those of the keys of both ends, and then of each of the label's properties."""
+        cells = ", ".join(f"{_name(column)} AS v{position}" for position, column in enumerate(columns))
+        rows = f"LOAD FROM {_text(str(parquet))} RETURN {cells}"
+        self._run(f"COPY {_name(label)} FROM ({rows}) (from={_text(start)}, to={_text(end)})")
 
     def count_nodes(self, entity: str) -> int:
         return int(self._run(f"MATCH (:{_name(entity)}) RETURN count(*)").get_next()[0])
@@ -89,7 +111,7 @@ class Database:
 
     def query(self, cypher: str, parameters: Mapping[str, object]) -> tuple[list[str], Iterator[list[Any]]]:
         """For users' Cypher, in a process that can be killed. A connection of its own takes Kuzu's leak with it."""
-        connection = kuzu.Connection(self._database, num_threads=os.cpu_count() or 1)
+        connection = engine.Connection(self._database, num_threads=os.cpu_count() or 1)
         result = self._run(cypher, dict(parameters), connection)
         with_elements = [at for at, kind in enumerate(result.get_column_data_types()) if _ELEMENT_TYPE.search(kind)]
 
@@ -120,8 +142,9 @@ class Database:
         shown = self._shown[label]
         return {shown[name.lower()]: part for name, part in value.items() if name.lower() in shown}
 
-    def _run(self, cypher: str, parameters: dict[str, Any] | None = None, on: kuzu.Connection | None = None) -> Any:
+    def _run(self, cypher: str, parameters: dict[str, Any] | None = None, on: engine.Connection | None = None) -> Any:
         try:
             return (on or self._connection).execute(cypher, parameters)
         except (RuntimeError, IndexError, MemoryError) as error:
-            raise EngineError(str(error) or "std::bad_alloc") from error
+            kind = OutOfMemoryError if str(error).startswith("Buffer manager exception") else EngineError
+            raise kind(str(error) or "std::bad_alloc") from error

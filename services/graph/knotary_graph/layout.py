@@ -2,6 +2,7 @@
 
 from knotary.model.names import ENGINE_KEY, fold
 from knotary.rules import fingerprint
+from knotary.table_keys import key_properties
 from knotary.v1.state_pb2 import EdgeState, Naming, Property, State, Table
 
 _INDEXABLE = ("text", "integer", "date", "timestamp")
@@ -35,10 +36,6 @@ def label_properties(sharing: list[EdgeState]) -> list[Property]:
     return list(properties.values())
 
 
-def key_properties(nodes: Table) -> list[Property]:
-    return [next(one for one in nodes.properties if one.name == part) for part in nodes.key]
-
-
 def engine_key(nodes: Table) -> str:
     """The property that the engine indexes: the entity's own key where it can, so that users' lookups are quick."""
     key = key_properties(nodes)
@@ -53,7 +50,7 @@ def graph_fingerprint(state: State) -> str:
 
     return fingerprint(
         [(name, described(nodes)) for name, nodes in node_tables(state).items()],
-        [(edges.label, edges.from_entity, edges.to_entity, described(edges.edges)) for edges in state.edges],
+        [(e.label, e.from_entity, e.to_entity, e.start_key, e.end_key, described(e.edges)) for e in state.edges],
     )
 
 

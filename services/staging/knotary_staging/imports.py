@@ -103,7 +103,7 @@ class Importer:
             before.cursor = build.index
         fresh = set(records) - set(from_ranges(before.records))
         summary = ImportSummary(entity=self._name, id=run.id, mode=run.mode)
-        deleting, was_empty = run.mode == ImportMode.IMPORT_MODE_DELETE, not self.staged
+        deleting = run.mode == ImportMode.IMPORT_MODE_DELETE
         recipe = self._recipe(rules, keys_only=deleting)
         past_allowance = self._past_rules(build, run) if replaying else None
         tables = self._read(records[applied:], recipe, list(before.properties), tolerant=bool(past_allowance))
@@ -122,16 +122,19 @@ class Importer:
         keys = [self.staged.keys_of(part) for part in parts]
 
         if deleting:
-            summary.removed = self.staged.remove(keys, present=True)
+            summary.removed, absent = self.staged.remove(keys, present=True), 0
         else:
             # A lone file may have been read before in a mode that left a row alone. Nothing else can undo its work.
             uncounted = records if len(records) == len(self._entity.all_imports) == 1 else fresh
-            for rows in self.staged.merged(parts):
+            present = [
                 self.staged.apply(rows, run.mode, uncounted, build.time_micros, summary)
-        if run.mode == ImportMode.IMPORT_MODE_MERGE and records:  # With its only file retracted, it never ran.
+                for rows in self.staged.merged(parts)
+            ]
+            absent = len(self.staged) - sum(present) if len(present) < 2 else self.staged.count_absent(keys)
+        if run.mode == ImportMode.IMPORT_MODE_MERGE and records and absent:  # Its only file may be retracted.
             summary.removed = self._remove_absent(parts + self._spared_rows(build, run))
-        if not (deleting or was_empty or pushed):
-            summary.kept = self.staged.count_absent(keys)
+        if not (deleting or pushed):
+            summary.kept = absent - summary.removed
         used = summary.removed if deleting else summary.added + summary.updated + summary.unchanged
         summary.skipped = summary.read - used - summary.rejected
         if not deleting:
@@ -147,8 +150,6 @@ class Importer:
 
     def _remove_absent(self, parts: Sequence[Rows]) -> int:
         keys = [self.staged.keys_of(part) for part in parts if part.properties]
-        if not self.staged:
-            return 0
         if (spared := self.staged.rejected_keys(parts, keys)) is not None:
             return self.staged.remove([*keys, *spared], present=False)
         if self.staged.count_absent(keys):

@@ -21,6 +21,10 @@ class Side:
     def many(self) -> bool:
         return bool(self.separator) or self.by[0].type == "list"
 
+    @property
+    def by_key(self) -> bool:
+        return not self.separator and [fold(one.name) for one in self.by] == list(map(fold, self.nodes.key))
+
 
 @dataclass(frozen=True)
 class Join:
@@ -31,12 +35,26 @@ class Join:
     caseless: bool = False
     drop_loops: bool = False
 
+    @property
+    def repeated_keys(self) -> tuple[str, str]:
+        """For each end, the edges' property that is sure to equal its key, if there is one."""
+        return self._repeating(self.start), self._repeating(self.end)
+
+    def _repeating(self, side: Side) -> str:
+        if self.caseless or len(side.via) != 1 or not side.by_key:
+            return ""
+        same = (one for one in self.properties if value(one.name) == side.via[0] and one.type == side.by[0].type)
+        return next((one.name for one in same), "")
+
 
 def make_edges(bench: Workbench, join: Join) -> tuple[Table, Unmatched]:
     starts, ends = (joined_values(bench, side, join.caseless) for side in (join.start, join.end))
-    edges, strays = _direct(join, starts, ends) if join.links is None else _through(bench, join, starts, ends)
-    table = save_edges(bench, f"(from {edges} where _from <> _to)" if join.drop_loops else edges, join.properties)
-    return table, count_strays(bench, strays)
+    edges, strays = _direct(join, starts, ends) if join.links is None else _through(join, starts, ends)
+    edges = f"(from {edges} where _from <> _to)" if join.drop_loops else edges
+    table = save_edges(bench, edges, join.properties, join.repeated_keys)
+    one_each = join.links and join.start.by_key and join.end.by_key and not join.caseless
+    all_joined = one_each and table.rows == bench.count(join.links or "")
+    return table, count_strays(bench, [] if all_joined else strays)
 
 
 def count_strays(bench: Workbench, strays: Sequence[str]) -> Unmatched:
@@ -49,10 +67,11 @@ def count_strays(bench: Workbench, strays: Sequence[str]) -> Unmatched:
     return Unmatched(from_rows=counts.get("from", 0), to_rows=counts.get("to", 0), values=bench.save(values))
 
 
-def save_edges(bench: Workbench, edges: str, properties: Sequence[Property]) -> Table:
-    """In the order that the digest reads them."""
-    columns = commas(["_from", "_to", *(value(name) for name in sorted((p.name for p in properties), key=fold))])
-    return bench.save(f"select {columns}, _record, _line from {edges} order by all", properties)
+def save_edges(bench: Workbench, edges: str, properties: Sequence[Property], repeated: Sequence[str] = ()) -> Table:
+    """In the order that the digest reads them. A property that repeats an end's key cannot change that order."""
+    columns = ["_from", "_to", *map(value, sorted((one.name for one in properties), key=fold)), "_record", "_line"]
+    order = commas(column for column in columns if column not in map(value, filter(None, repeated)))
+    return bench.save(f"select {commas(columns)} from {edges} order by {order}", properties)
 
 
 def joined_values(bench: Workbench, side: Side, caseless: bool) -> str:
@@ -100,21 +119,17 @@ def _direct(join: Join, starts: str, ends: str) -> tuple[str, list[str]]:
     return edges, [_strays("from", starts, parts, ends), _strays("to", ends, parts, starts)]
 
 
-def _through(bench: Workbench, join: Join, starts: str, ends: str) -> tuple[str, list[str]]:
+def _through(join: Join, starts: str, ends: str) -> tuple[str, list[str]]:
     from_parts, to_parts = (
         [_comparable(f"own.{via}", by.type, join.caseless) for via, by in zip(side.via, side.by, strict=True)]
         for side in (join.start, join.end)
     )
     columns = commas(["own._record", "own._line", *(f"own.{value(one.name)}" for one in join.properties)])
-    joined = bench.temporary(f"""
+    edges = f"""(
         select a._rank as _from, b._rank as _to, {columns} from {join.links} own
-        left join {starts} a on {_equal(from_parts, "a")} left join {ends} b on {_equal(to_parts, "b")}""")
-    strays = [
-        _strays(side, ranked(join.links or ""), parts, nodes)
-        for side, parts, nodes in (("from", from_parts, starts), ("to", to_parts, ends))
-        if bench.row(f"select 1 from {joined} where _{side} is null")
-    ]
-    return f"(from {joined} where _from is not null and _to is not null)", strays
+        join {starts} a on {_equal(from_parts, "a")} join {ends} b on {_equal(to_parts, "b")})"""
+    rows = ranked(join.links or "")
+    return edges, [_strays("from", rows, from_parts, starts), _strays("to", rows, to_parts, ends)]
 
 
 def carry_edges(bench: Workbench, edges: Table, *ends: tuple[Table, Table]) -> Table:

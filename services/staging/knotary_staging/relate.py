@@ -1,6 +1,9 @@
 """The relate step: selects the rows that will be nodes, and joins those of the relationships in scope."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
 
 from knotary.errors import BadRequestError
 from knotary.model.graph_mistakes import comparable
@@ -12,6 +15,7 @@ from knotary.pinned import Pinned
 from knotary.rules import fingerprint
 from knotary.sql import value
 from knotary.steps import Step
+from knotary.table_keys import key_properties
 from knotary.v1.state_pb2 import EdgeState, Property, State, Table
 from knotary.workbench import Workbench
 from knotary_staging.evidence import count_evidence, uncount_evidence
@@ -19,6 +23,7 @@ from knotary_staging.hierarchy import check_hierarchy
 from knotary_staging.joins import Join, Side, carry_edges, make_edges
 from knotary_staging.nodes import count_unstaged, describe, naming, process
 from knotary_staging.places import DISTANCE, make_distance_edges, off_the_globe
+from knotary_staging.superseded import keep_superseded
 
 
 def relate(step: Step, state: State) -> State:
@@ -55,23 +60,22 @@ def relate(step: Step, state: State) -> State:
     cleared = {card.entity for card in cards if card.clear_graph}
     earlier = {(edges.relationship, edges.from_entity, edges.to_entity): edges for edges in before.edges}
     del state.edges[:]
-    for done, route in enumerate(model.routes):
-        step.report(route.relationship, done, len(model.routes))
+    tasks: list[Callable[[Workbench], None]] = []
+    for route in model.routes:
         edges = state.edges.add()
         if (kept := earlier.get((route.relationship, route.start, route.end))) is not None:
             edges.CopyFrom(kept)
         edges.relationship, edges.label, edges.from_entity, edges.to_entity = route[:4]
         if route.relationship in in_scope:
-            _make_anew(step, model, state, route, edges)
+            tasks.append(partial(_make_anew, step, model, state, route, edges))
         else:
-            _carry(
-                step.bench,
-                before,
-                state,
-                edges,
-                cleared=not cleared.isdisjoint([route.start, route.end, route.through]),
-            )
-        step.bench.drop_all()
+            emptied = not cleared.isdisjoint([route.start, route.end, route.through])
+            tasks.append(partial(_carry, before, state, edges, cleared=emptied))
+    with closing(step.bench.side_by_side([*tasks, partial(keep_superseded, before, state)])) as finished:
+        for done, route in enumerate(model.routes):
+            step.report(route.relationship, done, len(model.routes))
+            next(finished)
+        next(finished)
     _check_shared_labels(model, state.edges)
     count_evidence(step.bench, model, state)
     return state
@@ -88,7 +92,7 @@ def _misplaced(step: Step, model: Model, name: str, nodes: Table) -> Iterator[st
         )
 
 
-def _carry(bench: Workbench, before: State, state: State, edges: EdgeState, *, cleared: bool) -> None:
+def _carry(before: State, state: State, edges: EdgeState, bench: Workbench, *, cleared: bool) -> None:
     ends = [(before.entities[name].nodes, state.entities[name].nodes) for name in (edges.from_entity, edges.to_entity)]
     carried = Table(properties=edges.edges.properties) if cleared else carry_edges(bench, edges.edges, *ends)
     if carried != edges.edges:
@@ -96,8 +100,7 @@ def _carry(bench: Workbench, before: State, state: State, edges: EdgeState, *, c
         edges.inputs = ""
 
 
-def _make_anew(step: Step, model: Model, state: State, route: Route, edges: EdgeState) -> None:
-    bench = step.bench
+def _make_anew(step: Step, model: Model, state: State, route: Route, edges: EdgeState, bench: Workbench) -> None:
     start, end = state.entities[route.start].nodes, state.entities[route.end].nodes
     relationship, locations = model.definition(route), [model.entities[e].location for e in (route.start, route.end)]
     if relationship is None:
@@ -107,7 +110,7 @@ def _make_anew(step: Step, model: Model, state: State, route: Route, edges: Edge
     elif relationship.by_distance:
         links = Table(properties=DISTANCE)
     else:
-        links = state.entities[route.through].nodes if route.through else Table()
+        links = _link_rows(state, route, relationship) or Table()
     inputs = fingerprint(
         relationship and relationship.model_dump(),
         [location and location.model_dump() for location in locations],
@@ -130,18 +133,28 @@ def _make_anew(step: Step, model: Model, state: State, route: Route, edges: Edge
     else:
         table, unmatched = make_edges(bench, join)
     edges.edges.CopyFrom(table)
+    edges.start_key, edges.end_key = join.repeated_keys if join else ("", "")
     edges.ClearField("unmatched")
     if unmatched:
         edges.unmatched.CopyFrom(unmatched)
     if relationship and route.relationship == BROADER and BROADER not in model.file.relationships:
-        check_hierarchy(step, start, relationship.start.by[0], edges)
+        check_hierarchy(replace(step, bench=bench), start, relationship.start.by[0], edges)
     edges.inputs = inputs
+
+
+def _link_rows(state: State, route: Route, relationship: Relationship) -> Table | None:
+    """With only the properties that the edges are to have."""
+    if not route.through:
+        return None
+    links, kept = state.entities[route.through].nodes, relationship.properties
+    properties = [one for one in links.properties if kept is None or fold(one.name) in map(fold, kept)]
+    return Table(sha256=links.sha256, rows=links.rows, key=links.key, properties=properties)
 
 
 def _declared_join(
     bench: Workbench, model: Model, state: State, route: Route, relationship: Relationship
 ) -> Join | None:
-    links = state.entities[route.through].nodes if route.through else None
+    links = _link_rows(state, route, relationship)
     sides = []
     for end in relationship.ends.values():
         by = _as_modelled(model, state, route, end.entity, end.by if relationship.by_distance else model.joined_by(end))
@@ -154,7 +167,8 @@ def _declared_join(
     rows = None
     if links is not None and route.through:
         vias = _as_modelled(model, state, route, route.through, [*relationship.start.via, *relationship.end.via])
-        rows = bench.entity_rows(links, list({fold(one.name): one for one in [*vias, *links.properties]}.values()))
+        whole = state.entities[route.through].nodes
+        rows = bench.entity_rows(whole, list({fold(one.name): one for one in [*vias, *links.properties]}.values()))
     return Join(
         start=sides[0],
         end=sides[1],
@@ -199,11 +213,10 @@ def _found_join(bench: Workbench, start: Table, end: Table, links: Table) -> Joi
     """Extraction names each end by its key, in the columns `from_0`, `to_0`, `to_1`, ..."""
     if not links.rows:
         return None
-    sides = []
-    for side, nodes in (("from", start), ("to", end)):
-        by_name = {one.name: one for one in nodes.properties}
-        via = [f"{side}_{n}" for n in range(len(nodes.key))]
-        sides.append(Side(nodes, [by_name[part] for part in nodes.key], via=via))
+    sides = [
+        Side(nodes, key_properties(nodes), via=[f"{side}_{n}" for n in range(len(nodes.key))])
+        for side, nodes in (("from", start), ("to", end))
+    ]
     return Join(sides[0], sides[1], bench.scan(links), links.properties)
 
 

@@ -1,5 +1,9 @@
 """The clear and import steps: brings each card's staged rows up to date."""
 
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+
 from knotary.errors import BadInputError, listed
 from knotary.model.entity_mistakes import unknown_inputs
 from knotary.model.model import Model
@@ -11,7 +15,7 @@ from knotary.pinned import Pinned
 from knotary.rules import fingerprint
 from knotary.steps import Step
 from knotary.v1.record_pb2 import ImportMode, ImportRun, PinnedCard
-from knotary.v1.state_pb2 import EntityState, State, Table
+from knotary.v1.state_pb2 import EntityState, ImportSummary, State, Table
 from knotary.workbench import Workbench
 from knotary_staging.imports import Importer
 from knotary_staging.reading.files import UnreadableFileError
@@ -37,9 +41,15 @@ def stage(step: Step, pin: int, state: State) -> State:
             state.edges.add(relationship=route.relationship, from_entity=route.start, to_entity=route.end)
 
     cards = [card for card in build.pin.cards if card.entity in model.file.entities]
-    for done, card in enumerate(cards):
-        step.report(card.entity, done, len(cards))
-        _stage_card(step, build, model, card, state)
+    staged = step.bench.side_by_side(
+        [partial(_stage_card, step, build, model, card, state.entities[card.entity]) for card in cards]
+    )
+    with closing(staged):
+        for done, card in enumerate(cards):
+            step.report(card.entity, done, len(cards))
+            summaries, notes = next(staged)
+            state.imports.extend(summaries)
+            state.notes.extend(notes)
     return state
 
 
@@ -62,8 +72,11 @@ def _definition(model: Model, name: str, build: Pinned) -> str:
     )
 
 
-def _stage_card(step: Step, build: Pinned, model: Model, card: PinnedCard, state: State) -> None:
-    name, entity = card.entity, state.entities[card.entity]
+def _stage_card(
+    step: Step, build: Pinned, model: Model, card: PinnedCard, entity: EntityState, bench: Workbench
+) -> tuple[list[ImportSummary], list[str]]:
+    """Returns what its imports did, and its notes."""
+    name, step, notes = card.entity, replace(step, bench=bench), []
     definition = _definition(model, name, build)
     redefined = entity.definition != definition
     cleared = Table()
@@ -77,19 +90,18 @@ def _stage_card(step: Step, build: Pinned, model: Model, card: PinnedCard, state
         entity.restaged = True
     # An entity with no state may have a history too, if the model lacked it for a while.
     if redefined and not card.clear_staging:
-        state.notes.extend(_restage(step, build, model, name, entity))
+        notes = _restage(step, build, model, name, entity)
     entity.definition = definition
 
     replacing_nodes = entity.restaged or (card.clear_graph and card.process)
     importer = Importer(step, model, name, entity, keeping_nodes=not replacing_nodes)
-    state.imports.extend(importer.run(build, card.imports))
-    state.notes.extend(importer.notes)
+    summaries = importer.run(build, card.imports)
     if mistakes := _missing_properties(model, card, entity):
         raise model.tree.error(mistakes)
     importer.staged.follow_on(cleared)
     entity.staged.CopyFrom(importer.staged.save(ordered=name not in model.links))
-    _remember_removed(step.bench, importer.staged, entity)
-    step.bench.drop_all()
+    _remember_removed(bench, importer.staged, entity)
+    return summaries, [*notes, *importer.notes]
 
 
 def _restage(step: Step, build: Pinned, model: Model, name: str, entity: EntityState) -> list[str]:

@@ -49,24 +49,32 @@ class Staged:
 
     def apply(
         self, rows: Rows, mode: ImportMode.ValueType, fresh: Collection[int], time_micros: int, summary: ImportSummary
-    ) -> None:
-        """`fresh` has the records that this import has not read before."""
+    ) -> int:
+        """`fresh` has the records that this import has not read before. Returns how many of the keys are staged."""
         self.widen(rows.properties)
         incoming = self._incoming(rows, mode, fresh)
         arriving = self._bench.count(incoming)
-        if not self._count:
-            known = 0
-        else:
-            known = self._bench.count(f"{incoming} new semi join {self._rows} old on {self._same_key()}")
+        known, touched = 0, self._rows
+        if self._count:
+            # Most rows of an export are as they were. One join puts those aside, and the rest is small.
+            compared = [] if mode == ImportMode.IMPORT_MODE_INSERT else rows.properties
+            incoming = self._bench.temporary(
+                f"select new.* from {incoming} new anti join {self._rows} old on {self._same_row(compared)}"
+            )
+            touched = self._bench.temporary(
+                f"select old.* from {self._rows} old semi join {incoming} new on {self._same_key()}"
+            )
+            known = arriving - self._bench.count(incoming) + self._bench.count(touched)
         added = updated = 0
         writes = []
         if arriving > known and mode != ImportMode.IMPORT_MODE_UPDATE:
             added = arriving - known
-            unknown = f"{incoming} new" + (f" anti join {self._rows} old on {self._same_key()}" if known else "")
+            unknown = f"{incoming} new" + (f" anti join {touched} old on {self._same_key()}" if known else "")
             writes.append(f"select {self._added_columns(rows, time_micros)} from {unknown}")
         kept = f"from {self._rows}"
         if known and mode != ImportMode.IMPORT_MODE_INSERT:
-            changes = self._overwritten(incoming, rows.properties, "old._records + new._records", micros(time_micros))
+            records = "old._records + new._records"
+            changes = self._overwritten(touched, incoming, rows.properties, records, micros(time_micros))
             updated = self._bench.count(changes)
             summary.unchanged += known - updated
             if updated:
@@ -76,6 +84,7 @@ class Staged:
         summary.updated += updated
         if writes:
             self._replace(" union all ".join([kept, *writes] if self._count else writes), self._count + added)
+        return known + added
 
     def keys_of(self, rows: Rows) -> str:
         self.widen(one for one in rows.properties if not self._key or fold(one.name) in map(fold, self._key))
@@ -146,6 +155,10 @@ class Staged:
         equals = "=" if self._key else "is not distinct from"
         return " and ".join(f"old.{value(part)} {equals} new.{value(part)}" for part in self.key)
 
+    def _same_row(self, compared: Iterable[Property]) -> str:
+        others = (value(one.name) for one in compared if fold(one.name) not in map(fold, self.key))
+        return " and ".join([self._same_key(), *(f"old.{cell} is not distinct from new.{cell}" for cell in others)])
+
     def _replace(self, query: str, count: int) -> None:
         # A first write is only read once more, when it is saved; a chain of them would be run over and over.
         self._rows = self._bench.temporary(query) if self._writes else f"({query})"
@@ -193,7 +206,7 @@ class Staged:
             f" {time} as _first_seen, {time} as _last_changed"
         )
 
-    def _overwritten(self, incoming: str, given: Iterable[Property], records: str, time: str) -> str:
+    def _overwritten(self, staged: str, incoming: str, given: Iterable[Property], records: str, time: str) -> str:
         """The staged rows that `incoming` changes, as they then are. An unchanged value keeps its origin."""
         differs = {fold(one.name): f"new.{value(one.name)} is distinct from old.{value(one.name)}" for one in given}
         resolved, latest, final = [], [], []
@@ -212,13 +225,13 @@ class Staged:
             from (
                 select {commas(resolved)}, list_max([{commas(latest)}]) as _latest, ({records})::bigint as _records,
                     old._first_seen, {time} as _last_changed
-                from {incoming} new join {self._rows} old on {self._same_key()}
+                from {incoming} new join {staged} old on {self._same_key()}
                 where {" or ".join(differs.values())})""")
 
     def _settle(self, records: str) -> None:
         """Imports that undo each other change nothing: provenance is kept wherever a value ends as it began."""
         ended, self._rows = self._rows, self._bench.entity_rows(self._table, self.properties)
-        changes = self._overwritten(ended, self.properties, records, "new._last_changed")
+        changes = self._overwritten(self._rows, ended, self.properties, records, "new._last_changed")
         on = self._same_key()
         added = f"select new.* from {ended} new anti join {self._rows} old on {on}"
         if self._count == self._table.rows and not (self._bench.count(changes) or self._bench.row(added)):

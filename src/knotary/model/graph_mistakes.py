@@ -29,6 +29,10 @@ def _relationship(model: Model, place: Place, relationship: Relationship) -> lis
             mistakes.append(Mistake((*place, side), f"{end.entity} is a link entity, so it has no nodes to join."))
         if bool(end.via) != bool(through):
             mistakes.append(Mistake((*place, side), "`through` and a `via` at each end go together."))
+    if relationship.properties is not None and not through:
+        mistakes.append(
+            Mistake((*place, "properties"), "`properties` are those of a link entity. Name it in `through`.")
+        )
     if mistakes:
         return mistakes
     if relationship.by_distance:

@@ -189,3 +189,5 @@ class Model:
                     yield PropertyUse(end.entity, used, ("relationships", name, side, "by"))
                 for used in end.via:
                     yield PropertyUse(relationship.through or "", used, ("relationships", name, side, "via"))
+            for used in relationship.properties or ():
+                yield PropertyUse(relationship.through or "", used, ("relationships", name, "properties"))

@@ -47,6 +47,8 @@ class Relationship(Section):
     """Entity, Entity.property, or {entity, by, separator, via}."""
     through: str | None = None
     """A link entity: each of its rows becomes an edge with its properties."""
+    properties: PropertyNames | None = None
+    """The link entity's properties that the edges have; by default, all of them."""
     label: Name | None = None
     """The edges' label; by default, the relationship's name. Relationships may share one."""
     match: Literal["exact", "caseless"] = "exact"

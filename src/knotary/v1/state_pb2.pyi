@@ -328,6 +328,8 @@ class EdgeState(_message.Message):
     EDGES_FIELD_NUMBER: _builtins.int
     UNMATCHED_FIELD_NUMBER: _builtins.int
     INPUTS_FIELD_NUMBER: _builtins.int
+    START_KEY_FIELD_NUMBER: _builtins.int
+    END_KEY_FIELD_NUMBER: _builtins.int
     relationship: _builtins.str
     """The relationship's name."""
     label: _builtins.str
@@ -338,6 +340,10 @@ class EdgeState(_message.Message):
     """The entity that they end at."""
     inputs: _builtins.str
     """A hash of the definition and the tables that the edges were made from."""
+    start_key: _builtins.str
+    """The edges' property that is sure to equal the key of their start, if there is one."""
+    end_key: _builtins.str
+    """The same, for their end."""
     @_builtins.property
     def edges(self) -> Global___Table:
         """The edges, sorted. An end is the row number of its node in the entity's nodes."""
@@ -356,10 +362,12 @@ class EdgeState(_message.Message):
         edges: Global___Table | None = ...,
         unmatched: Global___Unmatched | None = ...,
         inputs: _builtins.str = ...,
+        start_key: _builtins.str = ...,
+        end_key: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["edges", b"edges", "unmatched", b"unmatched"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["edges", b"edges", "from_entity", b"from_entity", "inputs", b"inputs", "label", b"label", "relationship", b"relationship", "to_entity", b"to_entity", "unmatched", b"unmatched"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["edges", b"edges", "end_key", b"end_key", "from_entity", b"from_entity", "inputs", b"inputs", "label", b"label", "relationship", b"relationship", "start_key", b"start_key", "to_entity", b"to_entity", "unmatched", b"unmatched"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

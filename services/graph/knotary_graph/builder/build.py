@@ -7,6 +7,8 @@ import secrets
 from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING
 
 import structlog
 
@@ -35,6 +37,9 @@ from knotary_graph.builder.summary import summarise
 from knotary_graph.databases import Databases
 from knotary_graph.layout import graph_fingerprint, node_tables
 from knotary_graph.server.workers import Workers
+
+if TYPE_CHECKING:
+    from knotary.model.model import Model
 
 _APPEND_ATTEMPTS = 3
 _PLAN_SAMPLES = 5
@@ -110,7 +115,9 @@ class Builder:
 
         job.report(Step.STEP_PIN)
         pinned = self._append(RecordKind.RECORD_KIND_PIN, job, pin)
-        state = self._states.steps.derive(job, pinned, pin, start)
+        with ThreadPoolExecutor(1) as beside:  # The first model that a process parses takes it a while.
+            model = beside.submit(_parsed, self._ledger.content(pin.model)) if pin.cards else None
+            state = self._states.steps.derive(job, pinned, pin, start)
         commit = Commit(
             parent=head.commit_record,
             pin=pinned.index,
@@ -124,9 +131,7 @@ class Builder:
         if makes_snapshot(pin):
             unchanged = graph_fingerprint(state) == graph_fingerprint(parent)
             commit.snapshot, commit.digest = commit.build, self._load(job, state, commit.digest if unchanged else b"")
-        if pin.cards and (
-            failures := self._check(job, self._ledger, self._ledger.content(pin.model), pin, parent, state)
-        ):
+        if model and (failures := self._check(job, self._ledger, model.result(), pin, parent, state)):
             raise CheckFailedError("\n".join([*failures, "Nothing was changed."]))
         if pin.restores:
             state.notes.extend(rollback_notes(self._ledger, parent, start))
@@ -152,13 +157,14 @@ class Builder:
                 draft.entries[pin.model - draft.first].record.content if drafted else self._ledger.content(pin.model)
             )
         summary = summarise(Commit(), state)
-        summary.failed_checks.extend(self._check(job, draft, model, pin, parent, state))
+        summary.failed_checks.extend(self._check(job, draft, _parsed(model), pin, parent, state))
         with self._states.steps.bench(job) as bench:
             summary.planned.CopyFrom(diff_of(bench, parent, state, _PLAN_SAMPLES, brief=True))
         return summary
 
-    def _check(self, job: Running, ledger: Appender, model: bytes, pin: Pin, parent: State, state: State) -> list[str]:
-        from knotary.model.load import parse_model
+    def _check(
+        self, job: Running, ledger: Appender, model: "Model", pin: Pin, parent: State, state: State
+    ) -> list[str]:
         from knotary_graph.builder.checks import Checks
 
         def query(cypher: str) -> Generator[QueryResponse, None, None]:
@@ -166,24 +172,17 @@ class Builder:
             yield from self._workers.query(database, request, lambda: not job.cancelled)
 
         job.report(Step.STEP_CHECK)
-        with self._states.steps.bench(job) as bench:
-            return Checks(bench, ledger, query, parse_model(model), pin, parent, state).failures(force=job.order.force)
+        bench = partial(self._states.steps.bench, job)
+        return Checks(bench, ledger, query, model, pin, parent, state).failures(force=job.order.force)
 
     def _load(self, job: Running, state: State, known_digest: bytes) -> bytes:
         """Makes the database, unless the cache has it, and meanwhile works out the digest."""
-
-        def digest() -> bytes:
-            from knotary_graph.digest import digest_of
-
-            return known_digest or digest_of(self._process.store, state, job.check_cancelled)
-
         job.report(Step.STEP_PROCESS)
-        if all(path.exists() for path in self._databases.files_of(state)):
-            return digest()
-        with ThreadPoolExecutor(1) as beside, self._databases.loading(state) as load, job.stoppable(load.kill):
-            computed = beside.submit(digest)
+        if known_digest and all(path.exists() for path in self._databases.files_of(state)):
+            return known_digest
+        with self._databases.loading(state, digest=not known_digest) as load, job.stoppable(load.kill):
             load.follow(lambda step, progress: job.report(Step.Value(f"STEP_{step.upper()}"), progress))
-            return computed.result()
+        return known_digest or bytes.fromhex(load.sums["digest"])
 
     def _append(self, kind: RecordKind.ValueType, job: Running, content: Pin | Commit) -> Envelope:
         header = RecordHeader(kind=kind, request_id=f"{job.id}-{secrets.token_hex(4)}")
@@ -191,3 +190,9 @@ class Builder:
             with suppress(UnavailableError):  # It may have arrived, and the request id then finds it.
                 return self._ledger.append(header, content.SerializeToString())
         return self._ledger.append(header, content.SerializeToString())
+
+
+def _parsed(model: bytes) -> "Model":
+    from knotary.model.load import parse_model
+
+    return parse_model(model)

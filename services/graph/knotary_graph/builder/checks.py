@@ -5,8 +5,9 @@ A check looks only at what the build's cards touch, so that one stale entity doe
 
 from bisect import bisect_left
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from knotary.errors import BadQueryError, LimitError, quoted
 from knotary.ledger.client import Appender
@@ -19,10 +20,11 @@ from knotary.v1.graph_pb2 import QueryResponse
 from knotary.v1.record_pb2 import Pin, PinnedCard, RecordKind
 from knotary.v1.state_pb2 import State
 from knotary.values import from_value
-from knotary.workbench import Workbench
 from knotary_graph.builder.steps import makes_snapshot
-from knotary_graph.diff import removed_keys
 from knotary_graph.server.allowlist import allowed
+
+if TYPE_CHECKING:
+    from knotary.workbench import Workbench
 
 GUARDED_NODES = 100
 _EXAMPLES = 10
@@ -30,7 +32,8 @@ _EXAMPLES = 10
 
 @dataclass(frozen=True)
 class Checks:
-    bench: Workbench
+    # Opened only where a check needs it, since DuckDB is slow to import.
+    bench: Callable[[], AbstractContextManager["Workbench"]]
     ledger: Appender
     query: Callable[[str], Generator[QueryResponse, None, None]]
     model: Model
@@ -93,7 +96,10 @@ class Checks:
         old, new = self.before.entities[name].nodes, self.after.entities[name].nodes
         if old.sha256 == new.sha256 or not old.rows:
             return 0, ""
-        count, keys = removed_keys(self.bench, old, new, _EXAMPLES)
+        from knotary_graph.diff import removed_keys
+
+        with self.bench() as bench:
+            count, keys = removed_keys(bench, old, new, _EXAMPLES)
         return count, _examples([", ".join(map(str, key)) for key in keys])
 
     def _age(self, source: str, max_age: str) -> Iterator[str]:
@@ -128,8 +134,9 @@ class Checks:
                 count = edges.unmatched.from_rows if side == "from" else edges.unmatched.to_rows
                 counted = through or (edges.from_entity if side == "from" else edges.to_entity)
                 if count > allowance(most, self.after.entities[counted].nodes.rows):
-                    values = f"select value from {self.bench.scan(edges.unmatched.values)} where side = {literal(side)}"
-                    examples = _examples([value for (value,) in self.bench.rows(f"{values} limit {_EXAMPLES}")])
+                    with self.bench() as bench:
+                        values = f"select value from {bench.scan(edges.unmatched.values)} where side = {literal(side)}"
+                        examples = _examples([value for (value,) in bench.rows(f"{values} limit {_EXAMPLES}")])
                     yield (
                         f"{edges.relationship} has {count:,} unmatched at `{side}`{examples},"
                         f" and `max_unmatched` is {most}."

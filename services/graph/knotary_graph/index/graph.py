@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from knotary.errors import NotFoundError, quoted, suggest
+from knotary.table_keys import key_properties
 from knotary.v1.state_pb2 import EdgeState, State, Table
 from knotary_graph.index import ROW_BITS, ROW_MASK
 from knotary_graph.index.arrays import Arrays, Column
 from knotary_graph.index.words import spelled
-from knotary_graph.layout import document_entity, key_properties, naming_of
+from knotary_graph.layout import document_entity, naming_of
 
 KEY_SEPARATOR = " / "
 
@@ -89,6 +90,10 @@ class Edges:
         self.relationship, self.label, self.start, self.end = edges.relationship, edges.label, start, end
         self.properties = _columns(arrays, prefix, edges.edges)
         self.record, self._starts, self._ends = (arrays[f"{prefix}/{name}"] for name in ("_record", "from", "to"))
+        if edges.start_key:
+            self.properties[edges.start_key] = lambda row: start.key_columns[0](self._starts[row])
+        if edges.end_key:
+            self.properties[edges.end_key] = lambda row: end.key_columns[0](self._ends[row])
 
     def ends(self, row: int) -> tuple[int, int]:
         return self.start.base | self._starts[row], self.end.base | self._ends[row]

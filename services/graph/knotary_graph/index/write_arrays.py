@@ -1,6 +1,6 @@
 """Writes a state's nodes, edges and mentions as arrays, one column at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 import pyarrow as pa
@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 from knotary.model.names import NODE_PROVENANCE, origin_column, value_column
 from knotary.state import table_path
 from knotary.store import Store
-from knotary.v1.state_pb2 import State, Table
-from knotary_graph.columns import engine_type, raw_bytes
+from knotary.v1.state_pb2 import EdgeState, State, Table
+from knotary_graph.columns import COUNTED_VALUES, engine_type, raw_bytes
 from knotary_graph.index.arrays import ArrayWriter
 from knotary_graph.layout import document_entity, node_tables
 
@@ -35,7 +35,7 @@ def write_arrays(store: Store, state: State, path: Path) -> None:
         for place, edges in enumerate(state.edges):
             if edges.edges.rows:
                 with pq.ParquetFile(table_path(store, edges.edges)) as table:
-                    _write_edges(out, f"edges/{place}", edges.edges, table)
+                    _write_edges(out, f"edges/{place}", edges, table)
         if state.extraction.mentions and document_entity(state):
             from knotary_graph.index.write_mentions import mention_tables  # DuckDB is slow to import.
 
@@ -55,21 +55,34 @@ def _write_nodes(out: ArrayWriter, prefix: str, nodes: Table, table: pq.ParquetF
             _write_column(out, f"{prefix}/{place}/record", "integer", records)
 
 
-def _write_edges(out: ArrayWriter, prefix: str, edges: Table, table: pq.ParquetFile) -> None:
+def _write_edges(out: ArrayWriter, prefix: str, edges: EdgeState, table: pq.ParquetFile) -> None:
     """The table is sorted by its starts. A second order, by its ends, lets edges be followed backwards."""
-    _write_properties(out, prefix, edges, table)
+    _write_properties(out, prefix, edges.edges, table, (edges.start_key, edges.end_key))
     _write_column(out, f"{prefix}/_record", "integer", _chunks(table, "_record"))
     starts, ends = (pa.concat_arrays([c.cast(pa.uint32()) for c in _chunks(table, end)]) for end in ("_from", "_to"))
-    order = pc.sort_indices(ends).cast(pa.uint32())
+    order = _sorting(ends)
     for name, array in (("from", starts), ("to", ends)):
         out.add(f"{prefix}/{name}", "I", [raw_bytes(array)])
         out.add(f"{prefix}/back/{name}", "I", [raw_bytes(array.take(order))])
     out.add(f"{prefix}/back/row", "I", [raw_bytes(order)])
 
 
-def _write_properties(out: ArrayWriter, prefix: str, described: Table, table: pq.ParquetFile) -> None:
+def _sorting(rows: pa.Array) -> pa.Array:
+    """A stable order, by one digit after another from the last."""
+    order, largest, unit = pa.arange(0, len(rows)).cast(pa.uint32()), pc.max(rows).as_py(), 1
+    while unit <= largest:
+        digits = pc.divide(rows if unit == 1 else rows.take(order), pa.scalar(unit, pa.uint32()))
+        order = order.take(pc.sort_indices(pc.bit_wise_and(digits, pa.scalar(COUNTED_VALUES - 1, pa.uint32()))))
+        unit *= COUNTED_VALUES
+    return order
+
+
+def _write_properties(
+    out: ArrayWriter, prefix: str, described: Table, table: pq.ParquetFile, read_from_nodes: Collection[str] = ()
+) -> None:
     for place, one in enumerate(described.properties):
-        _write_column(out, f"{prefix}/{place}", one.type.partition("(")[0], _chunks(table, value_column(one.name)))
+        if one.name not in read_from_nodes:
+            _write_column(out, f"{prefix}/{place}", one.type.partition("(")[0], _chunks(table, value_column(one.name)))
 
 
 def _chunks(table: pq.ParquetFile, column: str) -> Iterator[pa.Array]:

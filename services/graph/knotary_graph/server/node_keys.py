@@ -6,10 +6,10 @@ import unicodedata
 from collections.abc import Callable, Sequence
 
 from knotary.errors import BadRequestError, NotFoundError, listed, quoted, suggest
+from knotary.table_keys import key_properties
 from knotary.v1.state_pb2 import Property, State
 from knotary.v1.value_pb2 import Value
 from knotary.values import as_utc, from_value
-from knotary_graph.layout import key_properties
 
 
 def _integer(text: str) -> int:

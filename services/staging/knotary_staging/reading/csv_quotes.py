@@ -13,6 +13,8 @@ def tidy_quotes(path: Path, start: int, delimiter: str, file: File, source: Sour
 
     Arrow's reader would take the rest of the file for the value of a quote that is never closed.
     """
+    if not (source.comment or any(text.find(source.quote.encode(), start) >= 0 for text in mapped(path))):
+        return
     mark, ends = re.escape(source.quote.encode()), re.escape(delimiter.encode()) + rb"\r\n"
     cell_start = rb"(?<![^%b])" % ends
     quoted = rb"%b(?:[^%b]++|%b%b)*+%b(?= *+(?:[%b]|\Z))" % (mark, mark, mark, mark, mark, ends) if mark else b"(?!)"

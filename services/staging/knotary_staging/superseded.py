@@ -2,14 +2,14 @@
 
 from knotary.model.names import fold
 from knotary.sql import commas, key_as_text, literal, on_key, origin, value
+from knotary.table_keys import same_key
 from knotary.v1.state_pb2 import State, Table
 from knotary.workbench import ORIGIN_TYPE, Workbench
-from knotary_graph.diff import same_key
 
 _MAX_TABLES = 8
 
 
-def keep_superseded(bench: Workbench, before: State, after: State) -> None:
+def keep_superseded(before: State, after: State, bench: Workbench) -> None:
     for name in after.superseded.keys() - after.entities.keys():
         del after.superseded[name]
     for name in before.entities.keys() & after.entities.keys():
