@@ -11,7 +11,7 @@ from pathlib import Path
 
 from knotary import durable
 from knotary.errors import BadRequestError, BadSetupError, BadTokenError, NotFoundError, quoted, suggest
-from knotary.settings import SERVICES
+from knotary.settings import SERVICES, given_keys
 
 ADMIN = "admin"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._@-]{0,63}")
@@ -31,8 +31,17 @@ class Role(enum.StrEnum):
         return needed in (self, Role.READER) or self in (Role.ADMIN, Role.SERVICE)
 
 
-# The gateway faces the network, so its own token may only read. The console has none: it sends its user's.
-_OWN = {ADMIN: Role.ADMIN} | dict.fromkeys(SERVICES, Role.SERVICE) | {"gateway": Role.READER}
+# The gateway and a graph server face the network, so their own tokens may only read. The console sends its user's.
+OWN_TOKENS = (
+    {ADMIN: Role.ADMIN}
+    | dict.fromkeys(SERVICES, Role.SERVICE)
+    | dict.fromkeys(("gateway", "graph-server"), Role.READER)
+)
+
+
+def identity_of(service: str) -> str:
+    """Whose token and NATS user a process has."""
+    return {"builder": "graph", "server": "graph-server", "extraction-worker": "extraction"}.get(service, service)
 
 
 @dataclass(frozen=True)
@@ -52,17 +61,18 @@ def _read_grant(path: Path) -> Caller:
 class Keys:
     """A token is known by its grant, a file named by its hash. Only those that Knotary itself sends are kept too."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder, self._grants = folder, folder / "grants"
+    def __init__(self, folder: Path, grants: Path | None = None) -> None:
+        self._folder = folder
+        self._grants = grants or (folder.parent if folder == given_keys() else folder) / "grants"
 
     def make_missing(self) -> None:
-        for name, role in _OWN.items():
+        for name, role in OWN_TOKENS.items():
             self.make_token(name, role)
         for service in SERVICES:
-            self._make_secret(f"{service}.nats")
+            self.make_secret(f"{service}.nats")
 
     def make_token(self, name: str, role: Role) -> str:
-        token = self._make_secret(f"{name}.token")
+        token = self.make_secret(f"{name}.token")
         self._grant(token, name, role)
         return token
 
@@ -70,7 +80,7 @@ class Keys:
         """A new token, of which only the hash is kept."""
         if not _NAME.fullmatch(name):
             raise BadRequestError(f"{quoted(name)} is no name for a token. Use up to 64 letters, digits and . _ @ -")
-        if name in _OWN or name in (caller.name for caller in self.issued()):
+        if name in OWN_TOKENS or name in (caller.name for caller in self.issued()):
             raise BadRequestError(f"There is already a token called {name}. Revoke it, or choose another name.")
         token = f"knotary_{secrets.token_hex(32)}"
         self._grant(token, name, role)
@@ -88,10 +98,11 @@ class Keys:
         (self._folder / f"{name}.token").unlink(missing_ok=True)
         for path in grants:
             path.unlink()
-        self.make_missing()
+        if name == ADMIN:
+            self.make_token(ADMIN, Role.ADMIN)
 
     def token(self, name: str) -> str:
-        return self._secret(f"{name}.token")
+        return self._secret(f"{identity_of(name)}.token")
 
     def nats_password(self, service: str) -> str:
         return self._secret(f"{service}.nats")
@@ -109,7 +120,9 @@ class Keys:
 
     def _issued(self) -> dict[Path, Caller]:
         callers = {path: _read_grant(path) for path in self._grants.glob("[!.]*")}
-        return {path: caller for path, caller in callers.items() if caller.name == ADMIN or caller.name not in _OWN}
+        return {
+            path: caller for path, caller in callers.items() if caller.name == ADMIN or caller.name not in OWN_TOKENS
+        }
 
     def _grant(self, token: str, name: str, role: Role) -> None:
         if not (path := self._grant_path(token)).exists():
@@ -119,7 +132,7 @@ class Keys:
     def _grant_path(self, token: str) -> Path:
         return self._grants / hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
-    def _make_secret(self, name: str) -> str:
+    def make_secret(self, name: str) -> str:
         if not (self._folder / name).exists():
             durable.write(self._folder / name, secrets.token_hex(32).encode())
         return self._secret(name)
@@ -128,4 +141,6 @@ class Keys:
         try:
             return (self._folder / name).read_text().strip()
         except FileNotFoundError:
-            raise BadSetupError(f"{self._folder / name} is missing. `knotary up` and `serve` make it.") from None
+            raise BadSetupError(
+                f"{self._folder / name} is missing. `knotary up` makes it, or `knotary secrets`."
+            ) from None

@@ -11,7 +11,7 @@ MAX_KEPT_BUILDS = 1000
 MODEL_FILE = "knotary.yaml"
 DATA_FOLDER = "knotary-data"
 SERVICES = ("ledger", "staging", "extraction", "graph")
-# What else `serve` can become, and its module: each half of the graph service, and a helper of extraction.
+# What else `serve` can become, and the module that it runs: each half of the graph service, and a parser of documents.
 PARTS = {
     "builder": "knotary_graph.builder",
     "server": "knotary_graph.server",
@@ -31,7 +31,7 @@ DEFAULT_PORTS = {
 _BUILDER_PORT = 7417
 # With none of these set, a workspace is all in its project folder.
 CLUSTER_VARIABLES = tuple(
-    f"KNOTARY_{name}" for name in ("DATA", "KEYS", "GRANTS", "STORE", "REPLICAS", "LEASE_SECONDS", "NATS_ROUTES")
+    f"KNOTARY_{name}" for name in ("DATA", "KEYS", "STORE", "REPLICAS", "LEASE_SECONDS", "NATS_ROUTES")
 )
 
 
@@ -108,14 +108,19 @@ class Settings:
 
 
 def data_folder(project: Path) -> Path:
-    return chosen_folder("KNOTARY_DATA") or project / DATA_FOLDER
+    return _chosen_folder("KNOTARY_DATA") or project / DATA_FOLDER
 
 
 def keys_folder(project: Path) -> Path:
-    return chosen_folder("KNOTARY_KEYS") or data_folder(project) / "keys"
+    return given_keys() or data_folder(project) / "keys"
 
 
-def chosen_folder(variable: str) -> Path | None:
+def given_keys() -> Path | None:
+    """A service's folder from `knotary secrets`. Services only read it, and the folder `grants` beside it."""
+    return _chosen_folder("KNOTARY_KEYS")
+
+
+def _chosen_folder(variable: str) -> Path | None:
     return Path(written).absolute() if (written := os.environ.get(variable)) else None
 
 

@@ -68,10 +68,12 @@ def save_table(store: Store, finished: Path) -> str:
 
 def table_path(store: Store, table: Table) -> Path:
     name = table_name(table.sha256)
-    path = store.local(name)
-    if _hash_of(path) != table.sha256:
-        raise DamagedError(f"{name} does not match its hash.")
-    return path
+    for _ in range(2):
+        if _hash_of(path := store.local(name)) == table.sha256:
+            return path
+        if not store.drop_copy(name):
+            break
+    raise DamagedError(f"{name} does not match its hash.")
 
 
 def _hash_of(path: Path) -> str:

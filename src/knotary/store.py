@@ -1,6 +1,9 @@
 """The store: immutable files under `archive/` and `state/`, named by paths with forward slashes."""
 
+import os
+import shutil
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from knotary import durable
@@ -9,10 +12,21 @@ from knotary.settings import Settings
 
 
 def open_store(settings: Settings) -> "Store":
-    return Store(settings.data)
+    if not settings.store_url:
+        return Store(settings.data)
+    return _bucket(settings.store_url, settings.workspace, settings.data / "cache" / "store")
+
+
+@cache
+def _bucket(url: str, workspace: str, copies: Path) -> "Store":
+    from knotary.bucket_store import BucketStore  # obstore is slow to import.
+
+    return BucketStore(url, workspace, copies)
 
 
 class Store:
+    """In a folder. Only a file that is known to be missing raises DamagedError."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
 
@@ -28,11 +42,22 @@ class Store:
         """As `put`, taking the file away."""
         durable.publish(finished, self._root / name, replace=True)
 
-    def delete_older(self, name: str, than_seconds: float) -> None:
-        """Not if it was written since: a build may be about to name it."""
+    def delete(self, name: str, version: object = None) -> None:
+        """Not if it was written since it had a version that `versions` gave: a build may be about to name it."""
         with suppress(FileNotFoundError):
-            if (self._root / name).stat().st_mtime <= than_seconds:
+            if version in (None, (self._root / name).stat().st_mtime_ns):
                 (self._root / name).unlink()
+
+    def delete_folder(self, folder: str) -> None:
+        shutil.rmtree(self._root / folder, ignore_errors=True)
+
+    def versions(self, folder: str) -> dict[str, object]:
+        """The name of every file below a folder, with a value that changes when the file is written again."""
+        found: dict[str, object] = {}
+        for name in self.all_names(folder):
+            with suppress(FileNotFoundError):
+                found[f"{folder}/{name}"] = (self._root / folder / name).stat().st_mtime_ns
+        return found
 
     def has(self, name: str) -> bool:
         return (self._root / name).is_file()
@@ -46,11 +71,19 @@ class Store:
             raise DamagedError(f"{name} is missing from {self._root}.")
         return self._root / name
 
+    def drop_copy(self, name: str) -> bool:
+        """Whether what `local` gave was only a copy, which it will now fetch again."""
+        return False
+
     def all_names(self, folder: str) -> list[str]:
         """Of every file below a folder, from that folder, hidden ones too."""
         top = self._root / folder
         return sorted(path.relative_to(top).as_posix() for path in top.rglob("*") if not path.is_dir())
 
-    def names(self, folder: str) -> list[str]:
+    def names(self, folder: str, after: str = "") -> list[str]:
         """The names of the files in a folder, in order."""
-        return sorted(f"{folder}/{path.name}" for path in (self._root / folder).glob("[!.]*"))
+        try:
+            found = os.listdir(self._root / folder)  # noqa: PTH208 A Path for each is slow.
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        return sorted(name for one in found if one[0] != "." and (name := f"{folder}/{one}") > after)

@@ -14,8 +14,8 @@ from starlette.types import ASGIApp
 
 from knotary.client.awaiting import AsyncClient
 from knotary.errors import KnotaryError
-from knotary.ledger.client import LedgerClient
 from knotary.process import Process
+from knotary.v1.graph_pb2_grpc import GraphServiceStub
 from knotary.web import Site
 from knotary_gateway.content_routes import content_routes
 from knotary_gateway.failures import failure_response
@@ -46,7 +46,7 @@ def gateway(process: Process) -> ASGIApp:
     app = FastAPI(title="Knotary", version=version("knotary"), docs_url=None, redoc_url=None, lifespan=lifespan)
     workspace = process.settings.workspace
     app.include_router(read_routes(client))
-    app.include_router(content_routes(client, LedgerClient(process.channel("ledger")), workspace))
+    app.include_router(content_routes(client, GraphServiceStub(process.channel("graph")), workspace))
     app.router.routes.extend(mcp.routes)
     for kind in (KnotaryError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, lambda _request, error: failure_response(error))

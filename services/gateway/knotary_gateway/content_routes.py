@@ -17,13 +17,16 @@ from typing_extensions import TypedDict
 from knotary.client.awaiting import AsyncClient
 from knotary.client.replies import Schema
 from knotary.errors import NoSnapshotError, NotFoundError, quoted
-from knotary.ledger.client import LedgerClient
+from knotary.rpc.channel import calling
+from knotary.v1.graph_pb2_grpc import GraphServiceStub
+from knotary.v1.ground_pb2 import GetCitationRequest
 from knotary_gateway.content import Content, Entity, Relation
 from knotary_gateway.read_routes import BEARER, FAILURES
 
 HEALTH_PATH = "/healthz"
 OPEN_PATHS = ("/v1/graph/context", "/v1/graph/edges", "/v1/graph/delta", HEALTH_PATH)
 MAX_CONTEXT, MAX_HOPS, MAX_DELTA = 50, 4, 10_000
+_CITATION_SECONDS = 30
 
 Count = Annotated[int, Query(ge=0)]
 # The plus of an offset that was not escaped arrives as a space.
@@ -37,13 +40,14 @@ class Health(TypedDict):
     entity_count: int | None
 
 
-def content_routes(client: Callable[[], AsyncClient], ledger: LedgerClient, workspace: str) -> APIRouter:
+def content_routes(client: Callable[[], AsyncClient], stub: GraphServiceStub, workspace: str) -> APIRouter:
     router = APIRouter(responses=FAILURES)
 
     @lru_cache(10_000)
     def file_of(record: int) -> str:
-        envelope = ledger.envelope(record)
-        return envelope.path or envelope.source
+        with calling("graph"):
+            cited = stub.GetCitation(GetCitationRequest(record=record), timeout=_CITATION_SECONDS).citation
+        return cited.file or cited.source
 
     async def schema() -> Schema | None:
         try:

@@ -21,9 +21,11 @@ class Table(TypedDict):
     truncated: bool
 
 
-async def first_rows(client: AsyncClient, cypher: str, parameters: dict[str, Any], limit: int, snapshot: int) -> Table:
+async def first_rows(
+    client: AsyncClient, cypher: str, parameters: dict[str, Any], limit: int, snapshot: int, min_build: int = 0
+) -> Table:
     table, size = Table(snapshot=0, columns=[], rows=[], truncated=False), 0
-    async with aclosing(client.batches(cypher, parameters, snapshot)) as batches:
+    async with aclosing(client.batches(cypher, parameters, snapshot, min_build)) as batches:
         async for batch in batches:
             room = 0 if size > _MAX_BYTES else limit - len(table["rows"])
             table["truncated"] = len(batch.rows) > room

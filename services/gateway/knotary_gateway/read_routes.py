@@ -50,6 +50,7 @@ class CypherQuery(BaseModel):
     parameters: dict[str, Any] = Field(default_factory=dict)
     limit: int = Field(10_000, ge=1, le=MAX_ROWS)
     snapshot: int = Field(0, ge=0)
+    min_build: int = Field(0, ge=0)
 
 
 def read_routes(client: Callable[[], AsyncClient]) -> APIRouter:

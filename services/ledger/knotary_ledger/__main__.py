@@ -2,6 +2,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from knotary.bus import Bus
+from knotary.lease import leading
 from knotary.ledger.archive import Archive
 from knotary.process import Process, run_service
 from knotary.rpc.server import serving
@@ -14,13 +15,14 @@ from knotary_ledger.writer import Writer
 
 @contextmanager
 def serve(process: Process) -> Iterator[None]:
-    archive = Archive(process.store)
-    index = Index(process.settings.cache / "ledger.sqlite")
-    ledger = Ledger(archive, index, Bus(process), Signer(process.settings.keys / "ledger.key"))
-    writer = Writer(ledger)
-    with serving(process.address, process.keys, [ledger_api(process, ledger, writer, index, archive)]):
-        yield
-    writer.run(ledger.sign_if_able)
+    archive, signer = Archive(process.store), Signer(process.settings.keys / "ledger.key")
+    with leading(process):
+        index = Index(process.settings.cache / "ledger.sqlite")
+        ledger = Ledger(archive, index, Bus(process), signer)
+        writer = Writer(ledger)
+        with serving(process.address, process.keys, [ledger_api(process, ledger, writer, index, archive)]):
+            yield
+        writer.run(ledger.sign_if_able)
 
 
 run_service("ledger", serve)

@@ -28,11 +28,13 @@ class Signer:
 
     def make_key(self) -> bytes:
         """Returns the public key. A key that is already there is kept."""
-        pem = Ed25519PrivateKey.generate().private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
-        if self._key is None and self._path.exists():
-            self._path.replace(self._path.with_suffix(".damaged"))
-        durable.write(self._path, pem)
         self._key = read_private_key(self._path)
+        if self._key is None:
+            if self._path.exists():
+                self._path.replace(self._path.with_suffix(".damaged"))
+            pem = Ed25519PrivateKey.generate().private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+            durable.write(self._path, pem)
+            self._key = read_private_key(self._path)
         return self.public_key
 
     def key_for(self, public_key: bytes) -> Ed25519PrivateKey:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from knotary.cli.options import json_option, snapshot_option, with_target
+from knotary.cli.options import json_option, min_build_option, snapshot_option, with_target
 from knotary.cli.session import READING, Target, connect
 from knotary.cli.terminal import cell_text, rfc3339, say, show, show_json, show_table
 
@@ -24,9 +24,12 @@ def _key(node: "NodeRef") -> str:
 @click.option("--entity", "entities", multiple=True, metavar="ENTITY", help="Look only at this entity; repeatable.")
 @click.option("--limit", type=click.IntRange(1, 1000), default=20, show_default=True, help="The most to list.")
 @snapshot_option
+@min_build_option
 @json_option
 @with_target
-def search(target: Target, text: str, entities: tuple[str, ...], limit: int, snapshot: int, as_json: bool) -> None:
+def search(
+    target: Target, text: str, entities: tuple[str, ...], limit: int, snapshot: int, min_build: int, as_json: bool
+) -> None:
     """Find nodes by name, alias or key. Each word may be the start of one; case and accents do not matter.
 
     \b
@@ -34,7 +37,7 @@ def search(target: Target, text: str, entities: tuple[str, ...], limit: int, sna
     knotary search pump --entity Product --json
     """
     with connect(target, READING) as session:
-        found = session.client.search(text, entities=entities, limit=limit, snapshot=snapshot)
+        found = session.client.search(text, entities=entities, limit=limit, snapshot=snapshot, min_build=min_build)
     if as_json:
         show_json(found["hits"])
     elif found["hits"]:
@@ -50,16 +53,19 @@ def search(target: Target, text: str, entities: tuple[str, ...], limit: int, sna
 @click.argument("key", nargs=-1, required=True)
 @click.option("--limit", type=click.IntRange(1, 10_000), default=50, show_default=True, help="The most edges to list.")
 @snapshot_option
+@min_build_option
 @json_option
 @with_target
-def show_node(target: Target, entity: str, key: tuple[str, ...], limit: int, snapshot: int, as_json: bool) -> None:
+def show_node(
+    target: Target, entity: str, key: tuple[str, ...], limit: int, snapshot: int, min_build: int, as_json: bool
+) -> None:
     """Show a node's properties and edges. Give one KEY for each part of its key.
 
     \b
     knotary show Customer C01
     """
     with connect(target, READING) as session:
-        found = session.client.expand(entity, key, limit=limit, snapshot=snapshot)
+        found = session.client.expand(entity, key, limit=limit, snapshot=snapshot, min_build=min_build)
     edges = [
         {
             "relationship": edge["relationship"],
@@ -103,9 +109,10 @@ def _show_expansion(found: "Expansion") -> None:
     "--budget", type=click.IntRange(1, 200_000), default=4000, show_default=True, help="The most characters to print."
 )
 @snapshot_option
+@min_build_option
 @json_option
 @with_target
-def ground(target: Target, text: str, budget: int, snapshot: int, as_json: bool) -> None:
+def ground(target: Target, text: str, budget: int, snapshot: int, min_build: int, as_json: bool) -> None:
     """Print what the graph knows about the entities that a prompt names. TEXT - reads standard input.
 
     \b
@@ -113,7 +120,7 @@ def ground(target: Target, text: str, budget: int, snapshot: int, as_json: bool)
     """
     prompt = sys.stdin.read(_MAX_PROMPT_CHARACTERS) if text == "-" else text
     with connect(target, READING) as session:
-        found = session.client.ground(prompt, budget=budget, snapshot=snapshot)
+        found = session.client.ground(prompt, budget=budget, snapshot=snapshot, min_build=min_build)
     if as_json:
         show_json(found)
         return

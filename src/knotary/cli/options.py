@@ -20,6 +20,13 @@ snapshot_option = click.option(
     metavar="N",
     help="Read this snapshot.",
 )
+min_build_option = click.option(
+    "--min-build",
+    type=click.IntRange(0, 2**63),
+    default=0,
+    metavar="N",
+    help="Fail unless the server gets to this build within 10 s.",
+)
 
 
 def with_target(command: Command) -> Command:

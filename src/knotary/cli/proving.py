@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -15,7 +16,9 @@ from knotary.cli.summary import show_totals, summary_json
 from knotary.cli.terminal import rfc3339, say, show, show_json, show_table
 from knotary.cli.tracing import trace
 from knotary.errors import BadRequestError, DamagedError
-from knotary.settings import DATA_FOLDER, MODEL_FILE
+from knotary.runner.folder import Folder
+from knotary.settings import CLUSTER_VARIABLES, MODEL_FILE, Settings, data_folder, given_keys
+from knotary.store import open_store
 
 if TYPE_CHECKING:
     from knotary.ledger.verify import Trust, Verified
@@ -113,20 +116,29 @@ def verify(
 
 
 def _verify_project(target: Target, trust: "Trust") -> "Verified":
+    from knotary.ledger.archive import Archive
     from knotary.ledger.copying import archive_at, copy_out
     from knotary.ledger.verify import verify_archive
 
-    if not (target.server or (target.project / DATA_FOLDER).is_dir()):
+    if not (target.server or data_folder(target.project).is_dir()):
         raise BadRequestError("This folder has no ledger. Name an archive or a proof.")
-    with connect(target, ["ledger"]) as session, tempfile.TemporaryDirectory() as copy:
+
+    def check() -> "Verified":
+        if not target.server:
+            ledger.checkpoint()
+            settings = Settings(target.project, Folder(target.project).last_workspace() or "", {})
+            return verify_archive(Archive(open_store(settings)), trust, live=True)
+        with tempfile.TemporaryDirectory() as copy:
+            copy_out(ledger, Path(copy))
+            return verify_archive(archive_at(Path(copy)), trust, live=True)
+
+    with connect(target, ["ledger"]) as session:
         ledger = session.ledger()
-        copy_out(ledger, Path(copy)) if target.server else ledger.checkpoint()
-        own = archive_at(Path(copy) if target.server else target.project)
         try:
-            verified = verify_archive(own, trust, live=True)
+            verified = check()
         except DamagedError as damage:
             ledger.repair()
-            verify_archive(own, trust, live=True)
+            check()
             raise DamagedError(
                 f"{damage}\nThat has now been mended from the stream. Look at the disk's health."
             ) from None
@@ -171,11 +183,13 @@ def replay(folder: Path, key: str | None, held: Path | None, as_json: bool) -> N
     from knotary.keys import ADMIN, Keys
     from knotary.ledger.copying import archive_at, copy_in
     from knotary.ledger.verify import verify_archive
-    from knotary.runner.folder import Folder
     from knotary.settings import SERVICES
     from knotary.v1.build_pb2 import BuildOrder
 
     verify_archive(archive_at(folder), _trust(key, held), live=True)
+    # Its services must touch no store, NATS or port of a deployment.
+    for name in [*CLUSTER_VARIABLES, *(name for name in os.environ if re.fullmatch("KNOTARY_.*_ADDRESS", name))]:
+        os.environ.pop(name, None)
     with tempfile.TemporaryDirectory(prefix="knotary-replay-") as temporary:
         scratch = Folder(Path(temporary).resolve())
         scratch.prepare()
@@ -208,8 +222,10 @@ def restore(folder: Path | None, key: str | None, held: Path | None, new_key: bo
         Path.cwd(),
         Path(key) if key and Path(key[:255]).is_file() and read_private_key(Path(key)) else None,
     )
-    if (folder is None and not (new_key and (project / DATA_FOLDER).is_dir())) or (private and new_key):
+    if (folder is None and not (new_key and data_folder(project).is_dir())) or (private and new_key):
         raise BadRequestError("Name an archive, and give at most one of a private --key and --new-key.")
+    if given_keys():
+        raise BadRequestError("Restore with no setting of the cluster's but KNOTARY_STORE and the store's credentials.")
     if folder:
         _unpack(folder, project, _trust(key, held), private, with_key=new_key or bool(private))
     with connect(Target(project, thorough=True), READING) as session:
@@ -226,20 +242,19 @@ def restore(folder: Path | None, key: str | None, held: Path | None, new_key: bo
 
 def _unpack(folder: Path, project: Path, trust: "Trust", private_key: Path | None, *, with_key: bool) -> None:
     from knotary import durable
-    from knotary.ledger.copying import archive_at, copy_in, is_copy, project_files
+    from knotary.ledger.copying import archive_at, copy_in, is_copy, project_files, upload
     from knotary.ledger.verify import verify_archive
-    from knotary.runner.folder import Folder
 
     source = archive_at(folder)
     for note in verify_archive(source, trust, live=True).notes:
         say(note)
     # The folder may have been restored without a key, or have lost all but its archive.
-    in_place, has_model = is_copy(archive_at(project / DATA_FOLDER), source), (project / MODEL_FILE).exists()
+    in_place, has_model = is_copy(archive_at(data_folder(project)), source), (project / MODEL_FILE).exists()
     files = {} if in_place and has_model and with_key else project_files(source)
     if in_place and not has_model:
         files = {name: entry for name, entry in files.items() if not os.path.lexists(project / name)}
     elif not (in_place and with_key):
-        for name in (f"{DATA_FOLDER}/archive", MODEL_FILE, *files):
+        for name in (os.path.relpath(data_folder(project) / "archive", project), MODEL_FILE, *files):
             if os.path.lexists(project / name):
                 raise BadRequestError(f"This folder already has {name}. Restore into an empty one.")
     if not all((project / name).resolve().is_relative_to(project.resolve()) for name in files):
@@ -250,7 +265,13 @@ def _unpack(folder: Path, project: Path, trust: "Trust", private_key: Path | Non
         durable.write(restored.data / "keys" / "ledger.key", private_key.read_bytes(), replace=not in_place)
     if not in_place:
         restored.remember_workspace("default")
-        copy_in(source, project)
+        if Settings(project, "", {}).store_url:
+            from knotary.model.load import parse_model
+
+            model = MODEL_FILE in files and parse_model(b"".join(source.content(files[MODEL_FILE])))
+            upload(source, open_store(Settings(project, model.file.name if model else "default", {})))
+        else:
+            copy_in(source, project)
     for name, entry in files.items():
         (project / name).parent.mkdir(parents=True, exist_ok=True)
         with (project / name).open("xb") as file:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from knotary.cli.options import json_option, snapshot_option, with_target
+from knotary.cli.options import json_option, min_build_option, snapshot_option, with_target
 from knotary.cli.session import READING, Session, Target, connect
 from knotary.cli.summary import show_totals, summary_json
 from knotary.cli.terminal import rfc3339, show, show_json, show_table
@@ -14,9 +14,9 @@ from knotary.settings import shown_address
 
 
 def run_query(
-    session: Session, cypher: str, parameters: dict[str, object] | None = None, snapshot: int = 0
+    session: Session, cypher: str, parameters: dict[str, object] | None = None, snapshot: int = 0, min_build: int = 0
 ) -> tuple[list[str], list[list[Any]]]:
-    rows = session.client.query(cypher, parameters, snapshot=snapshot)
+    rows = session.client.query(cypher, parameters, snapshot=snapshot, min_build=min_build)
     return rows.columns, rows.values
 
 
@@ -44,9 +44,12 @@ def _parameters(_context: click.Context, _option: click.Parameter, given: tuple[
     help="The value of $NAME; NAME:=JSON for other types.",
 )
 @snapshot_option
+@min_build_option
 @json_option
 @with_target
-def query(target: Target, cypher: str, parameters: dict[str, object], snapshot: int, as_json: bool) -> None:
+def query(
+    target: Target, cypher: str, parameters: dict[str, object], snapshot: int, min_build: int, as_json: bool
+) -> None:
     """Run Cypher that reads the graph.
 
     \b
@@ -54,7 +57,7 @@ def query(target: Target, cypher: str, parameters: dict[str, object], snapshot: 
     knotary query 'MATCH (c:Customer {id: $id}) RETURN c' --param id=C01 --json
     """
     with connect(target, READING) as session:
-        columns, rows = run_query(session, cypher, parameters, snapshot)
+        columns, rows = run_query(session, cypher, parameters, snapshot, min_build)
     if as_json:
         show_json([dict(zip(columns, row, strict=True)) for row in rows])
     else:

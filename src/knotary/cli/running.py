@@ -13,13 +13,13 @@ from pathlib import Path
 import click
 
 from knotary.cli.options import with_target
-from knotary.cli.session import Session, Target, checked_workspace, connect, running
+from knotary.cli.session import Session, Target, checked_workspace, connect, running, valid_workspace
 from knotary.cli.terminal import say
 from knotary.errors import BadSetupError, NotFoundError
 from knotary.keys import ADMIN, Keys, Role
 from knotary.runner.folder import Folder, keep_open_across_exec
 from knotary.runner.stack import Stack, command_of
-from knotary.settings import FRONTS, PARTS, SERVICES, Settings, shown_address
+from knotary.settings import FRONTS, PARTS, SERVICES, Settings, chosen_address, given_keys, shown_address
 
 _LINK_TOKEN = "sign-in-link"
 
@@ -61,17 +61,21 @@ def sign_in_link(settings: Settings) -> Iterator[str]:
 
 
 def serve_until_stopped(stack: Stack) -> None:
+    from knotary.rpc.addresses import Address
+    from knotary.runner.supervisor import supervising
+
     settings = stack.settings
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), sign_in_link(settings) as link:
+    with suppress(KeyboardInterrupt), supervising(stack, say), sign_in_link(settings) as link:
         say(f"Serving {settings.workspace}. Ctrl-C stops it.")
         for name in ("graph", "ledger", *FRONTS.values()):
             say(f"  {name:<8}{shown_address(name, settings.addresses[name])}")
+        if metrics := chosen_address("metrics"):
+            say(f"  metrics {Address.parse(metrics).url}/metrics")
         say(f"  token   {os.path.relpath(settings.keys / f'{ADMIN}.token')}")
         say(f"  logs    {os.path.relpath(settings.data / 'logs')}")
         say(f"Sign in to the console with this link, which is good until Knotary stops:\n  {link}")
         while True:
-            stack.check_alive()
             time.sleep(0.2)
 
 
@@ -89,18 +93,26 @@ def serve(service: str) -> None:
     """Become one service, for a supervisor such as systemd. It logs to standard error."""
     settings = Settings.from_environment()
     folder = Folder(settings.project)
-    settings = replace(settings, workspace=os.environ.get("KNOTARY_WORKSPACE") or checked_workspace(settings.project))
+    if not (service == "nats" and given_keys()):  # That one serves every workspace.
+        settings = replace(settings, workspace=_named_workspace() or checked_workspace(settings.project))
     folder.prepare()
     locks = [folder.lock(shared=True), folder.lock(service, shared=service == "extraction-worker")]
     if not all(locks):
         raise BadSetupError(f"The {service} service, or another knotary command, is already running in this folder.")
     folder.remember_workspace(settings.workspace)
-    if service == "graph":
+    if service == "ledger":
+        folder.keep_to_store(settings)
+    if service in ("graph", "server"):
         locks.append(folder.announce(dict(settings.addresses)))
     for lock in filter(None, locks):
         keep_open_across_exec(lock)
-    command = [sys.executable, "-P", "-m", PARTS[service]] if service in PARTS else command_of(service, settings, say)
+    command = command_of(service, settings, say)
     os.execve(command[0], command, os.environ | settings.environment())
+
+
+def _named_workspace() -> str:
+    name = os.environ.get("KNOTARY_WORKSPACE", "")
+    return name and valid_workspace(name)
 
 
 @click.command()
@@ -112,7 +124,7 @@ def mcp(target: Target) -> None:
     here use them meanwhile.
     """
     with connect(target, offered_as="serving") as session:
-        reader = target.token or Keys(Folder(target.project).data / "keys").token("gateway")
+        reader = target.token or Folder(target.project).keys.token("gateway")
         aim = {"KNOTARY_SERVER": session.addresses["graph"], "KNOTARY_TOKEN": reader}
         tools = subprocess.run([sys.executable, "-P", "-m", "knotary_gateway.stdio"], env=os.environ | aim, check=False)
     sys.exit(tools.returncode)

@@ -1,5 +1,6 @@
 """Connects a command to its workspace: a deployment, the services that run in this folder, or its own."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
@@ -8,11 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from knotary.cli.terminal import say
-from knotary.errors import BadRequestError, BadSetupError, UnavailableError
-from knotary.keys import ADMIN, Keys
+from knotary.errors import BadRequestError, BadSetupError, UnavailableError, quoted
+from knotary.keys import ADMIN
 from knotary.runner.folder import Folder
 from knotary.runner.stack import Stack
-from knotary.settings import SERVICES
+from knotary.settings import SERVICES, given_keys
 
 if TYPE_CHECKING:
     import grpc
@@ -68,11 +69,18 @@ class Session:
         address = self.addresses.get("ledger")
         if not address:
             address = self.status().endpoints["ledger"]
-            theirs, ledgers = (Address.parse(one).host for one in (self.addresses["graph"], address))
+            theirs, ledgers = (Address.parse_all(one)[0].host for one in (self.addresses["graph"], address))
             # The server's loopback is not ours: the token would go to whatever listens here.
             if is_loopback(ledgers) and not is_loopback(theirs):
                 raise BadSetupError(f"The ledger of {theirs} listens only there. Set KNOTARY_LEDGER_ADDRESS on it.")
         return LedgerClient(open_channel(address, self.token))
+
+
+def valid_workspace(name: str) -> str:
+    """The name goes into paths and subjects."""
+    if not re.fullmatch(r"[a-z0-9-]{1,64}", name):
+        raise BadRequestError(f"{quoted(name)} cannot name a workspace. Use up to 64 of a-z, 0-9 and -.")
+    return name
 
 
 def checked_workspace(project: Path) -> str:
@@ -95,7 +103,7 @@ def connect(
     folder = Folder(target.project)
     workspace = (services != SERVICES and folder.last_workspace()) or checked_workspace(target.project)
     folder.prepare()
-    token = target.token or Keys(folder.data / "keys").token(ADMIN)
+    token = target.token or folder.keys.token(ADMIN)
     held = folder.lock_or_join(say, peeking=peeking and not target.thorough)
     if isinstance(held, dict):
         yield Session(held, token, lasting=True)
@@ -116,6 +124,9 @@ def running(
         folder.remember_workspace(workspace)
         stack = Stack(folder, workspace, lock, addresses or {}, transient=services if addresses is None else ())
         try:
+            if given_keys() or stack.settings.lease_seconds or stack.settings.replicas > 1:
+                raise BadSetupError("These settings are a cluster's, whose services `serve` runs. Give --server.")
+            folder.keep_to_store(stack.settings)
             stack.start(services, say)
             yield stack
         except UnavailableError:

@@ -1,22 +1,29 @@
-"""Commands for tokens. They work on the folder's keys, so they need no service and take effect at once."""
+"""Commands for tokens and other secrets. They work on files, so they need no service and take effect at once."""
 
+import ipaddress
+import re
 from pathlib import Path
 
 import click
 
 from knotary.cli.options import json_option
-from knotary.cli.session import checked_workspace
+from knotary.cli.session import checked_workspace, valid_workspace
 from knotary.cli.terminal import say, show, show_json, show_table
+from knotary.errors import quoted, suggest
 from knotary.keys import ADMIN, Keys, Role
 from knotary.runner.folder import Folder
+from knotary.settings import given_keys
 
 
 def _keys() -> Keys:
     folder = Folder(Path.cwd())
+    if given_keys():
+        folder.keys.token(ADMIN)  # Raises, unless it is the admin's folder.
+        return folder.keys
     if not folder.last_workspace():
         checked_workspace(folder.project)
     folder.prepare()
-    return Keys(folder.data / "keys")
+    return folder.keys
 
 
 @click.group()
@@ -65,7 +72,50 @@ def list_tokens(as_json: bool) -> None:
 def revoke(name: str) -> None:
     """Refuse a token from now on. The folder's own, admin, is replaced by a new one."""
     _keys().revoke(name)
-    say(f"Revoked {name}." + (" A new one is in knotary-data/keys/admin.token." if name == ADMIN else ""))
+    say(
+        f"Revoked {name}."
+        + (f" A new one is in {given_keys() or 'knotary-data/keys'}/admin.token." if name == ADMIN else "")
+    )
 
 
-COMMANDS = [token]
+def _hosts(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, list[str]]:
+    from knotary.deployment.secrets import HOSTS
+
+    hosts: dict[str, list[str]] = {}
+    for service, _, host in (pair.partition("=") for pair in given):
+        if service not in HOSTS:
+            raise click.BadParameter(f"{quoted(service)} is no service.{suggest(service, HOSTS)}")
+        try:
+            host = str(ipaddress.ip_address(host))
+        except ValueError:
+            if len(host) > 253 or not re.fullmatch(r"[A-Za-z0-9-]{1,63}(\.[A-Za-z0-9-]{1,63})*", host):
+                raise click.BadParameter(f"{quoted(host)} is neither a host's name nor an IP address.") from None
+        hosts.setdefault(service, []).append(host.lower())
+    return hosts
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--workspace", default="default", show_default=True, help="The model's `name`.")
+@click.option(
+    "--host",
+    "hosts",
+    multiple=True,
+    callback=_hosts,
+    metavar="SERVICE=HOST",
+    help="Another name or IP address for a service's certificate.",
+)
+def secrets(folder: Path, workspace: str, hosts: dict[str, list[str]]) -> None:
+    """Make a cluster's NATS users, tokens, keys and certificates. It adds what is missing, and changes no file.
+
+    \b
+    knotary secrets deploy/secrets --workspace shop --host server=graph.example.org
+    """
+    from knotary.deployment.secrets import make_secrets
+
+    own = make_secrets(folder, valid_workspace(workspace), hosts)
+    show(f"Each service of {workspace} has its folder in {own}, and NATS has {folder / 'nats'}.")
+    show(f"Keep {folder / 'authorities'} off the cluster, and back up {own / 'ledger' / 'ledger.key'}.")
+
+
+COMMANDS = [token, secrets]

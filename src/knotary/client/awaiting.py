@@ -67,21 +67,25 @@ class AsyncClient:
     diff = _method(calls.diff)
     snapshots = _method(calls.snapshots)
 
-    async def query(self, cypher: str, parameters: dict[str, Any] | None = None, *, snapshot: int = 0) -> Rows:
+    async def query(
+        self, cypher: str, parameters: dict[str, Any] | None = None, *, snapshot: int = 0, min_build: int = 0
+    ) -> Rows:
         """All the rows of a Cypher query."""
-        return as_rows([batch async for batch in self.batches(cypher, parameters, snapshot)])
+        return as_rows([batch async for batch in self.batches(cypher, parameters, snapshot, min_build)])
 
     async def stream(
-        self, cypher: str, parameters: dict[str, Any] | None = None, *, snapshot: int = 0
+        self, cypher: str, parameters: dict[str, Any] | None = None, *, snapshot: int = 0, min_build: int = 0
     ) -> AsyncGenerator[Rows]:
         """The rows of a Cypher query, in batches. Closing the iterator stops the query."""
-        async with aclosing(self.batches(cypher, parameters, snapshot)) as batches:
+        async with aclosing(self.batches(cypher, parameters, snapshot, min_build)) as batches:
             async for batch in batches:
                 yield as_rows([batch])
 
-    def batches(self, cypher: str, parameters: dict[str, Any] | None, snapshot: int) -> AsyncGenerator[QueryResponse]:
+    def batches(
+        self, cypher: str, parameters: dict[str, Any] | None, snapshot: int, min_build: int
+    ) -> AsyncGenerator[QueryResponse]:
         """As `stream`, but the messages themselves."""
-        return self._replies("Query", calls.query_request(cypher, parameters, snapshot), self.timeout)
+        return self._replies("Query", calls.query_request(cypher, parameters, snapshot, min_build), self.timeout)
 
     async def swaps(self, after: int = 0) -> AsyncGenerator[Swap]:
         """The snapshot being served, and then each that replaces it. It has no deadline."""

@@ -66,13 +66,19 @@ class Client:
     diff = _method(calls.diff)
     snapshots = _method(calls.snapshots)
 
-    def query(self, cypher: str, parameters: dict[str, Any] | None = None, *, snapshot: int = 0) -> Rows:
+    def query(
+        self, cypher: str, parameters: dict[str, Any] | None = None, *, snapshot: int = 0, min_build: int = 0
+    ) -> Rows:
         """All the rows of a Cypher query."""
-        return as_rows(self._replies("Query", calls.query_request(cypher, parameters, snapshot), self.timeout))
+        return as_rows(
+            self._replies("Query", calls.query_request(cypher, parameters, snapshot, min_build), self.timeout)
+        )
 
-    def stream(self, cypher: str, parameters: dict[str, Any] | None = None, *, snapshot: int = 0) -> Iterator[Rows]:
+    def stream(
+        self, cypher: str, parameters: dict[str, Any] | None = None, *, snapshot: int = 0, min_build: int = 0
+    ) -> Iterator[Rows]:
         """The rows of a Cypher query, in batches. Closing the iterator stops the query."""
-        for batch in self._replies("Query", calls.query_request(cypher, parameters, snapshot), self.timeout):
+        for batch in self._replies("Query", calls.query_request(cypher, parameters, snapshot, min_build), self.timeout):
             yield as_rows([batch])
 
     def swaps(self, after: int = 0) -> Iterator[Swap]:

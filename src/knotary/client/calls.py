@@ -1,6 +1,7 @@
 """The calls that have one reply, as requests. Both clients, the JSON routes and the MCP tools are made from these.
 
 In each, `snapshot` 0 is the one being served, and another number that is 0 takes the server's default.
+`min_build` waits up to 10 s for the server to get to that build, and then raises BehindError.
 """
 
 import inspect
@@ -30,19 +31,23 @@ class Call(Generic[T]):
     request: Message
 
 
-def schema(*, snapshot: int = 0) -> Call[replies.Schema]:
+def schema(*, snapshot: int = 0, min_build: int = 0) -> Call[replies.Schema]:
     """The entities and relationships, with their properties and counts."""
-    return _call("GetSchema", graph_pb2.GetSchemaRequest, snapshot=snapshot)
+    return _call("GetSchema", graph_pb2.GetSchemaRequest, snapshot=snapshot, min_build=min_build)
 
 
-def get(entity: str, key: object, *, snapshot: int = 0) -> Call[replies.OneNode]:
+def get(entity: str, key: object, *, snapshot: int = 0, min_build: int = 0) -> Call[replies.OneNode]:
     """The node with a key. A key of several parts is a list."""
-    return _call("GetNode", node_pb2.GetNodeRequest, snapshot=snapshot, entity=entity, key=_key(key))
+    return _call(
+        "GetNode", node_pb2.GetNodeRequest, snapshot=snapshot, min_build=min_build, entity=entity, key=_key(key)
+    )
 
 
-def batch_get(nodes: Sequence[replies.NodeKey], *, snapshot: int = 0) -> Call[replies.SomeNodes]:
+def batch_get(nodes: Sequence[replies.NodeKey], *, snapshot: int = 0, min_build: int = 0) -> Call[replies.SomeNodes]:
     """The nodes with some keys, and which of them are missing."""
-    return _call("BatchGetNodes", node_pb2.BatchGetNodesRequest, snapshot=snapshot, nodes=_refs(nodes))
+    return _call(
+        "BatchGetNodes", node_pb2.BatchGetNodesRequest, snapshot=snapshot, min_build=min_build, nodes=_refs(nodes)
+    )
 
 
 def nodes(
@@ -52,12 +57,14 @@ def nodes(
     limit: int = 0,
     page_token: str = "",
     snapshot: int = 0,
+    min_build: int = 0,
 ) -> Call[replies.NodePage]:
     """A page of nodes, by entity and then by key."""
     return _call(
         "ListNodes",
         node_pb2.ListNodesRequest,
         snapshot=snapshot,
+        min_build=min_build,
         entities=_names(entities),
         added_after=added_after and to_value(added_after).timestamp,
         limit=limit,
@@ -73,12 +80,14 @@ def search(
     limit: int = 0,
     page_token: str = "",
     snapshot: int = 0,
+    min_build: int = 0,
 ) -> Call[replies.Hits]:
     """Nodes by the starts of words of their names and aliases, or by their key. There are no operators."""
     return _call(
         "Search",
         search_pb2.SearchRequest,
         snapshot=snapshot,
+        min_build=min_build,
         text=text,
         entities=_names(entities),
         whole_words=whole_words,
@@ -87,9 +96,11 @@ def search(
     )
 
 
-def resolve(names: Sequence[str], *, snapshot: int = 0) -> Call[replies.Resolved]:
+def resolve(names: Sequence[str], *, snapshot: int = 0, min_build: int = 0) -> Call[replies.Resolved]:
     """The nodes that have exactly these names."""
-    return _call("ResolveNames", search_pb2.ResolveNamesRequest, snapshot=snapshot, names=_names(names))
+    return _call(
+        "ResolveNames", search_pb2.ResolveNamesRequest, snapshot=snapshot, min_build=min_build, names=_names(names)
+    )
 
 
 def expand(
@@ -103,12 +114,14 @@ def expand(
     limit: int = 0,
     page_token: str = "",
     snapshot: int = 0,
+    min_build: int = 0,
 ) -> Call[replies.Expansion]:
     """A node with its properties, and a page of the edges around it. An edge's ends are positions in `nodes`."""
     return _call(
         "Expand",
         walk_pb2.ExpandRequest,
         snapshot=snapshot,
+        min_build=min_build,
         entity=entity,
         key=_key(key),
         direction=_DIRECTIONS.get(direction, direction),
@@ -120,9 +133,9 @@ def expand(
     )
 
 
-def edges_among(nodes: Sequence[replies.NodeKey], *, snapshot: int = 0) -> Call[replies.Edges]:
+def edges_among(nodes: Sequence[replies.NodeKey], *, snapshot: int = 0, min_build: int = 0) -> Call[replies.Edges]:
     """The edges that have both ends among some nodes."""
-    return _call("ListEdges", walk_pb2.ListEdgesRequest, snapshot=snapshot, nodes=_refs(nodes))
+    return _call("ListEdges", walk_pb2.ListEdgesRequest, snapshot=snapshot, min_build=min_build, nodes=_refs(nodes))
 
 
 def paths(
@@ -136,12 +149,14 @@ def paths(
     max_length: int = 0,
     limit: int = 0,
     snapshot: int = 0,
+    min_build: int = 0,
 ) -> Call[replies.Paths]:
     """The shortest paths between two nodes."""
     return _call(
         "FindPaths",
         walk_pb2.FindPathsRequest,
         snapshot=snapshot,
+        min_build=min_build,
         from_node={"entity": from_entity, "key": _key(from_key)},
         to_node={"entity": to_entity, "key": _key(to_key)},
         direction=_DIRECTIONS.get(direction, direction),
@@ -158,12 +173,14 @@ def ground(
     facts_per_relationship: int | None = None,
     passages_per_entity: int | None = None,
     snapshot: int = 0,
+    min_build: int = 0,
 ) -> Call[replies.Grounding]:
     """The entities that a prompt names, their facts and passages, and a cited text of `budget` characters at most."""
     return _call(
         "Ground",
         ground_pb2.GroundRequest,
         snapshot=snapshot,
+        min_build=min_build,
         prompt=prompt,
         budget=budget,
         facts_per_relationship=facts_per_relationship,
@@ -172,13 +189,14 @@ def ground(
 
 
 def trace(
-    entity: str, key: object, *, relationship: str = "", to_key: object = (), snapshot: int = 0
+    entity: str, key: object, *, relationship: str = "", to_key: object = (), snapshot: int = 0, min_build: int = 0
 ) -> Call[replies.Trace]:
     """The record, file and line behind each value of a node; or, with a relationship, behind its edges to another."""
     return _call(
         "Trace",
         trace_pb2.TraceRequest,
         snapshot=snapshot,
+        min_build=min_build,
         entity=entity,
         key=_key(key),
         relationship=relationship,
@@ -198,9 +216,11 @@ def snapshots(*, before: int = 0) -> Call[replies.Snapshots]:
     return _call("ListSnapshots", graph_pb2.ListSnapshotsRequest, before=before)
 
 
-def query_request(cypher: str, parameters: dict[str, Any] | None, snapshot: int) -> Message:
+def query_request(cypher: str, parameters: dict[str, Any] | None, snapshot: int, min_build: int) -> Message:
     values = {name: to_value(given) for name, given in (parameters or {}).items()}
-    return _call("Query", graph_pb2.QueryRequest, snapshot=snapshot, cypher=cypher, parameters=values).request
+    return _call(
+        "Query", graph_pb2.QueryRequest, snapshot=snapshot, min_build=min_build, cypher=cypher, parameters=values
+    ).request
 
 
 def as_method(wrapper: F) -> F:

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from knotary.errors import BadSetupError, UnavailableError
-from knotary.keys import ADMIN, Keys
+from knotary.keys import ADMIN
 from knotary.runner.folder import Folder
 
 
@@ -19,4 +19,4 @@ def server_and_token(server: str | None, token: str | None, project: str | os.Pa
     folder = Folder(Path(project or ".").resolve())
     if not (folder.last_workspace() and (addresses := folder.announced("serving"))):
         raise UnavailableError(f"Knotary is not running in {folder.project}. Run `knotary up` there, or name a server.")
-    return addresses["graph"], token or Keys(folder.data / "keys").token(ADMIN)
+    return addresses["graph"], token or folder.keys.token(ADMIN)

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 
 import structlog
 from nats.js.api import RawStreamMsg
-from nats.js.errors import APIError
 
 from knotary.bus import Bus
 from knotary.errors import DamagedError, UnavailableError
@@ -17,10 +16,9 @@ log = structlog.get_logger()
 
 def read_message(bus: Bus, stream: str, sequence: int) -> RawStreamMsg:
     """Asks for one sequence by number: a JetStream consumer would pass over a lost message without a word."""
-    try:
-        return bus.run(bus.jetstream.get_msg(stream, sequence, direct=True))
-    except APIError as error:
-        raise DamagedError(f"Message {sequence} is missing from the stream {stream}.") from error
+    if (message := bus.message(stream, sequence)) is None:
+        raise DamagedError(f"Message {sequence} is missing from the stream {stream}.")
+    return message
 
 
 class Consumer:

@@ -11,7 +11,7 @@ from knotary.ledger.archive import NAME, Archive, chunk_name, open_segment, unse
 from knotary.ledger.client import LedgerClient
 from knotary.ledger.records import Entry, from_ranges
 from knotary.pinned import without_retracted
-from knotary.settings import DATA_FOLDER, MODEL_FILE
+from knotary.settings import DATA_FOLDER, MODEL_FILE, data_folder
 from knotary.store import Store
 from knotary.v1.record_pb2 import Commit, Pin, RecordKind
 
@@ -70,12 +70,27 @@ def _writable(folder: Path) -> Iterator[Archive]:
 
 def copy_in(archive: Archive, project: Path) -> None:
     """All or nothing: the archive gets its name only when it is whole."""
-    data = project / DATA_FOLDER
+    data = data_folder(project)
     copy = Archive(Store(data), "tmp/restoring")
     shutil.rmtree(data / "tmp", ignore_errors=True)
     for name in archive.all_names():
         copy.put(name, archive.get(name))
     durable.publish(data / "tmp" / "restoring", data / "archive", replace=True)
+
+
+def upload(archive: Archive, store: Store) -> None:
+    """Into a bucket that has nothing else. If it is cut short, no ledger starts on that, and it can be run again."""
+    names, copy = archive.all_names(), Archive(store)
+    held = set(copy.all_names())
+    for name in held:
+        if not archive.has(name) or archive.get(name) != copy.get(name):
+            raise BadRequestError(
+                f"The store has another ledger, or more of this one: see {name}. Choose an empty one."
+            )
+    # The last checkpoint goes first, and a ledger refuses to go on with fewer records than it has signed.
+    first = archive.names("checkpoints")[-1:]
+    for name in sorted(set(names) - held, key=lambda name: (name not in first, name.startswith("segments/"), name)):
+        copy.put(name, archive.get(name))
 
 
 def is_copy(archive: Archive, other: Archive) -> bool:

@@ -1,49 +1,53 @@
-"""What a build would append, kept in the cache instead, so that a plan can run the build's own code."""
+"""What a build would append, kept aside in the store instead, so that a plan can run the build's own code."""
 
 import hashlib
 import itertools
-import shutil
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import contextmanager, suppress
 
 from knotary.bus import Bus
-from knotary.errors import BadRequestError
+from knotary.errors import BadRequestError, UnavailableError
+from knotary.lease import check_lease
 from knotary.ledger.archive import Archive
 from knotary.ledger.client import LedgerClient
 from knotary.ledger.consumer import Consumer
 from knotary.ledger.records import FORMAT_VERSION, Entry, encode_batch
 from knotary.settings import Settings
-from knotary.store import Store
+from knotary.store import Store, open_store
 from knotary.v1.ledger_pb2 import NewRecord, RecordHeader
 from knotary.v1.record_pb2 import Envelope, Record, RecordKind
+
+_PLANS = "cache/plans"
 
 
 class Draft:
     """The ledger as it stood when the plan began, and then the plan's own records."""
 
-    def __init__(self, folder: Path, ledger: LedgerClient) -> None:
-        self._ledger, self.archive = ledger, Archive(Store(folder))
-        self.first = int((folder / "first").read_text())
+    def __init__(self, place: tuple[Store, str], ledger: LedgerClient) -> None:
+        store, folder = place
+        self._ledger, self.archive = ledger, Archive(store, folder)
+        self.first = int(store.get(f"{folder}/first"))
         self.entries = [entry for start in self.archive.segment_starts() for entry in self.archive.read_segment(start)]
 
     @classmethod
     def of_job(cls, settings: Settings, job: str, ledger: LedgerClient) -> "Draft | None":
-        folder = settings.cache / "plans" / job
-        return cls(folder, ledger) if job and folder.is_dir() else None
+        store, folder = open_store(settings), f"{_PLANS}/{job}"
+        return cls((store, folder), ledger) if job and store.has(f"{folder}/first") else None
 
     @staticmethod
     @contextmanager
-    def begun(settings: Settings, job: str, size: int) -> Iterator[Path]:
-        folder = settings.cache / "plans" / job
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
+    def begun(settings: Settings, job: str, size: int) -> Iterator[tuple[Store, str]]:
+        store, folder = open_store(settings), f"{_PLANS}/{job}"
+        check_lease()
+        store.delete_folder(_PLANS)  # Of plans that were cut short.
         try:
-            (folder / "first").write_text(str(size))
-            yield folder
+            store.put(f"{folder}/first", str(size).encode())
+            yield store, folder
         finally:
-            shutil.rmtree(folder, ignore_errors=True)
+            check_lease()
+            with suppress(UnavailableError):
+                store.delete_folder(folder)
 
     def append_all(self, records: Sequence[NewRecord]) -> list[Envelope]:
         return self._add(

@@ -2,9 +2,6 @@
 
 from contextvars import ContextVar
 
-from knotary.errors import BadSetupError
-from knotary.rpc.addresses import Address
-
 TOKEN_HEADER = "authorization"
 JOB_HEADER = "knotary-job"
 REASON_TRAILER = "knotary-reason"
@@ -13,9 +10,3 @@ MESSAGE_OPTIONS = [("grpc.max_receive_message_length", MAX_MESSAGE_BYTES)]
 
 # The job that the current thread works for. It follows every call, so that each service's log can name it.
 current_job: ContextVar[str] = ContextVar("current_job", default="")
-
-
-def require_loopback(address: str) -> None:
-    """For NATS, which Knotary runs without TLS."""
-    if Address.parse(address).tls:
-        raise BadSetupError(f"{address} is not a loopback address, and NATS is run without TLS. Use 127.0.0.1.")

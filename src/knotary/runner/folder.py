@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from knotary import durable
+from knotary.errors import BadSetupError
 from knotary.keys import Keys
-from knotary.settings import data_folder
+from knotary.settings import Settings, data_folder, given_keys, keys_folder
+from knotary.store import open_store
 
 _POLL_SECONDS = 0.05
 
@@ -18,14 +20,30 @@ _POLL_SECONDS = 0.05
 class Folder:
     def __init__(self, project: Path) -> None:
         self.project, self.data = project, data_folder(project)
-        self._run = self.data / "run"
+        self.keys, self._run = Keys(keys_folder(project)), self.data / "run"
 
     def prepare(self) -> None:
         durable.make_folder(self._run)
         durable.make_folder(self.data / "logs")
         if not (self.data / ".gitignore").exists():
             durable.write(self.data / ".gitignore", b"*\n")
-        Keys(self.data / "keys").make_missing()
+        if not given_keys():
+            self.keys.make_missing()
+
+    def keep_to_store(self, settings: Settings) -> None:
+        """With another store, this folder's stream would fill a second archive, and the ledger would fork."""
+        path, wanted = (
+            self.data / "store",
+            settings.store_url and f"{settings.store_url.rstrip('/')}/{settings.workspace}",
+        )
+        if wanted and not (self.data / "archive").exists() and not path.exists():
+            open_store(settings).has("probe")  # A store that was mistyped is not remembered.
+            durable.write(path, wanted.encode())
+        if (had := path.read_text() if path.exists() else "") != wanted:
+            raise BadSetupError(
+                f"The ledger of {self.data} is in {had or 'that folder'}, but KNOTARY_STORE and the workspace's name"
+                f" put it in {wanted or 'that folder'}. To move a ledger, use `knotary archive` and `knotary restore`."
+            )
 
     def log_of(self, service: str) -> Path:
         return self.data / "logs" / f"{service}.log"

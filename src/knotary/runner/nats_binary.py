@@ -20,17 +20,25 @@ VARIABLE = "KNOTARY_NATS_SERVER"
 
 
 def find_nats_server(say: Callable[[str], None]) -> Path:
+    if not (found := installed_nats_server()):
+        _fetch(found := _cached(), say)
+    return found
+
+
+def installed_nats_server() -> Path | None:
     if chosen := os.environ.get(VARIABLE):
         path = Path(shutil.which(chosen) or chosen).absolute()
         if not _is_recent(path):
             raise BadSetupError(f"{VARIABLE} is {chosen}, which does not run as nats-server 2.10 or later.")
         return path
-    cached = platformdirs.user_cache_path("knotary") / "nats-server"
-    for found in (shutil.which("nats-server"), cached):
+    for found in (shutil.which("nats-server"), _cached()):
         if found and _is_recent(Path(found)):
             return Path(found).absolute()
-    _fetch(cached, say)
-    return cached
+    return None
+
+
+def _cached() -> Path:
+    return platformdirs.user_cache_path("knotary") / "nats-server"
 
 
 def _is_recent(path: Path) -> bool:

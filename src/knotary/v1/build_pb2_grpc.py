@@ -76,6 +76,11 @@ class BuildServiceStub:
                 request_serializer=knotary_dot_v1_dot_build__pb2.GetStatusRequest.SerializeToString,
                 response_deserializer=knotary_dot_v1_dot_build__pb2.GetStatusResponse.FromString,
                 _registered_method=True)
+        self.RecoverState = channel.unary_unary(
+                '/knotary.v1.BuildService/RecoverState',
+                request_serializer=knotary_dot_v1_dot_build__pb2.RecoverStateRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_build__pb2.RecoverStateResponse.FromString,
+                _registered_method=True)
         self.GetCaller = channel.unary_unary(
                 '/knotary.v1.BuildService/GetCaller',
                 request_serializer=knotary_dot_v1_dot_build__pb2.GetCallerRequest.SerializeToString,
@@ -168,6 +173,13 @@ class BuildServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def RecoverState(self, request, context):
+        """Replays the state of a kept build, if the store has lost it. A server that runs apart calls this. Role: reader.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetCaller(self, request, context):
         """Says whose token the call carries. Role: reader.
         """
@@ -253,6 +265,11 @@ def add_BuildServiceServicer_to_server(servicer, server):
                     servicer.GetStatus,
                     request_deserializer=knotary_dot_v1_dot_build__pb2.GetStatusRequest.FromString,
                     response_serializer=knotary_dot_v1_dot_build__pb2.GetStatusResponse.SerializeToString,
+            ),
+            'RecoverState': grpc.unary_unary_rpc_method_handler(
+                    servicer.RecoverState,
+                    request_deserializer=knotary_dot_v1_dot_build__pb2.RecoverStateRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_build__pb2.RecoverStateResponse.SerializeToString,
             ),
             'GetCaller': grpc.unary_unary_rpc_method_handler(
                     servicer.GetCaller,
@@ -502,6 +519,33 @@ class BuildService:
             '/knotary.v1.BuildService/GetStatus',
             knotary_dot_v1_dot_build__pb2.GetStatusRequest.SerializeToString,
             knotary_dot_v1_dot_build__pb2.GetStatusResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RecoverState(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.BuildService/RecoverState',
+            knotary_dot_v1_dot_build__pb2.RecoverStateRequest.SerializeToString,
+            knotary_dot_v1_dot_build__pb2.RecoverStateResponse.FromString,
             options,
             channel_credentials,
             insecure,

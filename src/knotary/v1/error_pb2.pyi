@@ -59,6 +59,8 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     """The new graph failed a check, so the old one is still served. FAILED_PRECONDITION."""
     ERROR_REASON_NEEDS_EVERY_SERVICE: _ErrorReason.ValueType  # 17
     """State was lost, and the services that replay it are not running. The command line starts them. UNAVAILABLE."""
+    ERROR_REASON_BEHIND: _ErrorReason.ValueType  # 18
+    """The server did not get to `min_build` within 10 s. Try again, or try another server. UNAVAILABLE."""
 
 class ErrorReason(_ErrorReason, metaclass=_ErrorReasonEnumTypeWrapper):
     """Why a call or a job failed. A failed call has the value's name in its `knotary-reason` trailer."""
@@ -99,6 +101,8 @@ ERROR_REASON_CHECK_FAILED: ErrorReason.ValueType  # 16
 """The new graph failed a check, so the old one is still served. FAILED_PRECONDITION."""
 ERROR_REASON_NEEDS_EVERY_SERVICE: ErrorReason.ValueType  # 17
 """State was lost, and the services that replay it are not running. The command line starts them. UNAVAILABLE."""
+ERROR_REASON_BEHIND: ErrorReason.ValueType  # 18
+"""The server did not get to `min_build` within 10 s. Try again, or try another server. UNAVAILABLE."""
 Global___ErrorReason: _TypeAlias = ErrorReason  # noqa: Y015
 
 @_typing.final

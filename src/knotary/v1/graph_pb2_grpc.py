@@ -91,6 +91,11 @@ class GraphServiceStub:
                 request_serializer=knotary_dot_v1_dot_ground__pb2.GroundRequest.SerializeToString,
                 response_deserializer=knotary_dot_v1_dot_ground__pb2.GroundResponse.FromString,
                 _registered_method=True)
+        self.GetCitation = channel.unary_unary(
+                '/knotary.v1.GraphService/GetCitation',
+                request_serializer=knotary_dot_v1_dot_ground__pb2.GetCitationRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_ground__pb2.GetCitationResponse.FromString,
+                _registered_method=True)
         self.Query = channel.unary_stream(
                 '/knotary.v1.GraphService/Query',
                 request_serializer=knotary_dot_v1_dot_graph__pb2.QueryRequest.SerializeToString,
@@ -198,6 +203,13 @@ class GraphServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetCitation(self, request, context):
+        """Names the source and file of a record, even while the ledger is down. Role: reader.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Query(self, request, context):
         """Runs one Cypher query that only reads, and sends its rows in batches.
         """
@@ -293,6 +305,11 @@ def add_GraphServiceServicer_to_server(servicer, server):
                     servicer.Ground,
                     request_deserializer=knotary_dot_v1_dot_ground__pb2.GroundRequest.FromString,
                     response_serializer=knotary_dot_v1_dot_ground__pb2.GroundResponse.SerializeToString,
+            ),
+            'GetCitation': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetCitation,
+                    request_deserializer=knotary_dot_v1_dot_ground__pb2.GetCitationRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_ground__pb2.GetCitationResponse.SerializeToString,
             ),
             'Query': grpc.unary_stream_rpc_method_handler(
                     servicer.Query,
@@ -597,6 +614,33 @@ class GraphService:
             '/knotary.v1.GraphService/Ground',
             knotary_dot_v1_dot_ground__pb2.GroundRequest.SerializeToString,
             knotary_dot_v1_dot_ground__pb2.GroundResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetCitation(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.GraphService/GetCitation',
+            knotary_dot_v1_dot_ground__pb2.GetCitationRequest.SerializeToString,
+            knotary_dot_v1_dot_ground__pb2.GetCitationResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -60,6 +60,8 @@ class GraphServiceStub:
     """Gives the shortest paths between two nodes."""
     Ground: _grpc.UnaryUnaryMultiCallable[_ground_pb2.GroundRequest, _ground_pb2.GroundResponse]
     """Gives what the graph knows about the entities that a prompt names."""
+    GetCitation: _grpc.UnaryUnaryMultiCallable[_ground_pb2.GetCitationRequest, _ground_pb2.GetCitationResponse]
+    """Names the source and file of a record, even while the ledger is down. Role: reader."""
     Query: _grpc.UnaryStreamMultiCallable[_graph_pb2.QueryRequest, _graph_pb2.QueryResponse]
     """Runs one Cypher query that only reads, and sends its rows in batches."""
     ListSnapshots: _grpc.UnaryUnaryMultiCallable[_graph_pb2.ListSnapshotsRequest, _graph_pb2.ListSnapshotsResponse]
@@ -102,6 +104,8 @@ class GraphServiceAsyncStub(GraphServiceStub):
     """Gives the shortest paths between two nodes."""
     Ground: _aio.UnaryUnaryMultiCallable[_ground_pb2.GroundRequest, _ground_pb2.GroundResponse]  # type: ignore[assignment]
     """Gives what the graph knows about the entities that a prompt names."""
+    GetCitation: _aio.UnaryUnaryMultiCallable[_ground_pb2.GetCitationRequest, _ground_pb2.GetCitationResponse]  # type: ignore[assignment]
+    """Names the source and file of a record, even while the ledger is down. Role: reader."""
     Query: _aio.UnaryStreamMultiCallable[_graph_pb2.QueryRequest, _graph_pb2.QueryResponse]  # type: ignore[assignment]
     """Runs one Cypher query that only reads, and sends its rows in batches."""
     ListSnapshots: _aio.UnaryUnaryMultiCallable[_graph_pb2.ListSnapshotsRequest, _graph_pb2.ListSnapshotsResponse]  # type: ignore[assignment]
@@ -201,6 +205,14 @@ class GraphServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_ground_pb2.GroundResponse, _abc.Awaitable[_ground_pb2.GroundResponse]]:
         """Gives what the graph knows about the entities that a prompt names."""
+
+    @_abc_1.abstractmethod
+    def GetCitation(
+        self,
+        request: _ground_pb2.GetCitationRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ground_pb2.GetCitationResponse, _abc.Awaitable[_ground_pb2.GetCitationResponse]]:
+        """Names the source and file of a record, even while the ledger is down. Role: reader."""
 
     @_abc_1.abstractmethod
     def Query(

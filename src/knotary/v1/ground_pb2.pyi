@@ -31,6 +31,7 @@ class GroundRequest(_message.Message):
     BUDGET_FIELD_NUMBER: _builtins.int
     FACTS_PER_RELATIONSHIP_FIELD_NUMBER: _builtins.int
     PASSAGES_PER_ENTITY_FIELD_NUMBER: _builtins.int
+    MIN_BUILD_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot to read; the one being served if 0."""
     prompt: _builtins.str
@@ -41,6 +42,8 @@ class GroundRequest(_message.Message):
     """The most facts for each entity, relationship and direction: 5 by default, and 100 at most."""
     passages_per_entity: _builtins.int
     """The most passages for each entity: 3 by default, and 100 at most."""
+    min_build: _builtins.int
+    """In place of `snapshot`: read the one being served, once it is of this build or a later one."""
     def __init__(
         self,
         *,
@@ -49,10 +52,11 @@ class GroundRequest(_message.Message):
         budget: _builtins.int = ...,
         facts_per_relationship: _builtins.int | None = ...,
         passages_per_entity: _builtins.int | None = ...,
+        min_build: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_facts_per_relationship", b"_facts_per_relationship", "_passages_per_entity", b"_passages_per_entity", "facts_per_relationship", b"facts_per_relationship", "passages_per_entity", b"passages_per_entity"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_facts_per_relationship", b"_facts_per_relationship", "_passages_per_entity", b"_passages_per_entity", "budget", b"budget", "facts_per_relationship", b"facts_per_relationship", "passages_per_entity", b"passages_per_entity", "prompt", b"prompt", "snapshot", b"snapshot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_facts_per_relationship", b"_facts_per_relationship", "_passages_per_entity", b"_passages_per_entity", "budget", b"budget", "facts_per_relationship", b"facts_per_relationship", "min_build", b"min_build", "passages_per_entity", b"passages_per_entity", "prompt", b"prompt", "snapshot", b"snapshot"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__facts_per_relationship: _TypeAlias = _typing.Literal["facts_per_relationship"]  # noqa: Y015
     _WhichOneofArgType__facts_per_relationship: _TypeAlias = _typing.Literal["_facts_per_relationship", b"_facts_per_relationship"]  # noqa: Y015
@@ -309,3 +313,49 @@ class GroundResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GroundResponse: _TypeAlias = GroundResponse  # noqa: Y015
+
+@_typing.final
+class GetCitationRequest(_message.Message):
+    """Names a ledger record."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RECORD_FIELD_NUMBER: _builtins.int
+    record: _builtins.int
+    """Its index."""
+    def __init__(
+        self,
+        *,
+        record: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["record", b"record"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetCitationRequest: _TypeAlias = GetCitationRequest  # noqa: Y015
+
+@_typing.final
+class GetCitationResponse(_message.Message):
+    """Where a record came from."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CITATION_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def citation(self) -> Global___Citation:
+        """Its source and file."""
+
+    def __init__(
+        self,
+        *,
+        citation: Global___Citation | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["citation", b"citation"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["citation", b"citation"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetCitationResponse: _TypeAlias = GetCitationResponse  # noqa: Y015

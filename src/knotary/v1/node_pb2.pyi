@@ -140,10 +140,13 @@ class GetNodeRequest(_message.Message):
     SNAPSHOT_FIELD_NUMBER: _builtins.int
     ENTITY_FIELD_NUMBER: _builtins.int
     KEY_FIELD_NUMBER: _builtins.int
+    MIN_BUILD_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot to read; the one being served if 0."""
     entity: _builtins.str
     """The node's entity."""
+    min_build: _builtins.int
+    """In place of `snapshot`: read the one being served, once it is of this build or a later one."""
     @_builtins.property
     def key(self) -> _containers.RepeatedCompositeFieldContainer[_value_pb2.Value]:
         """One value for each part of its key. Text is read as the part's type."""
@@ -154,10 +157,11 @@ class GetNodeRequest(_message.Message):
         snapshot: _builtins.int = ...,
         entity: _builtins.str = ...,
         key: _abc.Iterable[_value_pb2.Value] | None = ...,
+        min_build: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["entity", b"entity", "key", b"key", "snapshot", b"snapshot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entity", b"entity", "key", b"key", "min_build", b"min_build", "snapshot", b"snapshot"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -199,8 +203,11 @@ class BatchGetNodesRequest(_message.Message):
 
     SNAPSHOT_FIELD_NUMBER: _builtins.int
     NODES_FIELD_NUMBER: _builtins.int
+    MIN_BUILD_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot to read; the one being served if 0."""
+    min_build: _builtins.int
+    """In place of `snapshot`: read the one being served, once it is of this build or a later one."""
     @_builtins.property
     def nodes(self) -> _containers.RepeatedCompositeFieldContainer[Global___NodeRef]:
         """At most 1,000."""
@@ -210,10 +217,11 @@ class BatchGetNodesRequest(_message.Message):
         *,
         snapshot: _builtins.int = ...,
         nodes: _abc.Iterable[Global___NodeRef] | None = ...,
+        min_build: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["nodes", b"nodes", "snapshot", b"snapshot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["min_build", b"min_build", "nodes", b"nodes", "snapshot", b"snapshot"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -264,12 +272,15 @@ class ListNodesRequest(_message.Message):
     ADDED_AFTER_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    MIN_BUILD_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot to read; the one being served if 0."""
     limit: _builtins.int
     """The most to give: 100 by default, and 1,000 at most. A page of large nodes has fewer."""
     page_token: _builtins.str
     """The `next_page_token` of the page before. It fixes the snapshot; only `limit` may differ between pages."""
+    min_build: _builtins.int
+    """In place of `snapshot`: read the one being served, once it is of this build or a later one."""
     @_builtins.property
     def entities(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Only of these entities; of all if empty."""
@@ -286,10 +297,11 @@ class ListNodesRequest(_message.Message):
         added_after: _timestamp_pb2.Timestamp | None = ...,
         limit: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        min_build: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["added_after", b"added_after"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["added_after", b"added_after", "entities", b"entities", "limit", b"limit", "page_token", b"page_token", "snapshot", b"snapshot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["added_after", b"added_after", "entities", b"entities", "limit", b"limit", "min_build", b"min_build", "page_token", b"page_token", "snapshot", b"snapshot"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

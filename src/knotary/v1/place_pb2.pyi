@@ -31,6 +31,7 @@ class NearRequest(_message.Message):
     WITHIN_M_FIELD_NUMBER: _builtins.int
     ENTITIES_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
+    MIN_BUILD_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot to read; the one being served if 0."""
     lat: _builtins.float
@@ -41,6 +42,8 @@ class NearRequest(_message.Message):
     """How far to look, in metres; everywhere if unset."""
     limit: _builtins.int
     """How many nodes to give: 10 if 0, and at most 10,000."""
+    min_build: _builtins.int
+    """In place of `snapshot`: read the one being served, once it is of this build or a later one."""
     @_builtins.property
     def entities(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The entities to look among; every located one if empty."""
@@ -54,10 +57,11 @@ class NearRequest(_message.Message):
         within_m: _builtins.float | None = ...,
         entities: _abc.Iterable[_builtins.str] | None = ...,
         limit: _builtins.int = ...,
+        min_build: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_within_m", b"_within_m", "within_m", b"within_m"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_within_m", b"_within_m", "entities", b"entities", "lat", b"lat", "limit", b"limit", "lon", b"lon", "snapshot", b"snapshot", "within_m", b"within_m"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_within_m", b"_within_m", "entities", b"entities", "lat", b"lat", "limit", b"limit", "lon", b"lon", "min_build", b"min_build", "snapshot", b"snapshot", "within_m", b"within_m"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__within_m: _TypeAlias = _typing.Literal["within_m"]  # noqa: Y015
     _WhichOneofArgType__within_m: _TypeAlias = _typing.Literal["_within_m", b"_within_m"]  # noqa: Y015

@@ -65,6 +65,7 @@ class SearchRequest(_message.Message):
     WHOLE_WORDS_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    MIN_BUILD_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot to read; the one being served if 0."""
     text: _builtins.str
@@ -75,6 +76,8 @@ class SearchRequest(_message.Message):
     """The most to give: 20 by default, and 1,000 at most."""
     page_token: _builtins.str
     """The `next_page_token` of the page before. It fixes the snapshot; only `limit` may differ between pages."""
+    min_build: _builtins.int
+    """In place of `snapshot`: read the one being served, once it is of this build or a later one."""
     @_builtins.property
     def entities(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Only of these entities; of all if empty."""
@@ -88,10 +91,11 @@ class SearchRequest(_message.Message):
         whole_words: _builtins.bool = ...,
         limit: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        min_build: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["entities", b"entities", "limit", b"limit", "page_token", b"page_token", "snapshot", b"snapshot", "text", b"text", "whole_words", b"whole_words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entities", b"entities", "limit", b"limit", "min_build", b"min_build", "page_token", b"page_token", "snapshot", b"snapshot", "text", b"text", "whole_words", b"whole_words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -173,8 +177,11 @@ class ResolveNamesRequest(_message.Message):
 
     SNAPSHOT_FIELD_NUMBER: _builtins.int
     NAMES_FIELD_NUMBER: _builtins.int
+    MIN_BUILD_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot to read; the one being served if 0."""
+    min_build: _builtins.int
+    """In place of `snapshot`: read the one being served, once it is of this build or a later one."""
     @_builtins.property
     def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """At most 10,000 names, as replies give them. Only case and spacing are ignored."""
@@ -184,10 +191,11 @@ class ResolveNamesRequest(_message.Message):
         *,
         snapshot: _builtins.int = ...,
         names: _abc.Iterable[_builtins.str] | None = ...,
+        min_build: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["names", b"names", "snapshot", b"snapshot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["min_build", b"min_build", "names", b"names", "snapshot", b"snapshot"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -31,12 +31,15 @@ class TraceRequest(_message.Message):
     KEY_FIELD_NUMBER: _builtins.int
     RELATIONSHIP_FIELD_NUMBER: _builtins.int
     TO_KEY_FIELD_NUMBER: _builtins.int
+    MIN_BUILD_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot to read; the one being served if 0."""
     entity: _builtins.str
     """The node's entity."""
     relationship: _builtins.str
     """To trace edges that start at the node: their relationship, or their label."""
+    min_build: _builtins.int
+    """In place of `snapshot`: read the one being served, once it is of this build or a later one."""
     @_builtins.property
     def key(self) -> _containers.RepeatedCompositeFieldContainer[_value_pb2.Value]:
         """One value for each part of its key. Text is read as the part's type."""
@@ -53,10 +56,11 @@ class TraceRequest(_message.Message):
         key: _abc.Iterable[_value_pb2.Value] | None = ...,
         relationship: _builtins.str = ...,
         to_key: _abc.Iterable[_value_pb2.Value] | None = ...,
+        min_build: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["entity", b"entity", "key", b"key", "relationship", b"relationship", "snapshot", b"snapshot", "to_key", b"to_key"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entity", b"entity", "key", b"key", "min_build", b"min_build", "relationship", b"relationship", "snapshot", b"snapshot", "to_key", b"to_key"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

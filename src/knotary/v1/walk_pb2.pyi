@@ -125,6 +125,7 @@ class ExpandRequest(_message.Message):
     DEPTH_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    MIN_BUILD_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot to read; the one being served if 0."""
     entity: _builtins.str
@@ -137,6 +138,8 @@ class ExpandRequest(_message.Message):
     """The most edges to give: 100 by default, and 10,000 at most."""
     page_token: _builtins.str
     """The `next_page_token` of the page before. It fixes the snapshot; only `limit` may differ between pages."""
+    min_build: _builtins.int
+    """In place of `snapshot`: read the one being served, once it is of this build or a later one."""
     @_builtins.property
     def key(self) -> _containers.RepeatedCompositeFieldContainer[_value_pb2.Value]:
         """One value for each part of its key. Text is read as the part's type."""
@@ -161,10 +164,11 @@ class ExpandRequest(_message.Message):
         depth: _builtins.int = ...,
         limit: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        min_build: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["depth", b"depth", "direction", b"direction", "entities", b"entities", "entity", b"entity", "key", b"key", "labels", b"labels", "limit", b"limit", "page_token", b"page_token", "snapshot", b"snapshot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["depth", b"depth", "direction", b"direction", "entities", b"entities", "entity", b"entity", "key", b"key", "labels", b"labels", "limit", b"limit", "min_build", b"min_build", "page_token", b"page_token", "snapshot", b"snapshot"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -222,8 +226,11 @@ class ListEdgesRequest(_message.Message):
 
     SNAPSHOT_FIELD_NUMBER: _builtins.int
     NODES_FIELD_NUMBER: _builtins.int
+    MIN_BUILD_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot to read; the one being served if 0."""
+    min_build: _builtins.int
+    """In place of `snapshot`: read the one being served, once it is of this build or a later one."""
     @_builtins.property
     def nodes(self) -> _containers.RepeatedCompositeFieldContainer[_node_pb2.NodeRef]:
         """At most 1,000."""
@@ -233,10 +240,11 @@ class ListEdgesRequest(_message.Message):
         *,
         snapshot: _builtins.int = ...,
         nodes: _abc.Iterable[_node_pb2.NodeRef] | None = ...,
+        min_build: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["nodes", b"nodes", "snapshot", b"snapshot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["min_build", b"min_build", "nodes", b"nodes", "snapshot", b"snapshot"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -293,6 +301,7 @@ class FindPathsRequest(_message.Message):
     LABELS_FIELD_NUMBER: _builtins.int
     MAX_LENGTH_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
+    MIN_BUILD_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot to read; the one being served if 0."""
     direction: Global___Direction.ValueType
@@ -301,6 +310,8 @@ class FindPathsRequest(_message.Message):
     """The most edges in a path: 6 by default, and 30 at most."""
     limit: _builtins.int
     """The most paths to give: 1 by default, and 100 at most."""
+    min_build: _builtins.int
+    """In place of `snapshot`: read the one being served, once it is of this build or a later one."""
     @_builtins.property
     def from_node(self) -> _node_pb2.NodeRef:
         """Where they start."""
@@ -323,10 +334,11 @@ class FindPathsRequest(_message.Message):
         labels: _abc.Iterable[_builtins.str] | None = ...,
         max_length: _builtins.int = ...,
         limit: _builtins.int = ...,
+        min_build: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["from_node", b"from_node", "to_node", b"to_node"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["direction", b"direction", "from_node", b"from_node", "labels", b"labels", "limit", b"limit", "max_length", b"max_length", "snapshot", b"snapshot", "to_node", b"to_node"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["direction", b"direction", "from_node", b"from_node", "labels", b"labels", "limit", b"limit", "max_length", b"max_length", "min_build", b"min_build", "snapshot", b"snapshot", "to_node", b"to_node"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

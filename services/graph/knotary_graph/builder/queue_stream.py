@@ -1,5 +1,10 @@
-"""Keeps jobs and the state of workflows in JetStream: the latest message of each subject."""
+"""Keeps jobs and the state of workflows in JetStream: the latest message of each subject.
 
+Where builders take turns, each begins by writing its name, and every write names the stream's last sequence. So once
+a builder has begun, no earlier one can change the queue.
+"""
+
+import secrets
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,6 +13,7 @@ from typing import TYPE_CHECKING, TypeVar
 from google.protobuf.message import DecodeError, Message
 
 from knotary.errors import UnavailableError
+from knotary.lease import check_lease, stand_down
 from knotary.nats_names import queue_stream, queue_subject
 from knotary.process import Process
 
@@ -22,46 +28,53 @@ class QueueStream:
 
     def __init__(self, process: Process) -> None:
         self._process, self._workspace = process, process.settings.workspace
-        self._stream = queue_stream(self._workspace)
+        self._stream, self._writer = queue_stream(self._workspace), queue_subject(self._workspace, "writer")
+        self._fenced, self._name, self._last = bool(process.settings.lease_seconds), secrets.token_bytes(16), 0
         self._bus: Bus | None = None
-        self._connecting = threading.Lock()
+        self._begun, self._lock = False, threading.Lock()
 
     def put(self, kind: str, name: str, message: Message) -> None:
-        from nats.js.errors import APIError
-
-        bus = self._connected()
-        try:
-            bus.run(bus.jetstream.publish(self._subject(kind, name), message.SerializeToString()))
-        except APIError as error:
-            raise UnavailableError(f"NATS refused to store the {kind}: {error.description}.") from error
+        bus, subject, content = self._connected(), self._subject(kind, name), message.SerializeToString()
+        with self._lock, bus.refusable(f"store the {kind}"):
+            if not self._publish(bus, subject, content):
+                # An earlier write of ours may have arrived without an answer.
+                last = bus.run(bus.jetstream.stream_info(self._stream)).state.last_seq
+                writer = bus.message(self._stream, subject=self._writer)
+                if not writer or writer.data != self._name:
+                    stand_down("another builder has the queue")
+                self._last = last
+                if not self._publish(bus, subject, content):
+                    raise UnavailableError(f"NATS refused to store the {kind}: the queue changed meanwhile.")
 
     def delete(self, kind: str, name: str) -> None:
-        bus = self._connected()
-        bus.run(bus.jetstream.purge_stream(self._stream, subject=self._subject(kind, name)))
+        bus, before = self._connected(), self._last + 1 if self._fenced else None
+        with bus.refusable(f"delete the {kind}"):
+            bus.run(bus.jetstream.purge_stream(self._stream, seq=before, subject=self._subject(kind, name)))
 
     def load(self, kind: str, shape: type[M]) -> Iterator[M]:
-        from nats.js.errors import NotFoundError
-
         bus, sequence, subjects = self._connected(), 0, queue_subject(self._workspace, f"{kind}.*")
-        with suppress(NotFoundError):
-            while True:
-                message = bus.run(bus.jetstream.get_msg(self._stream, sequence + 1, subjects, direct=True, next=True))
-                sequence = message.seq or sequence + 1
-                with suppress(DecodeError):
-                    yield shape.FromString(message.data or b"")
+        while message := bus.message(self._stream, sequence + 1, subjects):
+            sequence = message.seq or sequence + 1
+            with suppress(DecodeError):
+                yield shape.FromString(message.data or b"")
+
+    def _publish(self, bus: "Bus", subject: str, content: bytes) -> bool:
+        sequence = bus.publish(subject, content, after=self._last if self._fenced else None)
+        self._last = sequence or self._last
+        return bool(sequence)
 
     def _subject(self, kind: str, name: str) -> str:
         return queue_subject(self._workspace, f"{kind}.{name.encode().hex()}")
 
     def _connected(self) -> "Bus":
-        from nats.js.api import StreamConfig
-
         from knotary.bus import Bus
 
-        with self._connecting:
-            if self._bus is None:
-                bus, subjects = Bus(self._process), [queue_subject(self._workspace, ">")]
-                config = StreamConfig(name=self._stream, subjects=subjects, max_msgs_per_subject=1, allow_direct=True)
-                bus.run(bus.jetstream.add_stream(config))
-                self._bus = bus
-            return self._bus
+        with self._lock:
+            bus = self._bus = self._bus or Bus(self._process)
+            if not self._begun:
+                bus.make_stream(self._stream, queue_subject(self._workspace, ">"), max_msgs_per_subject=1)
+                if self._fenced:
+                    check_lease()
+                    self._last = bus.publish(self._writer, self._name)
+                self._begun = True
+            return bus

@@ -4,36 +4,25 @@ from collections.abc import Iterator
 
 import grpc
 
-from knotary.keys import Role
-from knotary.ledger.client import LedgerClient
-from knotary.rpc.server import Api, current_caller
+from knotary.errors import NotFoundError
+from knotary.rpc.server import current_caller
 from knotary.settings import Settings
 from knotary.v1 import build_pb2 as pb
 from knotary.v1 import build_pb2_grpc
 from knotary_graph.builder.jobs import Jobs
-from knotary_graph.builder.model_calls import MODEL_ROLES, ModelCalls
+from knotary_graph.builder.model_calls import ModelCalls
 from knotary_graph.builder.states import States
-from knotary_graph.builder.summary import summarise
 from knotary_graph.builder.workflows import Workflows
+from knotary_graph.server.ledger_view import LedgerView
+from knotary_graph.status import StatusCalls
 
 
-def build_api(settings: Settings, ledger: LedgerClient, states: States, jobs: Jobs, workflows: Workflows) -> Api:
-    return Api(
-        "BuildService",
-        build_pb2_grpc.add_BuildServiceServicer_to_server,
-        BuildService(settings, ledger, states, jobs, workflows),
-        dict.fromkeys(("StartBuild", "CancelJob", "RunWorkflow", "PauseWorkflow"), Role.BUILDER)
-        | dict.fromkeys(("WatchJob", "ListJobs", "ListWorkflows", "GetStatus", "GetCaller"), Role.READER)
-        | MODEL_ROLES,
-    )
-
-
-class BuildService(ModelCalls, build_pb2_grpc.BuildServiceServicer):
+class BuildService(ModelCalls, StatusCalls, build_pb2_grpc.BuildServiceServicer):
     def __init__(
-        self, settings: Settings, ledger: LedgerClient, states: States, jobs: Jobs, workflows: Workflows
+        self, settings: Settings, ledger: LedgerView, states: States, jobs: Jobs, workflows: Workflows
     ) -> None:
-        super().__init__(settings)
-        self._ledger, self._states = ledger, states
+        ModelCalls.__init__(self, settings)
+        StatusCalls.__init__(self, settings, ledger, states)
         self._jobs, self._workflows = jobs, workflows
 
     def StartBuild(self, request: pb.StartBuildRequest, context: grpc.ServicerContext) -> pb.StartBuildResponse:
@@ -70,23 +59,9 @@ class BuildService(ModelCalls, build_pb2_grpc.BuildServiceServicer):
         self._workflows.pause(request.name, request.paused)
         return pb.PauseWorkflowResponse()
 
-    def GetCaller(self, request: pb.GetCallerRequest, context: grpc.ServicerContext) -> pb.GetCallerResponse:
-        caller = current_caller.get()
-        return pb.GetCallerResponse(
-            name=caller.name,
-            role=caller.role,
-            may_build=caller.role.allows(Role.BUILDER),
-            workspace=self._settings.workspace,
-        )
-
-    def GetStatus(self, request: pb.GetStatusRequest, context: grpc.ServicerContext) -> pb.GetStatusResponse:
-        commit = self._ledger.head().commit
-        return pb.GetStatusResponse(
-            workspace=self._settings.workspace,
-            summary=summarise(commit, self._states.load(commit)),
-            endpoints={
-                name: address
-                for name, address in self._settings.addresses.items()
-                if name not in ("nats", "extraction")
-            },
-        )
+    def RecoverState(self, request: pb.RecoverStateRequest, context: grpc.ServicerContext) -> pb.RecoverStateResponse:
+        kept = {one.commit.build: one.commit for one in self._ledger.commits(limit=self._settings.kept_builds)}
+        if request.build not in kept:
+            raise NotFoundError(f"Build {request.build} is not among those that are kept.")
+        self._states.recover(kept[request.build])
+        return pb.RecoverStateResponse()

@@ -3,13 +3,13 @@
 import itertools
 import threading
 import time
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import ExitStack
 
 import structlog
 
 from knotary.errors import DamagedError
+from knotary.lease import check_lease
 from knotary.ledger.client import LedgerClient
 from knotary.process import Process
 from knotary.rules import RULES_VERSION
@@ -20,7 +20,6 @@ from knotary.state import (
     save_replayed_state,
     state_names,
     table_name,
-    table_path,
     tables_in,
 )
 from knotary.v1.build_pb2 import Job
@@ -31,44 +30,24 @@ from knotary_graph.builder.archived_states import archive_state, unarchive_state
 from knotary_graph.builder.running import Running
 from knotary_graph.builder.steps import Steps, makes_snapshot
 from knotary_graph.databases import Databases
+from knotary_graph.stored_states import StoredStates
 
 log = structlog.get_logger()
 
 
-class States:
+class States(StoredStates):
     def __init__(self, process: Process, ledger: LedgerClient, databases: Databases) -> None:
-        self._store, self._ledger, self._databases = process.store, ledger, databases
+        super().__init__(process.store, databases)
+        self.ledger = ledger
         self._kept, self.steps = process.settings.kept_builds, Steps(process)
         # Held by whatever writes tables that no commit names yet, or deletes such tables.
         self.working = threading.RLock()
-        self._held, self._holding = Counter[bytes](), threading.Lock()
 
     def load(self, commit: Commit, job: Running | None = None) -> State:
         try:
             return load_state(self._store, commit)
         except DamagedError:
             return self.recover(commit, job)
-
-    @contextmanager
-    def held(self, commit: Commit) -> Iterator[None]:
-        """Keeps a state, its tables and its database from being collected."""
-        key = commit.SerializeToString()
-        with self._holding:
-            self._held[key] += 1
-        try:
-            yield
-        finally:
-            with self._holding:
-                self._held -= Counter([key])
-
-    def whole(self, commit: Commit) -> State | None:
-        """The state, if it and all its tables match their hashes."""
-        with suppress(DamagedError):
-            state = load_state(self._store, commit)
-            for table in tables_in(state):
-                table_path(self._store, table)
-            return state
-        return None
 
     def recover(self, commit: Commit, job: Running | None = None) -> State:
         """Replays the builds that led to a commit, from the latest whose state is whole."""
@@ -77,10 +56,10 @@ class States:
         with self.working:
             chain = []
             while (start := self.whole(commit)) is None and (start := self._archived(commit)) is None:
-                pin = Pin.FromString(self._ledger.content(commit.pin))
+                pin = Pin.FromString(self.ledger.content(commit.pin))
                 chain.append((commit, pin))
                 before = pin.restores or commit.parent
-                commit = Commit.FromString(self._ledger.content(before)) if before else Commit()
+                commit = Commit.FromString(self.ledger.content(before)) if before else Commit()
             if chain:
                 log.warning("replaying lost state", builds=len(chain))
             for commit, pin in reversed(chain):
@@ -90,12 +69,12 @@ class States:
     def replay_all(self, job: Running) -> tuple[Commit, State]:
         """Works out every build of this rules version again, whatever is stored, and holds each to its digest."""
         commits: list[Committed] = []
-        while page := self._ledger.commits(before=commits[-1].commit.build if commits else 0):
+        while page := self.ledger.commits(before=commits[-1].commit.build if commits else 0):
             commits += page
         current = list(itertools.takewhile(lambda one: one.commit.rules_version == RULES_VERSION, commits))
         base = commits[len(current)].commit if len(commits) > len(current) else Commit()
         commit, state = base, self.recover(base, job)
-        builds = [(one.commit, Pin.FromString(self._ledger.content(one.commit.pin))) for one in reversed(current)]
+        builds = [(one.commit, Pin.FromString(self.ledger.content(one.commit.pin))) for one in reversed(current)]
         restored = {pin.restores for _, pin in builds}
         targets = {one.envelope.index: one.commit for one in commits if one.envelope.index in restored}
         with ExitStack() as holding:
@@ -116,18 +95,22 @@ class States:
             archive_state(self._store, commit, self.recover(commit))
 
     def collect(self, also: Iterable[State] = ()) -> None:
-        """Deletes what no kept build and no reader needs."""
+        """Deletes what no kept build and no reader needs.
+
+        The files are listed before the commits, and each is deleted only if it is still as listed and the lease still
+        holds. A builder that is paused in between can thus delete one file too many, which is then replayed.
+        """
         with self.working:
-            now, commits = time.time(), [one.commit for one in self._ledger.commits(limit=self._kept)]
+            now, stored = time.time(), self._store.versions(STATES) | self._store.versions(TABLES)
+            commits = [one.commit for one in self.ledger.commits(limit=self._kept)]
             with self._holding:
                 commits += map(Commit.FromString, self._held)
-                states, names = list(also), {name for commit in commits for name in state_names(commit)}
-                for commit in commits:
-                    with suppress(DamagedError):
-                        states.append(load_state(self._store, commit))
+                states = [*also, *self._readable(commits)]
+                names = {name for commit in commits for name in state_names(commit)}
                 names |= {table_name(table.sha256) for state in states for table in tables_in(state)}
-                for name in {*self._store.names(STATES), *self._store.names(TABLES)} - names:
-                    self._store.delete_older(name, now)
+                for name in stored.keys() - names:
+                    check_lease()
+                    self._store.delete(name, stored[name])
                 self._databases.keep_only({self._databases.path_of(state) for state in states}, now)
 
     def _archived(self, commit: Commit) -> State | None:
@@ -140,7 +123,7 @@ class States:
         from knotary_graph.digest import digest_of  # Arrow is slow to import, and a reader has no use for it.
 
         job.restart_steps()
-        state = self.steps.derive(job, self._ledger.envelope(commit.pin), pin, start)
+        state = self.steps.derive(job, self.ledger.envelope(commit.pin), pin, start)
         if makes_snapshot(pin) and (digest := digest_of(self._store, state, job.check_cancelled)) != commit.digest:
             raise DamagedError(
                 f"Build {commit.build} replays to the digest {digest.hex()}, but the ledger records"

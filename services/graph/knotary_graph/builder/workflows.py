@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 import structlog
 
-from knotary.errors import BadModelError, KnotaryError, NotFoundError, suggest
+from knotary.errors import KnotaryError, NotFoundError, suggest
+from knotary.model.last_sound import LastSoundModel
 from knotary.settings import Settings
 from knotary.v1.build_pb2 import BuildOrder, Job, JobState, Workflow
 from knotary_graph.builder.jobs import Jobs
@@ -32,7 +33,7 @@ class Workflows:
         self, settings: Settings, jobs: Jobs, queue: QueueStream, clock: Callable[[], datetime.datetime] = _now
     ) -> None:
         self._settings, self._jobs, self._stream, self._clock = settings, jobs, queue, clock
-        self._defined: dict[str, written.Workflow] | None = None
+        self._model = LastSoundModel(settings.project)
         self._stored: dict[str, Workflow] | None = None
         self._lock = threading.RLock()
         if not settings.transient:
@@ -135,14 +136,7 @@ class Workflows:
 
     def _definitions(self) -> dict[str, "written.Workflow"]:
         """While the model has a mistake its last schedules stand, so that their runs fail and say so."""
-        from knotary.model.load import parse_model, read_model_file
-
-        try:
-            self._defined = parse_model(read_model_file(self._settings.project)).file.workflows
-        except BadModelError:
-            if self._defined is None:
-                raise
-        return self._defined
+        return self._model.read().file.workflows
 
     def _keep_ticking(self) -> None:
         complaint = ""

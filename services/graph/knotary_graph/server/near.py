@@ -63,7 +63,7 @@ class PlaceService(place_pb2_grpc.PlaceServiceServicer):
     def Near(self, request: NearRequest, context: grpc.ServicerContext) -> NearResponse:
         _check(request)
         limit, within_m = request.limit or _DEFAULT_LIMIT, request.within_m if request.HasField("within_m") else None
-        with self._snapshots.reading(request.snapshot) as snapshot:
+        with self._snapshots.reading(request.snapshot, request.min_build) as snapshot:
             found = [
                 (name, located, row, distance)
                 for name in _entities(snapshot.state, request.entities)

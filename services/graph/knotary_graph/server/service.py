@@ -3,13 +3,11 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from functools import lru_cache
 
 from grpc import ServicerContext
 
 from knotary.errors import CancelledError, LimitError
 from knotary.keys import Role
-from knotary.ledger.client import LedgerClient
 from knotary.process import Process
 from knotary.rpc.server import Api
 from knotary.v1 import graph_pb2 as pb
@@ -21,6 +19,7 @@ from knotary_graph.server.allowlist import allowed
 from knotary_graph.server.cypher_tokens import parameters_in
 from knotary_graph.server.ground.answer import ground
 from knotary_graph.server.history import History
+from knotary_graph.server.ledger_view import LedgerView
 from knotary_graph.server.paging import page_start
 from knotary_graph.server.places import Places
 from knotary_graph.server.snapshots import Snapshots
@@ -28,10 +27,9 @@ from knotary_graph.server.workers import Workers
 
 _TYPED_SECONDS = 30
 _WATCHERS, _EXPORTS = 64, 2
-_CITED_RECORDS = 10_000
 
 
-def graph_api(process: Process, ledger: LedgerClient, snapshots: Snapshots, workers: Workers, history: History) -> Api:
+def graph_api(process: Process, ledger: LedgerView, snapshots: Snapshots, workers: Workers, history: History) -> Api:
     return Api(
         "GraphService",
         graph_pb2_grpc.add_GraphServiceServicer_to_server,
@@ -55,14 +53,14 @@ def _checker(context: ServicerContext) -> Callable[[], None]:
 
 class GraphService(graph_pb2_grpc.GraphServiceServicer):
     def __init__(
-        self, process: Process, ledger: LedgerClient, snapshots: Snapshots, workers: Workers, history: History
+        self, process: Process, ledger: LedgerView, snapshots: Snapshots, workers: Workers, history: History
     ) -> None:
         self._process, self._snapshots, self._workers, self._history = process, snapshots, workers, history
-        self._envelope = lru_cache(_CITED_RECORDS)(ledger.envelope)
+        self._envelope = ledger.envelope
         self._watchers, self._exports = Places("streams of swaps", _WATCHERS), Places("exports", _EXPORTS, 30)
 
     def GetSchema(self, request: pb.GetSchemaRequest, context: ServicerContext) -> pb.GetSchemaResponse:
-        with self._snapshots.reading(request.snapshot) as snapshot:
+        with self._snapshots.reading(request.snapshot, request.min_build) as snapshot:
             schema = pb.GetSchemaResponse(snapshot=snapshot.number, digest=snapshot.digest.hex())
             for name, table in node_tables(snapshot.state).items():
                 naming = naming_of(snapshot.state, name)
@@ -81,7 +79,7 @@ class GraphService(graph_pb2_grpc.GraphServiceServicer):
             return schema
 
     def GetNode(self, request: node_pb2.GetNodeRequest, context: ServicerContext) -> node_pb2.GetNodeResponse:
-        with self._snapshots.reading(request.snapshot) as snapshot:
+        with self._snapshots.reading(request.snapshot, request.min_build) as snapshot:
             response = node_pb2.GetNodeResponse(snapshot=snapshot.number)
             nodes.write_node(snapshot.graph, nodes.require(snapshot, request.entity, request.key), response.node)
             return response
@@ -89,41 +87,48 @@ class GraphService(graph_pb2_grpc.GraphServiceServicer):
     def BatchGetNodes(
         self, request: node_pb2.BatchGetNodesRequest, context: ServicerContext
     ) -> node_pb2.BatchGetNodesResponse:
-        with self._snapshots.reading(request.snapshot) as snapshot:
+        with self._snapshots.reading(request.snapshot, request.min_build) as snapshot:
             return nodes.batch_get(snapshot, request)
 
     def ListNodes(self, request: node_pb2.ListNodesRequest, context: ServicerContext) -> node_pb2.ListNodesResponse:
         number, place = page_start(request)
-        with self._snapshots.reading(number) as snapshot:
+        with self._snapshots.reading(number, 0 if place else request.min_build) as snapshot:
             return nodes.list_nodes(snapshot, request, place, _checker(context))
 
     def Search(self, request: search_pb2.SearchRequest, context: ServicerContext) -> search_pb2.SearchResponse:
         number, place = page_start(request)
-        with self._snapshots.reading(number) as snapshot:
+        with self._snapshots.reading(number, 0 if place else request.min_build) as snapshot:
             return search.search(snapshot, request, place, _checker(context))
 
     def ResolveNames(
         self, request: search_pb2.ResolveNamesRequest, context: ServicerContext
     ) -> search_pb2.ResolveNamesResponse:
-        with self._snapshots.reading(request.snapshot) as snapshot:
+        with self._snapshots.reading(request.snapshot, request.min_build) as snapshot:
             return search.resolve_names(snapshot, request, _checker(context))
 
     def Expand(self, request: walk_pb2.ExpandRequest, context: ServicerContext) -> walk_pb2.ExpandResponse:
         number, place = page_start(request)
-        with self._snapshots.reading(number) as snapshot:
+        with self._snapshots.reading(number, 0 if place else request.min_build) as snapshot:
             return edges.expand(snapshot, request, place, _checker(context))
 
     def ListEdges(self, request: walk_pb2.ListEdgesRequest, context: ServicerContext) -> walk_pb2.ListEdgesResponse:
-        with self._snapshots.reading(request.snapshot) as snapshot:
+        with self._snapshots.reading(request.snapshot, request.min_build) as snapshot:
             return edges.list_edges(snapshot, request, _checker(context))
 
     def FindPaths(self, request: walk_pb2.FindPathsRequest, context: ServicerContext) -> walk_pb2.FindPathsResponse:
-        with self._snapshots.reading(request.snapshot) as snapshot:
+        with self._snapshots.reading(request.snapshot, request.min_build) as snapshot:
             return edges.find_paths(snapshot, request, _checker(context))
 
     def Ground(self, request: ground_pb2.GroundRequest, context: ServicerContext) -> ground_pb2.GroundResponse:
-        with self._snapshots.reading(request.snapshot) as snapshot:
+        with self._snapshots.reading(request.snapshot, request.min_build) as snapshot:
             return ground(snapshot, request, self._envelope, _checker(context))
+
+    def GetCitation(
+        self, request: ground_pb2.GetCitationRequest, context: ServicerContext
+    ) -> ground_pb2.GetCitationResponse:
+        found = self._envelope(request.record)
+        citation = ground_pb2.Citation(record=request.record, source=found.source, file=found.path)
+        return ground_pb2.GetCitationResponse(citation=citation)
 
     def Query(self, request: pb.QueryRequest, context: ServicerContext) -> Iterator[pb.QueryResponse]:
         request.cypher = allowed(request.cypher, request.parameters)
@@ -133,7 +138,7 @@ class GraphService(graph_pb2_grpc.GraphServiceServicer):
         stalled = threading.Timer(2 * self._workers.limits.seconds + 1, context.cancel)
         stalled.start()
         try:
-            with self._snapshots.reading(request.snapshot) as snapshot:
+            with self._snapshots.reading(request.snapshot, request.min_build) as snapshot:
                 for batch in self._workers.query(self._snapshots.database_of(snapshot), request, context.is_active):
                     batch.snapshot = snapshot.number
                     yield batch
@@ -147,6 +152,7 @@ class GraphService(graph_pb2_grpc.GraphServiceServicer):
         return self._history.diff(request, context)
 
     def Trace(self, request: TraceRequest, context: ServicerContext) -> TraceResponse:
+        self._snapshots.require_build(request.min_build, request.snapshot)
         return self._history.trace(request, context)
 
     def WatchSwaps(self, request: pb.WatchSwapsRequest, context: ServicerContext) -> Iterator[pb.WatchSwapsResponse]:
@@ -161,5 +167,8 @@ class GraphService(graph_pb2_grpc.GraphServiceServicer):
     def Export(self, request: pb.ExportRequest, context: ServicerContext) -> Iterator[pb.ExportResponse]:
         from knotary_graph.export.sending import export  # DuckDB is slow to import.
 
-        with self._exports.taken(context.is_active), self._snapshots.reading(request.snapshot) as snapshot:
+        with (
+            self._exports.taken(context.is_active),
+            self._snapshots.reading(request.snapshot, request.min_build) as snapshot,
+        ):
             yield from export(self._process, self._snapshots, snapshot, request.format, context)

@@ -3,27 +3,29 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import structlog
 
-from knotary.errors import DamagedError, NoSnapshotError, NotFoundError
-from knotary.ledger.client import LedgerClient
+from knotary.errors import BadRequestError, BehindError, DamagedError, NoSnapshotError, NotFoundError
 from knotary.settings import Settings
 from knotary.v1.record_pb2 import Commit
 from knotary.v1.state_pb2 import State
-from knotary_graph.builder.states import States
 from knotary_graph.databases import Databases, Files
 from knotary_graph.engine import Database, EngineError
 from knotary_graph.index.graph import Graph
 from knotary_graph.index.names import Names
+from knotary_graph.server.ledger_view import LedgerView
+from knotary_graph.stored_states import StoredStates
 
 _TRIAL_BUFFER_BYTES = 256 * 2**20
 _RETRY_SECONDS = 1
 _OLDER_OPEN = 3
+_CATCH_UP_SECONDS = 10
+_OPENING_SECONDS = 5
 
 log = structlog.get_logger()
 
@@ -47,10 +49,13 @@ def _opened(files: Files, state: State) -> tuple[Graph, Names]:
 
 
 class Snapshots:
-    def __init__(self, settings: Settings, states: States, databases: Databases, ledger: LedgerClient) -> None:
+    def __init__(self, settings: Settings, states: StoredStates, databases: Databases, ledger: LedgerView) -> None:
         self._states, self._databases, self._ledger = states, databases, ledger
         self._kept, self._lasting = settings.kept_builds, not settings.transient
         self._current: Snapshot | None = None
+        # The latest commit whose snapshot is the current one.
+        self._served = Commit()
+        self._switching = threading.Lock()
         # Earlier snapshots that are open, least recently opened first.
         self._older: dict[int, Snapshot] = {}
         self._holders = Counter[Snapshot]()
@@ -60,10 +65,10 @@ class Snapshots:
             threading.Thread(target=self._follow, name="swap", daemon=True).start()
 
     @contextmanager
-    def reading(self, number: int = 0) -> Iterator[Snapshot]:
+    def reading(self, number: int = 0, min_build: int = 0) -> Iterator[Snapshot]:
         """The snapshot being served, or an earlier one that is kept."""
-        if self._current is None:
-            self._switch(self._ledger.head().commit)
+        self.require_build(min_build, number)
+        self._begin()
         snapshot = self._hold(number) or self._open_older(number)
         try:
             yield snapshot
@@ -75,7 +80,11 @@ class Snapshots:
         """As `reading`, for work that needs only the tables."""
         commit = self._commit_of(number)
         with self._states.held(commit):
-            yield commit.snapshot, self._states.recover(commit)
+            try:
+                yield commit.snapshot, self._states.checked(commit)
+            except DamagedError:
+                self._states.doubt()
+                raise
 
     def database_of(self, snapshot: Snapshot) -> Path:
         """Its file, made again if the cache was deleted under the server."""
@@ -83,10 +92,24 @@ class Snapshots:
 
     def await_swap(self, after: int, seconds: float) -> bool:
         """Whether a later snapshot than `after` came to be served within the time."""
-        if self._current is None:
-            self._switch(self._ledger.head().commit)
+        self._begin()
         with self._swapped:
             return bool(self._swapped.wait_for(lambda: self._current and self._current.number > after, seconds))
+
+    def require_build(self, build: int, snapshot: int = 0) -> None:
+        if build and snapshot:
+            raise BadRequestError("Name a snapshot or a least build, not both.")
+        if build:
+            self._begin()
+            self.await_build(build, _CATCH_UP_SECONDS if self._lasting else 0)
+
+    def await_build(self, build: int, seconds: float, wanted: Callable[[], bool] = lambda: True) -> None:
+        deadline = time.monotonic() + seconds
+        with self._swapped:
+            while self._served.build < build:
+                if time.monotonic() >= deadline or not wanted():
+                    raise BehindError(f"This server is at build {self._served.build}, and has not got to {build}.")
+                self._swapped.wait(0.2)
 
     def kept_commits(self) -> list[Commit]:
         return [one.commit for one in self._ledger.commits(limit=self._kept)]
@@ -95,24 +118,47 @@ class Snapshots:
         """Services that one command started for itself open no snapshot before they are asked to read."""
         if self._lasting or self._current:
             self._switch(commit)
+        else:
+            self._ledger.remember(commit)
+
+    def _begin(self) -> None:
+        if self._current is None:
+            self._switch(self._ledger.latest())
 
     def _switch(self, commit: Commit) -> None:
         """Opens a commit's snapshot, then switches to it. If it cannot be opened, the old one is still served."""
-        if commit.snapshot <= (self._current.number if self._current else 0):
-            return
-        new = self._open(commit)
+        # The builder and the follower both come here, and one of them is enough. Yet neither may wait for ever: to
+        # replay a lost state, the follower needs the builder to be done.
+        alone = self._switching.acquire(timeout=_OPENING_SECONDS)
+        try:
+            if commit.build > self._served.build:
+                new = self._open(commit) if commit.snapshot > self._served.snapshot else None
+                self._ledger.remember(commit)
+                self._replace(commit, new)
+        finally:
+            if alone:
+                self._switching.release()
+
+    def _replace(self, commit: Commit, new: Snapshot | None) -> None:
+        leaving = []
         with self._swapped:
-            self._holders[new] += 1
-            leaving = [new]
-            if commit.snapshot > (self._current.number if self._current else 0):
+            if new:
+                self._holders[new] += 1
+                leaving = [new]
+            if new and commit.snapshot > self._served.snapshot:
                 leaving = [one for one in (self._current, *self._older.values()) if one]
                 self._current, self._older = new, {}
-                self._swapped.notify_all()
-                log.info("swapped", snapshot=new.number)
+                log.info("swapped", snapshot=new.number, built_at=new.state.time.ToSeconds())
+            self._served = max(self._served, commit, key=lambda one: one.build)
+            self._swapped.notify_all()
         for snapshot in leaving:
             self._release(snapshot)
+        if new:
+            self._states.swapped()
 
     def _commit_of(self, number: int) -> Commit:
+        if (served := self._served).snapshot and number in (0, served.snapshot):
+            return served
         kept = self.kept_commits()
         if not kept or not kept[0].snapshot:
             raise NoSnapshotError("There is no graph yet. Run `knotary build`.")
@@ -150,10 +196,10 @@ class Snapshots:
             resources.enter_context(self._states.held(commit))
             state = self._states.load(commit)
             try:
-                path = self._databases.ensure(state)
+                path = self._states.database_of(commit, state)
             except DamagedError:
                 state = self._states.recover(commit)
-                path = self._databases.ensure(state)
+                path = self._states.database_of(commit, state)
             files = self._databases.files_of(state)
             try:
                 graph, names = _opened(files, state)
@@ -162,7 +208,7 @@ class Snapshots:
                 for file in files:
                     file.unlink(missing_ok=True)
                 state = self._states.recover(commit)
-                path = self._databases.ensure(state)
+                path = self._states.database_of(commit, state)
                 graph, names = _opened(self._databases.files_of(state), state)
             resources.callback(names.close)
             return Snapshot(commit.snapshot, commit.digest, state, path, graph, names, resources.pop_all())
@@ -179,6 +225,7 @@ class Snapshots:
         while True:
             try:
                 for head in self._ledger.watch_head():
+                    self._ledger.heard()
                     self._switch(head.commit)
             except Exception as error:
                 log.warning("not following the ledger", cause=str(error))

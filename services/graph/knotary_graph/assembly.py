@@ -1,0 +1,78 @@
+"""Puts together the graph service, or one half of it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
+
+from knotary.errors import BadSetupError
+from knotary.lease import leading
+from knotary.ledger.client import LedgerClient
+from knotary.process import Process
+from knotary.rpc.server import Api, serving
+from knotary.v1.record_pb2 import Commit
+from knotary_graph.builder.build import Builder
+from knotary_graph.builder.jobs import Jobs
+from knotary_graph.builder.queue_stream import QueueStream
+from knotary_graph.builder.service import BuildService
+from knotary_graph.builder.states import States
+from knotary_graph.builder.workflows import Workflows
+from knotary_graph.databases import Databases
+from knotary_graph.server.fetched_states import FetchedStates
+from knotary_graph.server.history import History
+from knotary_graph.server.ledger_view import LedgerView
+from knotary_graph.server.near import place_api
+from knotary_graph.server.relay import Relay
+from knotary_graph.server.service import graph_api
+from knotary_graph.server.snapshots import Snapshots
+from knotary_graph.server.workers import Limits, Workers
+from knotary_graph.status import build_api
+
+
+class _Parts:
+    def __init__(self, process: Process) -> None:
+        self.process, self.ledger = process, LedgerView(process)
+        self.workers = Workers(Limits.from_environment())
+        self.databases = Databases(process.settings, process.scratch)
+
+    def states(self) -> States:
+        return States(self.process, LedgerClient(self.process.channel("ledger")), self.databases)
+
+    def building(self, states: States, on_commit: Callable[[Commit], None]) -> Api:
+        settings, queue = self.process.settings, QueueStream(self.process)
+        builder = Builder(self.process, states.ledger, states, self.databases, self.workers, on_commit)
+        jobs = Jobs(builder, queue, settings)
+        return build_api(BuildService(settings, self.ledger, states, jobs, Workflows(settings, jobs, queue)))
+
+    def reading(self, snapshots: Snapshots) -> list[Api]:
+        history = History(self.process, self.ledger, snapshots)
+        return [
+            graph_api(self.process, self.ledger, snapshots, self.workers, history),
+            place_api(self.process.store, snapshots),
+        ]
+
+
+def serve_both(process: Process) -> AbstractContextManager[None]:
+    if process.settings.lease_seconds:
+        raise BadSetupError("A builder stops when it loses its lease. So with leases, serve `builder` and `server`.")
+    parts = _Parts(process)
+    states = parts.states()
+    snapshots = Snapshots(process.settings, states, parts.databases, parts.ledger)
+    apis = [parts.building(states, snapshots.advance), *parts.reading(snapshots)]
+    return serving(process.address, process.keys, apis)
+
+
+@contextmanager
+def serve_builder(process: Process) -> Iterator[None]:
+    with leading(process):
+        parts = _Parts(process)
+        with serving(process.address, process.keys, [parts.building(parts.states(), lambda _commit: None)]):
+            yield
+
+
+def serve_server(process: Process) -> AbstractContextManager[None]:
+    process = replace(process, settings=replace(process.settings, cache_name="cache/server"))
+    parts, builder = _Parts(process), process.channel("builder")
+    states = FetchedStates(process.store, parts.databases, builder)
+    snapshots = Snapshots(process.settings, states, parts.databases, parts.ledger)
+    relay = Relay(process.settings, parts.ledger, states, snapshots, builder)
+    return serving(process.address, process.keys, [build_api(relay), *parts.reading(snapshots)])

@@ -1,0 +1,49 @@
+"""The states of a server that runs apart from the builder. It only reads the store, and checks all that it reads."""
+
+import time
+from pathlib import Path
+
+import grpc
+
+from knotary.errors import DamagedError
+from knotary.rpc.channel import calling
+from knotary.store import Store
+from knotary.v1.build_pb2 import RecoverStateRequest
+from knotary.v1.build_pb2_grpc import BuildServiceStub
+from knotary.v1.record_pb2 import Commit
+from knotary.v1.state_pb2 import State
+from knotary_graph.databases import Databases
+from knotary_graph.layout import node_tables
+from knotary_graph.stored_states import StoredStates
+
+
+class FetchedStates(StoredStates):
+    def __init__(self, store: Store, databases: Databases, builder: grpc.Channel) -> None:
+        super().__init__(store, databases)
+        self._builder = BuildServiceStub(builder)
+
+    def recover(self, commit: Commit) -> State:
+        if (state := self.whole(commit)) is None:
+            with calling("builder"):
+                self._builder.RecoverState(RecoverStateRequest(build=commit.build))
+            if (state := self.whole(commit)) is None:
+                raise DamagedError(
+                    f"The builder has the state of build {commit.build}, and this server's store lacks it."
+                )
+        return state
+
+    def database_of(self, commit: Commit, state: State) -> Path:
+        """The loader then counts the database against these tables. So whatever is in the cache has been checked."""
+        if not self._databases.path_of(state).exists():
+            from knotary_graph.digest import digest_of  # Arrow is slow to import.
+
+            nodes, edges = (table.rows for table in node_tables(state).values()), (e.edges.rows for e in state.edges)
+            found = sum(nodes), sum(edges), digest_of(self._store, state, lambda: None)
+            if found != (commit.nodes, commit.edges, commit.digest):
+                raise DamagedError(f"The tables of build {commit.build} lack its digest. That graph is not served.")
+        return super().database_of(commit, state)
+
+    def swapped(self) -> None:
+        with self._holding:
+            states = self._readable(map(Commit.FromString, self._held))
+            self._databases.keep_only({self._databases.path_of(state) for state in states}, time.time())

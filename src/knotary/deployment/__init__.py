@@ -1,0 +1,1 @@
+"""What a deployment on many machines needs beforehand."""
