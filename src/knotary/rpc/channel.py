@@ -10,7 +10,7 @@ from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from knotary.errors import BadTokenError, CancelledError, KnotaryError, LimitError, UnavailableError, error_of
 from knotary.hangs import hang_seconds
-from knotary.rpc.addresses import Address, trusted_roots
+from knotary.rpc.addresses import Dialling, trusted_roots
 from knotary.rpc.wire import JOB_HEADER, MESSAGE_OPTIONS, REASON_TRAILER, TOKEN_HEADER, current_job
 
 _AWAIT_SECONDS = 30
@@ -34,24 +34,24 @@ def keepalive_options() -> list[tuple[str, int]]:
     ]
 
 
-def _options() -> list[tuple[str, Any]]:
-    return [*_OPTIONS, *keepalive_options()]
+def _options(to: Dialling) -> list[tuple[str, Any]]:
+    return [*_OPTIONS, *keepalive_options(), *to.options]
 
 
 def open_channel(address: str, token: str) -> grpc.Channel:
-    to, credentials = Address.parse(address), _Credentials(token)
+    to, credentials = Dialling.of(address), _Credentials(token)
     if to.tls:
-        channel = grpc.secure_channel(_target(to), grpc.ssl_channel_credentials(trusted_roots()), _options())
+        channel = grpc.secure_channel(to.target, grpc.ssl_channel_credentials(trusted_roots()), _options(to))
     else:
-        channel = grpc.insecure_channel(_target(to), _options())
+        channel = grpc.insecure_channel(to.target, _options(to))
     return grpc.intercept_channel(channel, credentials)
 
 
 def open_async_channel(address: str) -> grpc.aio.Channel:
     """Each call on it must be given `bearer` as metadata."""
-    if (to := Address.parse(address)).tls:
-        return grpc.aio.secure_channel(_target(to), grpc.ssl_channel_credentials(trusted_roots()), _options())
-    return grpc.aio.insecure_channel(_target(to), _options())
+    if (to := Dialling.of(address)).tls:
+        return grpc.aio.secure_channel(to.target, grpc.ssl_channel_credentials(trusted_roots()), _options(to))
+    return grpc.aio.insecure_channel(to.target, _options(to))
 
 
 def bearer(token: str) -> tuple[str, str]:
@@ -59,10 +59,6 @@ def bearer(token: str) -> tuple[str, str]:
     if not (token.isascii() and token.isprintable()):
         raise BadTokenError("That is not a token. `knotary token create` makes one.")
     return TOKEN_HEADER, f"Bearer {token}"
-
-
-def _target(address: Address) -> str:
-    return f"dns:///{address}"  # Without a scheme, a host called `unix` would be taken for one.
 
 
 def await_service(channel: grpc.Channel, service: str, check_cancelled: Callable[[], None]) -> None:

@@ -13,7 +13,8 @@ from knotary.settings import FRONTS
 
 def answers(service: str, address: str, seconds: float) -> bool:
     if service == "nats" or service in FRONTS:
-        return _says_anything(Address.parse(address), seconds, b"" if service == "nats" else b"HEAD / HTTP/1.0\r\n\r\n")
+        request = b"" if service == "nats" else b"HEAD / HTTP/1.0\r\n\r\n"
+        return any(_says_anything(one, seconds, request) for one in Address.parse_all(address))
     with open_channel(address, "") as channel:
         try:
             HealthStub(channel).Check(HealthCheckRequest(), timeout=seconds)  # type: ignore[attr-defined]
