@@ -11,8 +11,8 @@ import ahocorasick
 T = TypeVar("T", bound=Hashable)
 
 # Each keeps its length when folded, as every other character does, so that offsets hold.
-_SAME_LENGTH = str.maketrans("\u2019\u2018\u0130\u03a3\u03c2", "''i\u03c3\u03c3")
-_SPACE_RUN = re.compile(r"\s{2,}")
+_SAME_LENGTH = list(zip("\u2019\u2018\u0130\u03a3\u03c2", "''i\u03c3\u03c3", strict=True))
+_SPACE_RUN = re.compile(r"\s\s+")
 
 
 class Match(NamedTuple, Generic[T]):
@@ -47,12 +47,15 @@ class Dictionary(Generic[T]):
         return sorted(matches, key=lambda match: match.start)
 
     def _candidates(self, text: str) -> Iterator[Match[T]]:
+        # The dots keep the spaces at either end.
+        if not (hits := list(self._automaton.iter(" ".join(f".{_fold(text)}.".split())[1:-1]))):
+            return
         # Where each run of spaces ends once it is one space, and how much has been dropped by then.
         ends, dropped = [0], [0]
         for run in _SPACE_RUN.finditer(text):
             dropped.append(dropped[-1] + len(run[0]) - 1)
             ends.append(run.end() - dropped[-1])
-        for last, entries in self._automaton.iter(re.sub(r"\s+", " ", _fold(text))):
+        for last, entries in hits:
             start, end = (at + dropped[bisect.bisect(ends, at) - 1] for at in (last + 1 - len(entries[0][0]), last))
             end += 1
             if in_word(text[start - 1 : start]) or in_word(text[end : end + 1]):
@@ -63,7 +66,9 @@ class Dictionary(Generic[T]):
 
 
 def _fold(text: str) -> str:
-    return text.translate(_SAME_LENGTH).lower()
+    for written, folded in _SAME_LENGTH:  # Many times faster than `translate`.
+        text = text.replace(written, folded)
+    return text.lower()
 
 
 def in_word(character: str) -> bool:

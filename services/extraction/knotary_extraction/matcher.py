@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, cast
 
-from knotary.model.extraction import Rule
+from knotary.model.extraction import ExtractedKind, Rule
 from knotary.model.model import Model
 from knotary.patterns import compile_pattern, group_of, matches_in
 from knotary_extraction.dictionary import Dictionary, in_word
@@ -45,7 +45,8 @@ class Matcher:
             ours = [*self._looked_up(text), *self._by_rules(document, text)]
             built_in = [one for one in document.found if one.property == part]
             standing = [one._replace(entity=self._named(one.entity)) for one in self._unexplained(built_in, ours, text)]
-            found += [one._replace(property=part) for one in [*ours, *standing] if not self._is_ignored(one, text)]
+            placed = ours if part == "text" else [one._replace(property=part) for one in ours]
+            found += [one for one in [*placed, *standing] if not self._is_ignored(one, text)]
         return sorted(found, key=lambda one: (one.property, one.start, -one.end))
 
     def _unexplained(self, built_in: Sequence[Mention], ours: Sequence[Mention], text: str) -> list[Mention]:
@@ -59,15 +60,13 @@ class Matcher:
         return [one for one in built_in if one.key[0] not in explained]
 
     def _named(self, kind: str | None) -> str:
-        return next(name for usual, name in self._model.extracted.items() if usual == kind)
+        return self._model.extracted[cast("ExtractedKind", kind)]
 
     def _is_ignored(self, mention: Mention, text: str) -> bool:
+        if mention.about or not self._ignored:
+            return False
         said = (mention.name, mention.email, text[mention.start : mention.end])
-        return (
-            bool(self._ignored)
-            and not mention.about
-            and any(one_line(one or "").lower() in self._ignored for one in said if one)
-        )
+        return any(one_line(one).lower() in self._ignored for one in said if one)
 
     def _looked_up(self, text: str) -> Iterator[Mention]:
         for dictionary, about in self._dictionaries:

@@ -101,11 +101,9 @@ def _match(bench: Workbench, matcher: Matcher, batch: Table) -> Table:
     for *fields, found in bench.rows(documents):
         bench.check_cancelled()
         document = Document(*fields)
-        document.found = [Mention(**one) for one in found]
-        rows += [
-            {"document": document.id, "version": document.version, **m._asdict()} for m in matcher.mentions(document)
-        ]
-    table = bench.append(None, pa.Table.from_pylist(rows, SCHEMA))
+        document.found = [Mention._make(one.values()) for one in found]
+        rows += [(document.id, document.version, *mention) for mention in matcher.mentions(document)]
+    table = bench.append(None, pa.Table.from_struct_array(pa.array(rows, pa.struct(SCHEMA))))
     saved = bench.save(f"from {table}")
     bench.drop(table)
     return saved
