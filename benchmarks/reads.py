@@ -1,80 +1,75 @@
-"""Times the typed calls against a gRPC health call: `python benchmarks/reads.py FOLDER`, on a project that is built.
-
-Requests take turns with health calls, so that both meet the same load. Their nodes are from each entity with names.
-"""
+"""The typed calls at scale 1, against a gRPC health call to the same server, and during a build against rest."""
 
 import random
 import statistics
-import sys
 import time
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 from grpc_health.v1.health_pb2 import HealthCheckRequest
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
-from knotary.cli.session import READING, Target, connect
+from benchmarks.builds import change_one_percent
+from benchmarks.measure import Bench, Run, client, knotary, report, services
+from benchmarks.tables import workload
+from knotary import Client
 from knotary.client import calls
 from knotary.v1.graph_pb2_grpc import GraphServiceStub
 
-ROUNDS, PAGES, PROMPT_WORDS = 1000, 20, 200
-FILLER = [
-    "please",
-    "check",
-    "whether",
-    "our",
-    "account",
-    "with",
-    "them",
-    "is",
-    "still",
-    "open",
-    "and",
-    "say",
-    "what",
-    "they",
-    "last",
-    "bought",
-    "from",
-    "us",
-]
+TURNS, NAMED, PROMPT_WORDS = 1000, 300, 200
+FILLER = "please check whether our account with them is still open and say what they last bought from us"
 
 
-def main(folder: Path) -> None:
-    with connect(Target(folder), READING) as session:
-        graph, pick, nodes = session.client, random.Random(1), []
-        for entity in (one["name"] for one in graph.schema()["entities"] if one["naming"]["name"]):
-            token = ""
-            for _ in range(PAGES):
-                page = graph.nodes(entity, limit=1000, page_token=token)
-                nodes += [(node["entity"], node["key"], node["name"]) for node in page["nodes"]]
-                if not (token := page["next_page_token"]):
-                    break
-        stub, health = GraphServiceStub(session.channel), HealthStub(session.channel)
-        seconds: dict[str, list[float]] = {}
+class Reader:
+    """Its requests take turns with health calls, so that both meet the same load. Any error ends the benchmark."""
 
-        def timed(name: str, send: object, request: object) -> None:
-            started = time.perf_counter()
-            send(request)
-            seconds.setdefault(name, []).append(time.perf_counter() - started)
+    def __init__(self, graph: Client, bench: Bench) -> None:
+        self._stub, self._health, self._pick = GraphServiceStub(graph.channel), HealthStub(graph.channel), random.Random(1)
+        self._customers, self._sales = bench.scaled(250_000), bench.scaled(700_000)
+        self._names = [graph.get("Customer", self._customer())["node"]["name"] for _ in range(NAMED)]
 
-        for _ in range(ROUNDS):
-            entity, key, name = pick.choice(nodes)
-            words = [*pick.choices(FILLER, k=PROMPT_WORDS), *(named for _, _, named in pick.sample(nodes, 3))]
+    def read_while(self, going: Callable[[int], bool]) -> dict[str, list[float]]:
+        seconds, pick = defaultdict(list), self._pick
+        while going(len(seconds["hop"])):
+            words = [*pick.choices(FILLER.split(), k=PROMPT_WORDS - 9), *pick.sample(self._names, 3)]
             pick.shuffle(words)
-            for label, call in {
-                "get": calls.get(entity, key),
-                "get with one hop, 10 edges at most": calls.expand(entity, key, limit=10),
-                "get with one hop, 100 edges at most": calls.expand(entity, key),
-                "search": calls.search(name[:5]),
-                "ground": calls.ground(" ".join(words)),
-            }.items():
-                timed("health", health.Check, HealthCheckRequest())
-                timed(label, getattr(stub, call.method), call.request)
-    base = statistics.median(seconds["health"])
-    for name, times in seconds.items():
-        median, slow = statistics.median(times), statistics.quantiles(times, n=100)[-1]
-        print(f"{name:<36} median {median * 1000:6.2f} ms ({median / base:4.1f} x)  99th {slow / base:5.1f} x")
+            start = ("Sale", f"S{pick.randrange(self._sales):09}") if pick.random() < 0.7 else ("Customer", self._customer())
+            for name, call in (("hop", calls.expand(start[0], [start[1]])), ("ground", calls.ground(" ".join(words)))):
+                for label, send, request in (
+                    ("health", self._health.Check, HealthCheckRequest()),
+                    (name, getattr(self._stub, call.method), call.request),
+                ):
+                    started = time.perf_counter()
+                    send(request)
+                    seconds[label].append(time.perf_counter() - started)
+        return seconds
+
+    def _customer(self) -> str:
+        return f"C{self._pick.randrange(self._customers):08}"
 
 
-if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve())
+def run(bench: Bench) -> None:
+    project, resting, building = workload(bench.folder / "tables", bench.size), [], []
+    with services(project) as addresses, ThreadPoolExecutor(1) as beside:
+        knotary(project, "build")
+        reader = Reader(client(project, addresses), bench)
+        for round_number in range(bench.rounds):
+            change_one_percent(project, round_number)
+            resting.append(reader.read_while(lambda turns: turns < TURNS))
+            build = beside.submit(knotary, project, "build")
+            building.append(reader.read_while(lambda _, build=build: not build.done()))
+            build.result()
+
+    def medians(rounds: list[dict[str, list[float]]], name: str) -> list[Run]:
+        return [Run(statistics.median(one[name])) for one in rounds]
+
+    def slowest(rounds: list[dict[str, list[float]]], *names: str) -> list[Run]:
+        return [Run(statistics.quantiles([t for name in names for t in one[name]], n=100)[-1]) for one in rounds]
+
+    health = medians(resting, "health")
+    report("Get with one hop, median", medians(resting, "hop"), "health call", health, "4")
+    report("`Ground`, median", medians(resting, "ground"), "health call", health, "15")
+    report("`Ground`, 99th percentile", slowest(resting, "ground"), "health call", health, "50")
+    during, at_rest = (slowest(rounds, "hop", "ground") for rounds in (building, resting))
+    report("Both during a build, 99th percentile", during, "at rest", at_rest, "3; no error")

@@ -30,6 +30,10 @@ def table_bytes() -> int:
     return (build_bytes() - _SERVICES_BYTES) * 3 // 4
 
 
-def graph_bytes() -> int:
-    """The graph engine does not count its dictionaries of text, and the index is written beside it."""
-    return (build_bytes() - _SERVICES_BYTES) * 3 // 5
+def graph_bytes(*, spills: bool = True) -> int:
+    """The graph engine does not count its dictionaries of text, and the index is written beside it.
+
+    A load that cannot spill is held only to a limit that someone has set.
+    """
+    whole = build_bytes() if spills or SETTING in os.environ else max(build_bytes(), machine_bytes())
+    return (whole - _SERVICES_BYTES) * 3 // 5

@@ -1,6 +1,7 @@
 """Kuzu, or its fork Ladybug. No other module imports either, or writes Cypher for it."""
 
 import importlib.util  # Kuzu too uses it, without importing it.
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from knotary.errors import BadSetupError
-from knotary.model.names import ENGINE_KEY
+from knotary.model.names import ENGINE_KEY, fold
 from knotary.v1.state_pb2 import Property
 
 NAME = os.environ.get("KNOTARY_ENGINE", "kuzu").lower()
@@ -36,6 +37,7 @@ _TYPES = {
 }
 # Unless told otherwise, each open database reserves 8 TiB of address space, and the 32nd fails to open.
 _MAX_DATABASE_BYTES = 2**38
+_ABSENT = re.compile(r"Cannot find property (.+) for ")
 _ELEMENT_TYPE = re.compile(r"\b(NODE|REL|RECURSIVE_REL)\b")
 
 
@@ -95,11 +97,13 @@ class Database:
         """Columns are matched by position."""
         self._run(f"COPY {_name(entity)} FROM $rows", {"rows": arrow_table})
 
-    def copy_edges(self, label: str, start: str, end: str, parquet: Path, columns: Sequence[str]) -> None:
-        """`columns` are those of the keys of both ends, and then of each of the label's properties."""
-        cells = ", ".join(f"{_name(column)} AS v{position}" for position, column in enumerate(columns))
-        rows = f"LOAD FROM {_text(str(parquet))} RETURN {cells}"
-        self._run(f"COPY {_name(label)} FROM ({rows}) (from={_text(start)}, to={_text(end)})")
+    def copy_edges(self, label: str, start: str, end: str, parquet: Path) -> None:
+        """The keys of both ends come first, then the label's properties by position."""
+        self._run(f"COPY {_name(label)} FROM {_text(str(parquet))} (from={_text(start)}, to={_text(end)})")
+
+    def explain_absent(self, label: str, advice: Mapping[str, str]) -> None:
+        """What to tell a query that asks for a property, by its folded name. It is kept as a comment on any label."""
+        self._run(f"COMMENT ON TABLE {_name(label)} IS {_text(json.dumps(advice))}")
 
     def count_nodes(self, entity: str) -> int:
         return int(self._run(f"MATCH (:{_name(entity)}) RETURN count(*)").get_next()[0])
@@ -112,7 +116,10 @@ class Database:
     def query(self, cypher: str, parameters: Mapping[str, object]) -> tuple[list[str], Iterator[list[Any]]]:
         """For users' Cypher, in a process that can be killed. A connection of its own takes Kuzu's leak with it."""
         connection = engine.Connection(self._database, num_threads=os.cpu_count() or 1)
-        result = self._run(cypher, dict(parameters), connection)
+        try:
+            result = self._run(cypher, dict(parameters), connection)
+        except EngineError as error:
+            raise EngineError("\n".join([str(error), *self._advice_on(str(error))])) from error
         with_elements = [at for at, kind in enumerate(result.get_column_data_types()) if _ELEMENT_TYPE.search(kind)]
 
         def rows() -> Iterator[list[Any]]:
@@ -124,6 +131,12 @@ class Database:
                     yield row
 
         return result.get_column_names(), rows()
+
+    def _advice_on(self, error: str) -> list[str]:
+        if not (absent := _ABSENT.search(error)):
+            return []
+        with self._run("CALL show_tables() WHERE comment <> '' RETURN comment") as comments:
+            return [advice for (comment,) in comments if (advice := json.loads(comment).get(fold(absent[1])))]
 
     def _tidied(self, value: Any) -> Any:
         """Kuzu gives a node or an edge its own numbering, and nulls for the properties of other tables."""

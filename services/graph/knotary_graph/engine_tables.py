@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,50 +18,35 @@ _WINDOW_BYTES = 2**25
 _GROUP_ROWS = 2**16
 
 
-class EdgeFile(NamedTuple):
-    """Parquet, which the engine reads a part at a time."""
-
-    path: Path
-    # Of the keys of both ends, and then of each property. One that repeats a key is that key's column.
-    columns: list[str]
-
-
 def node_rows(store: Store, nodes: Table) -> pa.Table:
     rows = _read(store, nodes, [*(value_column(one.name) for one in nodes.properties), *NODE_PROVENANCE])
     columns = [*rows.values(), *([_keys(nodes, rows)] if engine_key(nodes) == ENGINE_KEY else [])]
     return pa.table(columns, names=[f"c{position}" for position in range(len(columns))])
 
 
-def write_edges(store: Store, state: State, edges: EdgeState, properties: Sequence[Property], path: Path) -> EdgeFile:
-    """`properties` are those of the edges' label, which others may share."""
+def write_edges(store: Store, state: State, edges: EdgeState, properties: Sequence[Property], path: Path) -> Path:
+    """A file, which the engine reads a part at a time. `properties` are those of the label, which others may share."""
     starts, ends = (state.entities[name].nodes for name in (edges.from_entity, edges.to_entity))
     keys = {
         end: _keys(nodes, _read(store, nodes, list(map(value_column, nodes.key)))).combine_chunks()
         for end, nodes in (("_from", starts), ("_to", ends))
     }
-    repeated = {
-        value_column(name): end
-        for name, end, nodes in ((edges.start_key, "_from", starts), (edges.end_key, "_to", ends))
-        if name and engine_key(nodes) != ENGINE_KEY
-    }
     types = {end: array.type for end, array in keys.items()}
-    types |= {column: engine_type(one.type) for one in properties if (column := value_column(one.name)) not in repeated}
-    stored = [column for one in edges.edges.properties if (column := value_column(one.name)) in types]
+    types |= {value_column(one.name): engine_type(one.type) for one in properties}
+    stored = {column: one.type for one in edges.edges.properties if (column := value_column(one.name)) in types}
     # The engine stores each text once for each direction, and is slowest where many edges meet at few nodes.
-    by_end = ends.rows < starts.rows and any(one.type == "text" for one in edges.edges.properties)
+    by_end = ends.rows < starts.rows and "text" in stored.values()
 
     def cells(rows: pa.RecordBatch, column: str) -> pa.Array:
         if column in keys:
             return keys[column].take(rows[column])
         return for_engine(rows[column]) if column in stored else pa.nulls(len(rows), types[column])
 
-    names = {column: f"c{position}" for position, column in enumerate(types)}
-    schema = pa.schema((names[column], kind) for column, kind in types.items())
+    schema = pa.schema((f"c{position}", kind) for position, kind in enumerate(types.values()))
     with pq.ParquetWriter(path, schema, compression="none", use_dictionary=False, write_statistics=False) as out:
-        for rows in _groups(store, edges.edges, stored, ends.rows if by_end else 0):
+        for rows in _groups(store, edges.edges, list(stored), ends.rows if by_end else 0):
             out.write_table(pa.table([cells(rows, column) for column in types], schema=schema))
-    wanted = [*keys, *(value_column(one.name) for one in properties)]
-    return EdgeFile(path, [names[repeated.get(column, column)] for column in wanted])
+    return path
 
 
 def _groups(store: Store, edges: Table, columns: Sequence[str], ends: int) -> Iterator[pa.RecordBatch]:

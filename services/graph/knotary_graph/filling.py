@@ -13,18 +13,19 @@ from knotary.model.names import ENGINE_KEY, NODE_PROVENANCE
 from knotary.store import Store
 from knotary.v1.state_pb2 import Property, State
 from knotary_graph.engine import Database, OutOfMemoryError
-from knotary_graph.engine_tables import EdgeFile, node_rows, write_edges
-from knotary_graph.layout import edges_by_label, engine_key, label_properties, node_tables
+from knotary_graph.engine_tables import node_rows, write_edges
+from knotary_graph.layout import edges_by_label, engine_key, keys_left_out, label_properties, node_tables
 
 # By label, and the place of the edges among those that share it.
-EdgeFiles = Mapping[tuple[str, int], Future[EdgeFile]]
+EdgeFiles = Mapping[tuple[str, int], Future[Path]]
 
 
 def start_edge_files(store: Store, state: State, beside: Executor) -> EdgeFiles:
     """In the working folder, since the engine would take a * in a longer path for a pattern."""
+    properties = label_properties(state)
     return {
         (label, place): beside.submit(
-            write_edges, store, state, edges, label_properties(sharing), Path(f"{number}-{place}.parquet")
+            write_edges, store, state, edges, properties[label], Path(f"{number}-{place}.parquet")
         )
         for number, (label, sharing) in enumerate(edges_by_label(state).items())
         for place, edges in enumerate(sharing)
@@ -34,8 +35,9 @@ def start_edge_files(store: Store, state: State, beside: Executor) -> EdgeFiles:
 
 def fill(store: Store, state: State, files: EdgeFiles, path: Path, report: Callable[[str], None]) -> None:
     """Each of the engine's threads holds the edges of many nodes, which cannot spill. So one alone needs less."""
+    spills = not any(one.type in ("text", "list") for held in label_properties(state).values() for one in held)
     for threads in (0, 1):
-        opened = partial(Database, path, writable=True, buffer_bytes=memory.graph_bytes(), threads=threads)
+        opened = partial(Database, path, writable=True, buffer_bytes=memory.graph_bytes(spills=spills), threads=threads)
         try:
             # The keys and names of nodes hardly repeat: compressing them would double the time, to save a third.
             with closing(opened(compressed=False)) as database:
@@ -46,7 +48,8 @@ def fill(store: Store, state: State, files: EdgeFiles, path: Path, report: Calla
         except OutOfMemoryError:
             for leftover in path.parent.glob(f"{path.name}*"):
                 leftover.unlink()
-    raise LimitError(f"The graph cannot be loaded in {memory.build_bytes() // 2**20:,} MiB. Raise {memory.SETTING}.")
+    advice = "" if spills else " Text on edges cannot spill to disk; a relationship's `properties` can leave it out."
+    raise LimitError(f"Loading the graph needs more memory than {memory.SETTING} or the machine gives it.{advice}")
 
 
 def _add_nodes(database: Database, store: Store, state: State, report: Callable[[str], None]) -> None:
@@ -60,13 +63,16 @@ def _add_nodes(database: Database, store: Store, state: State, report: Callable[
 
 
 def _add_edges(database: Database, state: State, files: EdgeFiles, report: Callable[[str], None]) -> None:
+    properties = label_properties(state)
     for label, sharing in edges_by_label(state).items():
         ends = dict.fromkeys((one.from_entity, one.to_entity) for one in sharing)
-        database.create_label(label, ends, label_properties(sharing))
+        database.create_label(label, ends, properties[label])
         for place, edges in enumerate(sharing):
             report(edges.relationship)
             if edges.edges.rows:
-                database.copy_edges(label, edges.from_entity, edges.to_entity, *files[label, place].result())
+                database.copy_edges(label, edges.from_entity, edges.to_entity, files[label, place].result())
+    if advice := keys_left_out(state):
+        database.explain_absent(state.edges[0].label, advice)
 
 
 def check_counts(state: State, path: Path) -> None:

@@ -27,8 +27,6 @@ from knotary_graph.index.write_names import write_names
 
 
 def make(store: Store, state: State, parts: Sequence[str]) -> None:
-    """The engine leaves a core idle for much of its work, and the other parts are made in that time."""
-
     def write(part: str, writer: Callable[[Store, State, Path], None]) -> None:
         writer(store, state, Path(part))
         with Path(part).open("rb") as file:
@@ -36,19 +34,18 @@ def make(store: Store, state: State, parts: Sequence[str]) -> None:
         _say(part=part, sum=checksum_of(Path(part)))
 
     others: dict[str, Callable[[], None]] = {
+        "names": lambda: write("names", write_names),
         "arrays": lambda: write("arrays", write_arrays),
         "digest": lambda: _say(part="digest", sum=digest_of(store, state, lambda: None).hex()),
-        "names": lambda: write("names", write_names),
     }
-    beside, database = ThreadPoolExecutor(1), Path("database")
+    beside, database = ThreadPoolExecutor(2), Path("database")
     edge_files = start_edge_files(store, state, beside) if "database" in parts else {}
-    beside.submit(os.nice, 5)  # On Linux, for that thread alone.
     making = [beside.submit(work) for part, work in others.items() if part in parts]
     if "database" in parts:
         done, total = itertools.count(), len(state.graph_entities) + len(state.edges)
         fill(store, state, edge_files, database, lambda name: _say_step("process", name, next(done), total))
         _say_step("check", "", 0, 1)
-        summed = ThreadPoolExecutor(1).submit(checksum_of, database)
+        summed = beside.submit(checksum_of, database)
         check_counts(state, database)
         _say(part="database", sum=summed.result())
     for made in making:

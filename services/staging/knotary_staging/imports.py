@@ -125,7 +125,7 @@ class Importer:
             summary.removed, absent = self.staged.remove(keys, present=True), 0
         else:
             # A lone file may have been read before in a mode that left a row alone. Nothing else can undo its work.
-            uncounted = records if len(records) == len(self._entity.all_imports) == 1 else fresh
+            uncounted = set(records) if len(records) == len(self._entity.all_imports) == 1 else fresh
             present = [
                 self.staged.apply(rows, run.mode, uncounted, build.time_micros, summary)
                 for rows in self.staged.merged(parts)
@@ -176,7 +176,7 @@ class Importer:
                 self._step.bench.check_cancelled()
                 envelope, pieces = entry.envelope, partial(self._step.records.pieces, entry)
                 from_database = envelope.kind == RecordKind.RECORD_KIND_ROWS
-                yield File(envelope.index, envelope.path, recipe.rules.source, pieces, from_database)
+                yield File(envelope.index, envelope.path, recipe.rules.source, pieces, from_database, envelope.size)
 
         vias = [use.name for use in self._model.property_uses if use.entity == self._name and use.place[-1] == "via"]
         wanted = recipe.wanted(self._entity.key or vias, expected, tolerant=tolerant)
@@ -185,8 +185,12 @@ class Importer:
     def _check_columns(self, tables: Sequence[Cells], before: ImportState, rules: Import, fresh: set[int]) -> None:
         notes = [note for cells in tables for note in cells.notes]
         places = {order: cells for cells in tables for order in cells.files if not cells.layouts[order].blank}
+        seen = set()
         for order, cells in sorted(places.items()):
             file, layout = cells.files[order], cells.layouts[order]
+            if id(cells) in seen and file.record not in fresh:
+                continue
+            seen.add(id(cells))
             new = _without(cells.names, before.properties)
             if file.record in fresh:
                 if lost := _without(before.properties, [*cells.names, *cells.vacant]):

@@ -21,10 +21,7 @@ def completed(bench: Workbench, parts: Sequence[Rows], key: Sequence[str], stage
     for part in parts:
         has = {fold(one.name) for one in part.properties}
         columns = ["_order", "_line", keys, *given([name for name in others if fold(name) in has], "(_record, _line)")]
-        records = commas(f"({order}, {file.record})" for order, file in part.files.items())
-        selects.append(
-            f"select {commas(columns)} from {part.table} join (values {records}) files(_order, _record) using (_order)"
-        )
+        selects.append(f"select {commas(columns)} from {part.table} join {part.listed_files(bench)} using (_order)")
     arriving = bench.temporary(" union all by name ".join(selects))
     before = f"""select {commas(["-1 as _order", keys, *given(others, "null")])}
         from {staged} semi join {arriving} using ({keys})"""

@@ -29,9 +29,9 @@ def with_rejects(bench: Workbench, kept: Table, label: str, parts: Sequence[Rows
     """An entity's table of rejects, with those of one import added, or put in place of its earlier ones."""
     selects = []
     for part in (one for one in parts if one.rejected):
+        faulty = {order: part.files[order] for (order,) in bench.rows(f"select distinct _order from {part.rejected}")}
         files = commas(
-            f"({order}, {file.record}, {literal(file.source)}, {literal(file.path)})"
-            for order, file in part.files.items()
+            f"({order}, {file.record}, {literal(file.source)}, {literal(file.path)})" for order, file in faulty.items()
         )
         selects.append(f"""
             select _record::bigint as _record, _line, source, path, _fault as reason, _text as text,

@@ -133,7 +133,8 @@ def _make_anew(step: Step, model: Model, state: State, route: Route, edges: Edge
     else:
         table, unmatched = make_edges(bench, join)
     edges.edges.CopyFrom(table)
-    edges.start_key, edges.end_key = join.repeated_keys if join else ("", "")
+    listed = relationship and relationship.properties is not None
+    edges.start_key, edges.end_key = join.repeated_keys if join and not listed else ("", "")
     edges.ClearField("unmatched")
     if unmatched:
         edges.unmatched.CopyFrom(unmatched)

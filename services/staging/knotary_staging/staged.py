@@ -169,7 +169,6 @@ class Staged:
         has = {fold(one.name) for one in rows.properties}
         padding = [one for one in self.properties if not self._key and fold(one.name) not in has]
         names = [one.name for one in (*rows.properties, *padding)]
-        files = commas(f"({order}, {file.record}, {int(file.record in fresh)})" for order, file in rows.files.items())
         columns = commas(["*", *(f"null::{sql_type(one.type)} as {value(one.name)}" for one in padding)])
         origins = "".join(f"null::{ORIGIN_TYPE} as {origin(name)}, " for name in names if not rows.has_origins)
         if len(rows.files) == 1:
@@ -178,9 +177,7 @@ class Staged:
             return f"(select {columns}, {origins}{provenance} from {rows.table})"
 
         values, key = commas(map(value, names)), commas(map(value, self.key))
-        listed = (
-            f"(select {columns} from {rows.table} join (values {files}) files(_order, _record, _fresh) using (_order))"
-        )
+        listed = f"(select {columns} from {rows.table} join {rows.listed_files(self._bench, fresh)} using (_order))"
         if mode == ImportMode.IMPORT_MODE_INSERT:
             first = f"qualify _order = min(_order) over (partition by {key})"
             return self._bench.temporary(f"select *, {origins}1 as _records from {listed} {first}")

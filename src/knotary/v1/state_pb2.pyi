@@ -341,7 +341,7 @@ class EdgeState(_message.Message):
     inputs: _builtins.str
     """A hash of the definition and the tables that the edges were made from."""
     start_key: _builtins.str
-    """The edges' property that is sure to equal the key of their start, if there is one."""
+    """The edges' property that is sure to equal the key of their start, if there is one and the model does not list it."""
     end_key: _builtins.str
     """The same, for their end."""
     @_builtins.property

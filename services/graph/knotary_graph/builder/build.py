@@ -35,7 +35,7 @@ from knotary_graph.builder.states import States
 from knotary_graph.builder.steps import makes_snapshot
 from knotary_graph.builder.summary import summarise
 from knotary_graph.databases import Databases
-from knotary_graph.layout import graph_fingerprint, node_tables
+from knotary_graph.layout import graph_fingerprint, keys_left_out, node_tables
 from knotary_graph.server.workers import Workers
 
 if TYPE_CHECKING:
@@ -131,6 +131,7 @@ class Builder:
         if makes_snapshot(pin):
             unchanged = graph_fingerprint(state) == graph_fingerprint(parent)
             commit.snapshot, commit.digest = commit.build, self._load(job, state, commit.digest if unchanged else b"")
+            state.notes.extend(keys_left_out(state).values())
         if model and (failures := self._check(job, self._ledger, model.result(), pin, parent, state)):
             raise CheckFailedError("\n".join([*failures, "Nothing was changed."]))
         if pin.restores:

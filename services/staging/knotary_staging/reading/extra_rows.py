@@ -31,20 +31,24 @@ def without_empty(block: Block) -> Block:
     return block if filled is None else block.filter(filled)
 
 
-def without_headers(block: Block, header: Sequence[str], file: File) -> Block:
-    """With only one column, or only letters for names, a row that equals the header may well be data."""
+def may_repeat_header(block: Block, header: Sequence[str]) -> list[int]:
+    """Those rows. With only one column, or only letters for names, a row that equals the header may well be data."""
     named = [position for position, name in enumerate(header) if name.strip()]
     if len(named) < 2 or all(len(name.strip()) < 2 for name in header):
-        return block
+        return []
     spellings = _spellings(tuple(header))
     # The second column first: the first may hold the byte-order mark of a file that was joined on.
     suspect = pc.is_in(block.columns[named[1]], spellings)
-    if not suspect.true_count:
-        return block
-    for position in named[2:]:
+    for position in named[2:] if suspect.true_count else ():
         suspect = pc.and_(suspect, pc.is_in(block.columns[position], spellings))
+    return list(pc.indices_nonzero(suspect).to_pylist())
+
+
+def without_headers(block: Block, header: Sequence[str], file: File) -> Block:
+    if not (suspects := may_repeat_header(block, header)):
+        return block
     names, repeats = list(map(fold, header)), []
-    for number in pc.indices_nonzero(suspect).to_pylist():
+    for number in suspects:
         cells = [fold(cell.removeprefix("\ufeff").strip('"')) for cell in block.row(number)]
         if cells == names:
             repeats.append(number)

@@ -15,13 +15,18 @@ class UnreadableFileError(BadInputError):
         self.record = record
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class File:
     record: int
     path: str
     source: str
     pieces: Callable[[], Iterable[bytes]]
     from_database: bool = False
+    size: int = 0
+
+    def closed(self) -> "File":
+        """Only for placing faults. It lets go of the content."""
+        return File(self.record, self.path, self.source, tuple)
 
     def saved(self, path: Path) -> Path:
         with path.open("wb") as out:

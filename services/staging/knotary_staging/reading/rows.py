@@ -1,7 +1,9 @@
 """From cells of text to typed rows with one row for each key of a file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+
+import pyarrow as pa
 
 from knotary.errors import quoted
 from knotary.model.entities import Import
@@ -29,6 +31,12 @@ class Rows:
     rejected: str | None = None
     # Whether each value has its origin beside it.
     has_origins: bool = False
+
+    def listed_files(self, bench: Workbench, fresh: Collection[int] = ()) -> str:
+        """A temporary table of each file's `_order` and `_record`, and `_fresh`: 1 if its record is among those."""
+        records = [file.record for file in self.files.values()]
+        columns = {"_order": list(self.files), "_record": records, "_fresh": [int(one in fresh) for one in records]}
+        return bench.append(None, pa.table(columns))
 
 
 def typed_rows(bench: Workbench, cells: Cells, recipe: Recipe) -> Rows:

@@ -1,7 +1,8 @@
 """Reads the files of an import into tables of text. Files with the same columns share a table."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,9 +14,10 @@ from knotary.model.sources import Source
 from knotary.sql import value
 from knotary.workbench import Workbench
 from knotary_staging.reading.columns import match_columns
-from knotary_staging.reading.extra_rows import adds_up, looks_like_totals, without_empty, without_headers
+from knotary_staging.reading.extra_rows import adds_up, looks_like_totals, may_repeat_header, without_empty, without_headers
 from knotary_staging.reading.files import File
 from knotary_staging.reading.formats import open_file
+from knotary_staging.reading.joining import Joined, joined
 from knotary_staging.reading.layout import BadRow, Block, Layout, Wanted
 from knotary_staging.reading.native import MARK
 
@@ -49,18 +51,37 @@ class Cells:
 
     @property
     def first_file(self) -> File:
-        return next(iter(self.files.values()))
+        return self.files[self._first]
+
+    @cached_property
+    def only_written(self) -> bool:
+        """Whether every cell is text that someone wrote."""
+        return all(layout.format == "csv" for layout in self.layouts.values())
+
+    @cached_property
+    def _first(self) -> int:
+        return min(self.files)
 
 
 def read_tables(bench: Workbench, files: Iterable[File], source: Source, rules: Import, wanted: Wanted) -> list[Cells]:
     groups: dict[frozenset[tuple[str, str | None]], _Group] = {}
-    for order, file in enumerate(files):
-        layout, read = open_file(bench.folder, file, source, wanted)
+
+    def group_for(file: File, layout: Layout) -> tuple[_Group, dict[str, int]]:
         matched = match_columns(layout.names, layout.header_line, file, rules)
         shape = frozenset((fold(name), layout.types.get(position)) for name, position in matched.items())
         if shape not in groups:
             groups[shape] = _Group(bench, source, matched, layout, tolerant=wanted.tolerant)
-        groups[shape].add(order, file, layout, matched, read(list(matched.values())))
+        return groups[shape], matched
+
+    for some in joined(files, source, wanted):
+        if len(some.files) > 1 and (opened := some.open(bench.folder, source, wanted)):
+            group, matched = group_for(next(iter(some.files.values())), opened[0])
+            if group.add_joined(some, matched, *opened):
+                continue
+        for order, file in some.files.items():
+            layout, read = open_file(bench.folder, file, source, wanted)
+            group, matched = group_for(file, layout)
+            group.add(order, file, layout, matched, read(list(matched.values())))
     return [group.finish() for group in groups.values()]
 
 
@@ -115,16 +136,29 @@ class _Group:
         elif last:
             self._add_block(last)
 
+    def add_joined(self, some: Joined, matched: Mapping[str, int], layout: Layout, blocks: Sequence[Block]) -> bool:
+        """False, with nothing added, if one of them repeats its header, which its own reading will note."""
+        blocks = [without_empty(block) for block in blocks]
+        if layout.is_grid and any(may_repeat_header(block, layout.names) for block in blocks):
+            return False
+        self._positions = {value_column(name): position for name, position in matched.items()}
+        self._cells.files |= {order: file.closed() for order, file in some.files.items()}
+        self._cells.layouts |= dict.fromkeys(some.files, layout)
+        for block in blocks:
+            orders, lines = some.places(block.lines)
+            self._add_block(block._replace(lines=lines), orders)
+        return True
+
     def finish(self) -> Cells:
         self._insert()
         self._cells.names = [name for name in self._cells.names if name not in self._cells.vacant]
         return self._cells
 
-    def _add_block(self, block: Block) -> None:
+    def _add_block(self, block: Block, orders: pa.Array | None = None) -> None:
         columns = {name: self._with_nulls(block.columns[self._positions[name]]) for name in self._columns}
         rows = len(block.lines)
         self._cells.vacant -= {name for name in self._cells.vacant if columns[value_column(name)].null_count < rows}
-        order = pa.repeat(pa.scalar(self._order, pa.int32()), rows)
+        order = pa.repeat(pa.scalar(self._order, pa.int32()), rows) if orders is None else orders
         self._waiting.append(pa.record_batch([order, block.lines, *columns.values()], schema=self._schema))
         self._waiting_rows += rows
         if self._waiting_rows >= _ROWS_PER_INSERT:

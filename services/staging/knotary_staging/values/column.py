@@ -43,8 +43,7 @@ class Column:
 
     @property
     def only_written(self) -> bool:
-        """Whether every cell is text that someone wrote."""
-        return all(layout.format == "csv" for layout in self.cells.layouts.values())
+        return self.cells.only_written
 
     @property
     def native(self) -> str:
