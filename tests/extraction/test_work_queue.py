@@ -11,7 +11,7 @@ import pytest
 from harness import Project, eventually
 from knotary.bus import Bus
 from knotary.cli.follow import start_build
-from knotary.nats_names import work_stream
+from knotary.nats_names import work_stream, work_subject
 from knotary.process import Process
 from knotary.state import table_name
 from knotary.v1.build_pb2 import BuildOrder, CancelJobRequest, Card
@@ -83,8 +83,7 @@ def taken(project):
 
 
 def left_in_queue(bus):
-    stream = work_stream(bus.workspace)
-    return WorkQueue(bus)._found(bus.jetstream.get_msg(stream, 1, f"knotary.{bus.workspace}.work.>", True, True))
+    return bus.message(work_stream(bus.workspace), 1, work_subject(bus.workspace, ">"))
 
 
 @pytest.fixture
@@ -143,7 +142,7 @@ def answer_to(store, batch):
 @pytest.mark.parametrize("fault", ["twice", "damaged", "declined"])
 def test_an_answer_that_is_repeated_late_or_useless_is_harmless(mailed, bus, fault):
     queue, store, before = WorkQueue(bus), mailed.service.store, len(taken(mailed))
-    queue.make_if_missing(replicas=1)
+    queue.make_if_missing()
     with ThreadPoolExecutor(2) as beside:
         taking = beside.submit(queue.take, 120)
         eventually(queue.has_room)
@@ -154,9 +153,8 @@ def test_an_answer_that_is_repeated_late_or_useless_is_harmless(mailed, bus, fau
             store.put(table_name(answer.rows), b"not what was written")
         elif fault == "declined":
             answer = ParsedBatch(copies=answer.copies, problem="No.")
-        subject = f"knotary.{bus.workspace}.work.parsed.{delivery.batch.run}"
         for _ in range(2):
-            bus.run(bus.jetstream.publish(subject, answer.SerializeToString()))
+            bus.publish(work_subject(bus.workspace, f"parsed.{delivery.batch.run}"), answer.SerializeToString())
         assert result(built.result()) == mailed.alone
     assert len(taken(mailed)) - before <= (fault == "twice")
     if fault == "twice":

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from knotary.model.extraction import ExtractedKind
 from knotary.model.model import ABOUT, Model, Route
 from knotary.sql import commas, literal, sql_type, value
+from knotary.table_keys import key_properties
 from knotary.v1.state_pb2 import Property, State, Table
 from knotary.workbench import Workbench
 from knotary_extraction.evidence import FIRST_EVIDENCE, Evidence
-from knotary_extraction.mentions import key_properties
 
 _HITS = (Property(name="hits", type="integer"), "count(*)")
 _PROPERTIES = {

@@ -9,18 +9,14 @@ from knotary.model.names import fold
 from knotary.rules import fingerprint
 from knotary.sql import commas, key_as_text, literal, value
 from knotary.steps import Step
-from knotary.v1.state_pb2 import Property, State, Table
+from knotary.table_keys import key_properties
+from knotary.v1.state_pb2 import State, Table
 from knotary.workbench import Workbench
 from knotary_extraction.document import Document, Mention
 from knotary_extraction.matcher import Matcher, Target
 from knotary_extraction.parsed import MENTION
 
 SCHEMA = pa.schema([("document", pa.string()), ("version", pa.string()), *MENTION])
-
-
-def key_properties(table: Table) -> list[Property]:
-    by_name = {fold(one.name): one for one in table.properties}
-    return [by_name[fold(part)] for part in table.key]
 
 
 def match_batches(step: Step, model: Model, state: State, own: Mapping[str, Table]) -> None:

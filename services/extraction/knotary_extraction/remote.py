@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import replace
 
 import structlog
 
@@ -29,14 +28,14 @@ log = structlog.get_logger()
 class _RemoteWorker:
     def __init__(self, process: Process) -> None:
         self._process, self._pool = process, Pool()
-        self._queue = WorkQueue(Bus(replace(process, service="extraction")))
+        self._queue = WorkQueue(Bus(process))
         self._stopping, self._busy = threading.Event(), threading.Lock()
         self._held_at = 0.0
 
     def work(self) -> None:
         while not self._stopping.is_set():
             try:
-                self._queue.make_if_missing(self._process.settings.replicas)
+                self._queue.make_if_missing()
                 if delivery := self._queue.take(_IDLE_SECONDS):
                     with self._busy:
                         self._answer(delivery)

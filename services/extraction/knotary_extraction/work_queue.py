@@ -7,11 +7,10 @@ from typing import Any, NamedTuple, TypeVar
 from google.protobuf.message import DecodeError
 from nats.aio.msg import Msg
 from nats.js import JetStreamContext
-from nats.js.api import AckPolicy, ConsumerConfig, RetentionPolicy, StreamConfig
-from nats.js.errors import APIError, NotFoundError
+from nats.js.api import AckPolicy, ConsumerConfig, ConsumerInfo, RetentionPolicy
+from nats.js.errors import NotFoundError
 
 from knotary.bus import Bus
-from knotary.errors import UnavailableError
 from knotary.nats_names import WORK_CONSUMER, work_stream, work_subject
 from knotary.v1.extraction_pb2 import OfferedBatch, ParsedBatch
 
@@ -37,17 +36,12 @@ class WorkQueue:
         self._bus, self._jetstream, self._stream = bus, bus.jetstream, work_stream(bus.workspace)
         self._pull: JetStreamContext.PullSubscription | None = None
 
-    def make_if_missing(self, replicas: int) -> None:
+    def make_if_missing(self) -> None:
         """Only workers make it, so a workspace that has never had one has no queue."""
-        if self._found(self._jetstream.consumer_info(self._stream, WORK_CONSUMER)):
+        if self._consumer():
             return
-        stream = StreamConfig(
-            name=self._stream,
-            subjects=[self._subject(">")],
-            retention=RetentionPolicy.WORK_QUEUE,
-            max_age=_MAX_AGE_SECONDS,
-            num_replicas=replicas,
-            allow_direct=True,
+        self._bus.make_stream(
+            self._stream, self._subject(">"), retention=RetentionPolicy.WORK_QUEUE, max_age=_MAX_AGE_SECONDS
         )
         consumer = ConsumerConfig(
             durable_name=WORK_CONSUMER,
@@ -56,22 +50,20 @@ class WorkQueue:
             ack_wait=SILENCE_SECONDS,
             max_deliver=_MAX_DELIVERIES,
         )
-        self._run(self._jetstream.add_stream(stream))
         self._run(self._jetstream.add_consumer(self._stream, consumer))
 
     def has_room(self) -> bool:
         """Whether some worker, idle or busy, has no batch waiting for it."""
-        info = self._found(self._jetstream.consumer_info(self._stream, WORK_CONSUMER))
+        info = self._consumer()
         return info is not None and (info.num_pending or 0) < (info.num_waiting or 0) + (info.num_ack_pending or 0)
 
     def offer(self, batch: OfferedBatch) -> int:
         """Returns its place in the queue. Its answer comes after that."""
-        return self._run(self._jetstream.publish(self._subject(f"offered.{batch.run}"), batch.SerializeToString())).seq
+        return self._bus.publish(self._subject(f"offered.{batch.run}"), batch.SerializeToString())
 
     def answers(self, run: str, after: int) -> Iterator[tuple[int, ParsedBatch]]:
         """Those that have come so far, each with its place."""
-        subject = self._subject(f"parsed.{run}")
-        while message := self._found(self._jetstream.get_msg(self._stream, after + 1, subject, direct=True, next=True)):
+        while message := self._bus.message(self._stream, after + 1, self._subject(f"parsed.{run}")):
             after = message.seq or after + 1
             with suppress(DecodeError):
                 yield after, ParsedBatch.FromString(message.data or b"")
@@ -94,11 +86,10 @@ class WorkQueue:
     def hold(self, delivery: Delivery) -> bool:
         """Keeps a batch from other workers for a while longer. Returns False if it is no longer wanted."""
         self._run(delivery.message.in_progress())
-        place = delivery.message.metadata.sequence.stream
-        return self._found(self._jetstream.get_msg(self._stream, place, direct=True)) is not None
+        return self._bus.message(self._stream, delivery.message.metadata.sequence.stream) is not None
 
     def answer(self, delivery: Delivery, answer: ParsedBatch) -> None:
-        self._run(self._jetstream.publish(self._subject(f"parsed.{delivery.batch.run}"), answer.SerializeToString()))
+        self._bus.publish(self._subject(f"parsed.{delivery.batch.run}"), answer.SerializeToString())
         self.remove(delivery)
 
     def remove(self, delivery: Delivery) -> None:
@@ -110,16 +101,11 @@ class WorkQueue:
     def _subject(self, name: str) -> str:
         return work_subject(self._bus.workspace, name)
 
-    def _found(self, request: Coroutine[Any, Any, T]) -> T | None:
-        async def unless_missing() -> T | None:
-            with suppress(NotFoundError):
-                return await request
-            return None
-
-        return self._run(unless_missing())
+    def _consumer(self) -> ConsumerInfo | None:
+        with self._bus.refusable(f"describe {self._stream}"), suppress(NotFoundError):
+            return self._bus.run(self._jetstream.consumer_info(self._stream, WORK_CONSUMER))
+        return None
 
     def _run(self, request: Coroutine[Any, Any, T]) -> T:
-        try:
+        with self._bus.refusable(f"work on {self._stream}"):
             return self._bus.run(request)
-        except APIError as error:
-            raise UnavailableError(f"NATS refused a call to {self._stream}: {error.description}.") from error

@@ -14,6 +14,7 @@ from contextlib import closing, suppress
 from typing import TypeVar
 
 from knotary.errors import BadSetupError, CancelledError, UnavailableError
+from knotary.hangs import killed_if_hung
 from knotary_extraction.document import Outcome
 from knotary_extraction.formats.files import Raw
 
@@ -60,10 +61,11 @@ class _Worker:
         assert self.process.stdout
         outcomes: list[Outcome] = []
         try:
-            pickle.dump(group, self.process.stdin)
-            self.process.stdin.flush()
-            while len(outcomes) < len(group):
-                outcomes.append(pickle.load(self.process.stdout))
+            with killed_if_hung(self.process):
+                pickle.dump(group, self.process.stdin)
+                self.process.stdin.flush()
+                while len(outcomes) < len(group):
+                    outcomes.append(pickle.load(self.process.stdout))
         except (OSError, EOFError, pickle.UnpicklingError):
             outcomes.append(Outcome(problems=[self._cause_of_end(group[len(outcomes)])]))
         return outcomes
