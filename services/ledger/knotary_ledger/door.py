@@ -5,6 +5,7 @@ import io
 import itertools
 import json
 from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
 from pathlib import Path, PurePosixPath
 from typing import IO, TYPE_CHECKING, Any
 
@@ -22,6 +23,9 @@ MAX_PUSHED_BYTES = 2**30
 _FORMATS = {".csv": "csv", ".tsv": "csv", ".txt": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 _MAX_TITLE_ROWS = 100
 _MAX_ROW_BYTES = 16 * 2**20
+
+_JSON = json.JSONDecoder(parse_int=str, parse_float=str)
+_encoding = cache(webencodings.lookup)
 
 csv.field_size_limit(_MAX_ROW_BYTES)
 
@@ -42,7 +46,7 @@ class Door:
             if self._model is None:
                 raise
 
-    def admit(self, header: RecordHeader, content: IO[bytes]) -> None:
+    def admit(self, header: RecordHeader, content: bytes | IO[bytes]) -> None:
         """Also gives the batch a name, if it has none."""
         assert self._model
         source = self._model.file.sources.get(header.source)
@@ -51,8 +55,9 @@ class Door:
             raise BadRequestError(
                 f"The model has no source {header.source!r} with `push: true`.{suggest(header.source, pushed)}"
             )
-        header.path = header.path or f"batch.{source.format or 'jsonl'}"
-        kind = source.format or _FORMATS.get(PurePosixPath(header.path).suffix.lower())
+        if not (path := header.path):
+            path = header.path = f"batch.{source.format or 'jsonl'}"
+        kind = source.format or _format_of(path)
         if kind not in ("csv", "jsonl"):
             raise BadRequestError(
                 f"{header.path}: a batch is CSV or JSON Lines, with a name that ends in .csv or .jsonl."
@@ -81,7 +86,21 @@ class _FaultError(Exception):
     """Its arguments are the line and the cause."""
 
 
-def _lines(content: IO[bytes], encoding: str) -> Iterator[str]:
+@lru_cache(maxsize=256)
+def _format_of(path: str) -> str | None:
+    return _FORMATS.get(PurePosixPath(path).suffix.lower())
+
+
+def _lines(content: bytes | IO[bytes], encoding: str) -> Iterator[str]:
+    if not isinstance(content, bytes):
+        return _lines_by_pieces(content, encoding)
+    try:
+        return io.StringIO(webencodings.decode(content, _encoding(encoding), "strict")[0], newline="")
+    except UnicodeDecodeError:
+        return _lines_by_pieces(io.BytesIO(content), encoding)  # It finds the line.
+
+
+def _lines_by_pieces(content: IO[bytes], encoding: str) -> Iterator[str]:
     number, rest = 0, ""
     try:
         for text in webencodings.iter_decode(iter(lambda: content.read(2**20), b""), encoding, errors="strict")[0]:
@@ -100,12 +119,14 @@ def _lines(content: IO[bytes], encoding: str) -> Iterator[str]:
 def _check_json_lines(lines: Iterable[str]) -> None:
     rows = 0
     for number, line in enumerate(lines, 1):
+        if line.isspace():
+            continue
         try:
-            if line.strip() and not isinstance(json.loads(line, parse_int=str, parse_float=str), dict):
+            if not isinstance(_JSON.decode(line), dict):
                 raise _FaultError(number, f"{quoted(line.strip())} is not a JSON object.")
         except (ValueError, RecursionError) as error:
             raise _FaultError(number, f"this is not JSON: {getattr(error, 'msg', 'it nests too deeply')}.") from None
-        rows += bool(line.strip())
+        rows += 1
     if not rows:
         raise _FaultError(1, "the batch has no rows.")
 

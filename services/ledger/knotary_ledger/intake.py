@@ -1,11 +1,12 @@
 """From what a writer sends to drafts of records, and on to the writer."""
 
 import hashlib
-import io
+import os
 import tempfile
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
 import grpc
@@ -17,12 +18,13 @@ from knotary.ledger.records import MAX_BATCH_BYTES, MAX_CONTENT_BYTES, MAX_INLIN
 from knotary.process import Process
 from knotary.rpc.server import current_caller
 from knotary.v1.ledger_pb2 import NewRecord, RecordHeader
-from knotary.v1.record_pb2 import Envelope, RecordKind
+from knotary.v1.record_pb2 import RECORD_KIND_BATCH, Envelope
 from knotary_ledger.door import MAX_PUSHED_BYTES, Door
 from knotary_ledger.ordering import Draft, accepted
 from knotary_ledger.writer import Writer
 
 _ENVELOPE_BYTES = 160
+_CHUNKS_AT_ONCE = min(8, 1 + (os.cpu_count() or 1))
 
 log = structlog.get_logger()
 
@@ -34,18 +36,17 @@ class Intake:
 
     def append(self, records: Sequence[NewRecord]) -> list[Envelope]:
         caller = current_caller.get()
-        for record in records:
-            accepted(record.header, caller.role)
-        if batches := [record for record in records if record.header.kind == RecordKind.RECORD_KIND_BATCH]:
+        drafts = [Draft.inline(accepted(one.header, caller.role), caller.name, one.content) for one in records]
+        if batches := [draft for draft in drafts if draft.header.kind == RECORD_KIND_BATCH]:
             self._door.look_at_model()
         for batch in batches:
-            self._door.admit(batch.header, io.BytesIO(batch.content))
-        return self.write([Draft.inline(one.header, caller.name, one.content) for one in records])
+            self._door.admit(batch.header, batch.content)
+        return self.write(drafts)
 
     def append_large(self, header: RecordHeader, sha256: bytes, pieces: Iterable[bytes]) -> Envelope:
         accepted(header, current_caller.get().role)
         with tempfile.TemporaryFile(dir=self._scratch) as spool:
-            if header.kind == RecordKind.RECORD_KIND_BATCH:  # Checked before any of it reaches the archive.
+            if header.kind == RECORD_KIND_BATCH:  # Checked before any of it reaches the archive.
                 for piece in pieces:
                     if spool.write(piece) and spool.tell() > MAX_PUSHED_BYTES:
                         raise LimitError(f"A batch may have {MAX_PUSHED_BYTES // 2**30} GiB. Push it in parts.")
@@ -80,21 +81,33 @@ class Intake:
     def _archived(self, header: RecordHeader, pieces: Iterable[bytes]) -> Draft:
         """Large content goes to the archive before any record names it."""
         actor, whole, size = current_caller.get().name, hashlib.sha256(), 0
-        chunks, rest = [], bytearray()
-        for piece in pieces:
-            size += len(piece)
-            if size > MAX_CONTENT_BYTES:
-                raise LimitError(f"A record may have {MAX_CONTENT_BYTES // 2**30} GiB of content.")
-            whole.update(piece)
-            rest += piece
-            while len(rest) >= CHUNK_BYTES:
-                chunks.append(self._archive.write_chunk(bytes(rest[:CHUNK_BYTES])))
-                del rest[:CHUNK_BYTES]
-        if size <= MAX_INLINE_BYTES:
-            return Draft.inline(header, actor, bytes(rest))
-        if rest:
-            chunks.append(self._archive.write_chunk(bytes(rest)))
-        return Draft(header, actor, size, whole.digest(), chunks=chunks)
+        writing: list[Future[bytes]] = []
+        with ThreadPoolExecutor(_CHUNKS_AT_ONCE) as threads:
+            for chunk in _chunks(pieces):
+                if not size and len(chunk) <= MAX_INLINE_BYTES:
+                    return Draft.inline(header, actor, chunk)
+                size += len(chunk)
+                if size > MAX_CONTENT_BYTES:
+                    raise LimitError(f"A record may have {MAX_CONTENT_BYTES // 2**30} GiB of content.")
+                if len(writing) >= _CHUNKS_AT_ONCE:
+                    writing[-_CHUNKS_AT_ONCE].result()
+                writing.append(threads.submit(self._archive.write_chunk, chunk))
+                whole.update(chunk)
+        return Draft(header, actor, size, whole.digest(), chunks=[one.result() for one in writing])
+
+
+def _chunks(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Each is full but the last."""
+    parts, room = list[bytes](), CHUNK_BYTES
+    for piece in pieces:
+        while len(piece) >= room:
+            yield b"".join([*parts, piece[:room]])
+            piece, parts, room = piece[room:], [], CHUNK_BYTES
+        if piece:
+            parts.append(piece)
+            room -= len(piece)
+    if parts:
+        yield b"".join(parts)
 
 
 def _groups(requests: Iterator[Sequence[NewRecord]], wanted: Callable[[], bool]) -> Iterator[list[Sequence[NewRecord]]]:

@@ -1,7 +1,7 @@
 """The rules of appending: indexes, times, request ids and the chain of commits."""
 
 import hashlib
-import uuid
+import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -11,7 +11,7 @@ from knotary.errors import BadRequestError, LimitError, RequestIdReusedError, St
 from knotary.keys import Role
 from knotary.ledger.records import FORMAT_VERSION, MAX_INLINE_BYTES, Entry, kind_name
 from knotary.v1.ledger_pb2 import Head, RecordHeader
-from knotary.v1.record_pb2 import Commit, Envelope, Record, RecordKind
+from knotary.v1.record_pb2 import RECORD_KIND_BATCH, RECORD_KIND_COMMIT, Commit, Envelope, Record, RecordKind
 
 MAX_REQUEST_ID_BYTES = 128
 MAX_HEADER_BYTES = 8 * 2**10
@@ -20,7 +20,7 @@ _OVERHEAD_BYTES = 100
 _APPENDABLE = {RecordKind.Value(f"RECORD_KIND_{kind}") for kind in ("MODEL", "FILE", "ROWS", "BATCH", "PIN", "COMMIT")}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Draft:
     """A record that has no place yet."""
 
@@ -43,13 +43,15 @@ class Draft:
 
 def accepted(header: RecordHeader, role: Role) -> RecordHeader:
     """Checks a writer's header. It gets a request id if it has none, since that is what makes a retry safe."""
-    if header.kind not in _APPENDABLE:
+    kind, request_id = header.kind, header.request_id
+    if kind not in _APPENDABLE:
         raise BadRequestError("A producer's record must have the kind RECORD_KIND_BATCH.")
-    if header.kind != RecordKind.RECORD_KIND_BATCH and role is not Role.SERVICE:
-        raise WrongRoleError(f"Only Knotary's own services append records of kind {kind_name(header.kind)}.")
-    if len(header.request_id.encode()) > MAX_REQUEST_ID_BYTES or header.ByteSize() > MAX_HEADER_BYTES:
+    if kind != RECORD_KIND_BATCH and role is not Role.SERVICE:
+        raise WrongRoleError(f"Only Knotary's own services append records of kind {kind_name(kind)}.")
+    if len(request_id.encode()) > MAX_REQUEST_ID_BYTES or header.ByteSize() > MAX_HEADER_BYTES:
         raise LimitError(f"A request id may have {MAX_REQUEST_ID_BYTES} bytes, and a header {MAX_HEADER_BYTES:,}.")
-    header.request_id = header.request_id or uuid.uuid4().hex
+    if not request_id:
+        header.request_id = secrets.token_hex(16)
     return header
 
 
@@ -59,50 +61,45 @@ class Group:
 
     head: Head
     time_micros: int
-    earlier_answer: Callable[[int, str], Envelope | None]
+    earlier_answers: Callable[[int, Sequence[str]], Sequence[Envelope] | None]
     entries: list[Entry] = field(default_factory=list)
     _answers: dict[tuple[int, str], Envelope] = field(default_factory=dict)
 
     def add(self, drafts: Sequence[Draft]) -> list[Envelope]:
         """Adds all of one request's records, or raises and adds none."""
-        kept = len(self.entries)
+        kept, requests = len(self.entries), [(draft.header.kind, draft.header.request_id) for draft in drafts]
+        for kind in {kind for kind, _ in requests}:
+            for answer in self.earlier_answers(kind, [one for its_kind, one in requests if its_kind == kind]) or ():
+                self._answers[kind, answer.request_id] = answer
         try:
-            return [self._repeated(draft) or self._place(draft) for draft in drafts]
+            return [
+                _repeated(draft, self._answers[request]) if request in self._answers else self._place(draft, request)
+                for draft, request in zip(drafts, requests, strict=True)
+            ]
         except Exception:
             for entry in self.entries[kept:]:
                 del self._answers[entry.envelope.kind, entry.envelope.request_id]
             del self.entries[kept:]
             raise
 
-    def _repeated(self, draft: Draft) -> Envelope | None:
-        header = draft.header
-        request = (header.kind, header.request_id)
-        first = self._answers.get(request) or self.earlier_answer(*request)
-        if first and (first.sha256, first.source, first.path) != (draft.sha256, header.source, header.path):
-            raise RequestIdReusedError(
-                f"The request id {header.request_id!r} made record {first.index}, which differs."
-            )
-        return first
-
-    def _place(self, draft: Draft) -> Envelope:
-        header, index = draft.header, self.head.size + len(self.entries)
-        if header.kind == RecordKind.RECORD_KIND_COMMIT:
+    def _place(self, draft: Draft, request: tuple[int, str]) -> Envelope:
+        header, placed = draft.header, len(self.entries)
+        index = self.head.size + placed
+        if request[0] == RECORD_KIND_COMMIT:
             self._check_commit(draft, index)
-        envelope = Envelope(
-            version=FORMAT_VERSION,
-            index=index,
-            kind=header.kind,
-            actor=draft.actor,
-            request_id=header.request_id,
-            source=header.source,
-            path=header.path,
-            size=draft.size,
-            sha256=draft.sha256,
-        )
-        envelope.time.FromMicroseconds(self.time_micros + len(self.entries))
-        record = Record(envelope=envelope.SerializeToString(), content=draft.content, chunks=draft.chunks)
+        # Setting fields one by one takes half as long as passing them by name.
+        envelope, record = Envelope(), Record()
+        envelope.version, envelope.index, envelope.kind = FORMAT_VERSION, index, header.kind
+        envelope.actor, envelope.request_id = draft.actor, request[1]
+        envelope.source, envelope.path = header.source, header.path
+        envelope.size, envelope.sha256 = draft.size, draft.sha256
+        time, (seconds, micros) = envelope.time, divmod(self.time_micros + placed, 10**6)
+        time.seconds, time.nanos = seconds, micros * 1000
+        record.envelope, record.content = envelope.SerializeToString(), draft.content
+        if draft.chunks:
+            record.chunks.extend(draft.chunks)
         self.entries.append(Entry(envelope, record))
-        self._answers[header.kind, header.request_id] = envelope
+        self._answers[request] = envelope
         return envelope
 
     def _check_commit(self, draft: Draft, index: int) -> None:
@@ -110,8 +107,14 @@ class Group:
             commit = Commit.FromString(draft.content)
         except DecodeError:
             raise BadRequestError("The content of a commit record must be a Commit.") from None
-        overtaken = any(entry.envelope.kind == RecordKind.RECORD_KIND_COMMIT for entry in self.entries)
+        overtaken = any(entry.envelope.kind == RECORD_KIND_COMMIT for entry in self.entries)
         if overtaken or commit.parent != self.head.commit_record:
             raise StaleParentError("Another build committed first.")
         if commit.build != self.head.commit.build + 1 or not commit.parent < commit.pin < index:
             raise BadRequestError("A commit must have the next build number, and a pin that follows its parent.")
+
+
+def _repeated(draft: Draft, first: Envelope) -> Envelope:
+    if (first.sha256, first.source, first.path) != (draft.sha256, draft.header.source, draft.header.path):
+        raise RequestIdReusedError(f"The request id {first.request_id!r} made record {first.index}, which differs.")
+    return first

@@ -33,10 +33,12 @@ class Tree:
 
     def append(self, envelope: bytes) -> list[bytes]:
         """Returns the root of each complete subtree that ends with this leaf, by level."""
-        completed = [leaf_hash(envelope)]
-        while self.size >> (len(completed) - 1) & 1:
-            completed.append(node_hash(self._peaks.pop(), completed[-1]))
-        self._peaks.append(completed[-1])
+        root, peaks, size = leaf_hash(envelope), self._peaks, self.size
+        completed = [root]
+        while size & 1:
+            completed.append(root := node_hash(peaks.pop(), root))
+            size >>= 1
+        peaks.append(root)
         self.size += 1
         return completed
 

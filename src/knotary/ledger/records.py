@@ -18,7 +18,7 @@ MAX_BATCH_BYTES = 512 * 2**10
 _KINDS = frozenset(RecordKind.values()) - {RecordKind.RECORD_KIND_UNSPECIFIED}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Entry:
     """A record as it is stored, and its decoded envelope."""
 
