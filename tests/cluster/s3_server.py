@@ -1,13 +1,15 @@
 """A real S3 server on loopback, with TLS: Ceph's gateway, over one monitor and one disk in memory."""
 
 import hashlib
+import itertools
 import json
+import os
 import secrets
 import shutil
 import socket
 import subprocess
 import uuid
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 
 import psutil
 import pytest
@@ -16,6 +18,7 @@ import trustme
 from harness import eventually
 
 PROGRAMS = ("ceph", "ceph-mon", "ceph-osd", "monmaptool", "radosgw", "radosgw-admin", "curl")
+_ports = itertools.count(10_000 + os.getpid() % 100 * 200)
 
 _CONFIG = """
 [global]
@@ -61,8 +64,8 @@ rgw run sync thread = false
 
 
 def free_port():
-    with closing(socket.create_server(("127.0.0.1", 0))) as holder:
-        return holder.getsockname()[1]
+    """Below those that the kernel hands out, so that it stays free while its process is down."""
+    return next(port for port in _ports if not listens(port))
 
 
 def listens(port):

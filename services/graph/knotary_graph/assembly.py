@@ -1,10 +1,10 @@
 """Puts together the graph service, or one half of it."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 
-from knotary.errors import BadSetupError
+from knotary.errors import BadSetupError, KnotaryError
 from knotary.lease import leading
 from knotary.ledger.client import LedgerClient
 from knotary.process import Process
@@ -74,5 +74,7 @@ def serve_server(process: Process) -> AbstractContextManager[None]:
     parts, builder = _Parts(process), process.channel("builder")
     states = FetchedStates(process.store, parts.databases, builder)
     snapshots = Snapshots(process.settings, states, parts.databases, parts.ledger)
+    with suppress(KnotaryError):  # Until it has a snapshot, callers are better off with another server.
+        snapshots.begin()
     relay = Relay(process.settings, parts.ledger, states, snapshots, builder)
     return serving(process.address, process.keys, [build_api(relay), *parts.reading(snapshots)])

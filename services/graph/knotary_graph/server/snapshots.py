@@ -68,7 +68,7 @@ class Snapshots:
     def reading(self, number: int = 0, min_build: int = 0) -> Iterator[Snapshot]:
         """The snapshot being served, or an earlier one that is kept."""
         self.require_build(min_build, number)
-        self._begin()
+        self.begin()
         snapshot = self._hold(number) or self._open_older(number)
         try:
             yield snapshot
@@ -92,7 +92,7 @@ class Snapshots:
 
     def await_swap(self, after: int, seconds: float) -> bool:
         """Whether a later snapshot than `after` came to be served within the time."""
-        self._begin()
+        self.begin()
         with self._swapped:
             return bool(self._swapped.wait_for(lambda: self._current and self._current.number > after, seconds))
 
@@ -100,7 +100,7 @@ class Snapshots:
         if build and snapshot:
             raise BadRequestError("Name a snapshot or a least build, not both.")
         if build:
-            self._begin()
+            self.begin()
             self.await_build(build, _CATCH_UP_SECONDS if self._lasting else 0)
 
     def await_build(self, build: int, seconds: float, wanted: Callable[[], bool] = lambda: True) -> None:
@@ -121,7 +121,7 @@ class Snapshots:
         else:
             self._ledger.remember(commit)
 
-    def _begin(self) -> None:
+    def begin(self) -> None:
         if self._current is None:
             self._switch(self._ledger.latest())
 
