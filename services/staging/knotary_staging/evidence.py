@@ -2,15 +2,20 @@
 
 from knotary.model.model import Model
 from knotary.sql import ranked
-from knotary.v1.state_pb2 import State
+from knotary.v1.state_pb2 import EntityState, State
 from knotary.workbench import Workbench
+
+
+def imported_nodes(entity: EntityState) -> str:
+    """The hash of its nodes, before documents were counted as evidence for them."""
+    return entity.uncounted.sha256 if entity.counted and entity.counted == entity.nodes.sha256 else entity.nodes.sha256
 
 
 def uncount_evidence(state: State) -> None:
     """Gives back the nodes as their imports left them, so that no record is ever counted twice."""
     for entity in state.entities.values():
-        if entity.counted and entity.counted == entity.nodes.sha256:
-            entity.nodes.sha256 = entity.uncounted.sha256
+        if entity.counted:
+            entity.nodes.sha256 = imported_nodes(entity)
         entity.ClearField("counted")
         entity.ClearField("uncounted")
 

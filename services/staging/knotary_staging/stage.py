@@ -17,6 +17,7 @@ from knotary.steps import Step
 from knotary.v1.record_pb2 import ImportMode, ImportRun, PinnedCard
 from knotary.v1.state_pb2 import EntityState, ImportSummary, State, Table
 from knotary.workbench import Workbench
+from knotary_staging.evidence import imported_nodes
 from knotary_staging.imports import Importer
 from knotary_staging.reading.files import UnreadableFileError
 from knotary_staging.staged import Staged
@@ -80,6 +81,7 @@ def _stage_card(
     definition = _definition(model, name, build)
     redefined = entity.definition != definition
     cleared = Table()
+    in_step = entity.staged.rows and entity.staged.sha256 == imported_nodes(entity)
     if card.clear_staging and not (redefined or (card.clear_graph and card.process)):
         cleared.CopyFrom(entity.staged)
     if redefined or card.clear_staging:
@@ -101,6 +103,8 @@ def _stage_card(
     importer.staged.follow_on(cleared)
     entity.staged.CopyFrom(importer.staged.save(ordered=name not in model.links))
     _remember_removed(bench, importer.staged, entity)
+    if in_step and card.process and not (card.clear_staging or card.HasField("since")):
+        entity.restaged = True  # No node can lack a staged row, which spares Process a join to find one.
     return summaries, [*notes, *importer.notes]
 
 

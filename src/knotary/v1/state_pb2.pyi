@@ -224,7 +224,7 @@ class EntityState(_message.Message):
     definition: _builtins.str
     """A hash of how the model says its rows are read."""
     restaged: _builtins.bool
-    """Whether the staged rows were made anew, so that they replace the nodes when it is next processed."""
+    """Whether the staged rows replace the nodes when it is next processed, as they do once they were made anew."""
     settled: _builtins.str
     """A hash of the imports that last ran, if running them again would change nothing."""
     link: _builtins.bool
