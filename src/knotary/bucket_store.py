@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from obstore.exceptions import AlreadyExistsError, BaseError
+from obstore.exceptions import AlreadyExistsError, BaseError, PermissionDeniedError
 from obstore.store import S3Store
 
 from knotary import durable
@@ -47,7 +47,12 @@ class BucketStore(Store):
         self._collecting = threading.Lock()
         with self._calling():
             self._bucket = S3Store(
-                parts[1], prefix=prefix, conditional_put="etag", client_options=_options(), retry_config=_RETRIES
+                parts[1],
+                prefix=prefix,
+                conditional_put="etag",
+                disable_bulk_delete=True,  # Ceph denies that call to one who may delete only under a prefix.
+                client_options=_options(),
+                retry_config=_RETRIES,
             )
 
     def create(self, name: str, content: bytes) -> bool:
@@ -68,8 +73,8 @@ class BucketStore(Store):
         self._keep_copy(name, finished)
 
     def delete(self, name: str, version: object = None) -> None:
-        with self._calling(), suppress(FileNotFoundError):
-            if version is None or self._bucket.head(name)["last_modified"].replace(microsecond=0) == version:
+        with self._calling(), suppress(DamagedError):
+            if version is None or self._open(name).meta["last_modified"].replace(microsecond=0) == version:
                 self._bucket.delete(name)
                 self.drop_copy(name)
 
@@ -106,7 +111,7 @@ class BucketStore(Store):
 
     def versions(self, folder: str) -> dict[str, object]:
         with self._calling():
-            # A listing has milliseconds, which the answer to a HEAD lacks.
+            # A listing has milliseconds, which the answer to a GET lacks.
             listed = (one for page in self._bucket.list(folder) for one in page)
             return {one["path"]: one["last_modified"].replace(microsecond=0) for one in listed}
 
@@ -152,6 +157,11 @@ class BucketStore(Store):
             return self._bucket.get(name)
         except FileNotFoundError as error:
             if "NoSuchKey" not in str(error):  # The bucket is missing, or something else than S3 answered.
+                raise
+        except PermissionDeniedError:
+            # So S3 answers for a missing file, too, if the caller may list only a part of the bucket.
+            listed = self._bucket.list(name.rpartition("/")[0], offset=name[:-1], chunk_size=1)
+            if next((one["path"] for page in listed for one in page if one["path"] >= name), None) == name:
                 raise
         raise DamagedError(f"{name} is missing from {self._url}.")
 

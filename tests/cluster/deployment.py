@@ -172,12 +172,17 @@ class Cluster:
             return ",".join(one.address(port) for one in named) or "tls://127.0.0.1:1"
 
         mounts = {volume.split(":")[1]: outside(volume.split(":")[0]) for volume in node.service["volumes"]}
-        settings = {name: value for file in node.service["env_file"] for name, value in settings_in(outside(file)).items()}
+        settings = {
+            name: value for file in node.service["env_file"] for name, value in settings_in(outside(file)).items()
+        }
         settings |= node.service.get("environment", {})
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(("KNOTARY_", "AWS_"))}
         return (
             inherited
-            | {name: _ADDRESS.sub(on_loopback, value) if "KNOTARY_" in name else value for name, value in settings.items()}
+            | {
+                name: _ADDRESS.sub(on_loopback, value) if "KNOTARY_" in name else value
+                for name, value in settings.items()
+            }
             | {
                 "KNOTARY_LISTEN_HOST": "127.0.0.1",
                 "KNOTARY_WORKSPACE": workspace.name,

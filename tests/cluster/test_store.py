@@ -136,7 +136,9 @@ def test_a_failure_is_never_taken_for_a_missing_file(opened, monkeypatch, fault)
     for call in (store.has, store.get, store.local, store.names, lambda name: store.create(name, b"")):
         with pytest.raises(UnavailableError) as raised:
             call("a/b")
-        assert not [name for name in ("ACCESS_KEY_ID", "SECRET_ACCESS_KEY") if os.environ[f"AWS_{name}"] in str(raised.value)]
+        assert not [
+            name for name in ("ACCESS_KEY_ID", "SECRET_ACCESS_KEY") if os.environ[f"AWS_{name}"] in str(raised.value)
+        ]
 
 
 @contextmanager
