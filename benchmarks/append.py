@@ -1,7 +1,8 @@
 """Durable appends of 200-byte records, against awaited one-record publishes to the same synced JetStream.
 
 A producer with a writer's token sends each record as a JSON Lines batch of its own, with a random request id, through
-AppendStream. Making the messages is part of the time. The ledger grows from each round to the next.
+AppendStream. Making the messages is part of the time. The ledger grows from each round to the next. For comparison, it
+also sends the same bytes as the rows of larger batches, which then share an envelope, a request id and a proof.
 """
 
 import itertools
@@ -28,7 +29,7 @@ _PER_REQUEST = 500
 
 def run(bench: Bench) -> None:
     (bench.folder / "knotary.yaml").write_text(_MODEL)
-    records, published, packed, single = _records(), [], [], []
+    records, published, packed, single, rows = _records(), [], [], [], []
     with services(bench.folder) as addresses:
         process = Process("ledger", Settings(bench.folder, "default", addresses))
         with closing(Bus(process)) as bus:
@@ -39,9 +40,12 @@ def run(bench: Bench) -> None:
                 published.append(bus.run(_publish(bus, subject, records, bench.scaled(10_000))))
                 packed.append(_append(ledger, records, bench.scaled(700) * _PER_REQUEST, _PER_REQUEST))
                 single.append(_append(ledger, records, bench.scaled(20_000), 1))
+                batched = _append(ledger, _batches(records), bench.scaled(1000), 1)
+                rows.append(Run(batched.seconds / _PER_REQUEST, batched.peak_bytes))
     baseline = "An awaited publish"
     report(f"Durable append of a record, {_PER_REQUEST} to a request", packed, baseline, published, "0.05")
     report("The same, one to a request", single, baseline, published)
+    report(f"The same as a row, {_PER_REQUEST} to a batch", rows, baseline, published)
 
 
 def _records() -> Iterator[tuple[str, bytes]]:
@@ -50,6 +54,12 @@ def _records() -> Iterator[tuple[str, bytes]]:
         request_id = rng.randbytes(16).hex()
         row = f'{{"id": {number}, "sku": "{request_id[:8]}", "amount": {number % 9973}.50, "note": "{request_id * 6}'
         yield request_id, f'{row[: _RECORD_BYTES - 3]}"}}\n'.encode()
+
+
+def _batches(records: Iterator[tuple[str, bytes]]) -> Iterator[tuple[str, bytes]]:
+    while True:
+        request_ids, rows = zip(*itertools.islice(records, _PER_REQUEST), strict=True)
+        yield request_ids[0], b"".join(rows)
 
 
 async def _publish(bus: Bus, subject: str, records: Iterator[tuple[str, bytes]], count: int) -> Run:

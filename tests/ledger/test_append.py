@@ -1,17 +1,19 @@
 import hashlib
 import random
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
-from knotary.errors import BadRequestError, LimitError, RequestIdReusedError, StaleParentError
+from knotary.errors import BadRequestError, LimitError, RequestIdReusedError, StaleParentError, UnavailableError
 from knotary.ledger.archive import CHUNK_BYTES, Archive
 from knotary.ledger.merkle import Tree
-from knotary.v1.ledger_pb2 import NewRecord, RecordHeader
+from knotary.v1.ledger_pb2 import Head, NewRecord, RecordHeader
 from knotary.v1.record_pb2 import Commit, RecordKind
 from knotary_ledger.index import Index
 from knotary_ledger.ledger import Ledger
-from knotary_ledger.ordering import Draft
+from knotary_ledger.ordering import Draft, Group
 from knotary_ledger.signer import Signer
 from ledger_harness import file_header
 
@@ -83,3 +85,25 @@ def test_a_second_writer_is_fenced_and_catches_up(ledger, tmp_path):
         rival.append([[Draft.inline(file_header(f"rival {n}"), "rival", b"theirs %d" % n)]])
     ledger.append(b"last")
     assert ledger.contents() == [b"ours 0", b"theirs 0", b"ours 1", b"theirs 1", b"ours 2", b"theirs 2", b"last"]
+
+
+def test_request_ids_are_found_before_and_after_they_are_filed_and_a_changed_byte_is_noticed(tmp_path):
+    def found(index):
+        return sorted(one.index for one in index.answer_to(RecordKind.RECORD_KIND_FILE, [*asked, "never"]))
+
+    path, tree, wanted = tmp_path / "index.sqlite", Tree(), range(0, 40_000, 37)
+    index, asked = Index(path), [f"id\0{number}" for number in wanted]
+    for first in range(0, 40_000, 10_000):
+        group = Group(Head(size=first), 1, index.answer_to)
+        group.add([Draft.inline(file_header(f"id\0{first + n}"), "actor", b"") for n in range(10_000)])
+        index.add_segment(group.entries, [tree.append(entry.record.envelope) for entry in group.entries])
+        if first == 20_000:
+            index = Index(path)
+        assert found(index) == [number for number in wanted if number < tree.size]
+    assert found(Index(path)) == list(wanted)
+    assert not index.answer_to(RecordKind.RECORD_KIND_BATCH, asked)
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("update records set envelope = cast(replace(envelope, 'actor', 'Actor') as blob) where position = 7")
+    with pytest.raises(UnavailableError, match="checksum"):
+        index.leaves(0, 10)
+    assert index.damaged

@@ -43,6 +43,7 @@ def test_the_door(producer):
     for path, content in [
         ("b.csv", b"Title\nID;v\n1;a,b\n\n;\n"),
         ("b.csv", b'id\n"a\nb"'),
+        ("b.csv", b"id,all of May\nid,v,w\n1,a,b\n"),  # A label and its value, above the header.
         ("b.jsonl", b'\xef\xbb\xbf{"id": 1}\r\n\n'),
     ]:
         client.append(header(path), content)
@@ -50,6 +51,7 @@ def test_the_door(producer):
         ("b.csv", b'id,v\n1,"a\nb"\n2,b,c\n', "line 4"),
         ("b.csv", b'id,v\n1,a\n2,"open\n3,c\n', "line 3"),
         ("b.csv", b"name\nx\n", "key"),
+        ("b.csv", b"id\n1\n2\0\n", "line 3: the row holds a NUL"),
         ("b.csv", b"id\n1\n\xff\n", "line 3"),
         ("b.csv", b"id\n" + b"1\n" * 200_000 + b"1,2\n", "line 200002"),
         ("b.jsonl", b'{"id": 1}\n{"id": \n', "line 2"),
@@ -63,7 +65,7 @@ def test_the_door(producer):
         client.append(header(source="fed"), b"id\n1\n")
     with pytest.raises(WrongRoleError):
         client.append(file_header(), b"id\n1\n")
-    assert client.head().size == 4
+    assert client.head().size == 5
 
 
 def test_a_stream_is_answered_in_order_up_to_its_first_refusal_and_can_be_sent_again(producer):

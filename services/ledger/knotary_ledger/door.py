@@ -1,18 +1,20 @@
 """Refuses a pushed batch that no build could parse. Only a build types its values, under the model of that day."""
 
+import codecs
 import csv
 import io
 import itertools
 import json
-from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING
 
 import webencodings
 
-from knotary.errors import BadInputError, BadModelError, BadRequestError, LimitError, quoted, suggest
-from knotary.model.names import fold
+from knotary.errors import BadInputError, BadRequestError, LimitError, quoted, suggest
+from knotary.model.last_sound import LastSoundModel
+from knotary.table_header import MAX_ROW_BYTES, Required, Row, csv_header, csv_rows, is_comment, lacking, top_lines
 from knotary.v1.ledger_pb2 import RecordHeader
 
 if TYPE_CHECKING:
@@ -21,83 +23,69 @@ if TYPE_CHECKING:
 
 MAX_PUSHED_BYTES = 2**30
 _FORMATS = {".csv": "csv", ".tsv": "csv", ".txt": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
-_MAX_TITLE_ROWS = 100
-_MAX_ROW_BYTES = 16 * 2**20
 
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str)
-_encoding = cache(webencodings.lookup)
 
-csv.field_size_limit(_MAX_ROW_BYTES)
+_Content = bytes | IO[bytes]
 
 
 class Door:
     def __init__(self, project: Path) -> None:
-        self._project = project
-        self._model: Model | None = None
+        self._model = LastSoundModel(project)
 
-    def look_at_model(self) -> None:
-        """While the model has a mistake its last version stands, so that editing it does not stop producers."""
+    def admit(self, batches: Iterable[tuple[RecordHeader, _Content]]) -> None:
+        """Also gives each batch a name, if it has none."""
+        model, checks = self._model.read(), dict[tuple[str, str], tuple[str, Callable[[_Content], None]]]()
+        for header, content in batches:
+            if (given := (header.source, header.path)) not in checks:
+                checks[given] = _name_and_check(model, *given)
+            header.path, check = checks[given]
+            try:
+                check(content)
+            except _FaultError as fault:
+                line, cause = fault.args
+                raise BadInputError(f"{header.path}, line {line}: {cause} Nothing was appended.") from None
 
-        from knotary.model.load import parse_model, read_model_file
 
-        try:
-            self._model = parse_model(read_model_file(self._project))
-        except BadModelError:
-            if self._model is None:
-                raise
+def _name_and_check(model: "Model", name: str, path: str) -> tuple[str, Callable[[_Content], None]]:
+    source = model.file.sources.get(name)
+    if source is None or not source.push:
+        pushed = [known for known, one in model.file.sources.items() if one.push]
+        raise BadRequestError(f"The model has no source {name!r} with `push: true`.{suggest(name, pushed)}")
+    path = path or f"batch.{source.format or 'jsonl'}"
+    kind = source.format or _FORMATS.get(PurePosixPath(path).suffix.lower())
+    if kind == "jsonl":
+        return path, partial(_check_json_lines, source.encoding)
+    if kind == "csv":
+        return path, partial(_check_csv, source, _keys(model, name))
+    raise BadRequestError(f"{path}: a batch is CSV or JSON Lines, with a name that ends in .csv or .jsonl.")
 
-    def admit(self, header: RecordHeader, content: bytes | IO[bytes]) -> None:
-        """Also gives the batch a name, if it has none."""
-        assert self._model
-        source = self._model.file.sources.get(header.source)
-        if source is None or not source.push:
-            pushed = [name for name, one in self._model.file.sources.items() if one.push]
-            raise BadRequestError(
-                f"The model has no source {header.source!r} with `push: true`.{suggest(header.source, pushed)}"
-            )
-        if not (path := header.path):
-            path = header.path = f"batch.{source.format or 'jsonl'}"
-        kind = source.format or _format_of(path)
-        if kind not in ("csv", "jsonl"):
-            raise BadRequestError(
-                f"{header.path}: a batch is CSV or JSON Lines, with a name that ends in .csv or .jsonl."
-            )
-        try:
-            lines = _lines(content, source.encoding)
-            if kind == "jsonl":
-                _check_json_lines(lines)
-            else:
-                _check_csv(lines, source, self._keys(header.source))
-        except _FaultError as fault:
-            raise BadInputError(f"{header.path}, line {fault.args[0]}: {fault.args[1]} Nothing was appended.") from None
 
-    def _keys(self, source: str) -> list[list[set[str]]]:
-        """For each import of a source, the names that each of its key columns may go by."""
-        assert self._model
-        return [
-            [set(map(fold, one.column_names(part))) for part in entity.key if not entity.computes(part)]
-            for entity in self._model.file.entities.values()
-            for one in entity.all_imports.values()
-            if one.source == source
-        ]
+def _keys(model: "Model", source: str) -> list[Required]:
+    """What each import of a source requires. A link entity may have no key, but needs the columns of its ends."""
+    keys: list[Required] = []
+    for name, entity in model.file.entities.items():
+        for rules in entity.all_imports.values():
+            if rules.source == source:
+                vias = (use.name for use in model.property_uses if use.entity == name and use.place[-1] == "via")
+                keys.append([rules.column_names(one) for one in rules.inputs_of(entity.key or vias)])
+    return keys
 
 
 class _FaultError(Exception):
     """Its arguments are the line and the cause."""
 
 
-@lru_cache(maxsize=256)
-def _format_of(path: str) -> str | None:
-    return _FORMATS.get(PurePosixPath(path).suffix.lower())
-
-
-def _lines(content: bytes | IO[bytes], encoding: str) -> Iterator[str]:
+def _lines(content: _Content, encoding: str) -> Iterator[str]:
     if not isinstance(content, bytes):
+        content.seek(0)
         return _lines_by_pieces(content, encoding)
-    try:
-        return io.StringIO(webencodings.decode(content, _encoding(encoding), "strict")[0], newline="")
-    except UnicodeDecodeError:
-        return _lines_by_pieces(io.BytesIO(content), encoding)  # It finds the line.
+    if encoding == "utf-8" and not content.startswith(codecs.BOM_UTF8):
+        try:  # The quick way, for a producer of many small batches.
+            return iter([line.decode() for line in content.splitlines(keepends=True)])
+        except UnicodeDecodeError:
+            pass
+    return _lines_by_pieces(io.BytesIO(content), encoding)
 
 
 def _lines_by_pieces(content: IO[bytes], encoding: str) -> Iterator[str]:
@@ -105,8 +93,8 @@ def _lines_by_pieces(content: IO[bytes], encoding: str) -> Iterator[str]:
     try:
         for text in webencodings.iter_decode(iter(lambda: content.read(2**20), b""), encoding, errors="strict")[0]:
             *lines, rest = io.StringIO(rest + text, newline="").readlines()
-            if len(rest) > _MAX_ROW_BYTES:
-                raise LimitError(f"A row may have {_MAX_ROW_BYTES // 2**20} MiB.")
+            if len(rest) > MAX_ROW_BYTES:
+                raise LimitError(f"A row may have {MAX_ROW_BYTES // 2**20} MiB.")
             number += len(lines)
             yield from lines
     except UnicodeDecodeError as error:
@@ -116,9 +104,9 @@ def _lines_by_pieces(content: IO[bytes], encoding: str) -> Iterator[str]:
         yield rest
 
 
-def _check_json_lines(lines: Iterable[str]) -> None:
+def _check_json_lines(encoding: str, content: _Content) -> None:
     rows = 0
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(_lines(content, encoding), 1):
         if line.isspace():
             continue
         try:
@@ -131,38 +119,31 @@ def _check_json_lines(lines: Iterable[str]) -> None:
         raise _FaultError(1, "the batch has no rows.")
 
 
-def _check_csv(lines: Iterator[str], source: "Source", keys: list[list[set[str]]]) -> None:
-    lines = (("\n" if source.comment and line.startswith(source.comment) else line) for line in lines)
-    delimiters = [source.delimiter] if source.delimiter else list(",;\t|")
+def _check_csv(source: "Source", keys: Sequence[Required], content: _Content) -> None:
+    """Each import looks for the header by its own key."""
+    top, headers = list(top_lines(_lines(content, source.encoding), source)), list[Row]()
+    for required in keys or [()]:
+        if (header := csv_header(top, source, required)) is None:
+            raise _FaultError(1, "the batch has no header row.")
+        if missing := lacking(required, header.cells):
+            raise _FaultError(header.line, f"the header lacks the key column {missing[0]!r}.")
+        if header not in headers:
+            headers.append(header)
+            _check_rows(_lines(content, source.encoding), source, header)
 
-    def rows(text: Iterable[str], delimiter: str) -> Any:
-        quoting: Any = csv.QUOTE_MINIMAL if source.quote else csv.QUOTE_NONE
-        return csv.reader(
-            text,
-            delimiter=delimiter,
-            quotechar=source.quote or None,
-            quoting=quoting,
-            skipinitialspace=delimiter != " ",
-        )
 
-    top = list(itertools.islice(lines, _MAX_TITLE_ROWS))
-    splits = [(at, d, next(rows(top[at:], d))) for at in range(len(top)) for d in delimiters if top[at].strip()]
-    if isinstance(source.header, int):
-        splits = [split for split in splits if split[0] == source.header - 1]
-    elif source.header is None:
-        splits = [s for s in splits if any(all(names & set(map(fold, s[2])) for names in key) for key in keys or [[]])]
-    if not splits:
-        raise _FaultError(1, "no header row has the key columns of an entity that imports this source.")
-    fuller = [split for split in splits if sum(map(bool, split[2])) > 1] or splits
-    at, delimiter, cells = max((split for split in fuller if split[0] == fuller[0][0]), key=lambda split: len(split[2]))
-    width = len(source.header) if isinstance(source.header, list) else len(cells)
+def _check_rows(lines: Iterator[str], source: "Source", header: Row) -> None:
+    above, width = header.line - 1, len(header.cells)
+    below = ("\n" if is_comment(line, source) else line for line in itertools.islice(lines, above, None))
     # One line more shows a quote that is never closed, which swallows it.
-    reader, line, row = rows(itertools.chain(top[at:], lines, ["\n", "\n"]), delimiter), at + 1, cells
+    reader, line = csv_rows(itertools.chain(below, ["\n", "\n"]), header.delimiter, source.quote), header.line
     try:
         for row in reader:
             if len(row) != width and any(cell.strip() for cell in row):
                 raise _FaultError(line, f"the row has {len(row)} fields, but the header has {width}.")
-            start, line = line, at + 1 + reader.line_num
+            if "\0" in "".join(row):
+                raise _FaultError(line, "the row holds a NUL byte, so it is damaged or is not text.")
+            start, line = line, header.line + reader.line_num
     except csv.Error as error:
         raise _FaultError(line, f"{error}.") from None
     if row:

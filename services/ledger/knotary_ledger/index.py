@@ -1,5 +1,6 @@
 """What the ledger looks up: envelopes, request ids, subtree roots and stream positions. It is rebuilt if lost."""
 
+import itertools
 import sqlite3
 import threading
 import zlib
@@ -18,7 +19,8 @@ _HASH_BYTES = 32
 # Random request ids fall all over their table, so filing each segment's would write a page for every record.
 # They wait in memory, and in `records`, until there are this many.
 _MAX_UNFILED = 2**15
-_IDS_AT_ONCE = 900
+# An old SQLite takes 999 values in a statement.
+_IDS_AT_ONCE, _ROWS_AT_ONCE = 900, 125
 # These say nothing against the file.
 _PASSING = (
     sqlite3.SQLITE_FULL,
@@ -83,7 +85,7 @@ class Index:
         with self._lock:
             try:
                 yield
-            except sqlite3.Error as error:
+            except (sqlite3.Error, UnicodeDecodeError) as error:
                 self.damaged |= getattr(error, "sqlite_errorcode", 0) & 0xFF not in _PASSING
                 raise UnavailableError(f"The ledger's index failed: {error}.") from error
 
@@ -102,7 +104,10 @@ class Index:
             rows.append((position, envelope.kind, envelope.request_id, leaf, roots, zlib.crc32(leaf + roots)))
         with self._using():
             with self._db:
-                self._db.executemany("insert into records values (?, ?, ?, ?, ?, ?)", rows)
+                for start in range(0, len(rows), _ROWS_AT_ONCE):  # `executemany` gives up the GIL for every row.
+                    some = rows[start : start + _ROWS_AT_ONCE]
+                    places = ",".join(["(?,?,?,?,?,?)"] * len(some))
+                    self._db.execute(f"insert into records values {places}", [*itertools.chain.from_iterable(some)])
                 self._db.execute("insert into segments values (?)", (first,))
                 self.add_landmarks([entry for entry, row in zip(entries, rows, strict=True) if row[1] in _LANDMARKS])
             if first + len(rows) - self._value("select size from filed") >= _MAX_UNFILED:

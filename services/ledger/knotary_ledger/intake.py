@@ -37,10 +37,8 @@ class Intake:
     def append(self, records: Sequence[NewRecord]) -> list[Envelope]:
         caller = current_caller.get()
         drafts = [Draft.inline(accepted(one.header, caller.role), caller.name, one.content) for one in records]
-        if batches := [draft for draft in drafts if draft.header.kind == RECORD_KIND_BATCH]:
-            self._door.look_at_model()
-        for batch in batches:
-            self._door.admit(batch.header, batch.content)
+        if batches := [(draft.header, draft.content) for draft in drafts if draft.header.kind == RECORD_KIND_BATCH]:
+            self._door.admit(batches)
         return self.write(drafts)
 
     def append_large(self, header: RecordHeader, sha256: bytes, pieces: Iterable[bytes]) -> Envelope:
@@ -50,9 +48,7 @@ class Intake:
                 for piece in pieces:
                     if spool.write(piece) and spool.tell() > MAX_PUSHED_BYTES:
                         raise LimitError(f"A batch may have {MAX_PUSHED_BYTES // 2**30} GiB. Push it in parts.")
-                spool.seek(0)
-                self._door.look_at_model()
-                self._door.admit(header, spool)
+                self._door.admit([(header, spool)])
                 spool.seek(0)
                 pieces = iter(lambda: spool.read(CHUNK_BYTES), b"")
             draft = self._archived(header, pieces)

@@ -1,0 +1,118 @@
+"""Finds the header of a CSV file or a worksheet, and a CSV file's delimiter.
+
+The ledger's door and staging both ask here, so that what one admits the other reads the same way.
+"""
+
+import csv
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from knotary.model.names import fold
+
+if TYPE_CHECKING:
+    from knotary.model.sources import Source
+
+MAX_TITLE_LINES = 100
+MAX_ROW_BYTES = 16 * 2**20
+DELIMITERS = (",", ";", "\t", "|")
+
+# The names that each key column may go by.
+Required = Sequence[Sequence[str]]
+
+csv.field_size_limit(MAX_ROW_BYTES)
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: Sequence[str]
+    height: int = 1
+    delimiter: str = ""
+
+    @property
+    def filled(self) -> int:
+        return sum(bool(cell.strip()) for cell in self.cells)
+
+    @property
+    def extent(self) -> int:
+        return max((position + 1 for position, cell in enumerate(self.cells) if cell.strip()), default=0)
+
+
+def unnamed_column(position: int) -> str:
+    return f"column{position + 1}"
+
+
+def lacking(required: Required, names: Sequence[str]) -> list[str]:
+    folded = {fold(name) or unnamed_column(position) for position, name in enumerate(names)}
+    return [known_as[0] for known_as in required if folded.isdisjoint(map(fold, known_as))]
+
+
+def find_header(rows: Iterable[Row], required: Required) -> Row | None:
+    """The first row that has the key columns. If none has, the fullest."""
+    short, fullest = None, None
+    for row in itertools.islice(rows, MAX_TITLE_LINES + 1):
+        if lacking(required, row.cells):
+            fullest = row if fullest is None or row.filled > fullest.filled else fullest
+        # A title, or a label and its value, may be the very word that the key is called: a wider row is the header.
+        elif short is None or (row.filled > short.filled and (short.filled == 1 or row.extent > short.extent)):
+            if row.filled > 2:
+                return row
+            short = row
+    return short or fullest
+
+
+def csv_header(top: Sequence[str], source: "Source", required: Required) -> Row | None:
+    """Where the source names the columns, a row of no height before the first line."""
+    if isinstance(names := source.header, list):
+        splits = next(rows_by_line(top, source), [])
+        best = max(splits, key=lambda row: (len(row.cells) == len(names), len(row.cells)), default=None)
+        return Row(1, names, 0, best.delimiter if best else ",")
+    rows = (
+        min(splits, key=lambda row: (len(lacking(required, row.cells)), -row.filled, -len(row.cells)))
+        for splits in rows_by_line(top, source)
+    )
+    return find_header(rows, required)
+
+
+def top_lines(lines: Iterator[str], source: "Source") -> Iterator[str]:
+    """As many as the header could be among."""
+    left = 2 * MAX_TITLE_LINES + (source.header if isinstance(source.header, int) else 0)
+    while left and (line := next(lines, "")):
+        left -= not is_comment(line, source)
+        yield line
+
+
+def is_comment(line: str, source: "Source") -> bool:
+    return bool(source.comment and line.startswith(source.comment))
+
+
+def rows_by_line(lines: Sequence[str], source: "Source") -> Iterator[list[Row]]:
+    """Each line that could start the header, split by each delimiter."""
+    numbers = [source.header] if isinstance(source.header, int) else range(1, len(lines) + 1)
+    for number in numbers:
+        if number <= len(lines) and not is_comment(lines[number - 1], source):
+            delimiters = [source.delimiter] if source.delimiter else [d for d in DELIMITERS if d != source.quote]
+            splits = [split_row(lines, number, delimiter, source.quote) for delimiter in delimiters]
+            if all(row.filled for row in splits):
+                yield splits
+
+
+def split_row(lines: Sequence[str], number: int, delimiter: str, quote: str) -> Row:
+    reader = csv_rows(itertools.islice(lines, number - 1, None), delimiter, quote)
+    try:
+        cells = next(reader)
+    except csv.Error:
+        cells = []
+    return Row(number, cells, reader.line_num, delimiter)
+
+
+def csv_rows(lines: Iterable[str], delimiter: str, quote: str) -> Any:
+    return csv.reader(
+        lines,
+        delimiter=delimiter,
+        quotechar=quote or None,
+        quoting=csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE,
+        skipinitialspace=delimiter != " ",
+    )
