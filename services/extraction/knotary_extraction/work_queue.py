@@ -103,7 +103,8 @@ class WorkQueue:
 
     def _consumer(self) -> ConsumerInfo | None:
         with self._bus.refusable(f"describe {self._stream}"), suppress(NotFoundError):
-            return self._bus.run(self._jetstream.consumer_info(self._stream, WORK_CONSUMER))
+            info: ConsumerInfo = self._bus.run(self._jetstream.consumer_info(self._stream, WORK_CONSUMER))
+            return info
         return None
 
     def _run(self, request: Coroutine[Any, Any, T]) -> T:
