@@ -18,7 +18,9 @@ def run(bench: Bench) -> None:
     project = workload(bench.folder / "tables", bench.size)
     keeping = shutil.copytree(project, bench.folder / "keeping")
     model = (project / "knotary.yaml").read_text()
-    (keeping / "knotary.yaml").write_text(model.replace("Line, from", "Line, properties: [sale, product, quantity], from"))
+    (keeping / "knotary.yaml").write_text(
+        model.replace("Line, from", "Line, properties: [sale, product, quantity], from")
+    )
     engines = ["kuzu", "ladybug"] if importlib.util.find_spec("ladybug") else ["kuzu"]
     floors, kept = [], []
     builds, hops = ({engine: [] for engine in engines} for _ in range(2))

@@ -25,7 +25,11 @@ class Reader:
     """Its requests take turns with health calls, so that both meet the same load. Any error ends the benchmark."""
 
     def __init__(self, graph: Client, bench: Bench) -> None:
-        self._stub, self._health, self._pick = GraphServiceStub(graph.channel), HealthStub(graph.channel), random.Random(1)
+        self._stub, self._health, self._pick = (
+            GraphServiceStub(graph.channel),
+            HealthStub(graph.channel),
+            random.Random(1),
+        )
         self._customers, self._sales = bench.scaled(250_000), bench.scaled(700_000)
         self._names = [graph.get("Customer", self._customer())["node"]["name"] for _ in range(NAMED)]
 
@@ -34,7 +38,11 @@ class Reader:
         while going(len(seconds["hop"])):
             words = [*pick.choices(FILLER.split(), k=PROMPT_WORDS - 9), *pick.sample(self._names, 3)]
             pick.shuffle(words)
-            start = ("Sale", f"S{pick.randrange(self._sales):09}") if pick.random() < 0.7 else ("Customer", self._customer())
+            start = (
+                ("Sale", f"S{pick.randrange(self._sales):09}")
+                if pick.random() < 0.7
+                else ("Customer", self._customer())
+            )
             for name, call in (("hop", calls.expand(start[0], [start[1]])), ("ground", calls.ground(" ".join(words)))):
                 for label, send, request in (
                     ("health", self._health.Check, HealthCheckRequest()),

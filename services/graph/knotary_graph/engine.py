@@ -37,6 +37,8 @@ _TYPES = {
 }
 # Unless told otherwise, each open database reserves 8 TiB of address space, and the 32nd fails to open.
 _MAX_DATABASE_BYTES = 2**38
+# As Ladybug spells the parts of nodes, edges and paths.
+_SHOUTED = ("_ID", "_LABEL", "_NODES", "_RELS")
 _ABSENT = re.compile(r"Cannot find property (.+) for ")
 _ELEMENT_TYPE = re.compile(r"\b(NODE|REL|RECURSIVE_REL)\b")
 
@@ -144,6 +146,7 @@ class Database:
             return list(map(self._tidied, value))
         if not isinstance(value, dict):
             return value
+        value = {name.lower() if name in _SHOUTED else name: part for name, part in value.items()}
         if "_label" not in value or not isinstance(value.get("_id"), dict):
             return {name: self._tidied(part) for name, part in value.items()}
         label = value["_label"]

@@ -14,7 +14,13 @@ from knotary.model.sources import Source
 from knotary.sql import value
 from knotary.workbench import Workbench
 from knotary_staging.reading.columns import match_columns
-from knotary_staging.reading.extra_rows import adds_up, looks_like_totals, may_repeat_header, without_empty, without_headers
+from knotary_staging.reading.extra_rows import (
+    adds_up,
+    looks_like_totals,
+    may_repeat_header,
+    without_empty,
+    without_headers,
+)
 from knotary_staging.reading.files import File
 from knotary_staging.reading.formats import open_file
 from knotary_staging.reading.joining import Joined, joined
