@@ -11,10 +11,11 @@ from knotary.errors import BadInputError
 from knotary.ledger.records import MAX_CONTENT_BYTES
 from knotary.model.sources import Source
 from knotary.settings import Settings
+from knotary.table_header import MAX_ROW_BYTES
 from knotary.workbench import Workbench
 from knotary_staging.databases.address import Address
 from knotary_staging.databases.database import Database, DatabaseError
-from knotary_staging.reading.layout import MAX_COLUMNS, MAX_ROW_BYTES, ROW_TOO_LONG
+from knotary_staging.reading.layout import MAX_COLUMNS, ROW_TOO_LONG
 from knotary_staging.reading.stored_rows import encode_head, encode_rows
 
 _LINES_PER_WRITE = 10_000

@@ -15,8 +15,9 @@ from knotary.errors import KnotaryError, suggest
 from knotary.ledger.records import MAX_CONTENT_BYTES
 from knotary.model.sources import Source
 from knotary.sql import commas
+from knotary.table_header import MAX_ROW_BYTES
 from knotary_staging.databases.database import Columns, DatabaseError, Declared, ForeignKey, Sink, one_statement
-from knotary_staging.reading.layout import MAX_ROW_BYTES, ROW_TOO_LONG
+from knotary_staging.reading.layout import ROW_TOO_LONG
 from knotary_staging.reading.native import plain_numbers
 
 _CONNECT_SECONDS = 15

@@ -13,18 +13,17 @@ from knotary.model.entities import Import
 from knotary.model.formats import TABLE_EXTENSIONS, extension_of
 from knotary.model.names import fold
 from knotary.model.sources import Source
+from knotary.table_header import MAX_TITLE_LINES, Row, rows_by_line, unnamed_column
 from knotary.workbench import Workbench
 from knotary_staging.profiling.encodings import doubt_about, guess_encoding
 from knotary_staging.profiling.headers import best_split, guess_header, is_labels, is_prose
 from knotary_staging.profiling.inputs import Inputs, file_at, matches_exactly
 from knotary_staging.profiling.table import Table
-from knotary_staging.reading.columns import unnamed_column
-from knotary_staging.reading.csv_layout import first_lines, rows_by_line
+from knotary_staging.reading.csv_layout import first_lines
 from knotary_staging.reading.csv_quotes import tidy_quotes
 from knotary_staging.reading.decoding import decode_to
 from knotary_staging.reading.files import File
 from knotary_staging.reading.formats import open_file
-from knotary_staging.reading.header import MAX_TITLE_LINES, Row
 from knotary_staging.reading.json_items import Document
 from knotary_staging.reading.layout import Wanted
 from knotary_staging.reading.tables import read_tables

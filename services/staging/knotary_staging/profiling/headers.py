@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from knotary.table_header import Row
 from knotary_staging.profiling.words import is_label
-from knotary_staging.reading.header import Row
 
 _VALUE = re.compile(r"(?!(19|20)\d\d$)[-+]?\d[\d.,]*|\d{4}-\d\d-\d\d.*|\\N")
 _CODE = re.compile(r"[A-Z\d]{2,8}")

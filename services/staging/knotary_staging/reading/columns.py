@@ -4,11 +4,8 @@ from collections.abc import Sequence
 
 from knotary.model.entities import Import
 from knotary.model.names import fold, property_name
+from knotary.table_header import unnamed_column
 from knotary_staging.reading.files import File
-
-
-def unnamed_column(position: int) -> str:
-    return f"column{position + 1}"
 
 
 def match_columns(header: Sequence[str], line: int | None, file: File, rules: Import) -> dict[str, int]:

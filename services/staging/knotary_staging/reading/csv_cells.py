@@ -11,11 +11,12 @@ from pyarrow import csv
 
 from knotary.errors import quoted
 from knotary.model.sources import Source
-from knotary_staging.reading.csv_layout import Start, find_layout, split_row
+from knotary.table_header import MAX_ROW_BYTES, split_row
+from knotary_staging.reading.csv_layout import Start, find_layout
 from knotary_staging.reading.csv_quotes import tidy_quotes
 from knotary_staging.reading.decoding import decode_to
 from knotary_staging.reading.files import File
-from knotary_staging.reading.layout import MAX_ROW_BYTES, BadRow, Block, Layout, Opened, Wanted
+from knotary_staging.reading.layout import BadRow, Block, Layout, Opened, Wanted
 
 _LINE_BREAK = r"\r\n|\r|\n"
 

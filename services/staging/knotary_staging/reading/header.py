@@ -1,44 +1,11 @@
-"""Finds the header among the first rows of a CSV file or a worksheet."""
+"""Refuses a file whose header lacks the key."""
 
-import itertools
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from knotary.errors import listed, quoted, suggest
+from knotary.table_header import Row
 from knotary_staging.reading.files import File
 from knotary_staging.reading.layout import Wanted
-
-MAX_TITLE_LINES = 100
-
-
-@dataclass(frozen=True)
-class Row:
-    line: int
-    cells: Sequence[str]
-    height: int = 1
-    delimiter: str = ""
-
-    @property
-    def filled(self) -> int:
-        return sum(bool(cell.strip()) for cell in self.cells)
-
-    @property
-    def extent(self) -> int:
-        return max((position + 1 for position, cell in enumerate(self.cells) if cell.strip()), default=0)
-
-
-def find_header(rows: Iterable[Row], wanted: Wanted) -> Row | None:
-    """The first row that has the key columns. If none has, the fullest."""
-    short, fullest = None, None
-    for row in itertools.islice(rows, MAX_TITLE_LINES + 1):
-        if wanted.lacking(row.cells):
-            fullest = row if fullest is None or row.filled > fullest.filled else fullest
-        # A title, or a label and its value, may be the very word that the key is called: a wider row is the header.
-        elif short is None or (row.filled > short.filled and (short.filled == 1 or row.extent > short.extent)):
-            if row.filled > 2:
-                return row
-            short = row
-    return short or fullest
 
 
 def checked_header(row: Row | None, file: File, wanted: Wanted, advice: str) -> Row:

@@ -9,8 +9,9 @@ from typing import Any
 
 from knotary.errors import suggest
 from knotary.model.names import fold
+from knotary.table_header import MAX_ROW_BYTES
 from knotary_staging.reading.files import File
-from knotary_staging.reading.layout import MAX_ROW_BYTES, ROW_TOO_LONG, BadRow
+from knotary_staging.reading.layout import ROW_TOO_LONG, BadRow
 
 MAX_DEPTH = 32
 MAX_JSON_BYTES = 2 * 2**30

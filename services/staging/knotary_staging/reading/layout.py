@@ -6,12 +6,10 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from knotary.model.names import fold
-from knotary_staging.reading.columns import unnamed_column
+from knotary.table_header import MAX_ROW_BYTES, Required, lacking
 from knotary_staging.reading.files import File
 
 MAX_COLUMNS = 2000
-MAX_ROW_BYTES = 16 * 2**20
 ROW_TOO_LONG = f"the row is longer than {MAX_ROW_BYTES // 2**20} MiB."
 
 
@@ -19,16 +17,14 @@ ROW_TOO_LONG = f"the row is longer than {MAX_ROW_BYTES // 2**20} MiB."
 class Wanted:
     """What an import looks for in a file."""
 
-    # The names that each key column may go by.
-    required: Sequence[Sequence[str]] = ()
+    required: Required = ()
     # The columns that it has had before.
     expected: Sequence[str] = ()
     # Whether a bad row may yet be skipped or set aside, so that reading must go on after one.
     tolerant: bool = False
 
     def lacking(self, names: Sequence[str]) -> list[str]:
-        folded = {fold(name) or unnamed_column(position) for position, name in enumerate(names)}
-        return [known_as[0] for known_as in self.required if folded.isdisjoint(map(fold, known_as))]
+        return lacking(self.required, names)
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from knotary.table_header import MAX_ROW_BYTES
 from knotary_staging.reading.files import File
 from knotary_staging.reading.header import require_key
-from knotary_staging.reading.layout import MAX_ROW_BYTES, Block, Layout, Opened, Wanted
+from knotary_staging.reading.layout import Block, Layout, Opened, Wanted
 from knotary_staging.reading.native import marked
 
 _FIRST_LINE = b"knotary-rows 1\n"

@@ -15,8 +15,9 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 from knotary.errors import KnotaryError, listed, suggest
 from knotary.model.names import fold
 from knotary.model.sources import Source
+from knotary.table_header import Row, find_header
 from knotary_staging.reading.files import File
-from knotary_staging.reading.header import Row, checked_header, find_header, require_key
+from knotary_staging.reading.header import checked_header, require_key
 from knotary_staging.reading.layout import BadRow, Block, Layout, Opened, Wanted, check_width
 from knotary_staging.reading.native import MARK, marked, plain_number, plain_numbers
 from knotary_staging.reading.workbook_xml import Scan, scan_sheet
@@ -122,9 +123,9 @@ def open_workbook(path: Path, file: File, source: Source, wanted: Wanted) -> Ope
         return Opened(Layout("xlsx", [*source.header, *unnamed]), lambda positions: sheet.blocks(0, positions))
 
     only, note = source.header, ""
-    found = find_header(sheet.filled_rows(only), wanted)
+    found = find_header(sheet.filled_rows(only), wanted.required)
     if found is None or wanted.lacking(found.cells):
-        others = ((one, find_header(one.filled_rows(only), wanted)) for one in map(book.sheet, names[1:]))
+        others = ((one, find_header(one.filled_rows(only), wanted.required)) for one in map(book.sheet, names[1:]))
         keyed = [(one, row) for one, row in others if row and not wanted.lacking(row.cells)]
         if len(keyed) > 1:
             choices = listed(one.name for one, _ in keyed)

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from xml.etree import ElementTree
 
-from knotary_staging.reading.layout import MAX_ROW_BYTES
+from knotary.table_header import MAX_ROW_BYTES
 from knotary_staging.reading.native import MARK
 
 _CELL = rb"""<(?:\w+:)?c\s(?=[^>]*?\br=["']([A-Z]{1,3})(\d{1,9})["'])"""
