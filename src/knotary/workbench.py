@@ -102,9 +102,18 @@ class Workbench:
             raise CancelledError("Cancelled.")
 
     def run(self, statement: str) -> duckdb.DuckDBPyConnection:
+        with self._explaining():
+            return self._db.execute(statement)
+
+    def arrow(self, query: str) -> Any:
+        with self._explaining():
+            return self._db.sql(query).to_arrow_table()
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
         self.check_cancelled()
         try:
-            return self._db.execute(statement)
+            yield
         except duckdb.InterruptException:
             raise CancelledError("Cancelled.") from None
         except duckdb.OutOfMemoryException as error:

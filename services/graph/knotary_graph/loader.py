@@ -11,9 +11,12 @@ import os
 import sqlite3
 import sys
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
+import pyarrow as pa
+
+from knotary import memory
 from knotary.errors import KnotaryError, UnavailableError, explain
 from knotary.settings import Settings
 from knotary.store import Store, open_store
@@ -24,6 +27,9 @@ from knotary_graph.engine import EngineError
 from knotary_graph.filling import check_counts, fill, start_edge_files
 from knotary_graph.index.write_arrays import write_arrays
 from knotary_graph.index.write_names import write_names
+
+# For each edge, while the index sorts them by their ends.
+_SORT_BYTES = 32
 
 
 def make(store: Store, state: State, parts: Sequence[str]) -> None:
@@ -42,6 +48,9 @@ def make(store: Store, state: State, parts: Sequence[str]) -> None:
     edge_files = start_edge_files(store, state, beside) if "database" in parts else {}
     making = [beside.submit(work) for part, work in others.items() if part in parts]
     if "database" in parts:
+        if max((edges.edges.rows for edges in state.edges), default=0) * _SORT_BYTES > memory.build_bytes() // 4:
+            wait(making)  # There is no room for the index and the engine at once.
+            pa.default_memory_pool().release_unused()
         done, total = itertools.count(), len(state.graph_entities) + len(state.edges)
         fill(store, state, edge_files, database, lambda name: _say_step("process", name, next(done), total))
         _say_step("check", "", 0, 1)

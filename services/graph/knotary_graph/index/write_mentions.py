@@ -25,7 +25,7 @@ def mention_tables(store: Store, state: State, scratch: Path) -> Iterator[tuple[
         for place, (name, nodes) in enumerate(node_tables(state).items()):
             if name in mentioned and nodes.rows:
                 keyed = f"(select _rank as rank, {key_as_text(nodes.key)} as key from {ranked(bench.scan(nodes))})"
-                found = bench.run(f"""
+                found = bench.arrow(f"""
                     select keyed.rank as node, dated.rank as document, (property = 'name')::bigint as in_name,
                         start, "end", _record as record
                     from {mentions} mention join {keyed} keyed using (key) join {dated} dated on mention.document = id
@@ -33,4 +33,4 @@ def mention_tables(store: Store, state: State, scratch: Path) -> Iterator[tuple[
                     qualify row_number() over (
                         partition by keyed.rank, dated.rank order by property = 'name', start, "end", _record) = 1
                     order by keyed.rank, day desc nulls last, dated.rank""")
-                yield place, found.to_arrow_table()
+                yield place, found
