@@ -11,7 +11,7 @@ import os
 import sqlite3
 import sys
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from pathlib import Path
 
 import pyarrow as pa
@@ -39,14 +39,16 @@ def make(store: Store, state: State, parts: Sequence[str]) -> None:
             os.fsync(file)  # Now, while the engine works, and not when the file is named.
         _say(part=part, sum=checksum_of(Path(part)))
 
-    others: dict[str, Callable[[], None]] = {
-        "names": lambda: write("names", write_names),
-        "arrays": lambda: write("arrays", write_arrays),
-        "digest": lambda: _say(part="digest", sum=digest_of(store, state, lambda: None).hex()),
+    # The engine ends each table of edges on one core. A thread that gives way to it saves its work for then.
+    beside, yielding = ThreadPoolExecutor(1), ThreadPoolExecutor(1, initializer=os.nice, initargs=[4])
+    others: dict[str, tuple[Executor, Callable[[], None]]] = {
+        "names": (beside, lambda: write("names", write_names)),
+        "arrays": (yielding, lambda: write("arrays", write_arrays)),
+        "digest": (yielding, lambda: _say(part="digest", sum=digest_of(store, state, lambda: None).hex())),
     }
-    beside, database = ThreadPoolExecutor(2), Path("database")
+    database = Path("database")
     edge_files = start_edge_files(store, state, beside) if "database" in parts else {}
-    making = [beside.submit(work) for part, work in others.items() if part in parts]
+    making = [thread.submit(work) for part, (thread, work) in others.items() if part in parts]
     if "database" in parts:
         if max((edges.edges.rows for edges in state.edges), default=0) * _SORT_BYTES > memory.build_bytes() // 4:
             wait(making)  # There is no room for the index and the engine at once.
