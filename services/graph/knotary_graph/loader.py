@@ -40,7 +40,7 @@ def make(store: Store, state: State, parts: Sequence[str]) -> None:
         _say(part=part, sum=checksum_of(Path(part)))
 
     # The engine ends each table of edges on one core. A thread that gives way to it saves its work for then.
-    beside, yielding = ThreadPoolExecutor(1), ThreadPoolExecutor(1, initializer=os.nice, initargs=[4])
+    beside, yielding = ThreadPoolExecutor(1), ThreadPoolExecutor(1, initializer=os.nice, initargs=(4,))
     others: dict[str, tuple[Executor, Callable[[], None]]] = {
         "names": (beside, lambda: write("names", write_names)),
         "arrays": (yielding, lambda: write("arrays", write_arrays)),

@@ -71,7 +71,8 @@ def relate(step: Step, state: State) -> State:
         else:
             emptied = not cleared.isdisjoint([route.start, route.end, route.through])
             tasks.append(partial(_carry, before, state, edges, cleared=emptied))
-    with closing(step.bench.side_by_side([*tasks, partial(keep_superseded, before, state)])) as finished:
+    tasks.append(partial(keep_superseded, before, state))
+    with closing(step.bench.side_by_side(tasks)) as finished:
         for done, route in enumerate(model.routes):
             step.report(route.relationship, done, len(model.routes))
             next(finished)
