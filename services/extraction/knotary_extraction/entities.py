@@ -57,7 +57,7 @@ def _compounded(bench: Workbench, model: Model, evidence: Evidence, kind: Extrac
             max((standing >= 0, revision, standing)) filter ({kind == "Event"}) desc,
             count(distinct document) filter (own) desc, count(distinct document) desc, name, kind, date) = 1"""
     lists = commas(
-        f"list(distinct {one} order by {one}) filter ({one} is not null) as {one}s" for one in ("name", "role", "phone")
+        f"list_sort(list(distinct {one}) filter ({one} is not null)) as {one}s" for one in ("name", "role", "phone")
     )
     totals = f"""select id, min(email) as email, min(domain) as domain, {lists},
         count(distinct document) as documents, min(seen) as first_seen, max(seen) as last_seen

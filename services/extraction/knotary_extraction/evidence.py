@@ -11,7 +11,9 @@ from knotary.v1.state_pb2 import State, Table
 from knotary.workbench import Workbench
 from knotary_extraction import mentions, parsed
 
-FIRST_EVIDENCE = "min((_record, _line))[1] as _record, min((_record, _line))[2] as _line"
+# The least of one number is found ten times faster than the least of a pair.
+_FIRST_PLACE = "min((_record::hugeint << 64) + _line)"
+FIRST_EVIDENCE = f"({_FIRST_PLACE} >> 64)::bigint as _record, ({_FIRST_PLACE} & {2**63 - 1})::bigint as _line"
 
 
 @dataclass(frozen=True)
