@@ -12,10 +12,10 @@ import grpc
 import structlog
 
 from knotary.bus import Bus
-from knotary.ledger.archive import Archive
 from knotary.ledger.client import Appender, LedgerClient
 from knotary.ledger.consumer import Consumer
 from knotary.ledger.draft import Draft, DraftConsumer
+from knotary.ledger.mending import MendingArchive
 from knotary.process import Process
 from knotary.rpc.wire import current_job
 from knotary.v1.state_pb2 import Progress
@@ -45,7 +45,7 @@ class StepRunner:
 
     def _records_and_ledger(self) -> tuple[Consumer, Appender]:
         """A job that is only a plan has a draft, which takes what a build would append."""
-        archive = Archive(self._process.store)
+        archive = MendingArchive(self._process.store, self._process.settings)
         if draft := Draft.of_job(self._process.settings, current_job.get(), self._ledger):
             return DraftConsumer(self._bus, self._ledger, archive, draft), draft
         return Consumer(self._bus, self._ledger, archive), self._ledger

@@ -73,7 +73,7 @@ def test_a_stream_replaced_by_an_older_copy_is_brought_up_to_date(ledger, tmp_pa
 
 def test_a_message_that_the_ledger_did_not_sign_is_never_archived(ledger):
     ledger.append(b"ours")
-    forged = Group(ledger.client.head(), time.time_ns() // 1000, lambda *_: None)
+    forged = Group(ledger.client.head(), time.time_ns() // 1000, lambda *_: [])
     forged.add([Draft.inline(file_header("forged"), "intruder", b"forged")])
     bus = ledger.bus("ledger")
     bus.run(bus.jetstream.publish(ledger_subject("default", 1), encode_batch(forged.entries)))

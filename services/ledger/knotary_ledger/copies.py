@@ -1,6 +1,5 @@
 """The ledger's two copies and its index: writing to all three, and mending each copy from the other."""
 
-import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -8,14 +7,22 @@ import structlog
 
 from knotary.bus import Bus
 from knotary.errors import BadSetupError, DamagedError
-from knotary.ledger.archive import Archive
+from knotary.ledger.archive import Archive, segment_name
+from knotary.ledger.checkpoints import Signers
 from knotary.ledger.merkle import Tree
 from knotary.ledger.records import Entry, encode_batch, open_batch
+from knotary.v1.record_pb2 import Commit
 from knotary_ledger.index import Index
 from knotary_ledger.signer import Signer
 from knotary_ledger.stream import Stream
 
+_TAIL_RECORDS = 1000
+
 log = structlog.get_logger()
+
+
+class WrongIndexError(Exception):
+    """The index is damaged, or is that of another archive."""
 
 
 class Copies:
@@ -34,8 +41,7 @@ class Copies:
         """Brings each copy up to the longest. Unless it is `thorough`, it looks at the tail until it sees damage."""
         self._resume()
         self._take_from_archive()
-        starts = self._index.segment_starts()
-        tail_whole = starts == self._archive.segment_starts() and (not starts or self._segment(starts[-1]))
+        tail_whole = self._tail_is_whole()
         self._stream = Stream.latest(self._bus)
         streamed = self._walk_stream(whole=False) if tail_whole and not thorough else None
         if streamed is None:
@@ -43,7 +49,7 @@ class Copies:
         if streamed is None or not tail_whole or thorough:
             self._check_archive()
         if streamed is None:
-            log.warning("the stream is damaged; filling a new generation", stream=self._stream.name)
+            log.warning("the stream is damaged; filling a new generation", stream=self._stream.name, mended="stream")
             self._stream, self._sequence, streamed = self._stream.successor(), 0, 0
             self._index.forget_messages()
         while streamed < self.tree.size:
@@ -61,8 +67,11 @@ class Copies:
         self._index.add_segment(entries, [self.tree.append(entry.record.envelope) for entry in entries])
 
     def _take_from_archive(self) -> None:
+        last = []
         while entries := self._segment(self.tree.size):
-            self._take(entries)
+            self._take(last := entries)
+        if last:  # Its writer may have died, or failed, between naming it and syncing its folder.
+            self._archive.write_segment(last[0].envelope.index, encode_batch(last))
 
     def _segment(self, first: int) -> list[Entry]:
         """Nothing, if it is missing or damaged."""
@@ -71,15 +80,38 @@ class Copies:
         return []
 
     def _resume(self) -> None:
-        """Picks up from the index, unless that cannot be read or is of another archive."""
-        with suppress(sqlite3.DatabaseError, TypeError):
-            starts = self._index.segment_starts()
-            self.tree = Tree.resume(self._index.size(), self._index.subtree_root)
-            if all(self._indexed(entries) for first in starts[:1] + starts[-1:] if (entries := self._segment(first))):
-                return
-        log.warning("rebuilding the index")
-        self._index.clear()
-        self.tree = Tree()
+        """Picks up from the index, if that agrees with the archive on the ends, the keys and the last commit."""
+        self.tree = Tree.resume(self._index.size(), self._index.subtree_root)
+        if not self.tree.size:
+            return
+        signers, commits = self._index.signers(), self._index.commits(before=2**62, count=1)
+        landmarks = {0, self.tree.size - 1, *signers.keys, *(last.envelope.index for last in commits)}
+        archived: dict[int, Entry] = {}
+        for first in sorted({self._index.segment_of(position) for position in landmarks}):
+            self._require_indexed(entries := self._segment(first))
+            archived |= {entry.envelope.index: entry for entry in entries if entry.envelope.index in landmarks}
+        known = Signers()
+        for entry in archived.values():
+            known.note(entry.envelope, entry.record.content)
+        if known.keys.items() - signers.keys.items() or known.origin not in ("", signers.origin):
+            raise WrongIndexError("its keys are not the archive's")
+        for last in commits:
+            if (held := archived.get(last.envelope.index)) and (
+                last.envelope != held.envelope or last.commit != Commit.FromString(held.record.content)
+            ):
+                raise WrongIndexError("its last commit is not the archive's")
+
+    def _tail_is_whole(self) -> bool:
+        """Only the newest names are listed, so that starting takes no longer as the ledger grows."""
+        least = self._index.segment_of(max(0, self.tree.size - _TAIL_RECORDS)) if self.tree.size else 0
+        starts = self._index.segment_starts(least)
+        return starts == self._archive.segment_starts(least) and (
+            not starts or bool(self._archive.has(segment_name(0)) and self._segment(starts[-1]))
+        )
+
+    def _require_indexed(self, entries: Sequence[Entry]) -> None:
+        if entries and not self._indexed(entries):
+            raise WrongIndexError(f"its records from {entries[0].envelope.index} on are not the archive's")
 
     def _indexed(self, entries: Sequence[Entry]) -> bool:
         return self._index.leaves(entries[0].envelope.index, len(entries)) == [e.record.envelope for e in entries]
@@ -111,12 +143,13 @@ class Copies:
         first = entries[0].envelope.index
         if self._indexed(entries):
             if self._index.segment_of(first) == first and not self._segment(first):
-                log.warning("mending the archive from the stream", record=first)
+                log.warning("mending the archive from the stream", record=first, mended="segment")
                 self._archive.write_segment(first, body)
             return entries
         if first > self.tree.size or not self._signer.is_ours(body, signature, self._index.signers().key_at(first)):
             return []
         if first < self.tree.size:
+            self._require_indexed(self._segment(first))
             raise BadSetupError(
                 f"The stream {self._stream.name} and the archive hold different records from {first} on: two copies"
                 " of this ledger were both written to."
@@ -128,17 +161,23 @@ class Copies:
 
     def _check_archive(self) -> None:
         """The stream has given what it can, so what the archive still lacks is lost."""
-        for first in self._index.segment_starts():
-            if not self._segment(first):
+        end = 0
+        for first in [*self._index.segment_starts(), self.tree.size]:
+            if first != end:
+                raise WrongIndexError(f"it has no segment at record {end}")
+            if first == self.tree.size:
+                break
+            if not (entries := self._segment(first)):
                 raise self._lost(first)
-        if self._archive.segment_starts()[-1:] >= [self.tree.size]:
+            self._require_indexed(entries)
+            end += len(entries)
+        if self._archive.segment_starts(self.tree.size):
             raise self._lost(self.tree.size)
 
     def _lost(self, position: int) -> DamagedError:
         self._index.forget_messages()  # So that the next start looks at everything again.
-        for first in self._archive.segment_starts():
-            if first > self.tree.size:
-                self._index.add_landmarks(self._segment(first))  # So that the last snapshot is still served.
+        for first in self._archive.segment_starts(self.tree.size + 1):
+            self._index.add_landmarks(self._segment(first))  # So that the last snapshot is still served.
         return lost(position)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import structlog
+from google.protobuf.message import DecodeError
 
 from knotary.bus import Bus
 from knotary.errors import BadRequestError, BadSetupError, DamagedError, KnotaryError, NotFoundError, UnavailableError
@@ -16,7 +17,7 @@ from knotary.ledger.proofs import range_root
 from knotary.ledger.records import Entry
 from knotary.v1.ledger_pb2 import Head, RecordHeader
 from knotary.v1.record_pb2 import Envelope, Genesis, NewKey, RecordKind
-from knotary_ledger.copies import Copies, lost
+from knotary_ledger.copies import Copies, WrongIndexError, lost
 from knotary_ledger.index import Index
 from knotary_ledger.ordering import Draft, Group
 from knotary_ledger.signer import Signer
@@ -36,8 +37,7 @@ class Ledger:
         self.grown = threading.Condition()
         try:
             self.require_whole()
-        except DamagedError as damage:  # It stays up, so that the last snapshot can still be found and served.
-            log.error("the ledger is damaged", cause=str(damage))
+        except DamagedError:  # It stays up, so that the last snapshot can still be found and served.
             return
         if not self.head.size:
             genesis = Genesis(ledger_id=secrets.token_bytes(16), public_key=signer.make_key())
@@ -86,7 +86,7 @@ class Ledger:
         return self._archive.read_segment(first)[index - first]
 
     def require_whole(self) -> None:
-        if not self._in_step:
+        if not self._in_step or self._index.damaged:
             self._reconcile(thorough=False)
 
     def repair(self) -> None:
@@ -104,7 +104,7 @@ class Ledger:
         try:
             if self._in_step:
                 self.checkpoint()
-        except (OSError, DamagedError) as error:  # The records stand, and the next checkpoint covers them.
+        except (OSError, KnotaryError) as error:  # The records stand, and the next checkpoint covers them.
             log.warning("checkpoint not written", cause=str(error))
 
     def _sign(self, file: CheckpointFile) -> CheckpointFile:
@@ -116,8 +116,8 @@ class Ledger:
         if entries:
             self._in_step = False
             self._copies.write(entries)
-            self._in_step = True
             self._announce()
+            self._in_step = True
             if any(entry.envelope.kind in _SIGNED_AT_ONCE for entry in entries):
                 self.sign_if_able()
 
@@ -135,17 +135,38 @@ class Ledger:
     def _reconcile(self, *, thorough: bool) -> None:
         self._in_step = False
         try:
-            self._copies.reconcile(thorough=thorough)
-            self._announce()
-            self._check_checkpoints(thorough=thorough)
+            self._settle_on_a_sound_index(thorough=thorough)
         except DamagedError as damage:
+            log.error("the ledger is damaged", cause=str(damage))
             self._announce(str(damage))
             raise
         self._in_step = True
+        log.info("the ledger is whole", size=self.head.size)
+
+    def _settle_on_a_sound_index(self, *, thorough: bool) -> None:
+        try:
+            if not self._index.damaged:
+                return self._settle(thorough=thorough)
+        except (WrongIndexError, DecodeError, TypeError, ValueError):  # The last three come of flipped bytes in it.
+            pass
+        except UnavailableError:
+            if not self._index.damaged:
+                raise
+        log.warning("rebuilding the index", mended="index")
+        self._index.clear()
+        try:
+            self._settle(thorough=thorough)
+        except WrongIndexError as wrong:
+            raise DamagedError(f"The archive is not what was signed: {wrong}.") from None
+
+    def _settle(self, *, thorough: bool) -> None:
+        self._copies.reconcile(thorough=thorough)
+        self._announce()
+        self._check_checkpoints(thorough=thorough)
 
     def _check_checkpoints(self, *, thorough: bool) -> None:
         """Never goes on from a tree that does not extend what was signed. A lost checkpoint is signed again."""
-        files = self._archive.checkpoints()
+        files = self._archive.checkpoints(0 if thorough else self.head.commit_record) or self._archive.checkpoints()
         self._signed = files[-1] if files else CheckpointFile(0, 0)
         if self._signed.size > self.head.size:
             raise lost(self.head.size)
@@ -159,9 +180,9 @@ class Ledger:
             try:
                 signed = Checkpoint.verified(self._archive.get(file.name), self.signers.key_at(file.size))
             except DamagedError:
-                log.warning("signing a damaged checkpoint again", size=file.size)
+                log.warning("signing a damaged checkpoint again", size=file.size, mended="checkpoint")
                 with suppress(BadSetupError):
                     self._sign(file)
                 continue
             if signed.root != range_root(0, file.size, self._index.subtree_root):
-                raise DamagedError(f"The first {file.size:,} records are not those that were signed.")
+                raise WrongIndexError(f"its first {file.size:,} records have another root")

@@ -53,12 +53,14 @@ class Archive:
     def all_names(self) -> list[str]:
         return self._store.all_names(self._folder)
 
-    def names(self, part: str) -> list[str]:
-        found = (name.removeprefix(f"{self._folder}/") for name in self._store.names(f"{self._folder}/{part}"))
-        return [name for name in found if NAME.fullmatch(name)]
+    def names(self, part: str, least: int = 0) -> list[str]:
+        """With `least`, only those whose first number is that or more."""
+        folder = f"{self._folder}/{part}"
+        stored = self._store.names(folder, after=f"{folder}/{least:020}" if least else "")
+        return [name for one in stored if NAME.fullmatch(name := one.removeprefix(f"{self._folder}/"))]
 
-    def segment_starts(self) -> list[int]:
-        return [numbers_in(name)[0] for name in self.names("segments")]
+    def segment_starts(self, least: int = 0) -> list[int]:
+        return [numbers_in(name)[0] for name in self.names("segments", least)]
 
     def read_segment(self, first: int) -> list[Entry]:
         name = segment_name(first)
@@ -86,26 +88,28 @@ class Archive:
         self.put(name, seal(chunk))
         return sha256
 
+    def read_chunk(self, entry: Entry, number: int) -> bytes:
+        name = chunk_name(entry.record.chunks[number])
+        try:
+            return unseal(name, self.get(name))
+        except DamagedError as error:
+            raise DamagedError(f"Record {entry.envelope.index} ({entry.envelope.path}) is damaged: {error}") from None
+
     def content(self, entry: Entry) -> Iterator[bytes]:
         """A record's content in pieces. The end is reached only if all of it matches the envelope."""
         if not entry.record.chunks:
             yield entry.record.content
             return
         whole = hashlib.sha256()
-        for name in map(chunk_name, entry.record.chunks):
-            try:
-                chunk = unseal(name, self.get(name))
-            except DamagedError as error:
-                raise DamagedError(
-                    f"Record {entry.envelope.index} ({entry.envelope.path}) is damaged: {error}"
-                ) from None
+        for number in range(len(entry.record.chunks)):
+            chunk = self.read_chunk(entry, number)
             whole.update(chunk)
             yield chunk
         if whole.digest() != entry.envelope.sha256:
             raise DamagedError(f"The content of record {entry.envelope.index} does not match its hash.")
 
-    def checkpoints(self) -> list[CheckpointFile]:
-        return [CheckpointFile(*numbers_in(name)) for name in self.names("checkpoints")]
+    def checkpoints(self, least: int = 0) -> list[CheckpointFile]:
+        return [CheckpointFile(*numbers_in(name)) for name in self.names("checkpoints", least)]
 
 
 def open_segment(name: str, sealed: bytes) -> list[Entry]:
