@@ -10,7 +10,7 @@ from knotary.cli.terminal import say, show_json
 from knotary.errors import BadRequestError, KnotaryError, explain
 
 _MODULES = (
-    *("building", "demo", "exporting", "extracting", "finding", "history", "producing"),
+    *("building", "demo", "doctor", "exporting", "extracting", "finding", "history", "producing"),
     *("proving", "queue", "reading", "running", "tables", "tokens"),
 )
 

@@ -1,0 +1,1 @@
+"""What `knotary doctor` looks at. It starts no service and mends nothing."""

@@ -1,0 +1,60 @@
+"""Which checks are made, and in what order."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from knotary.doctor import running, setup, storage
+from knotary.doctor.findings import Concern, Finding, examine
+from knotary.keys import ADMIN, Keys
+from knotary.rpc.addresses import Address, is_loopback
+from knotary.rpc.channel import open_channel
+from knotary.runner.folder import Folder
+from knotary.settings import FRONTS, SERVICES, Settings
+
+
+def examine_project(project: Path, token: str | None) -> Iterator[Finding]:
+    folder, settings = Folder(project), replace(Settings.from_environment(), project=project)
+    settings = replace(settings, workspace=folder.last_workspace() or settings.workspace)
+    yield examine("model", partial(setup.check_model, project))
+    yield examine("settings", partial(setup.check_settings, settings))
+    if os.environ.get("KNOTARY_TLS_CERT"):
+        yield examine("certificate", setup.check_certificate)
+    yield examine("nats-server", setup.check_nats_server)
+    yield examine("disk", partial(storage.check_disk, settings))
+    yield examine("keys", partial(storage.check_secrecy, settings))
+    yield examine("archive", partial(storage.check_archive, settings))
+    if folder.last_workspace() and (addresses := folder.announced("serving")):
+        yield from _examine_services(addresses, token or Keys(settings.keys).token(ADMIN))
+    else:
+        yield Finding("services", "ok", "No graph service runs here. Commands start what they need.")
+
+
+def examine_server(address: str, token: str) -> Iterator[Finding]:
+    with open_channel(address, token) as graph:
+        yield (admitted := examine("token", partial(running.check_token, graph)))
+        if admitted.status == "failed":
+            return
+        yield examine("snapshot", partial(running.check_snapshot, graph))
+        yield examine("jobs", partial(running.check_jobs, graph))
+
+        def check_ledger() -> str:
+            ledger = running.status_of(graph).endpoints["ledger"]
+            theirs, ledgers = (Address.parse_all(one)[0].host for one in (address, ledger))
+            if is_loopback(ledgers) and not is_loopback(theirs):  # The token would go to whatever listens here.
+                raise Concern(f"It listens only on {theirs} itself, so it was not asked.")
+            return running.check_ledger(ledger, token)
+
+        yield examine("records", check_ledger)
+
+
+def _examine_services(addresses: Mapping[str, str], token: str) -> Iterator[Finding]:
+    silent = set()
+    for service in ("nats", *SERVICES, *FRONTS):
+        if address := addresses.get(FRONTS.get(service, service)):
+            yield (finding := examine(service, partial(running.check_answer, service, address)))
+            silent |= {service} if finding.status == "failed" else set()
+    if not silent & {"nats", "ledger", "graph"}:
+        yield from examine_server(addresses["graph"], token)

@@ -1,0 +1,59 @@
+"""Checks of what services need in order to start: the model, the settings and the programs."""
+
+import datetime
+import importlib.util
+import os
+from pathlib import Path
+
+from knotary.doctor.findings import Concern
+from knotary.errors import BadSetupError
+from knotary.hangs import hang_seconds
+from knotary.model.load import parse_model, read_model_file
+from knotary.rpc.addresses import Address, server_identity, trusted_roots
+from knotary.runner.nats_binary import installed_nats_server
+from knotary.settings import DEFAULT_PORTS, Settings, chosen_address
+
+_RENEW_DAYS = 21
+
+
+def check_model(project: Path) -> str:
+    model = parse_model(read_model_file(project)).file
+    return f"The workspace is {model.name}. Sources: {len(model.sources)}; entities: {len(model.entities)}."
+
+
+def check_settings(settings: Settings) -> str:
+    addresses = [chosen for name in (*DEFAULT_PORTS, "builder", "metrics") if (chosen := chosen_address(name))]
+    secured = any(address.tls for written in addresses for address in Address.parse_all(written))
+    if secured and not os.environ.get("KNOTARY_TLS_CERT"):
+        raise Concern("An address needs TLS, and no service can listen there without KNOTARY_TLS_CERT.")
+    trusted_roots()
+    for root in settings.roots:
+        if not root.is_dir():
+            raise BadSetupError(f"KNOTARY_ROOTS names {root}, which is not a folder.")
+    if (engine := os.environ.get("KNOTARY_ENGINE", "kuzu").lower()) not in ("kuzu", "ladybug"):
+        raise BadSetupError(f"KNOTARY_ENGINE is {engine!r}; it must be kuzu or ladybug.")
+    if not importlib.util.find_spec(engine):
+        raise BadSetupError(f"The engine {engine} is not installed. Ladybug comes with the extra `ladybug`.")
+    return (
+        f"Engine: {engine}; builds kept: {settings.kept_builds}; replicas: {settings.replicas};"
+        f" a hang is {hang_seconds()} s."
+    )
+
+
+def check_certificate() -> str:
+    from cryptography.x509 import load_pem_x509_certificates
+
+    chain, _ = server_identity(Address("localhost", 0, tls=True))
+    ends = min(one.not_valid_after_utc for one in load_pem_x509_certificates(chain.read_bytes()))
+    if (left := ends - datetime.datetime.now(datetime.UTC)).days < _RENEW_DAYS:
+        advice = "Renew it, and restart the services."
+        if left.days < 0:
+            raise BadSetupError(f"{chain} expired on {ends:%Y-%m-%d}. {advice}")
+        raise Concern(f"{chain} expires on {ends:%Y-%m-%d}. {advice}")
+    return f"It is good until {ends:%Y-%m-%d}."
+
+
+def check_nats_server() -> str:
+    if not (found := installed_nats_server()):
+        raise Concern("There is none yet. The first command that needs it will fetch it.")
+    return str(found)
