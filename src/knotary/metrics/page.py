@@ -34,4 +34,6 @@ def offering(address: str, keys: Keys, gather: Gather) -> AbstractContextManager
             return PlainTextResponse(f"{refusal}\n", 401, {"www-authenticate": "Bearer"})
         return Response(generate_latest(_Gathered(gather(authorization))), media_type=CONTENT_TYPE_LATEST)
 
-    return serving_http(address, Starlette(routes=[Route("/metrics", page)]))
+    # A probe can send no token, and learns only that the process runs.
+    routes = [Route("/metrics", page), Route("/healthz", lambda _request: PlainTextResponse("ok\n"))]
+    return serving_http(address, Starlette(routes=routes))

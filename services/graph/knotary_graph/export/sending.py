@@ -50,7 +50,8 @@ def _replies(
     context: grpc.ServicerContext,
 ) -> Generator[pb.ExportResponse, None, None]:
     if form == pb.EXPORT_FORMAT_KUZU:
-        yield from _pieces(snapshot.number, [("graph.kuzu", snapshots.database_of(snapshot))])
+        database = snapshots.database_of(snapshot)
+        yield from _pieces(snapshot.number, [(f"graph{database.suffix}", database)])
     elif form in _WRITERS:
         with (
             snapshots.state_of(snapshot.number) as (_, state),

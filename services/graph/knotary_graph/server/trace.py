@@ -8,11 +8,11 @@ from knotary.errors import BadRequestError, NotFoundError, suggest
 from knotary.ledger.client import LedgerClient
 from knotary.model.names import fold
 from knotary.sql import commas, literal, origin, ranked, sql_type, value
+from knotary.table_keys import key_properties
 from knotary.v1.state_pb2 import EdgeState, State, Table
 from knotary.v1.trace_pb2 import EdgeTrace, Origin, PropertyTrace, Span, TracedValue, TraceRequest, TraceResponse
 from knotary.values import from_value, to_value
 from knotary.workbench import Workbench
-from knotary_graph.layout import key_properties
 from knotary_graph.server.node_keys import no_such_node, typed_key
 
 MAX_LISTED = 1000
