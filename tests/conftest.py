@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -52,3 +54,13 @@ def bench(tmp_path_factory):
     folder = tmp_path_factory.mktemp("bench")
     with Workbench.opened(Store(folder), folder) as opened:
         yield opened
+
+
+def pytest_terminal_summary(terminalreporter):
+    """What the tests of faults did, in all."""
+    reports = (one for one in terminalreporter.stats.get("", ()) if one.when == "teardown")
+    total = sum(
+        (Counter(value) for one in reports for name, value in one.user_properties if name == "tally"), Counter()
+    )
+    for what, count in sorted(total.items()):
+        terminalreporter.write_line(f"{count:8,} {what}")
