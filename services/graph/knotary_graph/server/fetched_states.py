@@ -1,5 +1,6 @@
 """The states of a server that runs apart from the builder. It only reads the store, and checks all that it reads."""
 
+import threading
 import time
 from pathlib import Path
 
@@ -21,6 +22,7 @@ class FetchedStates(StoredStates):
     def __init__(self, store: Store, databases: Databases, builder: grpc.Channel) -> None:
         super().__init__(store, databases)
         self._builder = BuildServiceStub(builder)
+        self._loading = threading.Lock()
 
     def recover(self, commit: Commit) -> State:
         if (state := self.whole(commit)) is None:
@@ -33,14 +35,15 @@ class FetchedStates(StoredStates):
         return state
 
     def database_of(self, commit: Commit, state: State) -> Path:
-        """The loader then counts the database against these tables. So whatever is in the cache has been checked."""
-        if not self._databases.path_of(state).exists():
-            from knotary_graph.digest import digest_of  # Arrow is slow to import.
-
-            nodes, edges = (table.rows for table in node_tables(state).values()), (e.edges.rows for e in state.edges)
-            found = sum(nodes), sum(edges), digest_of(self._store, state, lambda: None)
-            if found != (commit.nodes, commit.edges, commit.digest):
-                raise DamagedError(f"The tables of build {commit.build} lack its digest. That graph is not served.")
+        """A database gets its name in the cache only if its tables have the hashes, counts and digest on record."""
+        with self._loading:
+            if not self._databases.path_of(state).exists():
+                with self._databases.loading(state, digest=True) as load:
+                    load.follow(lambda _step, _progress: None)
+                    nodes = sum(table.rows for table in node_tables(state).values())
+                    found = nodes, sum(one.edges.rows for one in state.edges), load.sums["digest"]
+                    if found != (commit.nodes, commit.edges, commit.digest.hex()):
+                        raise DamagedError(f"The tables of build {commit.build} lack its digest, and are not served.")
         return super().database_of(commit, state)
 
     def swapped(self) -> None:

@@ -60,19 +60,22 @@ class LedgerView(LedgerClient):
 
     def remember(self, commit: Commit) -> None:
         """That its snapshot is to be served, after a restart too."""
-        if self._lasting:
-            kept = [pb.Committed(commit=commit), *self._remembered][: self._kept]
-            with suppress(UnavailableError):
-                request = pb.ListCommitsRequest(before=commit.build + 1, limit=self._kept)
-                kept = list(self._ask(self._stub.ListCommits, request).commits)
-            self._remembered, content = kept, pb.ListCommitsResponse(commits=kept).SerializeToString()
         try:
-            if self._lasting:
-                durable.write(self._path, hashlib.sha256(content).digest() + content, replace=True)
-            else:
+            if not self._lasting:
                 self._path.unlink(missing_ok=True)
+            elif not self._remembered or self._remembered[0].commit != commit:
+                self._remembered = self._kept_at(commit)
+                content = pb.ListCommitsResponse(commits=self._remembered).SerializeToString()
+                durable.write(self._path, hashlib.sha256(content).digest() + content, replace=True)
         except OSError as error:
             log.warning("the served build was not noted", cause=str(error))
+
+    def _kept_at(self, commit: Commit) -> list[pb.Committed]:
+        request = pb.ListCommitsRequest(before=commit.build + 1, limit=self._kept)
+        with suppress(UnavailableError):
+            return list(self._ask(self._stub.ListCommits, request).commits)
+        earlier = (one for one in self._remembered if one.commit.build < commit.build)
+        return [pb.Committed(commit=commit), *earlier][: self._kept]
 
     def _recall(self) -> list[pb.Committed]:
         with suppress(OSError):
