@@ -1,10 +1,14 @@
+import email.utils
+import random
 from datetime import UTC, datetime
 
 import pytest
 
 from knotary_extraction.dictionary import Dictionary
+from knotary_extraction.formats.headers import _PLAIN_LIST, _pairs
 from knotary_extraction.formats.mail import parse_mail
 from knotary_extraction.formats.mailbox import split_mailbox
+from knotary_extraction.rules.dates import dates_in
 from knotary_extraction.rules.domains import organisation_domain
 from knotary_extraction.rules.quoting import without_quotes
 
@@ -26,6 +30,20 @@ def parsed(headers, body=b"Hello."):
 )
 def test_senders(written, name):
     assert parsed(f"From: {written}").people == [("from", ("ines@a.example", name))]
+
+
+def test_plain_addresses_are_split_as_python_splits_them():
+    def some(characters):
+        return "".join(rng.choices(characters, k=rng.randint(1, 4)))
+
+    def mailbox():
+        return "{} <{}@{}>".format(some("Abé_'-1 .("), some("abé_-+1.'"), some("abé_-1.+"))
+
+    rng = random.Random(1)
+    values = [", ".join(mailbox() for _ in range(rng.randint(1, 2))) for _ in range(6000)]
+    plain = [value for value in values if _PLAIN_LIST.fullmatch(value)]
+    assert len(plain) > 300
+    assert list(map(_pairs, plain)) == [email.utils.getaddresses([value]) for value in plain]
 
 
 LIST = "List-Post: <mailto:dev@list.example>\nTo: dev@list.example\n"
@@ -96,6 +114,17 @@ def test_a_mailbox_splits_only_at_separators():
     first = b"To: a@a.example\n\nFrom here on\nNote: this is body.\n>From too\n\n"
     box = b"From a@a.example Mon Jun  1 09:00:00 2026\n" + first + b"From -\r\nTo: b@a.example\r\n"
     assert list(split_mailbox(box)) == [(2, first.replace(b">From", b"From")), (9, b"To: b@a.example\r\n")]
+    joined = b"\xef\xbb\xbfFrom -\nTo: a\n\nNot From -\nTo: b\n"
+    assert list(split_mailbox(joined * 2)) == [(line, b"To: a\n\nNot From -\nTo: b\n") for line in (2, 7)]
+
+
+def test_the_longest_date_and_close_ones_are_read_whole():
+    text = "30th.   day of September. ,   2026 1999 2026-05-03 May 4, 2026 2026-05-050"
+    assert [(text[a:b], day.day) for a, b, day in dates_in(text)] == [
+        ("30th.   day of September. ,   2026", 30),
+        ("2026-05-03", 3),
+        ("May 4, 2026", 4),
+    ]
 
 
 def test_organisations_are_registered_domains_that_are_not_public():

@@ -61,7 +61,7 @@ class Group:
 
     head: Head
     time_micros: int
-    earlier_answers: Callable[[int, Sequence[str]], Sequence[Envelope] | None]
+    earlier_answers: Callable[[int, Sequence[str]], Sequence[Envelope]]
     entries: list[Entry] = field(default_factory=list)
     _answers: dict[tuple[int, str], Envelope] = field(default_factory=dict)
 
@@ -69,7 +69,7 @@ class Group:
         """Adds all of one request's records, or raises and adds none."""
         kept, requests = len(self.entries), [(draft.header.kind, draft.header.request_id) for draft in drafts]
         for kind in {kind for kind, _ in requests}:
-            for answer in self.earlier_answers(kind, [one for its_kind, one in requests if its_kind == kind]) or ():
+            for answer in self.earlier_answers(kind, [one for its_kind, one in requests if its_kind == kind]):
                 self._answers[kind, answer.request_id] = answer
         try:
             return [
