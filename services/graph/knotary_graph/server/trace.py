@@ -9,7 +9,7 @@ from knotary.ledger.client import LedgerClient
 from knotary.model.names import fold
 from knotary.sql import commas, literal, origin, ranked, sql_type, value
 from knotary.table_keys import key_properties
-from knotary.v1.state_pb2 import EdgeState, State, Table
+from knotary.v1.state_pb2 import EdgeState, Property, State, Table
 from knotary.v1.trace_pb2 import EdgeTrace, Origin, PropertyTrace, Span, TracedValue, TraceRequest, TraceResponse
 from knotary.values import from_value, to_value
 from knotary.workbench import Workbench
@@ -81,15 +81,13 @@ class Tracer:
         self, edges: EdgeState, cells: Sequence[object], record: int, line: int
     ) -> list[PropertyTrace]:
         """An edge's values have the origins and the history of the link row that it was made from, if that stands."""
-        by_name = {one.name: cell for one, cell in zip(edges.edges.properties, cells, strict=True)}
+        properties = edges.edges.properties
+        same_values = [_equals(one, cell) for one, cell in zip(properties, cells, strict=True) if one.type != "list"]
         for name, entity in sorted(self._state.entities.items()):
-            if entity.link and entity.nodes.rows and entity.nodes.properties == edges.edges.properties:
-                same_row = f"_record = {record:d} and _line = {line:d}"
-                found = self._properties(
-                    name, f"{same_row} and {_is_key(entity.nodes, [by_name[k] for k in entity.nodes.key])}"
-                )
-                if found:
-                    return found
+            if entity.link and entity.nodes.rows and all(one in entity.nodes.properties for one in properties):
+                same_row = [f"_record = {record:d} and _line = {line:d}", *same_values]
+                if found := self._properties(name, " and ".join(same_row)):
+                    return [one for one in found if any(one.name == kept.name for kept in properties)]
         return []
 
     def _trace_edges(self, request: TraceRequest, rank: int, key: Sequence[object], response: TraceResponse) -> None:
@@ -183,6 +181,8 @@ def _key_as_text(nodes: Table, key: Sequence[object]) -> str:
 
 def _is_key(nodes: Table, key: Sequence[object]) -> str:
     parts = zip(key_properties(nodes), key, strict=True)
-    return " and ".join(
-        f"{value(part.name)} is not distinct from {_constant(part.type, given)}" for part, given in parts
-    )
+    return " and ".join(_equals(part, given) for part, given in parts)
+
+
+def _equals(one: Property, given: object) -> str:
+    return f"{value(one.name)} is not distinct from {_constant(one.type, given)}"
