@@ -87,7 +87,7 @@ def test_a_loader_ends_with_its_graph_service_and_the_command_follows_the_job_on
         return False
 
     rig.load.stop()
-    rig.project.write("vans.csv", "id,tick\nV1,tick\n")
+    rig.project.write("vans.csv", "id,tick,form\nV1,tick,0\n")
     with rig.director.listening(InStep("process", 0, strike)):
         assert rig.project.json("build")["nodes"]["Van"] == 1
     eventually(lambda: has_ended(loaders[0]))

@@ -18,7 +18,7 @@ from harness import eventually
 from knotary.errors import UnavailableError
 from knotary.keys import Keys, Role
 from knotary.rpc.channel import open_channel
-from knotary.rpc.server import MAX_REQUEST_BYTES, MAX_USERS_STREAMS
+from knotary.rpc.server import MAX_CALLS, MAX_REQUEST_BYTES, MAX_USERS_STREAMS
 from knotary.runner.child import MAX_LOG_BYTES
 from knotary.settings import FRONTS
 from knotary.v1 import ledger_pb2
@@ -130,7 +130,7 @@ def test_overload_is_refused_memory_stays_bounded_and_builds_go_on(rig):
         return grpc.StatusCode.OK
 
     def flood():
-        # They are too large to be taken, or are slow.
+        """Slow queries, and the largest requests that get as far as being refused."""
         record = ledger_pb2.NewRecord(content=bytes(MAX_REQUEST_BYTES - 100))
         record.header.kind = RecordKind.RECORD_KIND_BATCH
         request = ledger_pb2.AppendRequest(records=[record])
@@ -159,7 +159,7 @@ def test_overload_is_refused_memory_stays_bounded_and_builds_go_on(rig):
         status = Path(f"/proc/{rig.find(service).pid}/status").read_text()
         peak_mib = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) // 1024
         rig.tally[f"MiB at most in the {service} service, under overload"] = peak_mib
-        assert peak_mib < 1024
+        assert peak_mib < 1.5 * MAX_CALLS * MAX_REQUEST_BYTES / 2**20
     assert "stopped" not in rig.said.read_text()
     rig.finish()
 

@@ -1,33 +1,38 @@
 """Which checks are made, and in what order."""
 
-import os
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from knotary.cli.session import checked_workspace
 from knotary.doctor import running, setup, storage
 from knotary.doctor.findings import Concern, Finding, examine
-from knotary.keys import ADMIN, Keys
-from knotary.rpc.addresses import Address, is_loopback
+from knotary.errors import BadSetupError
+from knotary.keys import ADMIN
+from knotary.rpc.addresses import Address, is_loopback, tls_file
 from knotary.rpc.channel import open_channel
 from knotary.runner.folder import Folder
-from knotary.settings import FRONTS, SERVICES, Settings
+from knotary.settings import FRONTS, SERVICES, Settings, given_keys
 
 
 def examine_project(project: Path, token: str | None) -> Iterator[Finding]:
     folder, settings = Folder(project), replace(Settings.from_environment(), project=project)
-    settings = replace(settings, workspace=folder.last_workspace() or settings.workspace)
-    yield examine("model", partial(setup.check_model, project))
+    yield (model := examine("model", partial(setup.check_model, project)))
+    named = model.status == "ok" and checked_workspace(project)
+    settings = replace(settings, workspace=folder.last_workspace() or named or settings.workspace)
     yield examine("settings", partial(setup.check_settings, settings))
-    if os.environ.get("KNOTARY_TLS_CERT"):
+    if (chain := tls_file("CERT")) and (chain.exists() or not given_keys()):
         yield examine("certificate", setup.check_certificate)
     yield examine("nats-server", setup.check_nats_server)
     yield examine("disk", partial(storage.check_disk, settings))
     yield examine("keys", partial(storage.check_secrecy, settings))
     yield examine("archive", partial(storage.check_archive, settings))
     if folder.last_workspace() and (addresses := folder.announced("serving")):
-        yield from _examine_services(addresses, token or Keys(settings.keys).token(ADMIN))
+        with suppress(BadSetupError):  # A machine of a deployment has no admin's token.
+            token = token or folder.keys.token(ADMIN)
+        yield from _examine_services(addresses, token)
     else:
         yield Finding("services", "ok", "No graph service runs here. Commands start what they need.")
 
@@ -50,11 +55,11 @@ def examine_server(address: str, token: str) -> Iterator[Finding]:
         yield examine("records", check_ledger)
 
 
-def _examine_services(addresses: Mapping[str, str], token: str) -> Iterator[Finding]:
+def _examine_services(addresses: Mapping[str, str], token: str | None) -> Iterator[Finding]:
     silent = set()
     for service in ("nats", *SERVICES, *FRONTS):
         if address := addresses.get(FRONTS.get(service, service)):
             yield (finding := examine(service, partial(running.check_answer, service, address)))
             silent |= {service} if finding.status == "failed" else set()
-    if not silent & {"nats", "ledger", "graph"}:
+    if token and not silent & {"nats", "ledger", "graph"}:
         yield from examine_server(addresses["graph"], token)

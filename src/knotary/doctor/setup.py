@@ -8,8 +8,9 @@ from pathlib import Path
 from knotary.doctor.findings import Concern
 from knotary.errors import BadSetupError
 from knotary.hangs import hang_seconds
+from knotary.memory import build_bytes
 from knotary.model.load import parse_model, read_model_file
-from knotary.rpc.addresses import Address, server_identity, trusted_roots
+from knotary.rpc.addresses import Address, server_identity, tls_file, trusted_roots
 from knotary.runner.nats_binary import installed_nats_server
 from knotary.settings import DEFAULT_PORTS, Settings, chosen_address
 
@@ -24,7 +25,7 @@ def check_model(project: Path) -> str:
 def check_settings(settings: Settings) -> str:
     addresses = [chosen for name in (*DEFAULT_PORTS, "builder", "metrics") if (chosen := chosen_address(name))]
     secured = any(address.tls for written in addresses for address in Address.parse_all(written))
-    if secured and not os.environ.get("KNOTARY_TLS_CERT"):
+    if secured and not tls_file("CERT"):
         raise Concern("An address needs TLS, and no service can listen there without KNOTARY_TLS_CERT.")
     trusted_roots()
     for root in settings.roots:
@@ -35,8 +36,8 @@ def check_settings(settings: Settings) -> str:
     if not importlib.util.find_spec(engine):
         raise BadSetupError(f"The engine {engine} is not installed. Ladybug comes with the extra `ladybug`.")
     return (
-        f"Engine: {engine}; builds kept: {settings.kept_builds}; replicas: {settings.replicas};"
-        f" a hang is {hang_seconds()} s."
+        f"Engine: {engine}; memory for a build: {build_bytes() // 2**20:,} MiB; builds kept: {settings.kept_builds};"
+        f" replicas: {settings.replicas}; a hang is {hang_seconds()} s."
     )
 
 

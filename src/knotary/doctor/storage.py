@@ -10,7 +10,7 @@ from knotary.doctor.findings import Concern
 from knotary.errors import BadSetupError, DamagedError, UnavailableError
 from knotary.ledger.archive import Archive
 from knotary.ledger.checkpoints import Checkpoint, read_private_key
-from knotary.settings import Settings
+from knotary.settings import Settings, given_keys
 from knotary.store import open_store
 
 _FULL_BYTES, _SHORT_BYTES = 16 * 2**20, 2**30
@@ -56,7 +56,10 @@ def check_archive(settings: Settings) -> str:
         raise DamagedError(f"{damage} {advice}") from None
     if checkpoints and checkpoints[-1].size > last.index + 1:
         raise DamagedError(f"{checkpoints[-1].size:,} records were signed, but it ends at {last.index + 1:,}. {advice}")
-    if not (key := read_private_key(path := settings.keys / "ledger.key")):
+    path = settings.keys / "ledger.key"
+    if given_keys() and not path.exists():  # Only the ledger's machines are given it.
+        return f"Records: {last.index + 1:,}. Its end is whole."
+    if not (key := read_private_key(path)):
         raise BadSetupError(f"The ledger is read-only: {path} is missing or damaged. Put it back from your backup.")
     for newest in checkpoints[-1:]:
         try:

@@ -42,9 +42,10 @@ class Archive:
         return self._store.has(f"{self._folder}/{name}")
 
     def get(self, name: str) -> bytes:
-        if not self.has(name):
-            raise DamagedError(f"{name} is missing from the archive.")
-        return self._store.get(f"{self._folder}/{name}")
+        try:
+            return self._store.get(f"{self._folder}/{name}")
+        except DamagedError:
+            raise DamagedError(f"{name} is missing from the archive.") from None
 
     def put(self, name: str, content: bytes) -> None:
         """For a copy, or to mend a file."""

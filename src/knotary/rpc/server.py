@@ -25,7 +25,8 @@ MAX_CALLS = 256
 MAX_USERS_CALLS = 224
 # Among those, the streams that last as long as their callers like.
 MAX_USERS_STREAMS = 160
-MAX_REQUEST_BYTES = 8 * 2**20
+# A piece of 4 MiB fits, with its framing. With MAX_CALLS, this bounds the memory that callers can take.
+MAX_REQUEST_BYTES = 5 * 2**20
 GRACE_SECONDS = 5
 _FLUSH_SECONDS = 0.1
 # Their requests hold a whole state.
@@ -140,14 +141,12 @@ class _Guard(grpc.ServerInterceptor):
                 self._count(-1, users, endless)
             code = "OK"
         except Exception as cause:
-            error = explain(cause)
             if context.is_active():
-                code = error.status
+                code = explain(cause).status
                 if not isinstance(cause, KnotaryError):
                     log.exception("call failed", method=method)
-            context.set_trailing_metadata(((REASON_TRAILER, f"ERROR_REASON_{error.reason}"),))
-            details = str(error).encode(errors="replace")[:_MAX_DETAILS_BYTES].decode(errors="ignore")
-            context.abort(grpc.StatusCode[error.status], details)
+            # No name here may outlast the error: the cycle would keep a refused request until the next collection.
+            context.abort(*_refusal(explain(cause), context))
         finally:
             for observe in observers:
                 observe(method, code, None if endless else time.monotonic() - started)
@@ -160,6 +159,12 @@ class _Guard(grpc.ServerInterceptor):
                     raise LimitError("This service has as many calls as it takes. Try again later.")
                 self._users_calls, self._users_streams = calls, streams
             self.finishing += 0 if endless else change
+
+
+def _refusal(error: KnotaryError, context: grpc.ServicerContext) -> tuple[grpc.StatusCode, str]:
+    context.set_trailing_metadata(((REASON_TRAILER, f"ERROR_REASON_{error.reason}"),))
+    details = str(error).encode(errors="replace")[:_MAX_DETAILS_BYTES].decode(errors="ignore")
+    return grpc.StatusCode[error.status], details
 
 
 def work_for(job: str) -> None:

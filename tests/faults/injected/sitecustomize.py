@@ -76,7 +76,12 @@ def report_durable_writes():
 def shift_the_clock():
     with (CONTROL / "clock").open("rb") as file:
         shift = memoryview(mmap.mmap(file.fileno(), 8, prot=mmap.PROT_READ)).cast("q")
-    wrap(time, "time")(lambda real: real() + shift[0])
+
+    @wrap(time, "time")
+    def _(real):
+        # gRPC hands its deadlines to C++, whose clock is not shifted.
+        return real() if sys._getframe(2).f_globals["__name__"].startswith("grpc") else real() + shift[0]
+
     wrap(time, "time_ns")(lambda real: real() + shift[0] * 10**9)
 
 
