@@ -118,16 +118,18 @@ def verify(
 def _verify_project(target: Target, trust: "Trust") -> "Verified":
     from knotary.ledger.archive import Archive
     from knotary.ledger.copying import archive_at, copy_out
+    from knotary.ledger.mending import MendingArchive
     from knotary.ledger.verify import verify_archive
 
     if not (target.server or data_folder(target.project).is_dir()):
         raise BadRequestError("This folder has no ledger. Name an archive or a proof.")
 
-    def check() -> "Verified":
+    def check(*, mending: bool = False) -> "Verified":
         if not target.server:
             ledger.checkpoint()
             settings = Settings(target.project, Folder(target.project).last_workspace() or "", {})
-            return verify_archive(Archive(open_store(settings)), trust, live=True)
+            store = open_store(settings)
+            return verify_archive(MendingArchive(store, settings) if mending else Archive(store), trust, live=True)
         with tempfile.TemporaryDirectory() as copy:
             copy_out(ledger, Path(copy))
             return verify_archive(archive_at(Path(copy)), trust, live=True)
@@ -138,9 +140,9 @@ def _verify_project(target: Target, trust: "Trust") -> "Verified":
             verified = check()
         except DamagedError as damage:
             ledger.repair()
-            check()
+            check(mending=True)
             raise DamagedError(
-                f"{damage}\nThat has now been mended from the stream. Look at the disk's health."
+                f"{damage}\nThat has now been mended. Look at the disk's health."
             ) from None
         ledger.repair()
     return verified

@@ -58,7 +58,8 @@ def write_config(settings: Settings) -> Path:
         accounts = {f"knotary_{settings.workspace}": _account(settings.workspace, keys, "")}
     config: dict[str, Any] = {
         "listen": str(address.listening()),
-        "jetstream": {"store_dir": str(settings.data / "stream"), "sync_interval": "always"},
+        # Without a size it takes three quarters of the space that is free as it starts: on a full disk, none for good.
+        "jetstream": {"store_dir": str(settings.data / "stream"), "sync_interval": "always", "max_file_store": 2**50},
         "accounts": accounts,
     }
     if address.tls:
