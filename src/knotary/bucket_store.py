@@ -1,5 +1,6 @@
 """The store in an S3 bucket, with copies on this machine of the files that engines open."""
 
+import hashlib
 import os
 import re
 import tempfile
@@ -9,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from obstore.exceptions import AlreadyExistsError, BaseError, PermissionDeniedError
@@ -63,30 +64,25 @@ class BucketStore(Store):
         return self._create(name, content)
 
     def put(self, name: str, content: bytes) -> None:
-        with self._calling():
-            self._bucket.put(name, content, chunk_size=_PIECE_BYTES, max_concurrency=_PIECES_AT_ONCE)
+        self._upload(name, content)
         self.drop_copy(name)
 
     def put_file(self, name: str, finished: Path) -> None:
-        with self._calling():
-            self._bucket.put(name, finished, chunk_size=_PIECE_BYTES, max_concurrency=_PIECES_AT_ONCE)
+        self._upload(name, finished)
         self._keep_copy(name, finished)
 
     def delete(self, name: str, version: object = None) -> None:
-        with self._calling(), suppress(DamagedError):
-            if version is None or self._open(name).meta["last_modified"].replace(microsecond=0) == version:
+        if version is None or self._version_of(name) == version:
+            with self._calling():
                 self._bucket.delete(name)
-                self.drop_copy(name)
+            self.drop_copy(name)
 
     def delete_folder(self, folder: str) -> None:
         for name in self.versions(folder):
             self.delete(name)
 
     def has(self, name: str) -> bool:
-        with self._calling(), suppress(DamagedError):
-            self._open(name)  # The answer to a HEAD does not tell a missing file from a missing bucket.
-            return True
-        return False
+        return self._version_of(name) is not None
 
     def get(self, name: str) -> bytes:
         with self._calling():
@@ -109,9 +105,20 @@ class BucketStore(Store):
         (self._root / name).unlink(missing_ok=True)
         return True
 
+    def mend_from_copy(self, name: str, sha256: str) -> None:
+        stored = hashlib.sha256()
+        with suppress(DamagedError):
+            for piece in self._pieces(name):
+                stored.update(piece)
+        if stored.hexdigest() != sha256:
+            with self.local(name).open("rb") as copy:
+                if hashlib.file_digest(copy, "sha256").hexdigest() == sha256:
+                    copy.seek(0)
+                    self._upload(name, copy)
+
     def versions(self, folder: str) -> dict[str, object]:
         with self._calling():
-            # A listing has milliseconds, which the answer to a GET lacks.
+            # A listing has milliseconds, which the answer to a HEAD lacks.
             listed = (one for page in self._bucket.list(folder) for one in page)
             return {one["path"]: one["last_modified"].replace(microsecond=0) for one in listed}
 
@@ -140,6 +147,10 @@ class BucketStore(Store):
                 self._next_collection = time.monotonic() + COPY_SECONDS / 6
                 self.collect_copies()
 
+    def _upload(self, name: str, content: bytes | Path | IO[bytes]) -> None:
+        with self._calling():
+            self._bucket.put(name, content, chunk_size=_PIECE_BYTES, max_concurrency=_PIECES_AT_ONCE)
+
     def _create(self, name: str, content: bytes) -> bool:
         with self._calling(), suppress(AlreadyExistsError):
             self._bucket.put(name, content, mode="create", use_multipart=False)
@@ -147,6 +158,15 @@ class BucketStore(Store):
         if not self.has(name):  # S3 gives the same refusal while a rival's write is under way, and that may yet fail.
             raise UnavailableError(f"Another writer is at {name} in {self._url}.")
         return False
+
+    def _version_of(self, name: str) -> object:
+        with self._calling(), suppress(DamagedError):
+            try:
+                found = self._bucket.head(name)
+            except (FileNotFoundError, PermissionDeniedError):  # Only the answer to a GET says why.
+                found = self._open(name).meta
+            return found["last_modified"].replace(microsecond=0)
+        return None
 
     def _pieces(self, name: str) -> Iterator[bytes]:
         with self._calling():

@@ -47,7 +47,7 @@ class Bus:
             if isinstance(error, APIError) and not isinstance(error, ServiceUnavailableError):
                 raise
             # A publish that the user's permissions deny also ends here, as a timeout.
-            cause = str(error) or self._complaint or "timeout"
+            cause, self._complaint = str(error) or self._complaint or "timeout", ""
             raise UnavailableError(f"NATS at {self._address} did not answer: {cause}.") from error
 
     @staticmethod

@@ -9,7 +9,7 @@ import os
 import secrets
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, NoReturn
@@ -39,19 +39,19 @@ def check_lease() -> None:
 
 
 def stand_down(cause: str) -> NoReturn:
-    """At once, with no last write. Its supervisor starts it again, as a standby."""
+    """At once, with no last write. Its supervisor starts it again."""
     log.error("failed", error=f"This process stopped itself, since {cause}.")
     os._exit(1)
 
 
 @contextmanager
-def leading(process: Process) -> Iterator[None]:
+def leading(process: Process, meanwhile: Callable[[], None] = lambda: None) -> Iterator[None]:
     """Stands by until this process has the lease of its service."""
     if not process.settings.lease_seconds:
         yield
         return
     lease = _Lease(process)
-    lease.take()
+    lease.take(meanwhile)
     try:
         yield
     finally:
@@ -72,10 +72,11 @@ class _Lease:
         self._ending = threading.Event()
         self._renewer = threading.Thread(target=self._keep_renewing, name="lease", daemon=True)
 
-    def take(self) -> None:
+    def take(self, meanwhile: Callable[[], None]) -> None:
         log.info("standing by")
         seen, since, complaint = -1, 0.0, ""
         while True:
+            meanwhile()
             try:
                 holder, self._revision = self._read()
                 if seen != self._revision:

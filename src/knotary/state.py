@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from google.protobuf.message import Message
@@ -69,8 +70,9 @@ def save_table(store: Store, finished: Path) -> str:
 def table_path(store: Store, table: Table) -> Path:
     name = table_name(table.sha256)
     for _ in range(2):
-        if _hash_of(path := store.local(name)) == table.sha256:
-            return path
+        with suppress(FileNotFoundError):  # Another thread has dropped the copy.
+            if _hash_of(path := store.local(name)) == table.sha256:
+                return path
         if not store.drop_copy(name):
             break
     raise DamagedError(f"{name} does not match its hash.")

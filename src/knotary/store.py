@@ -75,6 +75,9 @@ class Store:
         """Whether what `local` gave was only a copy, which it will now fetch again."""
         return False
 
+    def mend_from_copy(self, name: str, sha256: str) -> None:
+        """If the file lacks this hash and the copy that `local` gives has it. A folder has no copies."""
+
     def all_names(self, folder: str) -> list[str]:
         """Of every file below a folder, from that folder, hidden ones too."""
         top = self._root / folder

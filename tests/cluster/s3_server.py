@@ -50,7 +50,7 @@ osd crush chooseleaf type = 0
 osd op num shards = 1
 osd heartbeat grace = 600
 rgw data = {folder}
-rgw frontends = beast ssl_endpoint=127.0.0.1:{port} ssl_certificate={folder}/server.pem
+rgw frontends = beast tcp_nodelay=1 ssl_endpoint=127.0.0.1:{port} ssl_certificate={folder}/server.pem
 rgw thread pool size = 16
 rgw override bucket index max shards = 1
 rgw gc max objs = 1

@@ -242,7 +242,7 @@ def test_a_server_relays_with_the_callers_role_and_waits_for_a_build(north):
         reader.client.schema()
 
 
-def test_a_new_server_has_the_builder_replay_what_the_store_has_lost(north):
+def test_a_new_server_has_the_builder_put_back_what_the_store_has_lost(north):
     digest, server = run_build(session_of(north), BuildOrder()).digest, north.all("server")[1]
     server.kill()
     server.data.rename(server.folder / "lost")
@@ -250,6 +250,7 @@ def test_a_new_server_has_the_builder_replay_what_the_store_has_lost(north):
         store = open_store(process.settings)
         state = load_state(store, session_of(north).ledger().head().commit)
         store.put(table_name(state.entities["Depot"].nodes.sha256), b"damaged")
+        store.delete(table_name(state.edges[0].edges.sha256 or state.entities["Depot"].staged.sha256))
     server.start()
     until(lambda: server.events("serving"))
     assert session_of(north, 1).client.schema()["digest"] == digest
@@ -301,6 +302,14 @@ def test_servers_answer_while_all_else_is_down_and_the_cluster_then_comes_back(c
         node.start()
     assert until(lambda: run_build(session_of(north), BuildOrder())).digest == built.digest
     north.remote("verify")
+
+
+def test_every_process_answers_the_probes_of_kubernetes(north):
+    with httpx2.Client(verify=ssl.create_default_context(cafile=north.authority), trust_env=False, timeout=60) as http:
+        for node in north.nodes:
+            until(lambda node=node: node.events("serving") or node.events("standing by"))
+            assert http.get(f"https://127.0.0.1:{node.ports['7418']}/healthz").status_code == 200
+        assert http.get(f"https://127.0.0.1:{north.all('console')[0].ports['7416']}/").status_code == 200
 
 
 def test_no_log_has_a_secret_or_a_traceback(cluster):

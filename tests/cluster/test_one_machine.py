@@ -1,16 +1,23 @@
 """What a cluster relies on, and one machine has too."""
 
 import os
+import shutil
+import socket
 import subprocess
 import sys
 from contextlib import ExitStack
 
 import pytest
+from grpc_health.v1.health_pb2 import HealthCheckRequest
+from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from cluster.s3_server import free_port, listens
 from harness import KNOTARY, eventually
 from knotary import Client
 from knotary.errors import BadRequestError
+from knotary.keys import Keys
+from knotary.rpc.channel import open_channel
+from knotary.rpc.server import serving
 from knotary.v1.build_pb2 import Job
 from knotary_graph.builder import queue_stream
 from knotary_graph.builder.queue_stream import QueueStream
@@ -79,3 +86,38 @@ def test_a_builder_and_a_server_run_apart_in_one_folder(p):
             assert town in p.cli("query", "MATCH (d:Depot) RETURN d.town")
         eventually(lambda: len(list(p.data.glob("cache/server/graphs/*"))) == 1)
         assert "York" in p.cli("query", "MATCH (d:Depot) RETURN d.town", "--snapshot", 1)
+
+
+@pytest.mark.long
+def test_a_snapshot_that_a_restored_ledger_lacks_is_given_up(p, tmp_path):
+    p.depots()
+    p.build()
+    shutil.copytree(p.data / "archive", tmp_path / "earlier")
+    p.build()
+    for service in ("nats", "ledger"):
+        p.stack.children[service].process.kill()
+        p.stack.children[service].process.wait()
+    for part in ("archive", "stream"):
+        shutil.rmtree(p.data / part)
+    for part in p.data.glob("cache/ledger.sqlite*"):
+        part.unlink()
+    (tmp_path / "earlier").rename(p.data / "archive")
+    for service in ("nats", "ledger"):
+        p.stack.spawn(service)
+    assert p.stack.children["graph"].process.wait(120) == 1
+    p.stack.spawn("graph")
+    eventually(lambda: p.stack.children["graph"].serves(wait_seconds=1), 120)
+    assert p.json("status")["snapshot"] == p.json("show", "Van", "V1")["snapshot"] == 1
+
+
+def test_a_caller_finds_whichever_address_of_a_name_answers(tmp_path):
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        pytest.skip("loopback has only one address")
+    port = free_port()
+    with open_channel(f"localhost:{port}", "token") as channel:
+        for host in ("127.0.0.1", "[::1]", "127.0.0.1"):
+            with serving(f"{host}:{port}", Keys(tmp_path), []):
+                health = HealthStub(channel).Check(HealthCheckRequest(), wait_for_ready=True, timeout=60)
+                assert health.status == health.SERVING

@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from knotary.bus import Bus
 from knotary.lease import leading
 from knotary.ledger.archive import Archive
 from knotary.process import Process, run_service
@@ -10,15 +9,17 @@ from knotary_ledger.index import Index
 from knotary_ledger.ledger import Ledger
 from knotary_ledger.service import ledger_api
 from knotary_ledger.signer import Signer
+from knotary_ledger.standby import Standby
 from knotary_ledger.writer import Writer
 
 
 @contextmanager
 def serve(process: Process) -> Iterator[None]:
     archive, signer = Archive(process.store), Signer(process.settings.keys / "ledger.key")
-    with leading(process):
-        index = Index(process.settings.cache / "ledger.sqlite")
-        ledger = Ledger(archive, index, Bus(process), signer)
+    index = Index(process.settings.cache / "ledger.sqlite")
+    standby = Standby(process, archive, index)
+    with leading(process, meanwhile=standby.keep_up):
+        ledger = Ledger(archive, index, standby.bus, signer)
         writer = Writer(ledger)
         with serving(process.address, process.keys, [ledger_api(process, ledger, writer, index, archive)]):
             yield

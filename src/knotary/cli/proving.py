@@ -141,9 +141,7 @@ def _verify_project(target: Target, trust: "Trust") -> "Verified":
         except DamagedError as damage:
             ledger.repair()
             check(mending=True)
-            raise DamagedError(
-                f"{damage}\nThat has now been mended. Look at the disk's health."
-            ) from None
+            raise DamagedError(f"{damage}\nThat has now been mended. Look at the disk's health.") from None
         ledger.repair()
     return verified
 

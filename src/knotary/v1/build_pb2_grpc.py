@@ -174,7 +174,7 @@ class BuildServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def RecoverState(self, request, context):
-        """Replays the state of a kept build, if the store has lost it. A server that runs apart calls this. Role: reader.
+        """Puts back what the store has lost of a kept build's state. A server that runs apart calls this. Role: reader.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

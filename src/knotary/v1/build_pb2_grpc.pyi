@@ -51,7 +51,7 @@ class BuildServiceStub:
     GetStatus: _grpc.UnaryUnaryMultiCallable[_build_pb2.GetStatusRequest, _build_pb2.GetStatusResponse]
     """Describes the latest build. Role: reader."""
     RecoverState: _grpc.UnaryUnaryMultiCallable[_build_pb2.RecoverStateRequest, _build_pb2.RecoverStateResponse]
-    """Replays the state of a kept build, if the store has lost it. A server that runs apart calls this. Role: reader."""
+    """Puts back what the store has lost of a kept build's state. A server that runs apart calls this. Role: reader."""
     GetCaller: _grpc.UnaryUnaryMultiCallable[_build_pb2.GetCallerRequest, _build_pb2.GetCallerResponse]
     """Says whose token the call carries. Role: reader."""
     DescribeModel: _grpc.UnaryUnaryMultiCallable[_model_pb2.DescribeModelRequest, _model_pb2.DescribeModelResponse]
@@ -89,7 +89,7 @@ class BuildServiceAsyncStub(BuildServiceStub):
     GetStatus: _aio.UnaryUnaryMultiCallable[_build_pb2.GetStatusRequest, _build_pb2.GetStatusResponse]  # type: ignore[assignment]
     """Describes the latest build. Role: reader."""
     RecoverState: _aio.UnaryUnaryMultiCallable[_build_pb2.RecoverStateRequest, _build_pb2.RecoverStateResponse]  # type: ignore[assignment]
-    """Replays the state of a kept build, if the store has lost it. A server that runs apart calls this. Role: reader."""
+    """Puts back what the store has lost of a kept build's state. A server that runs apart calls this. Role: reader."""
     GetCaller: _aio.UnaryUnaryMultiCallable[_build_pb2.GetCallerRequest, _build_pb2.GetCallerResponse]  # type: ignore[assignment]
     """Says whose token the call carries. Role: reader."""
     DescribeModel: _aio.UnaryUnaryMultiCallable[_model_pb2.DescribeModelRequest, _model_pb2.DescribeModelResponse]  # type: ignore[assignment]
@@ -178,7 +178,7 @@ class BuildServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _build_pb2.RecoverStateRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_build_pb2.RecoverStateResponse, _abc.Awaitable[_build_pb2.RecoverStateResponse]]:
-        """Replays the state of a kept build, if the store has lost it. A server that runs apart calls this. Role: reader."""
+        """Puts back what the store has lost of a kept build's state. A server that runs apart calls this. Role: reader."""
 
     @_abc_1.abstractmethod
     def GetCaller(

@@ -66,6 +66,12 @@ class States(StoredStates):
                 start = self._replay(job or Running(Job()), commit, pin, start)
             return start
 
+    def restore(self, commit: Commit) -> None:
+        """As `recover`, for other machines: this one may have sound copies of what the store has lost."""
+        with self.held(commit):
+            for table in tables_in(self.recover(commit)):
+                self._store.mend_from_copy(table_name(table.sha256), table.sha256)
+
     def replay_all(self, job: Running) -> tuple[Commit, State]:
         """Works out every build of this rules version again, whatever is stored, and holds each to its digest."""
         commits: list[Committed] = []

@@ -62,13 +62,16 @@ class LedgerView(LedgerClient):
         """That its snapshot is to be served, after a restart too."""
         try:
             if not self._lasting:
-                self._path.unlink(missing_ok=True)
+                self.forget()
             elif not self._remembered or self._remembered[0].commit != commit:
                 self._remembered = self._kept_at(commit)
                 content = pb.ListCommitsResponse(commits=self._remembered).SerializeToString()
                 durable.write(self._path, hashlib.sha256(content).digest() + content, replace=True)
         except OSError as error:
             log.warning("the served build was not noted", cause=str(error))
+
+    def forget(self) -> None:
+        self._path.unlink(missing_ok=True)
 
     def _kept_at(self, commit: Commit) -> list[pb.Committed]:
         request = pb.ListCommitsRequest(before=commit.build + 1, limit=self._kept)

@@ -11,6 +11,7 @@ from pathlib import Path
 import structlog
 
 from knotary.errors import BadRequestError, BehindError, DamagedError, NoSnapshotError, NotFoundError
+from knotary.lease import stand_down
 from knotary.settings import Settings
 from knotary.v1.record_pb2 import Commit
 from knotary.v1.state_pb2 import State
@@ -221,11 +222,20 @@ class Snapshots:
             del self._holders[snapshot]
         snapshot.resources.close()
 
+    def _require_on_the_ledger(self, served: Commit) -> None:
+        """It is not, if the ledger was restored from an earlier copy while this server went on answering."""
+        head = self._ledger.head()
+        if not head.damage and head.commit.build <= served.build and head.commit != served:
+            self._ledger.forget()
+            stand_down(f"the ledger does not have build {served.build}, which it served")
+
     def _follow(self) -> None:
         while True:
             try:
                 for head in self._ledger.watch_head():
                     self._ledger.heard()
+                    if head.commit.build <= self._served.build and head.commit != self._served:
+                        self._require_on_the_ledger(self._served)
                     self._switch(head.commit)
             except Exception as error:
                 log.warning("not following the ledger", cause=str(error))
