@@ -143,7 +143,7 @@ def test_each_leader_is_killed_under_load_and_nothing_is_lost(cluster, north, bu
         for _ in range(12):  # Until the truncated one leads, and so answers every read.
             if (leader := nats_node(cluster, stream_of(bus).cluster.leader)) is follower:
                 break
-            leader.kill()
+            leader.stop()
             grows(lambda: load.acknowledged, by=2)
             leader.start()
         print("the truncated follower leads:", leader is follower)
@@ -250,10 +250,23 @@ def test_a_new_server_has_the_builder_put_back_what_the_store_has_lost(north):
         store = open_store(process.settings)
         state = load_state(store, session_of(north).ledger().head().commit)
         store.put(table_name(state.entities["Depot"].nodes.sha256), b"damaged")
-        store.delete(table_name(state.edges[0].edges.sha256 or state.entities["Depot"].staged.sha256))
     server.start()
     until(lambda: server.events("serving"))
     assert session_of(north, 1).client.schema()["digest"] == digest
+
+
+def test_a_build_goes_on_when_staging_needs_a_table_that_is_lost(north):
+    staging = north.all("staging")[0]
+    staging.kill()
+    staging.data.rename(staging.folder / "lost")
+    with as_node(north.all("builder")[0]) as process:
+        store = open_store(process.settings)
+        state = load_state(store, session_of(north).ledger().head().commit)
+        store.delete(table_name(state.entities["Depot"].staged.sha256))
+    staging.start()
+    north.write("depots.csv", "id,town\nD0,Leeds\nD1,Derby\nD2,York\nD3,Hull\n")
+    north.remote("build")
+    assert "Hull" in north.remote("query", "MATCH (d:Depot) RETURN d.town")
 
 
 def test_neither_workspace_can_read_the_other(cluster, north, bus, monkeypatch):

@@ -23,7 +23,7 @@ class BuildService(ModelCalls, StatusCalls, build_pb2_grpc.BuildServiceServicer)
     ) -> None:
         ModelCalls.__init__(self, settings)
         StatusCalls.__init__(self, settings, ledger, states)
-        self._jobs, self._workflows, self._restore = jobs, workflows, states.restore
+        self._jobs, self._workflows = jobs, workflows
 
     def StartBuild(self, request: pb.StartBuildRequest, context: grpc.ServicerContext) -> pb.StartBuildResponse:
         job = pb.Job(order=request.order, actor=current_caller.get().name)
@@ -63,5 +63,5 @@ class BuildService(ModelCalls, StatusCalls, build_pb2_grpc.BuildServiceServicer)
         kept = {one.commit.build: one.commit for one in self._ledger.commits(limit=self._settings.kept_builds)}
         if request.build not in kept:
             raise NotFoundError(f"Build {request.build} is not among those that are kept.")
-        self._restore(kept[request.build])
+        self._states.recover(kept[request.build])
         return pb.RecoverStateResponse()

@@ -49,6 +49,13 @@ class States(StoredStates):
         except DamagedError:
             return self.recover(commit, job)
 
+    def whole(self, commit: Commit) -> State | None:
+        """For other machines too: this one may have sound copies of tables that the bucket has lost."""
+        state = super().whole(commit)
+        for table in tables_in(state or State()):
+            self._store.mend_from_copy(table_name(table.sha256), table.sha256)
+        return state
+
     def recover(self, commit: Commit, job: Running | None = None) -> State:
         """Replays the builds that led to a commit, from the latest whose state is whole."""
         if (start := self.whole(commit)) is not None:
@@ -65,12 +72,6 @@ class States(StoredStates):
             for commit, pin in reversed(chain):
                 start = self._replay(job or Running(Job()), commit, pin, start)
             return start
-
-    def restore(self, commit: Commit) -> None:
-        """As `recover`, for other machines: this one may have sound copies of what the store has lost."""
-        with self.held(commit):
-            for table in tables_in(self.recover(commit)):
-                self._store.mend_from_copy(table_name(table.sha256), table.sha256)
 
     def replay_all(self, job: Running) -> tuple[Commit, State]:
         """Works out every build of this rules version again, whatever is stored, and holds each to its digest."""
