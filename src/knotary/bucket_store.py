@@ -182,7 +182,7 @@ class BucketStore(Store):
             # So S3 answers for a missing file, too, if the caller may list only a part of the bucket.
             listed = self._bucket.list(name.rpartition("/")[0], offset=name[:-1], chunk_size=1)
             if next((one["path"] for page in listed for one in page if one["path"] >= name), None) == name:
-                raise
+                return self._bucket.get(name)  # It has been written meanwhile, or else the refusal is real.
         raise DamagedError(f"{name} is missing from {self._url}.")
 
     @contextmanager

@@ -1,6 +1,7 @@
 """One cluster with two workspaces. The tests of a run share it, and each leaves it whole."""
 
 import json
+import shutil
 import signal
 import ssl
 import time
@@ -314,6 +315,18 @@ def test_servers_answer_while_all_else_is_down_and_the_cluster_then_comes_back(c
     for node in others:
         node.start()
     assert until(lambda: run_build(session_of(north), BuildOrder())).digest == built.digest
+    north.remote("verify")
+
+
+def test_the_archive_fills_a_nats_cluster_that_has_lost_every_disk(cluster, north):
+    built = run_build(session_of(north), BuildOrder())
+    for node in cluster.nats:
+        node.kill()
+    for node in cluster.nats:
+        shutil.rmtree(node.data)
+        node.start()
+    north.write("mail/3.eml", "From: a@harbour.example\n\nHello.\n")
+    assert until(lambda: run_build(session_of(north), BuildOrder())).build > built.build
     north.remote("verify")
 
 
