@@ -85,6 +85,7 @@ class Rig:
         with self.said.open("ab") as said:
             start = said.tell()
             environment = os.environ | self.environment | self.director.environment
+            del environment["PYTEST_CURRENT_TEST"]  # NiceGUI would skip its own teardown.
             self._up = subprocess.Popen([KNOTARY, "up"], cwd=self.project.folder, env=environment, stderr=said)
         eventually(lambda: b"Serving" in self.said.read_bytes()[start:] or self._up.poll(), PATIENCE_SECONDS)
         assert self._up.poll() is None, self.said.read_text()
