@@ -15,6 +15,8 @@ from knotary.settings import chosen_address
 
 _PROBE_SECONDS = 1
 _FIRST_DELAY_SECONDS, _MAX_DELAY_SECONDS = 0.1, 30
+# One that got as far as serving is of use between its deaths, so a query that crashes it must not keep it down.
+_MAX_DELAY_AFTER_SERVING_SECONDS = 1
 # A service that has run this long starts its delays afresh.
 _SETTLED_SECONDS = 10
 # One that is busy may stay silent this many times longer than one that is still.
@@ -47,9 +49,10 @@ class _Supervisor:
             if self._stack.stopping.is_set():
                 return
             self.answering[service] = False
+            most = _MAX_DELAY_AFTER_SERVING_SECONDS if child.serves(wait_seconds=0) else _MAX_DELAY_SECONDS
             child.end()
             settled = time.monotonic() - child.started > _SETTLED_SECONDS
-            delay = min(max(0 if settled else 2 * delay, _FIRST_DELAY_SECONDS), _MAX_DELAY_SECONDS)
+            delay = min(max(0 if settled else 2 * delay, _FIRST_DELAY_SECONDS), most)
             self._tell(f"The {service} service stopped, and starts again in {delay:g} s. {cause}")
             self._restart(service, delay)
 
