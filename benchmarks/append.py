@@ -42,7 +42,7 @@ def run(bench: Bench) -> None:
                 single.append(_append(ledger, records, bench.scaled(20_000), 1))
                 batched = _append(ledger, _batches(records), bench.scaled(1000), 1)
                 rows.append(Run(batched.seconds / _PER_REQUEST, batched.peak_bytes))
-    baseline = "An awaited publish"
+    baseline = "awaited publish"
     report(f"Durable append of a record, {_PER_REQUEST} to a request", packed, baseline, published, "0.05")
     report("The same, one to a request", single, baseline, published)
     report(f"The same as a row, {_PER_REQUEST} to a batch", rows, baseline, published)

@@ -44,8 +44,8 @@ def run(bench: Bench) -> None:
         shutil.rmtree(project)
     report(f"Extraction of {count:,} mails", built, "Python's `email`", usual, "2")
     report("The same", built, "`email` splitting them and reading nothing", bare)
-    report("Then of 1% more, in a new file", added, "The first time", built, "0.1")
-    report("Then of 1% more, in the same mailbox", grown, "The first time", built, "0.1")
+    report("Then of 1% more, in a new file", added, "first time", built, "0.1")
+    report("Then of 1% more, in the same mailbox", grown, "first time", built, "0.1")
 
 
 def _parsing(mailbox: Path, parse: Callable[[bytes], object]) -> Run:

@@ -26,7 +26,9 @@ def postgresql_server():
 
         def run(program, *args):
             command = [Path(initdb).with_name(program), "--pgdata", "data", *args]
-            subprocess.run(command, cwd=folder, user=user, check=True, capture_output=True)
+            # Python's own `user=` would fork, which gRPC's threads do not survive.
+            as_user = ["setpriv", "--reuid", user] if user else []
+            subprocess.run([*as_user, *command], cwd=folder, check=True, capture_output=True)
 
         Path(folder, "password").write_text(PASSWORD)
         run(

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 from knotary.errors import BadSetupError
@@ -129,6 +130,14 @@ def number_setting(variable: str, default: int, least: int, most: int) -> int:
     if not (written.isdecimal() and len(written) < 20 and least <= int(written) <= most):
         raise BadSetupError(f"{variable} is {written!r}; it must be from {least} to {most}.")
     return int(written)
+
+
+def chosen_engine() -> str:
+    if (name := os.environ.get("KNOTARY_ENGINE", "kuzu").lower()) not in ("kuzu", "ladybug"):
+        raise BadSetupError(f"KNOTARY_ENGINE is {name!r}; it must be kuzu or ladybug.")
+    if not find_spec(name):
+        raise BadSetupError(f"The engine {name} is not installed. Ladybug comes with Knotary's extra `ladybug`.")
+    return name
 
 
 def shown_address(name: str, address: str) -> str:

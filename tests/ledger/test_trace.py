@@ -29,6 +29,10 @@ def test_values_edges_and_mentions_trace_to_their_places_after_their_snapshots_a
     [link] = p.json("trace", "T", "A", "--edge", "HAS", "--to", "B")["edges"]
     assert story(link["properties"]["n"]) == [(2, "lines.csv", 4), (1, "lines.csv", 3)]
     assert story(link["properties"]["note"]) == [("same", "lines.csv", 3)]
+    p.model(MODEL.replace("through:", "properties: [note], through:"))
+    p.build()
+    [link] = p.json("trace", "T", "A", "--edge", "HAS", "--to", "B")["edges"]
+    assert {name: story(one) for name, one in link["properties"].items()} == {"note": [("same", "lines.csv", 3)]}
     [pointer] = p.json("trace", "T", "B", "--edge", "NEXT", "--to", "A")["edges"]
     assert (pointer["file"], pointer["line"]) == ("t.csv", 4)
     [span] = p.json("trace", "Document", "m@a.example", "--edge", "MENTIONS", "--to", "A")["spans"]

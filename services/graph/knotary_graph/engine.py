@@ -1,6 +1,6 @@
 """Kuzu, or its fork Ladybug. No other module imports either, or writes Cypher for it."""
 
-import importlib.util  # Kuzu too uses it, without importing it.
+import importlib.util  # noqa: F401 Kuzu uses it without importing it.
 import json
 import os
 import re
@@ -8,19 +8,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from knotary.errors import BadSetupError
 from knotary.model.names import ENGINE_KEY, fold
+from knotary.settings import chosen_engine
 from knotary.v1.state_pb2 import Property
 
-NAME = os.environ.get("KNOTARY_ENGINE", "kuzu").lower()
+NAME = chosen_engine()
 if TYPE_CHECKING or NAME == "kuzu":
     import kuzu as engine
-elif NAME != "ladybug":
-    raise BadSetupError(f"KNOTARY_ENGINE is {NAME!r}; it must be kuzu or ladybug.")
-elif importlib.util.find_spec("ladybug"):
-    import ladybug as engine
 else:
-    raise BadSetupError("KNOTARY_ENGINE is ladybug, which is not installed. Install Knotary's extra `ladybug`.")
+    import ladybug as engine
 
 VERSION = f"{NAME} {engine.__version__}"
 

@@ -1,8 +1,6 @@
 """Checks of what services need in order to start: the model, the settings and the programs."""
 
 import datetime
-import importlib.util
-import os
 from pathlib import Path
 
 from knotary.doctor.findings import Concern
@@ -12,7 +10,7 @@ from knotary.memory import build_bytes
 from knotary.model.load import parse_model, read_model_file
 from knotary.rpc.addresses import Address, server_identity, tls_file, trusted_roots
 from knotary.runner.nats_binary import installed_nats_server
-from knotary.settings import DEFAULT_PORTS, Settings, chosen_address
+from knotary.settings import DEFAULT_PORTS, Settings, chosen_address, chosen_engine
 
 _RENEW_DAYS = 21
 
@@ -31,10 +29,7 @@ def check_settings(settings: Settings) -> str:
     for root in settings.roots:
         if not root.is_dir():
             raise BadSetupError(f"KNOTARY_ROOTS names {root}, which is not a folder.")
-    if (engine := os.environ.get("KNOTARY_ENGINE", "kuzu").lower()) not in ("kuzu", "ladybug"):
-        raise BadSetupError(f"KNOTARY_ENGINE is {engine!r}; it must be kuzu or ladybug.")
-    if not importlib.util.find_spec(engine):
-        raise BadSetupError(f"The engine {engine} is not installed. Ladybug comes with the extra `ladybug`.")
+    engine = chosen_engine()
     return (
         f"Engine: {engine}; memory for a build: {build_bytes() // 2**20:,} MiB; builds kept: {settings.kept_builds};"
         f" replicas: {settings.replicas}; a hang is {hang_seconds()} s."

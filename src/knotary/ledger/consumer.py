@@ -1,5 +1,6 @@
 """Reads records from the JetStream stream, in order and refusing any gap."""
 
+import threading
 from collections.abc import Iterable, Iterator
 
 import structlog
@@ -25,7 +26,8 @@ class Consumer:
     def __init__(self, bus: Bus, ledger: LedgerClient, archive: Archive) -> None:
         self._bus, self._ledger, self._archive = bus, ledger, archive
         # Thousands of records may share a message, and the next one that is asked for is often among them.
-        self._last: list[Entry] = []
+        # Each thread keeps its own, since they read different parts.
+        self._last = threading.local()
 
     def read(self, first: int, last: int) -> Iterator[Entry]:
         repaired_at = None
@@ -55,7 +57,9 @@ class Consumer:
         return b"".join(self.pieces(entry))
 
     def _read_stream(self, first: int, last: int) -> Iterator[Entry]:
-        if (entries := self._last) and 0 <= (offset := first - entries[0].envelope.index) < len(entries):
+        if (entries := getattr(self._last, "entries", [])) and 0 <= (offset := first - entries[0].envelope.index) < len(
+            entries
+        ):
             yield from entries[offset : offset + last - first + 1]
             first = entries[-1].envelope.index + 1
         if first > last:
@@ -67,6 +71,6 @@ class Consumer:
             offset = first - entries[0].envelope.index
             if not 0 <= offset < len(entries):
                 raise DamagedError(f"Record {first} is missing from the stream {place.stream}.")
-            self._last = entries
+            self._last.entries = entries
             yield from entries[offset : offset + last - first + 1]
             first, sequence = entries[-1].envelope.index + 1, sequence + 1
