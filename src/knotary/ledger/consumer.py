@@ -57,9 +57,8 @@ class Consumer:
         return b"".join(self.pieces(entry))
 
     def _read_stream(self, first: int, last: int) -> Iterator[Entry]:
-        if (entries := getattr(self._last, "entries", [])) and 0 <= (offset := first - entries[0].envelope.index) < len(
-            entries
-        ):
+        entries: list[Entry] = getattr(self._last, "entries", [])
+        if entries and 0 <= (offset := first - entries[0].envelope.index) < len(entries):
             yield from entries[offset : offset + last - first + 1]
             first = entries[-1].envelope.index + 1
         if first > last:
