@@ -27,6 +27,7 @@ class Names:
     def __init__(self, path: Path) -> None:
         self._uri = f"{path.as_uri()}?mode=ro&immutable=1"
         self._idle: queue.SimpleQueue[sqlite3.Connection] = queue.SimpleQueue()
+        self._idle.put(self._connect())
         self._rows("select 1 from names limit 1", {})
 
     def close(self) -> None:
@@ -55,11 +56,18 @@ class Names:
         rows = self._rows(query, {"text": text, "entities": json.dumps(list(entities)), "limit": limit})
         return [rank & _NODE_MASK for (rank,) in rows]
 
+    def _connect(self) -> sqlite3.Connection:
+        return sqlite3.connect(self._uri, uri=True, check_same_thread=False)
+
+    def _take(self) -> sqlite3.Connection:
+        with suppress(queue.Empty):
+            return self._idle.get_nowait()
+        with suppress(sqlite3.OperationalError):
+            return self._connect()
+        return self._idle.get()  # The cache was deleted, and those that are open still have the file.
+
     def _rows(self, query: str, parameters: dict[str, object]) -> list[Any]:
-        try:
-            db = self._idle.get_nowait()
-        except queue.Empty:
-            db = sqlite3.connect(self._uri, uri=True, check_same_thread=False)
+        db = self._take()
         try:
             return db.execute(query, parameters).fetchall()
         except sqlite3.DatabaseError as error:

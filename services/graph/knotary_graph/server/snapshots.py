@@ -33,14 +33,21 @@ log = structlog.get_logger()
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    number: int
-    digest: bytes
+    commit: Commit
     state: State
     path: Path
     graph: Graph
     names: Names
     # Closed when the last holder leaves.
     resources: ExitStack
+
+    @property
+    def number(self) -> int:
+        return self.commit.snapshot
+
+    @property
+    def digest(self) -> bytes:
+        return self.commit.digest
 
 
 def _opened(files: Files, state: State) -> tuple[Graph, Names]:
@@ -89,7 +96,7 @@ class Snapshots:
 
     def database_of(self, snapshot: Snapshot) -> Path:
         """Its file, made again if the cache was deleted under the server."""
-        return snapshot.path if snapshot.path.exists() else self._databases.ensure(snapshot.state)
+        return snapshot.path if snapshot.path.exists() else self._state_and_database(snapshot.commit)[1]
 
     def await_swap(self, after: int, seconds: float) -> bool:
         """Whether a later snapshot than `after` came to be served within the time."""
@@ -192,15 +199,18 @@ class Snapshots:
             self._release(old)
         return snapshot
 
+    def _state_and_database(self, commit: Commit) -> tuple[State, Path]:
+        state = self._states.load(commit)
+        try:
+            return state, self._states.database_of(commit, state)
+        except DamagedError:
+            state = self._states.recover(commit)
+            return state, self._states.database_of(commit, state)
+
     def _open(self, commit: Commit) -> Snapshot:
         with ExitStack() as resources:
             resources.enter_context(self._states.held(commit))
-            state = self._states.load(commit)
-            try:
-                path = self._states.database_of(commit, state)
-            except DamagedError:
-                state = self._states.recover(commit)
-                path = self._states.database_of(commit, state)
+            state, path = self._state_and_database(commit)
             files = self._databases.files_of(state)
             try:
                 graph, names = _opened(files, state)
@@ -208,11 +218,10 @@ class Snapshots:
                 log.warning("the cached database or its index does not open", cause=str(error))
                 for file in files:
                     file.unlink(missing_ok=True)
-                state = self._states.recover(commit)
-                path = self._states.database_of(commit, state)
+                state, path = self._state_and_database(commit)
                 graph, names = _opened(self._databases.files_of(state), state)
             resources.callback(names.close)
-            return Snapshot(commit.snapshot, commit.digest, state, path, graph, names, resources.pop_all())
+            return Snapshot(commit, state, path, graph, names, resources.pop_all())
 
     def _release(self, snapshot: Snapshot) -> None:
         with self._holding:
