@@ -34,7 +34,7 @@ test-cluster: $(READY) ## Run the deployment for many machines on loopback, and 
 	$(BIN)/pytest -m 'long or not long' tests/cluster
 
 bench: $(READY) ## Measure speed and memory against baselines; PARTS="builds reads" chooses
-	$(BIN)/python -m benchmarks $(PARTS)
+	GRPC_VERBOSITY=NONE $(BIN)/python -m benchmarks $(PARTS)
 
 lint: $(READY) check-stubs ## Run ruff, mypy, import-linter and buf
 	$(BIN)/ruff check .

@@ -1,17 +1,16 @@
 """`python -m knotary.launch MODULE` runs a service as `python -m MODULE` would, and starts it sooner."""
 
 import gc
-import os
 import runpy
 import sys
 
 from knotary.errors import KnotaryError
+from knotary.priority import give_way_to_readers
 
 # structlog and nats-py import these if they are installed, for features that no service uses. It takes them 0.15 s.
 sys.modules.update(dict.fromkeys(("rich", "aiohttp")))  # type: ignore[arg-type]
-# Where services last, readers may be waiting while these work. It must come before any thread is made.
-if sys.argv[1].startswith(("knotary_staging", "knotary_extraction")) and not os.environ.get("KNOTARY_TRANSIENT"):
-    os.nice(10)
+if sys.argv[1].startswith(("knotary_staging", "knotary_extraction")):
+    give_way_to_readers()
 gc.disable()  # Imports make many objects and no garbage. `run_service` turns it on again.
 try:
     runpy.run_module(sys.argv.pop(1), run_name="__main__", alter_sys=True)

@@ -35,7 +35,7 @@ def test_readers_see_one_whole_snapshot_through_twenty_swaps(p):
 
     def keep_reading(read):
         seen = []
-        while not done.wait(0.01):
+        while not done.wait(0.25 if read is query else 0.01):  # Builds give way to readers, and these are heavy.
             seen.append(read())
         return [*seen, read()]
 

@@ -18,6 +18,7 @@ import pyarrow as pa
 
 from knotary import memory
 from knotary.errors import KnotaryError, UnavailableError, explain
+from knotary.priority import give_way_to_readers
 from knotary.settings import Settings
 from knotary.store import Store, open_store
 from knotary.v1.state_pb2 import State
@@ -73,6 +74,7 @@ def _say(**event: object) -> None:
 
 
 def main() -> None:
+    give_way_to_readers()
     try:
         make(open_store(Settings.from_environment()), State.FromString(sys.stdin.buffer.read()), sys.argv[1:])
     except (KnotaryError, EngineError, OSError, sqlite3.OperationalError) as cause:

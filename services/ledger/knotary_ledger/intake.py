@@ -15,6 +15,7 @@ import structlog
 from knotary.errors import BadRequestError, KnotaryError, LimitError
 from knotary.ledger.archive import CHUNK_BYTES, Archive
 from knotary.ledger.records import MAX_BATCH_BYTES, MAX_CONTENT_BYTES, MAX_INLINE_BYTES
+from knotary.priority import give_way_to_readers
 from knotary.process import Process
 from knotary.rpc.server import current_caller
 from knotary.v1.ledger_pb2 import NewRecord, RecordHeader
@@ -78,7 +79,7 @@ class Intake:
         """Large content goes to the archive before any record names it."""
         actor, whole, size = current_caller.get().name, hashlib.sha256(), 0
         writing: list[Future[bytes]] = []
-        with ThreadPoolExecutor(_CHUNKS_AT_ONCE) as threads:
+        with ThreadPoolExecutor(_CHUNKS_AT_ONCE, initializer=give_way_to_readers) as threads:
             for chunk in _chunks(pieces):
                 if not size and len(chunk) <= MAX_INLINE_BYTES:
                     return Draft.inline(header, actor, chunk)
