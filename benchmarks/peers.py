@@ -74,7 +74,7 @@ def falkordb(project: Path) -> Run:
         try:
             while not socket.exists() and redis.poll() is None:
                 time.sleep(0.05)
-            loader = [PYTHON.with_name("falkordb-bulk-insert"), "bench", "-u", f"unix://{socket}"]
+            loader = [PYTHON.with_name("falkordb-bulk-insert"), "bench", "-u", f"unix://{socket}?socket_timeout=600"]
             return timed(lambda: command(project, *loader, *nodes, *edges))
         finally:
             redis.terminate()
