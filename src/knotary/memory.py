@@ -36,4 +36,4 @@ def graph_bytes(*, spills: bool = True) -> int:
     A load that cannot spill is held only to a limit that someone has set.
     """
     whole = build_bytes() if spills or SETTING in os.environ else max(build_bytes(), machine_bytes())
-    return (whole - _SERVICES_BYTES) * 3 // 5
+    return (whole - _SERVICES_BYTES) * (2 if spills else 3) // 5

@@ -7,6 +7,8 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+import pyarrow as pa
+
 from knotary import memory
 from knotary.errors import DamagedError, LimitError
 from knotary.model.names import ENGINE_KEY, NODE_PROVENANCE
@@ -42,6 +44,7 @@ def fill(store: Store, state: State, files: EdgeFiles, path: Path, report: Calla
             # The keys and names of nodes hardly repeat: compressing them would double the time, to save a third.
             with closing(opened(compressed=False)) as database:
                 _add_nodes(database, store, state, report)
+            pa.default_memory_pool().release_unused()
             with closing(opened()) as database:
                 _add_edges(database, state, files, report)
             return
