@@ -33,7 +33,8 @@ def table_bytes() -> int:
 def graph_bytes(*, spills: bool = True) -> int:
     """The graph engine does not count its dictionaries of text, and the index is written beside it.
 
-    A load that cannot spill is held only to a limit that someone has set.
+    A limit that someone has set is kept with more to spare. A load that cannot spill is held to no other.
     """
-    whole = build_bytes() if spills or SETTING in os.environ else max(build_bytes(), machine_bytes())
-    return (whole - _SERVICES_BYTES) * (2 if spills else 3) // 5
+    if SETTING in os.environ:
+        return (build_bytes() - _SERVICES_BYTES) * 2 // 5
+    return (max(build_bytes(), 0 if spills else machine_bytes()) - _SERVICES_BYTES) * 3 // 5
