@@ -100,13 +100,18 @@ def cancel(target: Target, job_id: str, as_json: bool) -> None:
     from knotary.v1.build_pb2 import CancelJobRequest, WatchJobRequest
     from knotary.v1.build_pb2_grpc import BuildServiceStub
 
-    with connect(target, READING, peeking=True) as session, calling("graph"):
-        builds = BuildServiceStub(session.channel)
-        changes = builds.WatchJob(WatchJobRequest(id=job_id))
-        job = next(changes).job
-        builds.CancelJob(CancelJobRequest(id=job_id))
-        for change in changes:
-            job = change.job
+    def cancelled(*, peeking: bool) -> "Job":
+        with connect(target, READING, peeking=peeking) as session, calling("graph"):
+            builds = BuildServiceStub(session.channel)
+            changes = builds.WatchJob(WatchJobRequest(id=job_id))
+            first = next(changes)
+            builds.CancelJob(CancelJobRequest(id=job_id))
+            return [first, *changes][-1].job
+
+    try:
+        job = cancelled(peeking=True)
+    except UnavailableError:  # The command whose job it was may stop its services before they have answered us.
+        job = cancelled(peeking=False)
     if (state := _state(job.state)) != "cancelled":
         raise KnotaryError(f"Job {job_id} had already ended, as {state}.")
     show_json(_job_json(job)) if as_json else show(f"Job {job_id} is cancelled.")
