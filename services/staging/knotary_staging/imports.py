@@ -131,7 +131,7 @@ class Importer:
                 for rows in self.staged.merged(parts)
             ]
             absent = len(self.staged) - sum(present) if len(present) < 2 else self.staged.count_absent(keys)
-        if run.mode == ImportMode.IMPORT_MODE_MERGE and records and absent:  # Its only file may be retracted.
+        if run.mode == ImportMode.IMPORT_MODE_MERGE and records and absent:  # With its file retracted, it never ran.
             summary.removed = self._remove_absent(parts + self._spared_rows(build, run))
         if not (deleting or pushed):
             summary.kept = absent - summary.removed
@@ -185,7 +185,7 @@ class Importer:
     def _check_columns(self, tables: Sequence[Cells], before: ImportState, rules: Import, fresh: set[int]) -> None:
         notes = [note for cells in tables for note in cells.notes]
         places = {order: cells for cells in tables for order in cells.files if not cells.layouts[order].blank}
-        seen = set()
+        seen = set()  # A table may have a million batches, and only its first and the fresh files can say anything.
         for order, cells in sorted(places.items()):
             file, layout = cells.files[order], cells.layouts[order]
             if id(cells) in seen and file.record not in fresh:

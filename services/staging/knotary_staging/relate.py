@@ -15,7 +15,7 @@ from knotary.pinned import Pinned
 from knotary.rules import fingerprint
 from knotary.sql import value
 from knotary.steps import Step
-from knotary.table_keys import key_properties
+from knotary.table_keys import key_properties, same_key
 from knotary.v1.state_pb2 import EdgeState, Property, State, Table
 from knotary.workbench import Workbench
 from knotary_staging.evidence import count_evidence, uncount_evidence
@@ -96,6 +96,8 @@ def _misplaced(step: Step, model: Model, name: str, nodes: Table) -> Iterator[st
 def _carry(before: State, state: State, edges: EdgeState, bench: Workbench, *, cleared: bool) -> None:
     ends = [(before.entities[name].nodes, state.entities[name].nodes) for name in (edges.from_entity, edges.to_entity)]
     carried = Table(properties=edges.edges.properties) if cleared else carry_edges(bench, edges.edges, *ends)
+    if not all(same_key(old, new) for old, new in ends):
+        edges.start_key = edges.end_key = edges.inputs = ""
     if carried != edges.edges:
         edges.edges.CopyFrom(carried)
         edges.inputs = ""
