@@ -63,15 +63,14 @@ class Session:
 
     def ledger(self) -> "LedgerClient":
         from knotary.ledger.client import LedgerClient
-        from knotary.rpc.addresses import Address, is_loopback
+        from knotary.rpc.addresses import Address, listens_only_there
         from knotary.rpc.channel import open_channel
 
         address = self.addresses.get("ledger")
         if not address:
             address = self.status().endpoints["ledger"]
-            theirs, ledgers = (Address.parse_all(one)[0].host for one in (self.addresses["graph"], address))
-            # The server's loopback is not ours: the token would go to whatever listens here.
-            if is_loopback(ledgers) and not is_loopback(theirs):
+            if listens_only_there(self.addresses["graph"], address):
+                theirs = Address.parse_all(self.addresses["graph"])[0].host
                 raise BadSetupError(f"The ledger of {theirs} listens only there. Set KNOTARY_LEDGER_ADDRESS on it.")
         return LedgerClient(open_channel(address, self.token))
 

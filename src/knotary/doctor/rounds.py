@@ -11,7 +11,7 @@ from knotary.doctor import running, setup, storage
 from knotary.doctor.findings import Concern, Finding, examine
 from knotary.errors import BadSetupError
 from knotary.keys import ADMIN
-from knotary.rpc.addresses import Address, is_loopback, tls_file
+from knotary.rpc.addresses import Address, listens_only_there, tls_file
 from knotary.rpc.channel import open_channel
 from knotary.runner.folder import Folder
 from knotary.settings import FRONTS, SERVICES, Settings, given_keys
@@ -47,9 +47,8 @@ def examine_server(address: str, token: str) -> Iterator[Finding]:
 
         def check_ledger() -> str:
             ledger = running.status_of(graph).endpoints["ledger"]
-            theirs, ledgers = (Address.parse_all(one)[0].host for one in (address, ledger))
-            if is_loopback(ledgers) and not is_loopback(theirs):  # The token would go to whatever listens here.
-                raise Concern(f"It listens only on {theirs} itself, so it was not asked.")
+            if listens_only_there(address, ledger):
+                raise Concern(f"It listens only on {Address.parse_all(address)[0].host} itself, so it was not asked.")
             return running.check_ledger(ledger, token)
 
         yield examine("records", check_ledger)

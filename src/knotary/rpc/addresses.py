@@ -76,6 +76,12 @@ class Dialling(NamedTuple):
         return cls(target, first.tls, [("grpc.default_authority", str(first))])
 
 
+def listens_only_there(server: str, named: str) -> bool:
+    """Whether an address that a server names is its own loopback. A token sent to ours would reach anyone."""
+    theirs, its = (Address.parse_all(one)[0].host for one in (server, named))
+    return is_loopback(its) and not is_loopback(theirs)
+
+
 def is_loopback(host: str) -> bool:
     try:
         return host.lower() == "localhost" or ipaddress.ip_address(host.strip("[]")).is_loopback
