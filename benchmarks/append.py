@@ -12,11 +12,11 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from benchmarks.measure import Bench, Run, report, services, timed
-from knotary.bus import Bus
-from knotary.keys import Role
-from knotary.nats_names import ledger_subject
-from knotary.process import Process
-from knotary.rpc.channel import open_channel
+from knotary.access.keys import Role
+from knotary.runtime.bus import Bus
+from knotary.runtime.nats_names import ledger_subject
+from knotary.runtime.process import Process
+from knotary.runtime.rpc.channel import open_channel
 from knotary.settings import Settings
 from knotary.v1.ledger_pb2 import AppendStreamRequest
 from knotary.v1.ledger_pb2_grpc import LedgerServiceStub

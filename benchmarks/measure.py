@@ -16,8 +16,8 @@ from typing import Any
 import psutil
 
 from knotary import Client
-from knotary.keys import ADMIN, Keys
-from knotary.runner.folder import Folder
+from knotary.access.keys import ADMIN, Keys
+from knotary.operations.runner.folder import Folder
 
 KNOTARY = str(Path(sys.executable).with_name("knotary"))
 _SAMPLE_SECONDS = 0.1

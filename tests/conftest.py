@@ -4,9 +4,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from harness import Project
-from knotary.runner.nats_binary import find_nats_server
-from knotary.store import Store
-from knotary.workbench import Workbench
+from knotary.operations.runner.nats_binary import find_nats_server
+from knotary.storage.store import Store
+from knotary.tables.workbench import Workbench
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")

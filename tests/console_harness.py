@@ -6,9 +6,9 @@ import signal
 from playwright.sync_api import expect
 
 from harness import Project
+from knotary.access.keys import ADMIN, Keys, Role
 from knotary.cli.session import Session
-from knotary.keys import ADMIN, Keys, Role
-from knotary.runner.folder import Folder
+from knotary.operations.runner.folder import Folder
 
 PATIENCE_MS = 60_000
 MARKUP = "<script>alert(1)</script><img src=x onerror=alert(2)> {{7*7}} `${alert(3)}` \"'"

@@ -12,14 +12,14 @@ from pathlib import Path
 import psutil
 import pytest
 
+from knotary.addresses import shown_address
 from knotary.cli.follow import run_build
 from knotary.cli.reading import run_query
 from knotary.cli.running import shared_services
 from knotary.cli.summary import summary_json
 from knotary.errors import KnotaryError
-from knotary.settings import shown_address
-from knotary.state import load_state
-from knotary.store import Store
+from knotary.storage.state import load_state
+from knotary.storage.store import Store
 from knotary.v1.build_pb2 import BuildOrder, Card
 
 KNOTARY = Path(sys.executable).with_name("knotary")

@@ -2,13 +2,13 @@
 
 from contextlib import ExitStack
 
-from knotary.bus import Bus
 from knotary.cli.session import running
 from knotary.ledger.archive import Archive
 from knotary.ledger.client import LedgerClient
 from knotary.ledger.consumer import Consumer
-from knotary.process import Process
-from knotary.runner.folder import Folder
+from knotary.operations.runner.folder import Folder
+from knotary.runtime.bus import Bus
+from knotary.runtime.process import Process
 from knotary.v1.ledger_pb2 import RecordHeader
 from knotary.v1.record_pb2 import RecordKind
 

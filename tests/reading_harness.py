@@ -4,12 +4,12 @@ import pytest
 
 from knotary.errors import BadInputError
 from knotary.model.load import parse_model
-from knotary.sql import commas, value
-from knotary_staging.reading.files import File
-from knotary_staging.reading.recipe import Recipe
-from knotary_staging.reading.rows import typed_rows
-from knotary_staging.reading.tables import read_tables
-from knotary_staging.rejects import check_rejects
+from knotary.tables.sql import commas, value
+from knotary_staging.importing.recipe import Recipe
+from knotary_staging.importing.rejects import check_rejects
+from knotary_staging.importing.rows import typed_rows
+from knotary_staging.readers.files import File
+from knotary_staging.readers.tables import read_tables
 
 
 def read_rows(bench, content, entity="key: id", source="", path="t.csv"):

@@ -16,7 +16,7 @@ SERVICES = ("ledger", "staging", "extraction", "graph")
 PARTS = {
     "builder": "knotary_graph.builder",
     "server": "knotary_graph.server",
-    "extraction-worker": "knotary_extraction.remote",
+    "extraction-worker": "knotary_extraction.workers.remote",
 }
 # The services that speak HTTP in front of the others, and the name of each one's address. No command needs them.
 FRONTS = {"gateway": "http", "console": "console"}
@@ -138,13 +138,6 @@ def chosen_engine() -> str:
     if not find_spec(name):
         raise BadSetupError(f"The engine {name} is not installed. Ladybug comes with Knotary's extra `ladybug`.")
     return name
-
-
-def shown_address(name: str, address: str) -> str:
-    """That of a service which speaks HTTP is shown as a URL."""
-    from knotary.rpc.addresses import Address
-
-    return Address.parse(address).url if name in FRONTS.values() else address
 
 
 def chosen_address(service: str) -> str | None:

@@ -7,14 +7,14 @@ import psutil
 from harness import eventually
 from knotary.cli.follow import follow, start_build
 from knotary.ledger.client import LedgerClient
-from knotary.process import Process
+from knotary.runtime.process import Process
 from knotary.v1 import build_pb2 as pb
 from knotary.v1.build_pb2_grpc import BuildServiceStub
 from knotary_graph.builder.build import Builder
 from knotary_graph.builder.running import Running
 from knotary_graph.builder.states import States
-from knotary_graph.databases import Databases
-from knotary_graph.server.workers import Workers
+from knotary_graph.cypher.workers import Workers
+from knotary_graph.snapshot.databases import Databases
 
 
 def frozen_loader(p):
@@ -22,7 +22,7 @@ def frozen_loader(p):
 
     def found():
         try:
-            return next((one for one in p.processes() if "knotary_graph.loader" in one.cmdline()), None)
+            return next((one for one in p.processes() if "knotary_graph.snapshot.loader" in one.cmdline()), None)
         except psutil.NoSuchProcess:
             return None
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from harness import DEPOTS, eventually
-from knotary.process import Process
+from knotary.runtime.process import Process
 from knotary.v1.build_pb2 import JobState, ListWorkflowsRequest, StartBuildRequest, WatchJobRequest
 from knotary.v1.build_pb2_grpc import BuildServiceStub
 from knotary_graph.builder.queue_stream import QueueStream

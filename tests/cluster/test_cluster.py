@@ -14,14 +14,14 @@ from cluster.deployment import PATIENCE_SECONDS, Cluster
 from cluster.load import ROWS, Load, push, session_of, write_mail, write_project
 from harness import eventually
 from knotary import Client
-from knotary.bus import Bus
 from knotary.cli.follow import follow, run_build, start_build
 from knotary.errors import BadTokenError, BehindError, UnavailableError, WrongRoleError
-from knotary.nats_names import ledger_stream, queue_stream, work_stream
-from knotary.process import Process
+from knotary.runtime.bus import Bus
+from knotary.runtime.nats_names import ledger_stream, queue_stream, work_stream
+from knotary.runtime.process import Process
 from knotary.settings import Settings
-from knotary.state import load_state, table_name
-from knotary.store import open_store
+from knotary.storage.opening import open_store
+from knotary.storage.state import load_state, table_name
 from knotary.v1.build_pb2 import BuildOrder
 from knotary.v1.record_pb2 import RecordKind
 

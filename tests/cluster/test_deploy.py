@@ -8,11 +8,11 @@ import yaml
 
 from cluster.deployment import DEPLOY, settings_in
 from harness import KNOTARY, Project
-from knotary.deployment.certificates import hosts_on
+from knotary.addresses import Dialling
 from knotary.errors import BadSetupError
-from knotary.rpc.addresses import Dialling
-from knotary.runner.nats_binary import find_nats_server
-from knotary.runner.nats_config import write_config
+from knotary.operations.deployment.certificates import hosts_on
+from knotary.operations.runner.nats_binary import find_nats_server
+from knotary.operations.runner.nats_config import write_config
 from knotary.settings import Settings
 
 

@@ -14,10 +14,10 @@ from grpc_health.v1.health_pb2_grpc import HealthStub
 from cluster.s3_server import free_port, listens
 from harness import KNOTARY, eventually
 from knotary import Client
+from knotary.access.keys import Keys
 from knotary.errors import BadRequestError
-from knotary.keys import Keys
-from knotary.rpc.channel import open_channel
-from knotary.rpc.server import serving
+from knotary.runtime.rpc.channel import open_channel
+from knotary.runtime.rpc.server import serving
 from knotary.v1.build_pb2 import Job
 from knotary_graph.builder import queue_stream
 from knotary_graph.builder.queue_stream import QueueStream

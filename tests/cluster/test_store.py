@@ -15,11 +15,11 @@ import pytest
 from cluster.deployment import bucket_policy
 from cluster.s3_server import free_port
 from harness import eventually
-from knotary import bucket_store
-from knotary.bucket_store import BucketStore
 from knotary.errors import BadSetupError, DamagedError, UnavailableError
-from knotary.state import save_table, table_name, table_path
-from knotary.store import Store
+from knotary.storage import bucket_store
+from knotary.storage.bucket_store import BucketStore
+from knotary.storage.state import save_table, table_name, table_path
+from knotary.storage.store import Store
 from knotary.v1.state_pb2 import Table
 
 

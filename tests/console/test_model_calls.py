@@ -4,11 +4,11 @@ import grpc
 import pytest
 
 from harness import DEPOTS, Project
+from knotary.access.keys import Keys, Role
 from knotary.cli.running import sign_in_link
 from knotary.errors import BadModelError, BadRequestError, BadTokenError, StaleParentError
-from knotary.keys import Keys, Role
 from knotary.model.load import parse_model
-from knotary.rpc.channel import calling, open_channel
+from knotary.runtime.rpc.channel import calling, open_channel
 from knotary.v1 import model_pb2 as pb
 from knotary.v1.build_pb2 import Card, SaveWorkflowRequest, Scope
 from knotary.v1.build_pb2_grpc import BuildServiceStub

@@ -13,8 +13,8 @@ import zstandard
 from knotary.errors import UnavailableError
 from knotary_extraction.document import UnreadableError
 from knotary_extraction.formats.files import Raw, documents_in
-from knotary_extraction.read import read
-from knotary_extraction.workers import read_all
+from knotary_extraction.parsing.read import read
+from knotary_extraction.workers.pool import read_all
 
 
 def pdf(text):

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from harness import public_data
 from knotary.errors import BadModelError
 from knotary.model.load import parse_model
-from knotary.patterns import compile_pattern, matches_in
+from knotary.model.patterns import compile_pattern, matches_in
 from knotary_extraction.formats.files import Raw
-from knotary_extraction.read import read
+from knotary_extraction.parsing.read import read
 
 HEADERS = "From: Ines Varga <ines@a.example>\nTo: Help Desk <desk@a.example>\nContent-Type: text/plain; charset=utf-8\n"
 

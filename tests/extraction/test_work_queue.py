@@ -9,18 +9,18 @@ import psutil
 import pytest
 
 from harness import Project, eventually
-from knotary.bus import Bus
 from knotary.cli.follow import start_build
-from knotary.nats_names import work_stream, work_subject
-from knotary.process import Process
-from knotary.state import table_name
+from knotary.runtime.bus import Bus
+from knotary.runtime.nats_names import work_stream, work_subject
+from knotary.runtime.process import Process
+from knotary.storage.state import table_name
 from knotary.v1.build_pb2 import BuildOrder, CancelJobRequest, Card
 from knotary.v1.build_pb2_grpc import BuildServiceStub
 from knotary.v1.extraction_pb2 import OfferedBatch, ParsedBatch
-from knotary_extraction.parsed import Parsed
-from knotary_extraction.read import read
-from knotary_extraction.stored_batches import get_copies, put_table
-from knotary_extraction.work_queue import WorkQueue
+from knotary_extraction.parsing.parsed import Parsed
+from knotary_extraction.parsing.read import read
+from knotary_extraction.workers.stored_batches import get_copies, put_table
+from knotary_extraction.workers.work_queue import WorkQueue
 
 AFRESH = {"clear_staging": True, "clear_graph": True}
 
@@ -61,7 +61,7 @@ class Worker:
     def __init__(self, project, log):
         self._log = log
         with log.open("wb") as file:
-            command = [sys.executable, "-P", "-m", "knotary_extraction.remote"]
+            command = [sys.executable, "-P", "-m", "knotary_extraction.workers.remote"]
             self.process = psutil.Popen(command, env=os.environ | project.stack.settings.environment(), stderr=file)
 
     def events(self, name):

@@ -10,7 +10,7 @@ import time
 
 from knotary.client.blocking import Client
 from knotary.errors import LimitError, UnavailableError
-from knotary.rpc.channel import calling, open_channel
+from knotary.runtime.rpc.channel import calling, open_channel
 from knotary.v1 import ledger_pb2 as pb
 from knotary.v1.ledger_pb2_grpc import LedgerServiceStub
 from knotary.v1.record_pb2 import RecordKind

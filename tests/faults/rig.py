@@ -18,19 +18,19 @@ from knotary.errors import UnavailableError
 from knotary.ledger.archive import Archive
 from knotary.ledger.client import LedgerClient
 from knotary.ledger.verify import Trust, verify_archive
-from knotary.rpc.channel import calling, open_channel
-from knotary.runner.probes import answers
+from knotary.operations.runner.probes import answers
+from knotary.runtime.rpc.channel import calling, open_channel
 from knotary.settings import DEFAULT_PORTS, FRONTS, SERVICES
-from knotary.store import Store
+from knotary.storage.store import Store
 from knotary.v1 import build_pb2 as pb
 from knotary.v1.build_pb2_grpc import BuildServiceStub
 from knotary.v1.record_pb2 import RecordKind
 
 PATIENCE_SECONDS = 180
 _MODULES = {
-    "loader": "knotary_graph.loader",
-    "cypher worker": "knotary_graph.server.worker",
-    "document worker": "knotary_extraction.worker",
+    "loader": "knotary_graph.snapshot.loader",
+    "cypher worker": "knotary_graph.cypher.worker",
+    "document worker": "knotary_extraction.workers.process",
 }
 # The digest of each form of the graph. The first rig works them out, before anything is done to it.
 _undisturbed = {}

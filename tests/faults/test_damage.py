@@ -7,7 +7,7 @@ import pytest
 from harness import eventually
 from knotary.ledger.archive import Archive
 from knotary.ledger.verify import Trust, verify_archive
-from knotary.store import Store
+from knotary.storage.store import Store
 from ledger_harness import RunningLedger, flip
 
 

@@ -12,7 +12,7 @@ from faults.moments import InStep, disturbed_build
 from faults.rig import has_ended
 from harness import eventually
 from knotary.errors import UnavailableError
-from knotary.hangs import Stillness
+from knotary.runtime.hangs import Stillness
 from knotary.settings import FRONTS
 from knotary.v1.build_pb2 import JOB_STATE_DONE
 from ledger_harness import RunningLedger

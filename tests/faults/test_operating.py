@@ -15,11 +15,11 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from harness import eventually
+from knotary.access.keys import Keys, Role
 from knotary.errors import UnavailableError
-from knotary.keys import Keys, Role
-from knotary.rpc.channel import open_channel
-from knotary.rpc.server import MAX_CALLS, MAX_REQUEST_BYTES, MAX_USERS_STREAMS
-from knotary.runner.child import MAX_LOG_BYTES
+from knotary.operations.runner.child import MAX_LOG_BYTES
+from knotary.runtime.rpc.channel import open_channel
+from knotary.runtime.rpc.server import MAX_CALLS, MAX_REQUEST_BYTES, MAX_USERS_STREAMS
 from knotary.settings import FRONTS
 from knotary.v1 import ledger_pb2
 from knotary.v1.graph_pb2 import EXPORT_FORMAT_KUZU, ExportRequest, QueryRequest

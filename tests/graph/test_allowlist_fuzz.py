@@ -9,9 +9,9 @@ import pytest
 
 from knotary.errors import BadQueryError, LimitError
 from knotary.v1.state_pb2 import Property
-from knotary_graph.engine import Database, EngineError
-from knotary_graph.server.allowlist import allowed
-from knotary_graph.server.cypher_tokens import tokenize
+from knotary_graph.cypher.allowlist import allowed
+from knotary_graph.cypher.cypher_tokens import tokenize
+from knotary_graph.snapshot.engine import Database, EngineError
 
 OPENINGS = ["MATCH (t:T) WITH t AS x", "MATCH (t:T)", "RETURN 1 AS x", "UNWIND [1] AS x", "MATCH (t) WHERE true", ""]
 HARMS = [
@@ -70,8 +70,8 @@ def test_a_query_of_too_many_tokens_is_refused():
 CONFINED = """
 import sys
 from pathlib import Path
-from knotary_graph.engine import Database, EngineError
-from knotary_graph.server.confinement import shut_out_files
+from knotary_graph.snapshot.engine import Database, EngineError
+from knotary_graph.cypher.confinement import shut_out_files
 if not shut_out_files(path := Path(sys.argv[1])):
     sys.exit("no Landlock")
 database = Database(path, buffer_bytes=2**27)

@@ -2,7 +2,7 @@ import pytest
 
 from knotary.errors import BadQueryError, KnotaryError, LimitError
 from knotary.v1.graph_pb2 import QueryRequest
-from knotary_graph.server.workers import Limits, Workers
+from knotary_graph.cypher.workers import Limits, Workers
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import struct
 
 import pyarrow as pa
 
-from knotary_graph.digest import _Column
+from knotary_graph.snapshot.digest import _Column
 
 
 def framed(*parts):

@@ -5,7 +5,7 @@ import pytest
 
 from knotary.errors import BadQueryError
 from knotary.v1.state_pb2 import State
-from knotary_graph.layout import MAX_EDGES_REPEATING_KEYS, keys_left_out
+from knotary_graph.snapshot.layout import MAX_EDGES_REPEATING_KEYS, keys_left_out
 
 MODEL = """
 sources: {parts: parts.csv, uses: uses.csv}

@@ -4,7 +4,7 @@ from decimal import Decimal
 import pytest
 
 from knotary.errors import BadRequestError, NoSnapshotError, NotFoundError
-from knotary.rpc.channel import calling
+from knotary.runtime.rpc.channel import calling
 from knotary.v1.graph_pb2 import (
     EXPORT_FORMAT_GRAPHML,
     EXPORT_FORMAT_NEO4J,
@@ -14,7 +14,7 @@ from knotary.v1.graph_pb2 import (
 )
 from knotary.v1.graph_pb2_grpc import GraphServiceStub
 from knotary.v1.node_pb2 import GetNodeRequest
-from knotary.values import from_value, to_value
+from knotary.values.messages import from_value, to_value
 
 TYPES = "{n: integer, x: float, d: 'decimal(18,2)', b: boolean, day: date, at: timestamp, l: list}"
 FULL = {

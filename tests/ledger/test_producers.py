@@ -3,13 +3,13 @@ import threading
 
 import pytest
 
+from knotary.access.keys import Keys, Role
 from knotary.errors import BadInputError, BadRequestError, WrongRoleError
-from knotary.keys import Keys, Role
 from knotary.ledger.checkpoints import Checkpoint, public_key_of
 from knotary.ledger.client import LedgerClient
 from knotary.ledger.merkle import leaf_hash
 from knotary.ledger.proofs import check_consistency, check_inclusion
-from knotary.rpc.channel import calling, open_channel
+from knotary.runtime.rpc.channel import calling, open_channel
 from knotary.v1 import ledger_pb2 as pb
 from knotary.v1.ledger_pb2_grpc import LedgerServiceStub
 from knotary.v1.record_pb2 import RecordKind

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import other_verifier
 from knotary.ledger.client import LedgerClient
-from knotary.process import Process
-from knotary.rules import RULES_VERSION
+from knotary.pipeline.rules import RULES_VERSION
+from knotary.runtime.process import Process
 from knotary.v1.ledger_pb2 import RecordHeader
 from knotary.v1.record_pb2 import RecordKind
 

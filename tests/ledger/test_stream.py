@@ -6,7 +6,7 @@ import pytest
 from nats.js.api import StreamConfig
 
 from knotary.ledger.records import encode_batch
-from knotary.nats_names import ledger_stream, ledger_subject
+from knotary.runtime.nats_names import ledger_stream, ledger_subject
 from knotary_ledger.ordering import Draft, Group
 from ledger_harness import file_header, flip
 

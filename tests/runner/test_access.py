@@ -13,8 +13,8 @@ from grpc_reflection.v1alpha.reflection_pb2_grpc import ServerReflectionStub
 
 from harness import Served
 from knotary import Client
+from knotary.access.keys import Keys, Role
 from knotary.errors import BadTokenError
-from knotary.keys import Keys, Role
 from knotary.settings import SERVICES
 
 PROTOS = Path(__file__).parents[2] / "proto/knotary/v1"

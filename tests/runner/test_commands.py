@@ -61,7 +61,7 @@ def test_two_commands_at_once_both_finish(p):
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
-@pytest.mark.parametrize("moment", ["knotary_ledger", "knotary_graph.loader"])
+@pytest.mark.parametrize("moment", ["knotary_ledger", "knotary_graph.snapshot.loader"])
 def test_a_killed_command_leaves_no_process_and_no_half_build(p, moment, number):
     def started():
         try:

@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from knotary.errors import BadSetupError
-from knotary.runner import nats_binary, nats_package, nats_release
+from knotary.operations.runner import nats_binary, nats_package, nats_release
 
 
 def fake_server(path, version):

@@ -6,8 +6,8 @@ import trustme
 
 from harness import Served
 from knotary import Client
+from knotary.addresses import Address
 from knotary.errors import BadSetupError, UnavailableError
-from knotary.rpc.addresses import Address
 
 
 def test_every_service_can_speak_tls(tmp_path, monkeypatch):

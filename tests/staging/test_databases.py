@@ -12,10 +12,10 @@ from knotary.model.load import parse_model
 from knotary.model.sources import Source
 from knotary.settings import Settings
 from knotary.v1.record_pb2 import RecordKind
-from knotary_staging.databases.dump import dump_sources
-from knotary_staging.reading.files import File
-from knotary_staging.reading.layout import Wanted
-from knotary_staging.reading.stored_rows import open_stored_rows
+from knotary_staging.readers.files import File
+from knotary_staging.readers.layout import Wanted
+from knotary_staging.readers.stored_rows import open_stored_rows
+from knotary_staging.sources.databases.dump import dump_sources
 from postgresql_server import PASSWORD, postgresql_server
 from reading_harness import unsaid
 

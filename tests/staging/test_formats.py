@@ -11,8 +11,8 @@ import pytest
 import zstandard
 
 from format_samples import edited, parquet_file, workbook, zipped
-from knotary import unpacking
-from knotary_staging.reading import json_cells
+from knotary.formats import unpacking
+from knotary_staging.readers import json_cells
 from reading_harness import read, read_rows, refusal, unsaid, values
 
 CSV = b"id,v\nA,1\n"

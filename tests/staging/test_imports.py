@@ -2,8 +2,8 @@ from datetime import datetime
 
 import pytest
 
-from knotary.state import load_state
-from knotary.store import Store
+from knotary.storage.state import load_state
+from knotary.storage.store import Store
 
 VALUES = "MATCH (t:T) RETURN t.id, t.v"
 PROVENANCE = "MATCH (t:T) RETURN t.id, t._record, t._records, t._first_seen, t._last_changed"

@@ -7,7 +7,7 @@ import yaml
 from format_samples import parquet_file, workbook, zipped
 from harness import public_data
 from knotary.settings import Settings
-from knotary_staging.profiling.draft import draft_model
+from knotary_staging.init.draft import draft_model
 from reading_harness import unsaid
 
 NORTHWIND = """Order.customerID>Customer Order.employeeID>Employee Order.shipVia>Shipper OrderDetail.orderID>Order

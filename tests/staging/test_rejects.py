@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from knotary.access.keys import Keys, Role
 from knotary.errors import BadRequestError
-from knotary.keys import Keys, Role
-from knotary.rpc.channel import calling, open_channel
+from knotary.runtime.rpc.channel import calling, open_channel
 from knotary.v1.ledger_pb2 import RecordHeader
 from knotary.v1.record_pb2 import RecordKind
 from knotary.v1.staging_pb2 import ListRejectsRequest, ListStagedRequest

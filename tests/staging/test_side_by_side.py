@@ -3,8 +3,8 @@ import threading
 import pytest
 
 from knotary.errors import BadInputError, CancelledError
-from knotary.store import Store
-from knotary.workbench import Workbench
+from knotary.storage.store import Store
+from knotary.tables.workbench import Workbench
 
 ENDLESS = "select count(*) from range(1000000000000000) t(i) where i % 7 = 3"
 

@@ -10,7 +10,7 @@ import grpc
 
 from knotary.ledger.bundles import bundle_of
 from knotary.ledger.client import LedgerClient
-from knotary.rpc.channel import bearer, calling, open_async_channel, open_channel
+from knotary.runtime.rpc.channel import bearer, calling, open_async_channel, open_channel
 from knotary.v1.build_pb2 import BuildOrder, GetCallerResponse, Job, StartBuildRequest
 from knotary.v1.build_pb2_grpc import BuildServiceStub
 from knotary.v1.graph_pb2_grpc import GraphServiceStub

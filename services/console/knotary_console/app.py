@@ -8,8 +8,8 @@ from nicegui import app, ui
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp
 
+from knotary.runtime.web import Site
 from knotary.settings import Settings
-from knotary.web import Site
 from knotary_console.building.page import build_page
 from knotary_console.explore.page import explore_page
 from knotary_console.frame import add_page

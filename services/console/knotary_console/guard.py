@@ -6,7 +6,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from knotary.web import Site
+from knotary.runtime.web import Site
 
 _REPLY_HEADERS = {
     # NiceGUI starts from an inline script, and Vue compiles templates in the browser.

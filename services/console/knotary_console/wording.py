@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from knotary.plain import plain
 from knotary.v1.trace_pb2 import Origin
 from knotary.v1.value_pb2 import Value
-from knotary.values import from_value
+from knotary.values.messages import from_value
+from knotary.values.plain import plain
 
 NOTHING = "—"
 

@@ -1,7 +1,7 @@
 from contextlib import AbstractContextManager
 
-from knotary.process import Process, run_service
-from knotary.rpc.server import Api, serving
+from knotary.runtime.process import Process, run_service
+from knotary.runtime.rpc.server import Api, serving
 from knotary.v1.extraction_pb2_grpc import add_ExtractionServiceServicer_to_server
 from knotary_extraction.service import ExtractionService
 

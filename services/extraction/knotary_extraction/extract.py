@@ -4,19 +4,19 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from knotary.ledger.records import Entry, from_ranges, to_ranges
 from knotary.model.model import Model
-from knotary.pinned import Pinned
-from knotary.rules import fingerprint
-from knotary.steps import Step
+from knotary.pipeline.pinned import Pinned
+from knotary.pipeline.rules import fingerprint
+from knotary.pipeline.steps import Step
 from knotary.v1.record_pb2 import ImportMode
 from knotary.v1.state_pb2 import ImportSummary, State, Table
-from knotary_extraction.batches import Parser
-from knotary_extraction.edges import find_edges
-from knotary_extraction.entities import stage_entities
-from knotary_extraction.evidence import all_of, gather
-from knotary_extraction.mentions import match_batches
-from knotary_extraction.own_rows import own_rows
-from knotary_extraction.parsed import SCHEMA
-from knotary_extraction.sharing import Sharing
+from knotary_extraction.linking.edges import find_edges
+from knotary_extraction.linking.entities import stage_entities
+from knotary_extraction.linking.evidence import all_of, gather
+from knotary_extraction.linking.mentions import match_batches
+from knotary_extraction.linking.own_rows import own_rows
+from knotary_extraction.parsing.parsed import SCHEMA
+from knotary_extraction.workers.batches import Parser
+from knotary_extraction.workers.sharing import Sharing
 
 _MAX_PROBLEMS_SHOWN = 10
 _NAMING = {"key", "name", "aliases", "taxonomy"}

@@ -15,8 +15,8 @@ from knotary.errors import KnotaryError
 from knotary.model.load import parse_model
 from knotary_extraction.document import Document, UnreadableError
 from knotary_extraction.formats.files import Raw, documents_in
-from knotary_extraction.matcher import Matcher
-from knotary_extraction.workers import read_all
+from knotary_extraction.linking.matcher import Matcher
+from knotary_extraction.workers.pool import read_all
 
 
 def _say(**event: object) -> None:

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import grpc
 
-from knotary.process import Process
-from knotary.steps import StepRunner
+from knotary.pipeline.steps import StepRunner
+from knotary.runtime.process import Process
 from knotary.v1.extraction_pb2 import ExtractRequest, ExtractResponse
 from knotary.v1.extraction_pb2_grpc import ExtractionServiceServicer
 from knotary_extraction.extract import extract
-from knotary_extraction.sharing import Sharing
+from knotary_extraction.workers.sharing import Sharing
 
 
 class ExtractionService(ExtractionServiceServicer):

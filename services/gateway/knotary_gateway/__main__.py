@@ -1,7 +1,7 @@
 from contextlib import AbstractContextManager
 
-from knotary.process import Process, run_service
-from knotary.web import serving_http
+from knotary.runtime.process import Process, run_service
+from knotary.runtime.web import serving_http
 from knotary_gateway.app import gateway
 
 

@@ -14,9 +14,9 @@ from starlette.types import ASGIApp
 
 from knotary.client.awaiting import AsyncClient
 from knotary.errors import KnotaryError
-from knotary.process import Process
+from knotary.runtime.process import Process
+from knotary.runtime.web import Site
 from knotary.v1.graph_pb2_grpc import GraphServiceStub
-from knotary.web import Site
 from knotary_gateway.content_routes import content_routes
 from knotary_gateway.failures import failure_response
 from knotary_gateway.guard import Guard

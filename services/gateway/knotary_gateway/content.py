@@ -13,7 +13,7 @@ from typing_extensions import TypedDict
 from knotary.client.awaiting import AsyncClient
 from knotary.client.replies import Node, NodeRef, Schema
 from knotary.errors import LimitError
-from knotary.plain import plain
+from knotary.values.plain import plain
 
 WHOLE_NAME, RELATED = 1.0, 0.6
 MAX_PIECES, MAX_NODES = 500, 1000

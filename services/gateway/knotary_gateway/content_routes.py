@@ -17,7 +17,7 @@ from typing_extensions import TypedDict
 from knotary.client.awaiting import AsyncClient
 from knotary.client.replies import Schema
 from knotary.errors import NoSnapshotError, NotFoundError, quoted
-from knotary.rpc.channel import calling
+from knotary.runtime.rpc.channel import calling
 from knotary.v1.graph_pb2_grpc import GraphServiceStub
 from knotary.v1.ground_pb2 import GetCitationRequest
 from knotary_gateway.content import Content, Entity, Relation

@@ -9,9 +9,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from knotary.access.keys import Keys
 from knotary.errors import BadTokenError
-from knotary.keys import Keys
-from knotary.web import Site
+from knotary.runtime.web import Site
 from knotary_gateway.content_routes import HEALTH_PATH, OPEN_PATHS
 from knotary_gateway.failures import failure_response
 

@@ -11,7 +11,7 @@ from starlette.responses import JSONResponse, Response
 
 from knotary.client import calls
 from knotary.client.awaiting import AsyncClient
-from knotary.plain import plain
+from knotary.values.plain import plain
 from knotary_gateway.cypher import MAX_ROWS, Table, first_rows
 from knotary_gateway.failures import Failure
 

@@ -12,7 +12,7 @@ from pydantic import Field
 from knotary.client.awaiting import AsyncClient
 from knotary.client.calls import Direction
 from knotary.errors import KnotaryError
-from knotary.plain import plain
+from knotary.values.plain import plain
 from knotary_gateway.cypher import first_rows
 
 _INSTRUCTIONS = (

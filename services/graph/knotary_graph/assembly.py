@@ -5,27 +5,27 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 
 from knotary.errors import BadSetupError, KnotaryError
-from knotary.lease import leading
 from knotary.ledger.client import LedgerClient
-from knotary.process import Process
-from knotary.rpc.server import Api, serving
+from knotary.runtime.lease import leading
+from knotary.runtime.process import Process
+from knotary.runtime.rpc.server import Api, serving
 from knotary.v1.record_pb2 import Commit
 from knotary_graph.builder.build import Builder
 from knotary_graph.builder.jobs import Jobs
 from knotary_graph.builder.queue_stream import QueueStream
 from knotary_graph.builder.service import BuildService
 from knotary_graph.builder.states import States
+from knotary_graph.builder.status import build_api
 from knotary_graph.builder.workflows import Workflows
-from knotary_graph.databases import Databases
+from knotary_graph.cypher.workers import Limits, Workers
 from knotary_graph.server.fetched_states import FetchedStates
-from knotary_graph.server.history import History
-from knotary_graph.server.ledger_view import LedgerView
-from knotary_graph.server.near import place_api
+from knotary_graph.server.reads.history import History
+from knotary_graph.server.reads.near import place_api
 from knotary_graph.server.relay import Relay
 from knotary_graph.server.service import graph_api
 from knotary_graph.server.snapshots import Snapshots
-from knotary_graph.server.workers import Limits, Workers
-from knotary_graph.status import build_api
+from knotary_graph.snapshot.databases import Databases
+from knotary_graph.snapshot.ledger_view import LedgerView
 
 
 class _Parts:

@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from knotary.lease import leading
 from knotary.ledger.archive import Archive
-from knotary.process import Process, run_service
-from knotary.rpc.server import serving
+from knotary.runtime.lease import leading
+from knotary.runtime.process import Process, run_service
+from knotary.runtime.rpc.server import serving
 from knotary_ledger.index import Index
 from knotary_ledger.ledger import Ledger
 from knotary_ledger.service import ledger_api

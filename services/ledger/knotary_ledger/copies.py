@@ -5,12 +5,12 @@ from contextlib import suppress
 
 import structlog
 
-from knotary.bus import Bus
 from knotary.errors import BadSetupError, DamagedError
 from knotary.ledger.archive import Archive, segment_name
 from knotary.ledger.checkpoints import Signers
 from knotary.ledger.merkle import Tree
 from knotary.ledger.records import Entry, encode_batch, open_batch
+from knotary.runtime.bus import Bus
 from knotary.v1.record_pb2 import Commit
 from knotary_ledger.index import Index
 from knotary_ledger.signer import Signer

@@ -15,12 +15,12 @@ import structlog
 from knotary.errors import BadRequestError, KnotaryError, LimitError
 from knotary.ledger.archive import CHUNK_BYTES, Archive
 from knotary.ledger.records import MAX_BATCH_BYTES, MAX_CONTENT_BYTES, MAX_INLINE_BYTES
-from knotary.priority import give_way_to_readers
-from knotary.process import Process
-from knotary.rpc.server import current_caller
+from knotary.runtime.priority import give_way_to_readers
+from knotary.runtime.process import Process
+from knotary.runtime.rpc.server import current_caller
 from knotary.v1.ledger_pb2 import NewRecord, RecordHeader
 from knotary.v1.record_pb2 import RECORD_KIND_BATCH, Envelope
-from knotary_ledger.door import MAX_PUSHED_BYTES, Door
+from knotary_ledger.batch_check import MAX_PUSHED_BYTES, Door
 from knotary_ledger.ordering import Draft, accepted
 from knotary_ledger.writer import Writer
 

@@ -9,12 +9,12 @@ from contextlib import suppress
 import structlog
 from google.protobuf.message import DecodeError
 
-from knotary.bus import Bus
 from knotary.errors import BadRequestError, BadSetupError, DamagedError, KnotaryError, NotFoundError, UnavailableError
 from knotary.ledger.archive import Archive, CheckpointFile
 from knotary.ledger.checkpoints import Checkpoint
 from knotary.ledger.proofs import range_root
 from knotary.ledger.records import Entry
+from knotary.runtime.bus import Bus
 from knotary.v1.ledger_pb2 import Head, RecordHeader
 from knotary.v1.record_pb2 import Envelope, Genesis, NewKey, RecordKind
 from knotary_ledger.copies import Copies, WrongIndexError, lost

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from google.protobuf.message import DecodeError
 
+from knotary.access.keys import Role
 from knotary.errors import BadRequestError, LimitError, RequestIdReusedError, StaleParentError, WrongRoleError
-from knotary.keys import Role
 from knotary.ledger.records import FORMAT_VERSION, MAX_INLINE_BYTES, Entry, kind_name
 from knotary.v1.ledger_pb2 import Head, RecordHeader
 from knotary.v1.record_pb2 import RECORD_KIND_BATCH, RECORD_KIND_COMMIT, Commit, Envelope, Record, RecordKind

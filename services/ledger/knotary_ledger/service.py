@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 import grpc
 
+from knotary.access.keys import Role
 from knotary.errors import BadRequestError, DamagedError, NotFoundError
-from knotary.keys import Role
 from knotary.ledger.archive import NAME, Archive, numbers_in
 from knotary.ledger.checkpoints import Checkpoint, verifier_key
 from knotary.ledger.proofs import consistency_proof, inclusion_proof
 from knotary.ledger.records import kind_name
-from knotary.process import Process
-from knotary.rpc.server import Api, current_caller
+from knotary.runtime.process import Process
+from knotary.runtime.rpc.server import Api, current_caller
 from knotary.v1 import ledger_pb2 as pb
 from knotary.v1 import ledger_pb2_grpc
 from knotary.v1.record_pb2 import Envelope, RecordKind, Retraction

@@ -9,9 +9,9 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from knotary import durable
 from knotary.errors import BadSetupError
 from knotary.ledger.checkpoints import read_private_key
+from knotary.storage import durable
 
 # No checkpoint starts like this, so that one kind of signature cannot pass for the other.
 _MESSAGE_PREFIX = b"\0knotary stream message\0"

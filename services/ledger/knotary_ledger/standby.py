@@ -9,12 +9,12 @@ from functools import cached_property
 
 import structlog
 
-from knotary.bus import Bus
 from knotary.errors import DamagedError, KnotaryError
 from knotary.ledger.archive import Archive
 from knotary.ledger.merkle import Tree
 from knotary.ledger.records import open_batch
-from knotary.process import Process
+from knotary.runtime.bus import Bus
+from knotary.runtime.process import Process
 from knotary_ledger.index import Index
 from knotary_ledger.stream import Stream
 

@@ -2,11 +2,11 @@
 
 from nats.js.api import DiscardPolicy, StorageType
 
-from knotary.bus import Bus
 from knotary.errors import UnavailableError
-from knotary.lease import check_lease
 from knotary.ledger.consumer import read_message
-from knotary.nats_names import ledger_stream, ledger_subject
+from knotary.runtime.bus import Bus
+from knotary.runtime.lease import check_lease
+from knotary.runtime.nats_names import ledger_stream, ledger_subject
 
 _SIGNATURE = "Knotary-Signature"
 

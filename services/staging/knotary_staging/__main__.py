@@ -1,8 +1,8 @@
 from contextlib import AbstractContextManager
 
-from knotary.keys import Role
-from knotary.process import Process, run_service
-from knotary.rpc.server import Api, serving
+from knotary.access.keys import Role
+from knotary.runtime.process import Process, run_service
+from knotary.runtime.rpc.server import Api, serving
 from knotary.v1.staging_pb2_grpc import add_StagingServiceServicer_to_server
 from knotary_staging.service import StagingService
 

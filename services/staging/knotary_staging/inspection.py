@@ -9,15 +9,15 @@ from google.protobuf.message import Message
 
 from knotary.errors import BadRequestError, DamagedError, NotFoundError, suggest
 from knotary.ledger.client import LedgerClient
-from knotary.process import Process
-from knotary.sql import commas, literal, value
-from knotary.state import load_state
+from knotary.runtime.process import Process
+from knotary.storage.state import load_state
+from knotary.tables.sql import commas, literal, value
+from knotary.tables.workbench import Workbench
 from knotary.v1 import staging_pb2 as pb
 from knotary.v1.record_pb2 import Commit
 from knotary.v1.state_pb2 import State
 from knotary.v1.value_pb2 import ValueList
-from knotary.values import to_value
-from knotary.workbench import Workbench
+from knotary.values.messages import to_value
 
 DEFAULT_PAGE_ROWS = 100
 MAX_PAGE_ROWS = 10_000

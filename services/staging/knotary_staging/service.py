@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import grpc
 
-from knotary.process import Process
-from knotary.steps import StepRunner
+from knotary.pipeline.steps import StepRunner
+from knotary.runtime.process import Process
 from knotary.v1 import staging_pb2 as pb
 from knotary.v1.staging_pb2_grpc import StagingServiceServicer
-from knotary_staging.collect import collect
+from knotary_staging.importing.stage import stage
 from knotary_staging.inspection import Inspector
-from knotary_staging.relate import relate
-from knotary_staging.stage import stage
+from knotary_staging.relating.relate import relate
+from knotary_staging.sources.collect import collect
 
 
 class StagingService(StagingServiceServicer):

@@ -16,14 +16,14 @@ _MAX_SHOWN_CHARACTERS = 70
 
 
 def shown(value: "Value") -> str:
-    from knotary.values import from_value
+    from knotary.values.messages import from_value
 
     text = json.dumps(plain(from_value(value)), ensure_ascii=False)
     return text if len(text) <= _MAX_SHOWN_CHARACTERS else f"{text[:_MAX_SHOWN_CHARACTERS]}..."
 
 
 def diff_json(diff: "GraphDiff") -> dict[str, object]:
-    from knotary.values import from_value
+    from knotary.values.messages import from_value
 
     def change_json(change: "Change") -> dict[str, object]:
         keys = {"from": change.key, "to": change.to_key} if change.to_key else {"key": change.key}

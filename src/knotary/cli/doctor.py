@@ -16,7 +16,7 @@ from knotary.errors import BadRequestError
 @with_target
 def doctor(target: Target, as_json: bool) -> None:
     """Check the model, settings, disk, keys, archive and running services. It starts and changes nothing."""
-    from knotary.doctor.rounds import examine_project, examine_server
+    from knotary.operations.doctor.checks import examine_project, examine_server
 
     if not target.server:
         rounds = examine_project(target.project, target.token)

@@ -39,7 +39,7 @@ def export(target: Target, folder: Path, form: str, snapshot: int, as_json: bool
 
 
 def _receive(session: Session, form: str, snapshot: int, folder: Path) -> int:
-    from knotary.rpc.channel import calling
+    from knotary.runtime.rpc.channel import calling
     from knotary.v1.graph_pb2 import ExportFormat, ExportRequest
     from knotary.v1.graph_pb2_grpc import GraphServiceStub
 

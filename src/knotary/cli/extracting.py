@@ -23,7 +23,7 @@ _DETAILS = ("name", "email", "role", "phone", "kind", "date")
 def _model(patterns: Sequence[str]) -> str:
     """This folder's model if it extracts, unless patterns are being tried."""
     from knotary.model.load import parse_model, read_model_file
-    from knotary.patterns import compile_pattern
+    from knotary.model.patterns import compile_pattern
 
     if not patterns and Path(MODEL_FILE).exists():
         content = read_model_file(Path.cwd())

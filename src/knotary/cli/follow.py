@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from knotary.cli.session import Session
 from knotary.cli.terminal import printable, say
 from knotary.errors import UnavailableError, error_of
-from knotary.rpc.channel import await_service, calling
+from knotary.runtime.rpc.channel import await_service, calling
 from knotary.v1 import build_pb2 as pb
 from knotary.v1.build_pb2_grpc import BuildServiceStub
 from knotary.v1.error_pb2 import ErrorReason

@@ -13,7 +13,7 @@ from knotary.cli.terminal import rfc3339, show, show_json, show_table
 @with_target
 def snapshots(target: Target, as_json: bool) -> None:
     """List the snapshots. Those that are kept can be read with --snapshot."""
-    from knotary.rpc.channel import calling
+    from knotary.runtime.rpc.channel import calling
     from knotary.v1.graph_pb2 import ListSnapshotsRequest
     from knotary.v1.graph_pb2_grpc import GraphServiceStub
 
@@ -58,7 +58,7 @@ def snapshots(target: Target, as_json: bool) -> None:
 @with_target
 def diff(target: Target, earlier: int, later: int, limit: int | None, offset: int, as_json: bool) -> None:
     """Show how snapshot B differs from snapshot A, down to the values."""
-    from knotary.rpc.channel import calling
+    from knotary.runtime.rpc.channel import calling
     from knotary.v1.graph_pb2 import DiffRequest
     from knotary.v1.graph_pb2_grpc import GraphServiceStub
 

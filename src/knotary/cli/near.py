@@ -35,10 +35,10 @@ def near(
     knotary near 56.41 -5.47 --entity Site --limit 1 --json
     """
     with connect(target, READING) as session:
-        from knotary.rpc.channel import calling
+        from knotary.runtime.rpc.channel import calling
         from knotary.v1.place_pb2 import NearRequest
         from knotary.v1.place_pb2_grpc import PlaceServiceStub
-        from knotary.values import from_value
+        from knotary.values.messages import from_value
 
         request = NearRequest(snapshot=snapshot or 0, lat=lat, lon=lon, within_m=within, entities=entities, limit=limit)
         with calling("graph"):

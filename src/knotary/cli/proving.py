@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING
 import click
 
 from knotary.cli.options import Command, json_option, with_target
-from knotary.cli.session import READING, Target, checked_workspace, connect
+from knotary.cli.session import READING, Target, connect
 from knotary.cli.summary import show_totals, summary_json
 from knotary.cli.terminal import rfc3339, say, show, show_json, show_table
 from knotary.cli.tracing import trace
 from knotary.errors import BadRequestError, DamagedError
-from knotary.runner.folder import Folder
+from knotary.operations.runner.folder import Folder, checked_workspace
 from knotary.settings import CLUSTER_VARIABLES, MODEL_FILE, Settings, data_folder, given_keys
-from knotary.store import open_store
+from knotary.storage.opening import open_store
 
 if TYPE_CHECKING:
     from knotary.ledger.verify import Trust, Verified
@@ -117,8 +117,8 @@ def verify(
 
 def _verify_project(target: Target, trust: "Trust") -> "Verified":
     from knotary.ledger.archive import Archive
+    from knotary.ledger.chunk_repair import MendingArchive
     from knotary.ledger.copying import archive_at, copy_out
-    from knotary.ledger.mending import MendingArchive
     from knotary.ledger.verify import verify_archive
 
     if not (target.server or data_folder(target.project).is_dir()):
@@ -178,9 +178,9 @@ def _report(verified: "Verified", trust: "Trust", as_json: bool) -> None:
 @json_option
 def replay(folder: Path, key: str | None, held: Path | None, as_json: bool) -> None:
     """Work out every build again from an archive alone, and compare the digests. It needs no project."""
+    from knotary.access.keys import ADMIN, Keys
     from knotary.cli.follow import run_build
     from knotary.cli.session import Session, running
-    from knotary.keys import ADMIN, Keys
     from knotary.ledger.copying import archive_at, copy_in
     from knotary.ledger.verify import verify_archive
     from knotary.settings import SERVICES
@@ -241,9 +241,9 @@ def restore(folder: Path | None, key: str | None, held: Path | None, new_key: bo
 
 
 def _unpack(folder: Path, project: Path, trust: "Trust", private_key: Path | None, *, with_key: bool) -> None:
-    from knotary import durable
     from knotary.ledger.copying import archive_at, copy_in, is_copy, project_files, upload
     from knotary.ledger.verify import verify_archive
+    from knotary.storage import durable
 
     source = archive_at(folder)
     for note in verify_archive(source, trust, live=True).notes:

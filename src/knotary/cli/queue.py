@@ -56,7 +56,7 @@ def _job_json(job: "Job") -> dict[str, Any]:
 @with_target
 def jobs(target: Target, job_id: str | None, as_json: bool) -> None:
     """List the jobs, or show one with its summary or error."""
-    from knotary.rpc.channel import calling
+    from knotary.runtime.rpc.channel import calling
     from knotary.v1.build_pb2 import ListJobsRequest, WatchJobRequest
     from knotary.v1.build_pb2_grpc import BuildServiceStub
 
@@ -96,7 +96,7 @@ def _outcome(job: dict[str, Any]) -> str:
 @with_target
 def cancel(target: Target, job_id: str, as_json: bool) -> None:
     """Stop a job that waits or runs. It leaves nothing behind."""
-    from knotary.rpc.channel import calling
+    from knotary.runtime.rpc.channel import calling
     from knotary.v1.build_pb2 import CancelJobRequest, WatchJobRequest
     from knotary.v1.build_pb2_grpc import BuildServiceStub
 
@@ -127,7 +127,7 @@ def cancel(target: Target, job_id: str, as_json: bool) -> None:
 def workflows(target: Target, action: str | None, name: str | None, as_json: bool) -> None:
     """List the model's workflows; or run, pause or resume one. Schedules run while `knotary up` does."""
     from knotary.cli.follow import follow
-    from knotary.rpc.channel import calling
+    from knotary.runtime.rpc.channel import calling
     from knotary.v1 import build_pb2 as pb
     from knotary.v1.build_pb2_grpc import BuildServiceStub
 

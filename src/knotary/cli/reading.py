@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
+from knotary.addresses import shown_address
 from knotary.cli.options import json_option, min_build_option, snapshot_option, with_target
 from knotary.cli.session import READING, Session, Target, connect
 from knotary.cli.summary import show_totals, summary_json
 from knotary.cli.terminal import rfc3339, show, show_json, show_table
 from knotary.errors import quoted
-from knotary.settings import shown_address
 
 
 def run_query(

@@ -12,14 +12,15 @@ from pathlib import Path
 
 import click
 
+from knotary.access.keys import ADMIN, Keys, Role
+from knotary.addresses import shown_address
 from knotary.cli.options import with_target
-from knotary.cli.session import Session, Target, checked_workspace, connect, running, valid_workspace
+from knotary.cli.session import Session, Target, connect, running, valid_workspace
 from knotary.cli.terminal import say
 from knotary.errors import BadSetupError, NotFoundError
-from knotary.keys import ADMIN, Keys, Role
-from knotary.runner.folder import Folder, keep_open_across_exec
-from knotary.runner.stack import Stack, command_of
-from knotary.settings import FRONTS, PARTS, SERVICES, Settings, chosen_address, given_keys, shown_address
+from knotary.operations.runner.folder import Folder, checked_workspace, keep_open_across_exec
+from knotary.operations.runner.stack import Stack, command_of
+from knotary.settings import FRONTS, PARTS, SERVICES, Settings, chosen_address, given_keys
 
 _LINK_TOKEN = "sign-in-link"
 
@@ -61,8 +62,8 @@ def sign_in_link(settings: Settings) -> Iterator[str]:
 
 
 def serve_until_stopped(stack: Stack) -> None:
-    from knotary.rpc.addresses import Address
-    from knotary.runner.supervisor import supervising
+    from knotary.addresses import Address
+    from knotary.operations.runner.supervisor import supervising
 
     settings = stack.settings
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -8,11 +8,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
+from knotary.access.keys import ADMIN
 from knotary.cli.terminal import say
 from knotary.errors import BadRequestError, BadSetupError, UnavailableError, quoted
-from knotary.keys import ADMIN
-from knotary.runner.folder import Folder
-from knotary.runner.stack import Stack
+from knotary.operations.runner.folder import Folder, checked_workspace
+from knotary.operations.runner.stack import Stack
 from knotary.settings import SERVICES, given_keys
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ class Session:
         return self.client.channel
 
     def status(self) -> "GetStatusResponse":
-        from knotary.rpc.channel import calling
+        from knotary.runtime.rpc.channel import calling
         from knotary.v1.build_pb2 import GetStatusRequest
         from knotary.v1.build_pb2_grpc import BuildServiceStub
 
@@ -62,9 +62,9 @@ class Session:
             return BuildServiceStub(self.channel).GetStatus(GetStatusRequest())
 
     def ledger(self) -> "LedgerClient":
+        from knotary.addresses import Address, listens_only_there
         from knotary.ledger.client import LedgerClient
-        from knotary.rpc.addresses import Address, listens_only_there
-        from knotary.rpc.channel import open_channel
+        from knotary.runtime.rpc.channel import open_channel
 
         address = self.addresses.get("ledger")
         if not address:
@@ -80,13 +80,6 @@ def valid_workspace(name: str) -> str:
     if not re.fullmatch(r"[a-z0-9-]{1,64}", name):
         raise BadRequestError(f"{quoted(name)} cannot name a workspace. Use up to 64 of a-z, 0-9 and -.")
     return name
-
-
-def checked_workspace(project: Path) -> str:
-    """Raises if the model has a mistake."""
-    from knotary.model.load import parse_model, read_model_file
-
-    return parse_model(read_model_file(project)).file.name
 
 
 @contextmanager

@@ -11,7 +11,7 @@ _COUNTS = ("read", "added", "updated", "unchanged", "skipped", "removed", "rejec
 
 
 def summary_json(summary: "BuildSummary") -> dict[str, object]:
-    from knotary.modes import name_of_mode
+    from knotary.model.modes import name_of_mode
 
     return {
         "build": summary.build or None,

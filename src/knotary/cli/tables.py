@@ -64,7 +64,7 @@ def init(inputs: tuple[str, ...], as_json: bool) -> None:
 
 def _profiled(inputs: tuple[str, ...]) -> Any:
     """The readers belong to the staging service, which this package does not import."""
-    command = [sys.executable, "-P", "-m", "knotary_staging.profiling"]
+    command = [sys.executable, "-P", "-m", "knotary_staging.init"]
     done = subprocess.run(command, input=json.dumps(inputs).encode(), stdout=subprocess.PIPE, check=False)
     if done.returncode:
         raise KnotaryError(f"Profiling ended with status {done.returncode}.")
@@ -77,7 +77,7 @@ def _profiled(inputs: tuple[str, ...]) -> Any:
 def _pages(target: Target, call: str, field: str, limit: int | None, **subject: str) -> Iterator[Any]:
     """Ends by saying how many were left out."""
     with connect(target, ["ledger", "staging"]) as session:
-        from knotary.rpc.channel import calling, open_channel
+        from knotary.runtime.rpc.channel import calling, open_channel
         from knotary.v1 import staging_pb2
         from knotary.v1.staging_pb2_grpc import StagingServiceStub
 
@@ -146,7 +146,7 @@ def unmatched(target: Target, relationship: str, limit: int | None, as_json: boo
 @with_target
 def staged(target: Target, entity: str, limit: int | None, as_json: bool) -> None:
     """List an entity's staged rows, each with the record and line that last changed it."""
-    from knotary.values import as_utc, from_value
+    from knotary.values.messages import as_utc, from_value
 
     pages = list(_pages(target, "ListStaged", "rows", _limit(limit, as_json), entity=entity))
     names = [*(one.name for one in pages[0].properties), "_record", "_line", "_last_changed"]

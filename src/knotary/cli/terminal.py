@@ -8,8 +8,8 @@ from decimal import Decimal
 
 import click
 
-from knotary.plain import plain as plain
-from knotary.plain import rfc3339 as rfc3339
+from knotary.values.plain import plain as plain
+from knotary.values.plain import rfc3339 as rfc3339
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _MAX_CELL_WIDTH = 100

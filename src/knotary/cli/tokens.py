@@ -6,12 +6,12 @@ from pathlib import Path
 
 import click
 
+from knotary.access.keys import ADMIN, Keys, Role
 from knotary.cli.options import json_option
-from knotary.cli.session import checked_workspace, valid_workspace
+from knotary.cli.session import valid_workspace
 from knotary.cli.terminal import say, show, show_json, show_table
 from knotary.errors import quoted, suggest
-from knotary.keys import ADMIN, Keys, Role
-from knotary.runner.folder import Folder
+from knotary.operations.runner.folder import Folder, checked_workspace
 from knotary.settings import given_keys
 
 
@@ -79,7 +79,7 @@ def revoke(name: str) -> None:
 
 
 def _hosts(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, list[str]]:
-    from knotary.deployment.secrets import HOSTS
+    from knotary.operations.deployment.secrets import HOSTS
 
     hosts: dict[str, list[str]] = {}
     for service, _, host in (pair.partition("=") for pair in given):
@@ -111,7 +111,7 @@ def secrets(folder: Path, workspace: str, hosts: dict[str, list[str]]) -> None:
     \b
     knotary secrets deploy/secrets --workspace shop --host server=graph.example.org
     """
-    from knotary.deployment.secrets import make_secrets
+    from knotary.operations.deployment.secrets import make_secrets
 
     own = make_secrets(folder, valid_workspace(workspace), hosts)
     show(f"Each service of {workspace} has its folder in {own}, and NATS has {folder / 'nats'}.")

@@ -23,7 +23,7 @@ def _origin_json(origin: "Origin") -> dict[str, Any]:
 
 
 def _properties_json(properties: "Iterable[PropertyTrace]") -> dict[str, Any]:
-    from knotary.values import from_value
+    from knotary.values.messages import from_value
 
     def traced(one: "TracedValue") -> dict[str, Any]:
         return {"value": from_value(one.value)} | _origin_json(one.origin)
@@ -109,10 +109,10 @@ def trace(
     knotary trace Customer C01 --proof c01.proof
     knotary trace Customer C01 --edge PLACED --to 10001
     """
-    from knotary.rpc.channel import calling
+    from knotary.runtime.rpc.channel import calling
     from knotary.v1.graph_pb2_grpc import GraphServiceStub
     from knotary.v1.trace_pb2 import TraceRequest
-    from knotary.values import to_value
+    from knotary.values.messages import to_value
 
     if bool(edge) != bool(to):
         raise BadRequestError("--edge and --to go together.")

@@ -10,7 +10,7 @@ from knotary.client import calls
 from knotary.client.finding import server_and_token
 from knotary.client.messages import as_dict, as_rows
 from knotary.client.replies import Rows, Swap
-from knotary.rpc.channel import bearer, calling, open_async_channel
+from knotary.runtime.rpc.channel import bearer, calling, open_async_channel
 from knotary.v1.graph_pb2 import QueryResponse, WatchSwapsRequest
 from knotary.v1.graph_pb2_grpc import GraphServiceStub
 

@@ -9,7 +9,7 @@ from knotary.client import calls
 from knotary.client.finding import server_and_token
 from knotary.client.messages import as_dict, as_rows
 from knotary.client.replies import Rows, Swap
-from knotary.rpc.channel import calling, open_channel
+from knotary.runtime.rpc.channel import calling, open_channel
 from knotary.v1.graph_pb2 import WatchSwapsRequest
 from knotary.v1.graph_pb2_grpc import GraphServiceStub
 

@@ -16,7 +16,7 @@ from knotary.client import replies
 from knotary.errors import BadRequestError
 from knotary.v1 import graph_pb2, ground_pb2, node_pb2, search_pb2, trace_pb2, walk_pb2
 from knotary.v1.value_pb2 import Value
-from knotary.values import to_value
+from knotary.values.messages import to_value
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
+from knotary.access.keys import ADMIN
 from knotary.errors import BadSetupError, UnavailableError
-from knotary.keys import ADMIN
-from knotary.runner.folder import Folder
+from knotary.operations.runner.folder import Folder
 
 
 def server_and_token(server: str | None, token: str | None, project: str | os.PathLike[str] | None) -> tuple[str, str]:

@@ -10,7 +10,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from knotary.client.replies import Rows
 from knotary.v1.graph_pb2 import QueryResponse
 from knotary.v1.value_pb2 import Value
-from knotary.values import from_value
+from knotary.values.messages import from_value
 
 
 def as_dict(message: Message) -> Any:

@@ -11,7 +11,7 @@ import zstandard
 
 from knotary.errors import DamagedError
 from knotary.ledger.records import Entry, open_batch
-from knotary.store import Store
+from knotary.storage.store import Store
 
 CHUNK_BYTES = 4 * 2**20
 NAME = re.compile(

@@ -9,7 +9,7 @@ import grpc
 
 from knotary.errors import NotFoundError
 from knotary.ledger.records import MAX_INLINE_BYTES
-from knotary.rpc.channel import calling
+from knotary.runtime.rpc.channel import calling
 from knotary.v1 import ledger_pb2 as pb
 from knotary.v1.ledger_pb2_grpc import LedgerServiceStub
 from knotary.v1.record_pb2 import Envelope, Inclusion, RecordKind

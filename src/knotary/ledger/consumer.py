@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 import structlog
 from nats.js.api import RawStreamMsg
 
-from knotary.bus import Bus
 from knotary.errors import DamagedError, UnavailableError
 from knotary.ledger.archive import Archive
 from knotary.ledger.client import LedgerClient
 from knotary.ledger.records import Entry, open_batch, to_ranges
+from knotary.runtime.bus import Bus
 
 log = structlog.get_logger()
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from knotary import durable
 from knotary.errors import BadRequestError, DamagedError
 from knotary.ledger.archive import NAME, Archive, chunk_name, open_segment, unseal
 from knotary.ledger.client import LedgerClient
 from knotary.ledger.records import Entry, from_ranges
-from knotary.pinned import without_retracted
+from knotary.ledger.retractions import without_retracted
 from knotary.settings import DATA_FOLDER, MODEL_FILE, data_folder
-from knotary.store import Store
+from knotary.storage import durable
+from knotary.storage.store import Store
 from knotary.v1.record_pb2 import Commit, Pin, RecordKind
 
 

@@ -6,15 +6,16 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from knotary.bus import Bus
 from knotary.errors import BadRequestError, UnavailableError
-from knotary.lease import check_lease
 from knotary.ledger.archive import Archive
 from knotary.ledger.client import LedgerClient
 from knotary.ledger.consumer import Consumer
 from knotary.ledger.records import FORMAT_VERSION, Entry, encode_batch
+from knotary.runtime.bus import Bus
+from knotary.runtime.lease import check_lease
 from knotary.settings import Settings
-from knotary.store import Store, open_store
+from knotary.storage.opening import open_store
+from knotary.storage.store import Store
 from knotary.v1.ledger_pb2 import NewRecord, RecordHeader
 from knotary.v1.record_pb2 import Envelope, Record, RecordKind
 

@@ -12,7 +12,7 @@ from knotary.ledger.checkpoints import Checkpoint, Signers, verifier_key
 from knotary.ledger.merkle import Tree, leaf_hash
 from knotary.ledger.proofs import check_inclusion
 from knotary.ledger.records import FORMAT_VERSION, Entry, encode_batch
-from knotary.state import tables_in
+from knotary.storage.state import tables_in
 from knotary.v1.record_pb2 import Commit, Envelope, ProofBundle, RecordKind
 from knotary.v1.state_pb2 import State
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from knotary.errors import BadRequestError, suggest
 from knotary.model.model import Model, Route
-from knotary.modes import mode_named
+from knotary.model.modes import mode_named
 from knotary.v1.build_pb2 import BuildOrder, Card, Scope
 from knotary.v1.record_pb2 import ImportMode, ImportRun, PinnedCard
 

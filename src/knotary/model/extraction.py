@@ -10,7 +10,7 @@ from knotary.model.fields import (
     Text,
     Texts,
 )
-from knotary.patterns import compile_pattern
+from knotary.model.patterns import compile_pattern
 
 ExtractedKind = Literal["Document", "Person", "Organisation", "Asset", "Event"]
 DocumentFormat = Literal["eml", "mbox", "maildir", "text", "markdown", "html", "pdf", "docx", "ics"]

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from knotary.errors import listed
 from knotary.model.extraction import Rule
 from knotary.model.model import EXTRACTED_PROPERTIES, Model
+from knotary.model.patterns import compile_pattern, group_of
 from knotary.model.references import unknown
 from knotary.model.yaml_tree import Mistake, Place
-from knotary.patterns import compile_pattern, group_of
 
 
 def extraction_mistakes(model: Model) -> Iterator[Mistake]:

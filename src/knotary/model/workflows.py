@@ -8,9 +8,9 @@ from pydantic import AfterValidator, Field
 
 from knotary.model.entities import Mode
 from knotary.model.fields import Section, Text, Texts, TimeZone
-from knotary.modes import mode_named
+from knotary.model.modes import mode_named
 from knotary.v1.build_pb2 import Card, Scope
-from knotary.values import as_utc
+from knotary.values.messages import as_utc
 
 MAX_RETRIES = 10
 

@@ -39,7 +39,7 @@ def report_the_log():
 
 
 def report_durable_writes():
-    from knotary import durable
+    from knotary.storage import durable
 
     def at(operation):
         """The errno that it is to fail with, if any."""

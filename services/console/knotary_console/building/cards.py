@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from nicegui import app
 
 from knotary.errors import BadRequestError
+from knotary.model.modes import name_of_mode
 from knotary.model.workflows import parse_time
-from knotary.modes import name_of_mode
 from knotary.v1.build_pb2 import BuildOrder, Card, Scope
 from knotary.v1.model_pb2 import EntityDescription
 from knotary.v1.record_pb2 import ImportMode

@@ -9,7 +9,7 @@ from nicegui import ui
 from knotary.ledger.bundles import records_in
 from knotary.v1.node_pb2 import GetNodeRequest
 from knotary.v1.trace_pb2 import PropertyTrace, Span, TracedValue, TraceRequest, TraceResponse
-from knotary.values import to_value
+from knotary.values.messages import to_value
 from knotary_console.explore.reading import Reading, show_passage
 from knotary_console.explore.view import NodeId
 from knotary_console.widgets import Region, box, button, text, titled

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from knotary.v1.node_pb2 import GetNodeRequest
 from knotary.v1.place_pb2 import NearRequest
-from knotary.values import from_value
+from knotary.values.messages import from_value
 from knotary_console.drawings import Dot, PlaceMap
 from knotary_console.explore.reading import Reading
 from knotary_console.explore.view import NodeId

@@ -11,7 +11,7 @@ from starlette.datastructures import QueryParams
 
 from knotary.errors import BadRequestError
 from knotary.v1.value_pb2 import Value
-from knotary.values import to_value
+from knotary.values.messages import to_value
 from knotary_console.wording import value_text
 
 TABS = ("Graph", "Map", "Cypher", "Ground")

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from knotary.modes import name_of_mode
+from knotary.model.modes import name_of_mode
 from knotary.v1.build_pb2 import BuildSummary, Job
 from knotary.v1.staging_pb2 import ListRejectsRequest, ListUnmatchedRequest
 from knotary_console.api import Api

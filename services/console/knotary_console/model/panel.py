@@ -4,7 +4,7 @@ from collections import Counter
 from functools import partial
 
 from knotary.errors import NotFoundError
-from knotary.modes import name_of_mode
+from knotary.model.modes import name_of_mode
 from knotary.v1.build_pb2 import EntitySummary
 from knotary.v1.model_pb2 import DescribeModelResponse, EntityDescription, RelationshipDescription
 from knotary.v1.staging_pb2 import ListStagedRequest, ListStagedResponse

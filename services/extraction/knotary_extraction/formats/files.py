@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
+from knotary.formats.unpacking import PackingError, compression_of, name_inside, pieces_inside
 from knotary.model.formats import DOCUMENT_EXTENSIONS
-from knotary.unpacking import PackingError, compression_of, name_inside, pieces_inside
 from knotary_extraction.document import MAX_DOCUMENT_BYTES, UnreadableError
 from knotary_extraction.formats.mailbox import Bytes, is_mailbox, split_mailbox
 

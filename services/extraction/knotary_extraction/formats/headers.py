@@ -9,10 +9,10 @@ from typing import Any
 
 from knotary_extraction.document import Mailbox, clean, one_line
 from knotary_extraction.formats.charsets import mail_text
+from knotary_extraction.rules.addresses import as_address
 
 # Some Python releases drop a whole header for one odd address unless told not to; the others lack the switch.
 _LENIENT: dict[str, Any] = {"strict": False} if hasattr(email.utils, "supports_strict_parsing") else {}
-_ADDRESS = re.compile(r"[^\s@<>\"]+@[\w-]+(\.[\w-]+)*")
 _PLAIN = re.compile(r"([\w'-]++(?: [\w'-]++)*+) <([\w+-]++(?:\.[\w+-]++)*+@[\w-]++(?:\.[\w-]++)*+)>")
 _PLAIN_LIST = re.compile(rf"{_PLAIN.pattern}(?:, {_PLAIN.pattern})*")
 # What a mailing list makes of a sender's name.
@@ -74,16 +74,6 @@ def mended(message: bytes) -> bytes:
         elif number and not line.startswith((b" ", b"\t")):
             lines[number] = b"X-Broken: " + line
     return b"\n".join(lines) + message[blank.start() :]
-
-
-def as_address(written: str) -> str | None:
-    address = clean(written).strip("'").lower()
-    # Mailing lists add .invalid to a whole domain, to get round DMARC.
-    return (
-        re.sub(r"(@[^.]+\..+)\.invalid$", r"\1", address)
-        if len(address) < 999 and _ADDRESS.fullmatch(address)
-        else None
-    )
 
 
 def decoded(value: str) -> str:

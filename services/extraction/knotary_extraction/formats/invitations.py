@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime, time
 from typing import Any, NamedTuple
 
 from knotary_extraction.document import Mailbox, Mention, UnreadableError, clean, event_id, one_line
-from knotary_extraction.formats.headers import as_address
+from knotary_extraction.rules.addresses import as_address
 from knotary_extraction.rules.domains import domain_of
 
 _RULE = "invitation"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from knotary_extraction.document import REMEMBERED, Document, Mailbox, Mention, person_id
-from knotary_extraction.formats.headers import as_address
+from knotary_extraction.rules.addresses import as_address
 from knotary_extraction.rules.domains import domain_of
 from knotary_extraction.rules.name_lists import is_ordinary, name_lists
 from knotary_extraction.rules.vocabulary import (

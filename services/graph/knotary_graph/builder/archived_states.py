@@ -2,7 +2,7 @@
 
 from knotary.errors import DamagedError
 from knotary.ledger.archive import seal, unseal
-from knotary.state import (
+from knotary.storage.state import (
     archived_state_name,
     archived_table_name,
     save_replayed_state,
@@ -10,7 +10,7 @@ from knotary.state import (
     table_path,
     tables_in,
 )
-from knotary.store import Store
+from knotary.storage.store import Store
 from knotary.v1.record_pb2 import Commit
 from knotary.v1.state_pb2 import State
 
@@ -22,7 +22,7 @@ def archive_state(store: Store, commit: Commit, state: State) -> None:
 
 
 def unarchive_state(store: Store, commit: Commit) -> None:
-    from knotary_graph.digest import digest_of  # Arrow is slow to import, and a reader has no use for it.
+    from knotary_graph.snapshot.digest import digest_of  # Arrow is slow to import, and a reader has no use for it.
 
     name = archived_state_name(commit.build)
     if not store.has(name):

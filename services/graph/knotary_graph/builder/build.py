@@ -21,9 +21,9 @@ from knotary.errors import (
     UnavailableError,
 )
 from knotary.ledger.client import Appender, LedgerClient
-from knotary.process import Process
-from knotary.rules import RULES_VERSION
-from knotary.state import save_state
+from knotary.pipeline.rules import RULES_VERSION
+from knotary.runtime.process import Process
+from knotary.storage.state import save_state
 from knotary.v1.build_pb2 import BuildSummary, Step
 from knotary.v1.graph_pb2 import QueryRequest, QueryResponse
 from knotary.v1.ledger_pb2 import Head, RecordHeader
@@ -34,9 +34,9 @@ from knotary_graph.builder.running import Running
 from knotary_graph.builder.states import States
 from knotary_graph.builder.steps import makes_snapshot
 from knotary_graph.builder.summary import summarise
-from knotary_graph.databases import Databases
-from knotary_graph.layout import graph_fingerprint, keys_left_out, node_tables
-from knotary_graph.server.workers import Workers
+from knotary_graph.cypher.workers import Workers
+from knotary_graph.snapshot.databases import Databases
+from knotary_graph.snapshot.layout import graph_fingerprint, keys_left_out, node_tables
 
 if TYPE_CHECKING:
     from knotary.model.model import Model
@@ -145,7 +145,7 @@ class Builder:
 
     def _plan(self, job: Running, head: Head) -> BuildSummary:
         from knotary.ledger.draft import Draft
-        from knotary_graph.diff import diff_of
+        from knotary_graph.snapshot.diff import diff_of
 
         parent = self._states.load(head.commit, job)
         with Draft.begun(self._process.settings, job.id, head.size) as folder:

@@ -15,16 +15,16 @@ from knotary.ledger.records import from_ranges
 from knotary.model.checks import Check, allowance, seconds_of
 from knotary.model.model import Model
 from knotary.model.yaml_tree import Mistake
-from knotary.sql import literal
+from knotary.tables.sql import literal
 from knotary.v1.graph_pb2 import QueryResponse
 from knotary.v1.record_pb2 import Pin, PinnedCard, RecordKind
 from knotary.v1.state_pb2 import State
-from knotary.values import from_value
+from knotary.values.messages import from_value
 from knotary_graph.builder.steps import makes_snapshot
-from knotary_graph.server.allowlist import allowed
+from knotary_graph.cypher.allowlist import allowed
 
 if TYPE_CHECKING:
-    from knotary.workbench import Workbench
+    from knotary.tables.workbench import Workbench
 
 GUARDED_NODES = 100
 _EXAMPLES = 10
@@ -96,7 +96,7 @@ class Checks:
         old, new = self.before.entities[name].nodes, self.after.entities[name].nodes
         if old.sha256 == new.sha256 or not old.rows:
             return 0, ""
-        from knotary_graph.diff import removed_keys
+        from knotary_graph.snapshot.diff import removed_keys
 
         with self.bench() as bench:
             count, keys = removed_keys(bench, old, new, _EXAMPLES)

@@ -18,7 +18,7 @@ from knotary.errors import (
     UnavailableError,
     explain,
 )
-from knotary.rpc.server import work_for
+from knotary.runtime.rpc.server import work_for
 from knotary.settings import Settings
 from knotary.v1.build_pb2 import BuildSummary, Job, JobState
 from knotary.v1.error_pb2 import Error, ErrorReason

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING
 import grpc
 import webencodings
 
-from knotary import durable
+from knotary.access.keys import Role
 from knotary.errors import BadModelError, BadRequestError, StaleParentError
-from knotary.keys import Role
-from knotary.rpc.server import current_caller
+from knotary.runtime.rpc.server import current_caller
 from knotary.settings import MODEL_FILE, Settings
+from knotary.storage import durable
 from knotary.v1 import model_pb2 as pb
 from knotary.v1.build_pb2 import SaveWorkflowRequest, SaveWorkflowResponse
 

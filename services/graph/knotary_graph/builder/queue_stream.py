@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, TypeVar
 from google.protobuf.message import DecodeError, Message
 
 from knotary.errors import UnavailableError
-from knotary.lease import check_lease, stand_down
-from knotary.nats_names import queue_stream, queue_subject
-from knotary.process import Process
+from knotary.runtime.lease import check_lease, stand_down
+from knotary.runtime.nats_names import queue_stream, queue_subject
+from knotary.runtime.process import Process
 
 if TYPE_CHECKING:
-    from knotary.bus import Bus
+    from knotary.runtime.bus import Bus
 
 M = TypeVar("M", bound=Message)
 
@@ -67,7 +67,7 @@ class QueueStream:
         return queue_subject(self._workspace, f"{kind}.{name.encode().hex()}")
 
     def _connected(self) -> "Bus":
-        from knotary.bus import Bus
+        from knotary.runtime.bus import Bus
 
         with self._lock:
             bus = self._bus = self._bus or Bus(self._process)

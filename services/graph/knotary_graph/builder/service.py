@@ -5,16 +5,16 @@ from collections.abc import Iterator
 import grpc
 
 from knotary.errors import NotFoundError
-from knotary.rpc.server import current_caller
+from knotary.runtime.rpc.server import current_caller
 from knotary.settings import Settings
 from knotary.v1 import build_pb2 as pb
 from knotary.v1 import build_pb2_grpc
 from knotary_graph.builder.jobs import Jobs
 from knotary_graph.builder.model_calls import ModelCalls
 from knotary_graph.builder.states import States
+from knotary_graph.builder.status import StatusCalls
 from knotary_graph.builder.workflows import Workflows
-from knotary_graph.server.ledger_view import LedgerView
-from knotary_graph.status import StatusCalls
+from knotary_graph.snapshot.ledger_view import LedgerView
 
 
 class BuildService(ModelCalls, StatusCalls, build_pb2_grpc.BuildServiceServicer):

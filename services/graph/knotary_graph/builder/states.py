@@ -9,11 +9,11 @@ from contextlib import ExitStack
 import structlog
 
 from knotary.errors import DamagedError
-from knotary.lease import check_lease
 from knotary.ledger.client import LedgerClient
-from knotary.process import Process
-from knotary.rules import RULES_VERSION
-from knotary.state import (
+from knotary.pipeline.rules import RULES_VERSION
+from knotary.runtime.lease import check_lease
+from knotary.runtime.process import Process
+from knotary.storage.state import (
     STATES,
     TABLES,
     load_state,
@@ -29,8 +29,8 @@ from knotary.v1.state_pb2 import State
 from knotary_graph.builder.archived_states import archive_state, unarchive_state
 from knotary_graph.builder.running import Running
 from knotary_graph.builder.steps import Steps, makes_snapshot
-from knotary_graph.databases import Databases
-from knotary_graph.stored_states import StoredStates
+from knotary_graph.snapshot.databases import Databases
+from knotary_graph.snapshot.stored_states import StoredStates
 
 log = structlog.get_logger()
 
@@ -127,7 +127,7 @@ class States(StoredStates):
         return load_state(self._store, commit)
 
     def _replay(self, job: Running, commit: Commit, pin: Pin, start: State) -> State:
-        from knotary_graph.digest import digest_of  # Arrow is slow to import, and a reader has no use for it.
+        from knotary_graph.snapshot.digest import digest_of  # Arrow is slow to import, and a reader has no use for it.
 
         job.restart_steps()
         state = self.steps.derive(job, self.ledger.envelope(commit.pin), pin, start)

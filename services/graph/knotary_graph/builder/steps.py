@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from knotary.errors import KnotaryError, NeedsEveryServiceError
-from knotary.process import Process
-from knotary.rpc.channel import await_service, calling
+from knotary.runtime.process import Process
+from knotary.runtime.rpc.channel import await_service, calling
 from knotary.v1.build_pb2 import Step
 from knotary.v1.extraction_pb2 import ExtractRequest
 from knotary.v1.extraction_pb2_grpc import ExtractionServiceStub
@@ -17,7 +17,7 @@ from knotary.v1.state_pb2 import State
 from knotary_graph.builder.running import Running
 
 if TYPE_CHECKING:
-    from knotary.workbench import Workbench
+    from knotary.tables.workbench import Workbench
 
 
 def makes_snapshot(pin: Pin) -> bool:
@@ -50,7 +50,7 @@ class Steps:
 
     @contextmanager
     def bench(self, job: Running) -> Iterator["Workbench"]:
-        from knotary.workbench import Workbench  # DuckDB is slow to import, and a reader has no use for it.
+        from knotary.tables.workbench import Workbench  # DuckDB is slow to import, and a reader has no use for it.
 
         with Workbench.opened(self._process.store, self._process.scratch) as bench, job.stoppable(bench.cancel):
             yield bench

@@ -7,7 +7,7 @@ from typing import Any, cast
 import yaml
 
 from knotary.errors import BadRequestError
-from knotary.modes import name_of_mode
+from knotary.model.modes import name_of_mode
 from knotary.v1.build_pb2 import Card, SaveWorkflowRequest, Scope
 from knotary.v1.record_pb2 import ImportMode
 

@@ -7,15 +7,15 @@ from pathlib import Path
 import grpc
 
 from knotary.errors import DamagedError
-from knotary.rpc.channel import calling
-from knotary.store import Store
+from knotary.runtime.rpc.channel import calling
+from knotary.storage.store import Store
 from knotary.v1.build_pb2 import RecoverStateRequest
 from knotary.v1.build_pb2_grpc import BuildServiceStub
 from knotary.v1.record_pb2 import Commit
 from knotary.v1.state_pb2 import State
-from knotary_graph.databases import Databases
-from knotary_graph.layout import node_tables
-from knotary_graph.stored_states import StoredStates
+from knotary_graph.snapshot.databases import Databases
+from knotary_graph.snapshot.layout import node_tables
+from knotary_graph.snapshot.stored_states import StoredStates
 
 
 class FetchedStates(StoredStates):

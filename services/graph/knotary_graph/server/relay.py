@@ -8,15 +8,15 @@ from typing import Any
 import grpc
 
 from knotary.errors import BehindError, UnavailableError
-from knotary.rpc.channel import await_service, calling
-from knotary.rpc.wire import TOKEN_HEADER
+from knotary.runtime.rpc.channel import await_service, calling
+from knotary.runtime.rpc.wire import TOKEN_HEADER
 from knotary.settings import Settings
 from knotary.v1 import build_pb2 as pb
 from knotary.v1.build_pb2_grpc import BuildServiceStub
+from knotary_graph.builder.status import StatusCalls
 from knotary_graph.server.fetched_states import FetchedStates
-from knotary_graph.server.ledger_view import LedgerView
 from knotary_graph.server.snapshots import Snapshots
-from knotary_graph.status import StatusCalls
+from knotary_graph.snapshot.ledger_view import LedgerView
 
 _CALL_SECONDS = 120
 _SWAP_SECONDS = 600

@@ -6,24 +6,24 @@ from collections.abc import Callable, Iterator
 
 from grpc import ServicerContext
 
+from knotary.access.keys import Role
 from knotary.errors import CancelledError, LimitError
-from knotary.keys import Role
-from knotary.process import Process
-from knotary.rpc.server import Api
+from knotary.runtime.process import Process
+from knotary.runtime.rpc.server import Api
+from knotary.runtime.slots import Slots
 from knotary.v1 import graph_pb2 as pb
 from knotary.v1 import graph_pb2_grpc, ground_pb2, node_pb2, search_pb2, walk_pb2
 from knotary.v1.trace_pb2 import TraceRequest, TraceResponse
-from knotary_graph.layout import naming_of, node_tables
-from knotary_graph.server import edges, nodes, search
-from knotary_graph.server.allowlist import allowed
-from knotary_graph.server.cypher_tokens import parameters_in
+from knotary_graph.cypher.allowlist import allowed
+from knotary_graph.cypher.cypher_tokens import parameters_in
+from knotary_graph.cypher.workers import Workers
 from knotary_graph.server.ground.answer import ground
-from knotary_graph.server.history import History
-from knotary_graph.server.ledger_view import LedgerView
-from knotary_graph.server.paging import page_start
-from knotary_graph.server.places import Places
+from knotary_graph.server.reads import edges, nodes, search
+from knotary_graph.server.reads.history import History
+from knotary_graph.server.reads.paging import page_start
 from knotary_graph.server.snapshots import Snapshots
-from knotary_graph.server.workers import Workers
+from knotary_graph.snapshot.layout import naming_of, node_tables
+from knotary_graph.snapshot.ledger_view import LedgerView
 
 _TYPED_SECONDS = 30
 _WATCHERS, _EXPORTS = 64, 2
@@ -57,7 +57,7 @@ class GraphService(graph_pb2_grpc.GraphServiceServicer):
     ) -> None:
         self._process, self._snapshots, self._workers, self._history = process, snapshots, workers, history
         self._envelope = ledger.envelope
-        self._watchers, self._exports = Places("streams of swaps", _WATCHERS), Places("exports", _EXPORTS, 30)
+        self._watchers, self._exports = Slots("streams of swaps", _WATCHERS), Slots("exports", _EXPORTS, 30)
 
     def GetSchema(self, request: pb.GetSchemaRequest, context: ServicerContext) -> pb.GetSchemaResponse:
         with self._snapshots.reading(request.snapshot, request.min_build) as snapshot:
@@ -165,7 +165,7 @@ class GraphService(graph_pb2_grpc.GraphServiceServicer):
                     yield swap
 
     def Export(self, request: pb.ExportRequest, context: ServicerContext) -> Iterator[pb.ExportResponse]:
-        from knotary_graph.export.sending import export  # DuckDB is slow to import.
+        from knotary_graph.server.export.sending import export  # DuckDB is slow to import.
 
         with (
             self._exports.taken(context.is_active),

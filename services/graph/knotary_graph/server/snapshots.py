@@ -11,16 +11,16 @@ from pathlib import Path
 import structlog
 
 from knotary.errors import BadRequestError, BehindError, DamagedError, NoSnapshotError, NotFoundError
-from knotary.lease import stand_down
+from knotary.runtime.lease import stand_down
 from knotary.settings import Settings
 from knotary.v1.record_pb2 import Commit
 from knotary.v1.state_pb2 import State
-from knotary_graph.databases import Databases, Files
-from knotary_graph.engine import Database, EngineError
-from knotary_graph.index.graph import Graph
-from knotary_graph.index.names import Names
-from knotary_graph.server.ledger_view import LedgerView
-from knotary_graph.stored_states import StoredStates
+from knotary_graph.snapshot.databases import Databases, Files
+from knotary_graph.snapshot.engine import Database, EngineError
+from knotary_graph.snapshot.index.graph import Graph
+from knotary_graph.snapshot.index.names import Names
+from knotary_graph.snapshot.ledger_view import LedgerView
+from knotary_graph.snapshot.stored_states import StoredStates
 
 _TRIAL_BUFFER_BYTES = 256 * 2**20
 _RETRY_SECONDS = 1

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from knotary.errors import quoted
 from knotary.model.sources import Source
-from knotary.sql import commas, literal, value
-from knotary.workbench import Workbench
-from knotary_staging.reading.native import MARK
-from knotary_staging.reading.tables import Cells
+from knotary.tables.sql import commas, literal, value
+from knotary.tables.workbench import Workbench
+from knotary_staging.readers.native import MARK
+from knotary_staging.readers.tables import Cells
 
 
 class Conversion(NamedTuple):

@@ -1,7 +1,7 @@
 """The conversion of each property type."""
 
-from knotary.sql import commas, literal
-from knotary.table_header import MAX_ROW_BYTES
+from knotary.formats.table_header import MAX_ROW_BYTES
+from knotary.tables.sql import commas, literal
 from knotary_staging.values.column import Column, Conversion
 from knotary_staging.values.numbers import number
 from knotary_staging.values.times import date_or_time

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from knotary.sql import literal
+from knotary.tables.sql import literal
 from knotary_staging.values.column import Column, Conversion, by_file, first_where, let, matches
 
 # Cypher holds a decimal as a double, which keeps this many digits whatever they are.

@@ -2,8 +2,8 @@
 
 import re
 
-from knotary.sql import literal
-from knotary_staging.reading.native import MARK
+from knotary.tables.sql import literal
+from knotary_staging.readers.native import MARK
 
 _TYPES = {
     r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER": "integer",

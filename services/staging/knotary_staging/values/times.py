@@ -7,7 +7,7 @@ from typing import Any
 import duckdb
 
 from knotary.model.fields import DAY_ORDERS
-from knotary.sql import commas, literal
+from knotary.tables.sql import commas, literal
 from knotary_staging.values.column import Column, Conversion, by_file, first_where, let, matches
 
 _ISO_DAY = r"\d{4}-\d\d-\d\d"

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from knotary_extraction.dictionary import Dictionary
 from knotary_extraction.document import Mention, one_line
+from knotary_extraction.rules.dictionary import Dictionary
 from knotary_extraction.rules.name_lists import is_listed, is_of_a_nation, is_ordinary, name_lists
 from knotary_extraction.rules.organisations.legal_forms import without_legal_form
 from knotary_extraction.rules.organisations.names import last_word

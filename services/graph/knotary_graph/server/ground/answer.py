@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 from knotary.v1 import ground_pb2 as pb
 from knotary.v1.record_pb2 import Envelope
-from knotary.values import write_value
-from knotary_graph.index.graph import Graph
+from knotary.values.messages import write_value
 from knotary_graph.server.ground.findings import (
     EdgeFinding,
     Finding,
@@ -16,9 +15,10 @@ from knotary_graph.server.ground.findings import (
 )
 from knotary_graph.server.ground.naming import named_in
 from knotary_graph.server.ground.text import Text
-from knotary_graph.server.nodes import write_ref
-from knotary_graph.server.paging import within
+from knotary_graph.server.reads.nodes import write_ref
+from knotary_graph.server.reads.paging import within
 from knotary_graph.server.snapshots import Snapshot
+from knotary_graph.snapshot.index.graph import Graph
 
 MAX_CHARACTERS, MAX_EACH = 200_000, 100
 _DEFAULT_BUDGET, _DEFAULT_FACTS, _DEFAULT_PASSAGES = 4000, 5, 3

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
-from knotary_graph.index import ROW_BITS
-from knotary_graph.index.graph import Edges, Graph, Side
-from knotary_graph.server.walks import edges_to
+from knotary_graph.server.reads.walks import edges_to
+from knotary_graph.snapshot.index import ROW_BITS
+from knotary_graph.snapshot.index.graph import Edges, Graph, Side
 
 T = TypeVar("T")
 

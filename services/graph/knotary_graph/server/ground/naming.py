@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from knotary_graph.index.words import SIGNS, words_of
 from knotary_graph.server.snapshots import Snapshot
+from knotary_graph.snapshot.index.words import SIGNS, words_of
 
 MAX_ENTITIES = 500
 MAX_NAME_WORDS = 32

@@ -1,0 +1,99 @@
+"""From the evidence to edges and mentions, each end named by its entity and key."""
+
+from collections.abc import Mapping
+
+from knotary.model.extraction import ExtractedKind
+from knotary.model.model import ABOUT, Model, Route
+from knotary.tables.keys import key_properties
+from knotary.tables.sql import commas, literal, sql_type, value
+from knotary.tables.workbench import Workbench
+from knotary.v1.state_pb2 import Property, State, Table
+from knotary_extraction.linking.evidence import FIRST_EVIDENCE, Evidence
+
+_HITS = (Property(name="hits", type="integer"), "count(*)")
+_PROPERTIES = {
+    "SENT_TO": (Property(name="field", type="text"), "max(field)"),  # to, then cc, then bcc
+    "MENTIONS": _HITS,
+    ABOUT: _HITS,
+}
+
+
+def find_edges(bench: Workbench, model: Model, state: State, evidence: Evidence, identified: str) -> None:
+    def redirected(rows: str, entity: str, key: str) -> str:
+        return f"""(
+            select link.* replace (
+                coalesce(own.entity, link.{entity}) as {entity}, coalesce(own.key, link.{key}) as {key})
+            from {rows} link left join {identified} own on own.was = link.{entity} and own.id = link.{key}[1])"""
+
+    extraction = state.extraction
+    tables = {**evidence.own, **{name: state.entities[name].staged for name in model.extracted.values()}}
+    spans = bench.save(f"""select distinct document, entity, key, property, start, "end", rule, _record, _line
+        from {redirected(evidence.matches, "entity", "key")} where entity is not null order by all""")
+    del extraction.mentions[:], extraction.edges[:]
+    extraction.mentions.extend([spans] if spans.rows else [])
+    for relationship, query in _links(model, evidence).items():
+        links = bench.temporary(f"from {redirected(redirected(f'({query})', 'a', 'a_key'), 'b', 'b_key')}")
+        filled = set(bench.rows(f"select distinct a, b from {links}"))
+        for route in model.routes:
+            if route.relationship == relationship and model.definition(route) is None:
+                table = _save(bench, tables, route, links if (route.start, route.end) in filled else None)
+                extraction.edges.add(
+                    relationship=relationship, from_entity=route.start, to_entity=route.end, links=table
+                )
+        bench.drop(links)
+
+
+def _links(model: Model, evidence: Evidence) -> dict[str, str]:
+    """Each goes from the entity `a` and the key `a_key` to `b` and `b_key`."""
+
+    def end(side: str, kind: ExtractedKind, column: str) -> str:
+        return f"{literal(model.extracted[kind])} as {side}, [{column}] as {side}_key"
+
+    def link(start: tuple[ExtractedKind, str], finish: tuple[ExtractedKind, str], rows: str, more: str = "") -> str:
+        return f"select {end('a', *start)}, {end('b', *finish)}, _record, _line{more} from {rows}"
+
+    def mentioned(condition: str) -> str:
+        # Two rules that find one thing in one place are one hit.
+        return f"""select distinct {end("a", "Document", "document")}, entity as b, key as b_key, _record, _line,
+            property, "end" from {matches} where {condition}"""
+
+    people, matches = evidence.people, evidence.matches
+    person, event = literal(model.extracted["Person"]), literal(model.extracted["Event"])
+    members = f"""(select id, domain, _record, _line from {people}
+        union all select key[1], domain, _record, _line from {matches} where entity = {person})
+        where domain is not null and not list_contains({evidence.ignored}, domain)"""
+    events = f"(from {matches} where entity = {event} qualify revision = max(revision) over (partition by key))"
+    return {
+        "SENT": link(("Person", "id"), ("Document", "document"), f"{people} where field = 'from'"),
+        "SENT_TO": link(("Document", "document"), ("Person", "id"), f"{people} where field <> 'from'", ", field"),
+        "REPLY_TO": link(("Document", "id"), ("Document", "parent"), f"{evidence.chosen} where parent <> id"),
+        "ATTACHED_TO": link(
+            ("Document", "id"), ("Document", "attached_to"), f"{evidence.copies} where attached_to <> id"
+        ),
+        "MEMBER_OF": link(("Person", "id"), ("Organisation", "domain"), members),
+        "MENTIONS": mentioned("not about"),
+        ABOUT: mentioned("about"),
+        # Joined by stretches of text, so that a long document does not pair each event with each mention.
+        "INVOLVES": f"""
+            select event.entity as a, event.key as a_key, thing.entity as b, thing.key as b_key,
+                thing._record, thing._line
+            from (select *, unnest(range(start // 1000, "end" // 1000 + 1)) as stretch from {events}) event
+            join (select *, start // 1000 as stretch from {matches} where entity <> {event} and not about) thing
+            using (document, property, stretch) where event.start <= thing.start and thing."end" <= event."end" """,
+    }
+
+
+def _save(bench: Workbench, tables: Mapping[str, Table], route: Route, links: str | None) -> Table:
+    """Staging takes each end's key from the columns `from_0`, `to_0`, `to_1`, ..."""
+    measured = [_PROPERTIES[route.relationship]] if route.relationship in _PROPERTIES else []
+    properties = [one for one, _ in measured]
+    if links is None:
+        return Table(properties=properties)
+    ends = [
+        f"{key}[{n + 1}]::{sql_type(part.type)} as {side}_{n}"
+        for side, key, entity in (("from", "a_key", route.start), ("to", "b_key", route.end))
+        for n, part in enumerate(key_properties(tables[entity]))
+    ]
+    columns = commas([*ends, FIRST_EVIDENCE, *(f"{how} as {value(one.name)}" for one, how in measured)])
+    rows = f"(from {links} where a = {literal(route.start)} and b = {literal(route.end)})"
+    return bench.save(f"select {columns} from {rows} group by a_key, b_key order by all", properties)

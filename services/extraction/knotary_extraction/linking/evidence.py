@@ -1,0 +1,69 @@
+"""What the parsed copies and their matches say, as relations. Nothing depends on the order in which they arrived."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from knotary.model.model import Model
+from knotary.tables.sql import commas, key_as_text, literal
+from knotary.tables.workbench import Workbench
+from knotary.v1.state_pb2 import State, Table
+from knotary_extraction.linking import mentions
+from knotary_extraction.parsing import parsed
+
+# The least of one number is found ten times faster than the least of a pair.
+_FIRST_PLACE = "min((_record::hugeint << 64) + _line)"
+FIRST_EVIDENCE = f"({_FIRST_PLACE} >> 64)::bigint as _record, ({_FIRST_PLACE} & {2**63 - 1})::bigint as _line"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    # Every copy of every document, as parsed.SCHEMA has it.
+    copies: str
+    # One row for each document: `id`, its `name` and `date`, and which copy speaks for it.
+    chosen: str
+    # Who is in the headers: `document`, `field`, `id`, `email`, `name`, `domain`, `_record`, `_line`.
+    people: str
+    # The mentions in the chosen copies, as mentions.SCHEMA has them, with `_record` and `_line`.
+    matches: str
+    # `ignore`, in lower case, as a list in SQL.
+    ignored: str
+    # The rows of the model's own entities that can be linked to.
+    own: Mapping[str, Table]
+
+
+def text_list(texts: Iterable[str]) -> str:
+    return f"[{commas(map(literal, texts))}]::varchar[]"
+
+
+def all_of(bench: Workbench, tables: Sequence[Table], schema: pa.Schema) -> str:
+    filled = [table for table in tables if table.rows]
+    return bench.scan(*filled) if filled else bench.append(None, schema.empty_table())
+
+
+def gather(bench: Workbench, model: Model, state: State, own: Mapping[str, Table]) -> Evidence:
+    assert model.file.extraction
+    copies = f"(from {all_of(bench, state.extraction.batches, parsed.SCHEMA)} where id is not null)"
+    # Of copies that differ, the one with the least hash speaks for the document. A file may have several names.
+    chosen = bench.temporary(f"""
+        select id, version, parent, _record, _line, part, min(name) over alike as name, min(date) over alike as date,
+            count(distinct _record) over same as _records, count(distinct version) over same as versions
+        from {copies} window same as (partition by id), alike as (partition by id, version)
+        qualify row_number() over (partition by id order by version, _record, _line, part) = 1""")
+    ignored = text_list(" ".join(text.lower().split()) for text in model.file.extraction.ignore)
+    people = bench.temporary(f"""
+        select copy.id as document, copy._record, copy._line, person.*
+        from (select id, version, _record, _line, unnest(people) as person from {copies}) copy
+        join {chosen} chosen on copy.id = chosen.id
+        where (person.field <> 'from' or copy.version = chosen.version)
+            and not list_has_any({ignored}, [person.email, lower(person.name)])""")
+    matches = bench.temporary(f"""
+        select distinct match.*, _record, _line from {chosen} chosen
+        join {all_of(bench, state.extraction.matches, mentions.SCHEMA)} match
+        on chosen.id = match.document and chosen.version = match.version""")
+    for name in {rule.links for rule in model.file.extraction.rules if rule.links}:
+        rows = own[name]
+        known = f"and key not in (select {key_as_text(rows.key)} from {bench.scan(rows)})" if rows.rows else ""
+        bench.run(f"delete from {matches} where entity = {literal(name)} {known}")
+    return Evidence(copies, chosen, people, matches, ignored, own)

@@ -1,0 +1,1 @@
+"""Spreads the parsing of new documents over this machine's cores, and over remote workers."""

@@ -1,0 +1,1 @@
+"""Users' Cypher: what is allowed, and the confined processes that run it."""

@@ -1,0 +1,1 @@
+"""The typed reads: nodes, edges, search, places, traces and history."""

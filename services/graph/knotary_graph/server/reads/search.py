@@ -1,0 +1,88 @@
+"""Finds nodes by name."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+
+from knotary.errors import BadRequestError
+from knotary.v1 import search_pb2 as pb
+from knotary_graph.server.reads.node_keys import typed_parts
+from knotary_graph.server.reads.nodes import write_ref
+from knotary_graph.server.reads.paging import page_token, within
+from knotary_graph.server.snapshots import Snapshot
+from knotary_graph.snapshot.index.graph import KEY_SEPARATOR, Graph
+from knotary_graph.snapshot.index.words import SIGNS, words_of
+
+MAX_CHARACTERS = MAX_HITS = 1000
+MAX_NAMES = 10_000
+_DEFAULT_HITS = 20
+_MAX_DEPTH = 100_000
+
+
+def search(
+    snapshot: Snapshot, request: pb.SearchRequest, place: Sequence[int], check: Callable[[], None]
+) -> pb.SearchResponse:
+    within("The length of the text", len(request.text), MAX_CHARACTERS)
+    first = within("The number of hits before this page", place[0] if place else 0, _MAX_DEPTH)
+    end = first + (within("The limit", request.limit, MAX_HITS) or _DEFAULT_HITS)
+    found: dict[int, pb.MatchKind.ValueType] = {}
+    for kind, nodes in _matches(snapshot, request, end + 1):
+        check()
+        for node in nodes:
+            found.setdefault(node, kind)
+        if len(found) > end:
+            break
+    response = pb.SearchResponse(snapshot=snapshot.number)
+    for node, kind in list(found.items())[first:end]:
+        write_ref(snapshot.graph, node, response.hits.add(match=kind))
+    if len(found) > end:
+        response.next_page_token = page_token(request, snapshot.number, [end])
+    return response
+
+
+def resolve_names(
+    snapshot: Snapshot, request: pb.ResolveNamesRequest, check: Callable[[], None]
+) -> pb.ResolveNamesResponse:
+    within("The number of names", len(request.names), MAX_NAMES)
+    graph, response = snapshot.graph, pb.ResolveNamesResponse(snapshot=snapshot.number)
+    places = graph.places([])
+    for wanted, name in {_loosely(name): name for name in request.names}.items():
+        check()
+        named = snapshot.names.named(" ".join(words_of(name)), places, MAX_NAMES + 1)
+        for node in dict.fromkeys([*named, *_keyed(graph, name, places)]):
+            nodes, row = graph.locate(node)
+            if _loosely(nodes.name_of(row)) == wanted:
+                if len(response.nodes) == MAX_NAMES:
+                    response.truncated = True
+                    return response
+                write_ref(graph, node, response.nodes.add())
+    return response
+
+
+def _matches(
+    snapshot: Snapshot, request: pb.SearchRequest, most: int
+) -> Iterator[tuple[pb.MatchKind.ValueType, Sequence[int]]]:
+    places, name = snapshot.graph.places(request.entities), words_of(request.text)
+    words = [word for word in dict.fromkeys(name) if word not in SIGNS]
+    if words:
+        yield pb.MATCH_KIND_NAME, snapshot.names.named(" ".join(name), places, most)
+    if not request.whole_words:
+        yield pb.MATCH_KIND_KEY, _keyed(snapshot.graph, request.text, places)
+    if words:
+        yield pb.MATCH_KIND_WORDS, snapshot.names.with_words(words, places, most, prefixes=False)
+    if words and not request.whole_words:
+        yield pb.MATCH_KIND_PREFIXES, snapshot.names.with_words(words, places, most, prefixes=True)
+
+
+def _keyed(graph: Graph, text: str, places: Sequence[int]) -> list[int]:
+    """The nodes whose key is the text: as typed, in upper case or in lower case."""
+    found, text = [], text.strip()
+    for nodes in (graph.entities[place] for place in places):
+        for spelling in dict.fromkeys((text, text.upper(), text.lower())):
+            with suppress(BadRequestError):
+                parts = spelling.split(KEY_SEPARATOR, len(nodes.key) - 1)
+                found.append(nodes.find(typed_parts(nodes.entity, nodes.key, parts)))
+    return [node for node in found if node is not None]
+
+
+def _loosely(name: str) -> str:
+    return " ".join(name.casefold().split())

@@ -1,0 +1,1 @@
+"""A snapshot, as builder and server share it: its state, its digest, its database and its index."""

@@ -1,0 +1,111 @@
+"""The cache of databases and their indexes: one for each distinct graph, made from its state when it is missing."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+from unicodedata import unidata_version
+
+from knotary.errors import UnavailableError, error_of
+from knotary.pipeline.rules import fingerprint
+from knotary.runtime.hangs import killed_if_hung
+from knotary.settings import Settings
+from knotary.storage import durable
+from knotary.v1.state_pb2 import Progress, State
+from knotary_graph.snapshot import engine, index
+from knotary_graph.snapshot.checksums import Checksums
+from knotary_graph.snapshot.layout import graph_fingerprint, naming_fingerprint
+
+
+class Load:
+    """A running loader."""
+
+    def __init__(self, process: subprocess.Popen[bytes]) -> None:
+        self._process = process
+        # In hex, for each part that is made: the digest, or a file's checksum.
+        self.sums: dict[str, str] = {}
+
+    def kill(self) -> None:
+        self._process.kill()
+
+    def follow(self, report: Callable[[str, Progress], None]) -> None:
+        assert self._process.stdout
+        with killed_if_hung(self._process):
+            for event in map(json.loads, self._process.stdout):
+                if "error" in event:
+                    raise error_of(event["reason"], event["error"])
+                if "part" in event:
+                    self.sums[event["part"]] = event["sum"]
+                else:
+                    report(event.pop("step"), Progress(**event))
+            status = self._process.wait()
+        if status:
+            raise UnavailableError(f"The process that loads the graph ended with status {status}. Is memory short?")
+
+
+class Files(NamedTuple):
+    database: Path
+    arrays: Path
+    names: Path
+
+
+class Databases:
+    def __init__(self, settings: Settings, scratch: Path) -> None:
+        self._settings, self._scratch = settings, scratch
+        self._folder, self._indexes = settings.cache / "graphs", settings.cache / "indexes"
+        self._reloading = threading.Lock()
+        self._marks = settings.cache / "checksums"
+        self._checksums = Checksums(self._marks)
+
+    def path_of(self, state: State) -> Path:
+        return self._folder / f"{fingerprint(engine.VERSION, graph_fingerprint(state))}.{engine.NAME}"
+
+    def files_of(self, state: State) -> Files:
+        """An index has its database's name before the first dot, and is collected with it."""
+        database = self.path_of(state)
+        name = f"{database.stem}.{fingerprint(index.VERSION, unidata_version, naming_fingerprint(state))[:16]}"
+        return Files(database, self._indexes / f"{name}.arrays", self._indexes / f"{name}.sqlite")
+
+    def keep_only(self, paths: Collection[Path], older_than_seconds: float) -> None:
+        kept = {path.stem for path in paths}
+        for path in (*self._folder.glob("*"), *self._indexes.glob("*"), *self._marks.glob("*")):
+            with suppress(FileNotFoundError):
+                if path.name.partition(".")[0] not in kept and path.stat().st_mtime <= older_than_seconds:
+                    path.unlink()
+                    self._checksums.forget(path)
+
+    def ensure(self, state: State) -> Path:
+        """Makes the database and its index if they are missing or damaged. Sound ones wait for no other's load."""
+        files = self.files_of(state)
+        if not all(map(self._checksums.is_sound, files)):
+            with self._reloading:
+                if not all(map(self._checksums.is_sound, files)):
+                    with self.loading(state) as load:
+                        load.follow(lambda _step, _progress: None)
+        return files.database
+
+    @contextmanager
+    def loading(self, state: State, *, digest: bool = False) -> Iterator[Load]:
+        """The caller follows the load to its end. The files get their names only if nothing was raised."""
+        files = self.files_of(state)._asdict()
+        missing = {part: path for part, path in files.items() if not self._checksums.is_sound(path)}
+        with tempfile.TemporaryDirectory(dir=self._scratch) as folder, tempfile.TemporaryFile(dir=folder) as given:
+            given.write(state.SerializeToString())
+            given.seek(0)
+            command = [sys.executable, "-P", "-m", "knotary_graph.snapshot.loader", *missing, *["digest"] * digest]
+            environment = os.environ | self._settings.environment()
+            with subprocess.Popen(command, stdin=given, stdout=subprocess.PIPE, cwd=folder, env=environment) as process:
+                try:
+                    yield (load := Load(process))
+                finally:
+                    process.kill()
+            for part, path in missing.items():
+                durable.make_folder(path.parent)
+                self._checksums.mark(Path(folder) / part, path, load.sums[part])
+                durable.publish(Path(folder) / part, path)

@@ -1,0 +1,90 @@
+"""Fills a fresh database with a state's tables, and counts it against them."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from concurrent.futures import Executor, Future
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+import pyarrow as pa
+
+from knotary.errors import DamagedError, LimitError
+from knotary.model.names import ENGINE_KEY, NODE_PROVENANCE
+from knotary.storage.store import Store
+from knotary.tables import memory
+from knotary.v1.state_pb2 import Property, State
+from knotary_graph.snapshot.engine import Database, OutOfMemoryError
+from knotary_graph.snapshot.engine_tables import node_rows, write_edges
+from knotary_graph.snapshot.layout import edges_by_label, engine_key, keys_left_out, label_properties, node_tables
+
+# By label, and the place of the edges among those that share it.
+EdgeFiles = Mapping[tuple[str, int], Future[Path]]
+
+
+def start_edge_files(store: Store, state: State, beside: Executor) -> EdgeFiles:
+    """In the working folder, since the engine would take a * in a longer path for a pattern."""
+    properties = label_properties(state)
+    return {
+        (label, place): beside.submit(
+            write_edges, store, state, edges, properties[label], Path(f"{number}-{place}.parquet")
+        )
+        for number, (label, sharing) in enumerate(edges_by_label(state).items())
+        for place, edges in enumerate(sharing)
+        if edges.edges.rows
+    }
+
+
+def fill(store: Store, state: State, files: EdgeFiles, path: Path, report: Callable[[str], None]) -> None:
+    """Each of the engine's threads holds the edges of many nodes, which cannot spill. So one alone needs less."""
+    spills = not any(one.type in ("text", "list") for held in label_properties(state).values() for one in held)
+    for threads in (0, 1):
+        opened = partial(Database, path, writable=True, buffer_bytes=memory.graph_bytes(spills=spills), threads=threads)
+        try:
+            # The keys and names of nodes hardly repeat: compressing them would double the time, to save a third.
+            with closing(opened(compressed=False)) as database:
+                _add_nodes(database, store, state, report)
+            pa.default_memory_pool().release_unused()
+            with closing(opened()) as database:
+                _add_edges(database, state, files, report)
+            return
+        except OutOfMemoryError:
+            for leftover in path.parent.glob(f"{path.name}*"):
+                leftover.unlink()
+    advice = "" if spills else " Text on edges cannot spill to disk; a relationship's `properties` can leave it out."
+    raise LimitError(f"Loading the graph needs more memory than {memory.SETTING} or the machine gives it.{advice}")
+
+
+def _add_nodes(database: Database, store: Store, state: State, report: Callable[[str], None]) -> None:
+    for name, nodes in node_tables(state).items():
+        report(name)
+        key = engine_key(nodes)
+        ours = NODE_PROVENANCE | ({ENGINE_KEY: "text"} if key == ENGINE_KEY else {})
+        database.create_entity(name, [*nodes.properties, *(Property(name=n, type=t) for n, t in ours.items())], key)
+        if nodes.rows:
+            database.copy_nodes(name, node_rows(store, nodes))
+
+
+def _add_edges(database: Database, state: State, files: EdgeFiles, report: Callable[[str], None]) -> None:
+    properties = label_properties(state)
+    for label, sharing in edges_by_label(state).items():
+        ends = dict.fromkeys((one.from_entity, one.to_entity) for one in sharing)
+        database.create_label(label, ends, properties[label])
+        for place, edges in enumerate(sharing):
+            report(edges.relationship)
+            if edges.edges.rows:
+                database.copy_edges(label, edges.from_entity, edges.to_entity, files[label, place].result())
+    if advice := keys_left_out(state):
+        database.explain_absent(state.edges[0].label, advice)
+
+
+def check_counts(state: State, path: Path) -> None:
+    database, expected = Database(path, buffer_bytes=memory.graph_bytes()), Counter[tuple[str, str, str]]()
+    for edges in state.edges:
+        expected[edges.label, edges.from_entity, edges.to_entity] += edges.edges.rows
+    counts = [(name, nodes.rows, database.count_nodes(name)) for name, nodes in node_tables(state).items()]
+    counts += [(route[0], rows, database.count_edges(*route)) for route, rows in expected.items()]
+    database.close()
+    for name, rows, loaded in counts:
+        if rows != loaded:
+            raise DamagedError(f"The new database has {loaded:,} of {name}, but its table has {rows:,}.")

@@ -1,0 +1,153 @@
+"""A snapshot's nodes, edges and mentions, read from its index."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from knotary.errors import NotFoundError, quoted, suggest
+from knotary.tables.keys import key_properties
+from knotary.v1.state_pb2 import EdgeState, State, Table
+from knotary_graph.snapshot.index import ROW_BITS, ROW_MASK
+from knotary_graph.snapshot.index.arrays import Arrays, Column
+from knotary_graph.snapshot.index.words import spelled
+from knotary_graph.snapshot.layout import document_entity, naming_of
+
+KEY_SEPARATOR = " / "
+
+
+class Mention(NamedTuple):
+    document: int
+    property: str
+    start: int
+    end: int
+    record: int
+
+
+def _columns(arrays: Arrays, prefix: str, table: Table) -> dict[str, Column]:
+    return {one.name: arrays.column(f"{prefix}/{place}", one.type) for place, one in enumerate(table.properties)}
+
+
+def _run(ordered: memoryview, row: int) -> range:
+    first = bisect_left(ordered, row)
+    return range(first, bisect_right(ordered, row, first))
+
+
+class Nodes:
+    """The nodes of one entity, by row."""
+
+    def __init__(self, arrays: Arrays, state: State, place: int) -> None:
+        self.entity, self.place, self.base = state.graph_entities[place], place, place << ROW_BITS
+        table, self.naming = state.entities[self.entity].nodes, naming_of(state, self.entity)
+        self._arrays, self._prefix = arrays, f"nodes/{place}"
+        self.count, self.key = table.rows, key_properties(table)
+        self.properties = _columns(arrays, self._prefix, table)
+        self.key_columns = [self.properties[part] for part in table.key]
+        self._name_columns = [self.properties[part] for part in self.naming.name]
+        self._places = {name: at for at, name in enumerate(self.properties)}
+        self.first_seen, self.last_changed, self.record, self.records = (
+            arrays[f"{self._prefix}/{name}"] for name in ("_first_seen", "_last_changed", "_record", "_records")
+        )
+
+    def find(self, typed: Sequence[object]) -> int | None:
+        wanted = [
+            Decimal(repr(given)) if part.type.startswith("decimal") else given
+            for part, given in zip(self.key, typed, strict=True)
+        ]
+        row = bisect_left(range(self.count), wanted, key=self.key_of)
+        return self.base | row if row < self.count and self.key_of(row) == wanted else None
+
+    def key_of(self, row: int) -> list[Any]:
+        return [column(row) for column in self.key_columns]
+
+    def name_of(self, row: int) -> str:
+        name = spelled([column(row) for column in self._name_columns])
+        return name or KEY_SEPARATOR.join(map(str, self.key_of(row)))
+
+    def record_of(self, name: str, row: int) -> int:
+        """The record that a property's value came from."""
+        own = f"{self._prefix}/{self._places[name]}/record"
+        return int((self._arrays[own] and self._arrays.column(own, "integer")(row)) or self.record[row])
+
+    def text_start(self, name: str, row: int, characters: int) -> str:
+        return self._arrays.text_start(f"{self._prefix}/{self._places[name]}", row, characters)
+
+    def mentions(self, row: int) -> Iterator[Mention]:
+        """One from each document, latest first."""
+        node, document, in_name, start, end, record = (
+            self._arrays[f"mentions/{self.place}/{name}"]
+            for name in ("node", "document", "in_name", "start", "end", "record")
+        )
+        for at in _run(node, row):
+            yield Mention(document[at], "name" if in_name[at] else "text", start[at], end[at], record[at])
+
+
+class Edges:
+    """The edges of one relationship between two entities, by row."""
+
+    def __init__(self, arrays: Arrays, prefix: str, edges: EdgeState, start: Nodes, end: Nodes) -> None:
+        self.relationship, self.label, self.start, self.end = edges.relationship, edges.label, start, end
+        self.properties = _columns(arrays, prefix, edges.edges)
+        self.record, self._starts, self._ends = (arrays[f"{prefix}/{name}"] for name in ("_record", "from", "to"))
+        if edges.start_key:
+            self.properties[edges.start_key] = lambda row: start.key_columns[0](self._starts[row])
+        if edges.end_key:
+            self.properties[edges.end_key] = lambda row: end.key_columns[0](self._ends[row])
+
+    def ends(self, row: int) -> tuple[int, int]:
+        return self.start.base | self._starts[row], self.end.base | self._ends[row]
+
+
+class Side(NamedTuple):
+    """Edges as seen from the nodes at one of their ends: sorted by that end, and then by the other."""
+
+    edges: Edges
+    outgoing: bool
+    other: Nodes
+    near: memoryview
+    far: memoryview
+    rows: Sequence[int]
+
+    def run(self, node: int) -> range:
+        """The positions of a node's edges."""
+        return _run(self.near, node & ROW_MASK)
+
+    def run_to(self, run: range, other: int) -> range:
+        first = bisect_left(self.far, other & ROW_MASK, run.start, run.stop)
+        return range(first, bisect_right(self.far, other & ROW_MASK, first, run.stop))
+
+    def neighbours(self, run: range) -> Iterator[int]:
+        return map(self.other.base.__or__, self.far[run.start : run.stop])
+
+
+class Graph:
+    def __init__(self, path: Path, state: State) -> None:
+        arrays = Arrays(path)
+        self.entities = [Nodes(arrays, state, place) for place in range(len(state.graph_entities))]
+        self._by_name = {nodes.entity: nodes for nodes in self.entities}
+        self.documents = self._by_name.get(document_entity(state))
+        self.labels = {name for edges in state.edges for name in (edges.label, edges.relationship)}
+        # By the place of the entity that they are seen from.
+        self.sides: list[list[Side]] = [[] for _ in self.entities]
+        for place, described in enumerate(state.edges):
+            if described.edges.rows:
+                start, end = self._by_name[described.from_entity], self._by_name[described.to_entity]
+                edges = Edges(arrays, f"edges/{place}", described, start, end)
+                starts, ends, back_starts, back_ends, back_rows = (
+                    arrays[f"edges/{place}/{name}"] for name in ("from", "to", "back/from", "back/to", "back/row")
+                )
+                self.sides[start.place].append(Side(edges, True, end, starts, ends, range(len(starts))))
+                self.sides[end.place].append(Side(edges, False, start, back_ends, back_starts, back_rows))
+
+    def locate(self, node: int) -> tuple[Nodes, int]:
+        return self.entities[node >> ROW_BITS], node & ROW_MASK
+
+    def entity(self, name: str) -> Nodes:
+        if name not in self._by_name:
+            raise NotFoundError(f"There is no entity {quoted(name)}.{suggest(name[:200], self._by_name)}")
+        return self._by_name[name]
+
+    def places(self, names: Iterable[str]) -> list[int]:
+        """Of the entities named; of all, if none is."""
+        return sorted({self.entity(name).place for name in names}) or list(range(len(self.entities)))

@@ -1,0 +1,125 @@
+"""Writes a state's nodes, edges and mentions as arrays, one column at a time."""
+
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from knotary.model.names import NODE_PROVENANCE, origin_column, value_column
+from knotary.storage.state import table_path
+from knotary.storage.store import Store
+from knotary.v1.state_pb2 import EdgeState, State, Table
+from knotary_graph.snapshot.columns import COUNTED_VALUES, engine_type, raw_bytes
+from knotary_graph.snapshot.index.arrays import ArrayWriter
+from knotary_graph.snapshot.layout import document_entity, node_tables
+
+_STORED = {
+    "integer": (pa.int64(), "q"),
+    "float": (pa.float64(), "d"),
+    "boolean": (pa.uint8(), "B"),
+    "date": (pa.int32(), "i"),
+    "timestamp": (pa.int64(), "q"),
+}
+_BATCH_ROWS = 16_384
+
+
+def write_arrays(store: Store, state: State, path: Path) -> None:
+    with path.open("wb") as file:
+        out = ArrayWriter(file)
+        for place, nodes in enumerate(node_tables(state).values()):
+            if nodes.rows:
+                with pq.ParquetFile(table_path(store, nodes)) as table:
+                    _write_nodes(out, f"nodes/{place}", nodes, table)
+        for place, edges in enumerate(state.edges):
+            if edges.edges.rows:
+                with pq.ParquetFile(table_path(store, edges.edges)) as table:
+                    _write_edges(out, f"edges/{place}", edges, table)
+        if state.extraction.mentions and document_entity(state):
+            from knotary_graph.snapshot.index.write_mentions import mention_tables  # DuckDB is slow to import.
+
+            for place, mentions in mention_tables(store, state, path.parent):
+                for name in mentions.column_names:
+                    _write_column(out, f"mentions/{place}/{name}", "integer", mentions[name].chunks)
+        out.finish()
+
+
+def _write_nodes(out: ArrayWriter, prefix: str, nodes: Table, table: pq.ParquetFile) -> None:
+    _write_properties(out, prefix, nodes, table)
+    for name, kind in NODE_PROVENANCE.items():
+        _write_column(out, f"{prefix}/{name}", kind, _chunks(table, name))
+    for place, one in enumerate(nodes.properties):
+        records = [pc.struct_field(chunk, "record") for chunk in _chunks(table, origin_column(one.name))]
+        if any(chunk.null_count < len(chunk) for chunk in records):
+            _write_column(out, f"{prefix}/{place}/record", "integer", records)
+
+
+def _write_edges(out: ArrayWriter, prefix: str, edges: EdgeState, table: pq.ParquetFile) -> None:
+    """The table is sorted by its starts. A second order, by its ends, lets edges be followed backwards."""
+    _write_properties(out, prefix, edges.edges, table, (edges.start_key, edges.end_key))
+    _write_column(out, f"{prefix}/_record", "integer", _chunks(table, "_record"))
+    starts, ends = (pa.concat_arrays([c.cast(pa.uint32()) for c in _chunks(table, end)]) for end in ("_from", "_to"))
+    order = _sorting(ends)
+    for name, array in (("from", starts), ("to", ends)):
+        out.add(f"{prefix}/{name}", "I", [raw_bytes(array)])
+        out.add(f"{prefix}/back/{name}", "I", [raw_bytes(array.take(order))])
+    out.add(f"{prefix}/back/row", "I", [raw_bytes(order)])
+
+
+def _sorting(rows: pa.Array) -> pa.Array:
+    """A stable order, by one digit after another from the last."""
+    order, largest, unit = pa.arange(0, len(rows)).cast(pa.uint32()), pc.max(rows).as_py(), 1
+    while unit <= largest:
+        digits = pc.divide(rows if unit == 1 else rows.take(order), pa.scalar(unit, pa.uint32()))
+        order = order.take(pc.sort_indices(pc.bit_wise_and(digits, pa.scalar(COUNTED_VALUES - 1, pa.uint32()))))
+        unit *= COUNTED_VALUES
+    return order
+
+
+def _write_properties(
+    out: ArrayWriter, prefix: str, described: Table, table: pq.ParquetFile, read_from_nodes: Collection[str] = ()
+) -> None:
+    for place, one in enumerate(described.properties):
+        if one.name not in read_from_nodes:
+            _write_column(out, f"{prefix}/{place}", one.type.partition("(")[0], _chunks(table, value_column(one.name)))
+
+
+def _chunks(table: pq.ParquetFile, column: str) -> Iterator[pa.Array]:
+    return (batch[column] for batch in table.iter_batches(_BATCH_ROWS, columns=[column], use_threads=False))
+
+
+def _write_column(out: ArrayWriter, name: str, kind: str, chunks: Iterable[pa.Array]) -> None:
+    present: list[pa.Array] = []
+    lengths = [pa.array([0], pa.int64())]
+
+    def noted() -> Iterator[pa.Array]:
+        for chunk in filter(len, chunks):
+            present.append(chunk.is_valid())
+            yield chunk
+
+    def texts() -> Iterator[pa.Buffer]:
+        for chunk in noted():
+            text = chunk.cast(pa.large_string()).fill_null("")
+            lengths.append(pc.binary_length(text))
+            offsets = memoryview(text.buffers()[1]).cast("q")
+            yield text.buffers()[2][offsets[text.offset] : offsets[text.offset + len(text)]]
+
+    def items() -> Iterator[pa.Array]:
+        for chunk in noted():
+            lengths.append(pc.list_value_length(chunk).fill_null(0).cast(pa.int64()))
+            yield chunk.flatten()
+
+    if kind in _STORED:
+        stored, code = _STORED[kind]
+        out.add(name, code, (raw_bytes(chunk.cast(engine_type(kind)).cast(stored)) for chunk in noted()))
+    else:
+        if kind == "list":
+            _write_column(out, f"{name}/items", "text", items())
+        else:
+            out.add(name, "B", texts())
+        ends = pc.cumulative_sum(pa.concat_arrays(lengths))
+        stored, code = (pa.uint32(), "I") if ends[-1].as_py() < 2**32 else (pa.int64(), "q")
+        out.add(f"{name}/ends", code, [raw_bytes(ends.cast(stored))])
+    if any(flags.false_count for flags in present):
+        out.add(f"{name}/present", "B", (raw_bytes(flags.cast(pa.uint8())) for flags in present))

@@ -1,0 +1,76 @@
+"""Writes a state's names and aliases to SQLite: whole, for prompts, and word by word, for searches."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from knotary.model.names import value_column
+from knotary.storage.state import table_path
+from knotary.storage.store import Store
+from knotary.v1.state_pb2 import State
+from knotary_graph.snapshot.index import ROW_BITS
+from knotary_graph.snapshot.index.names import ranked
+from knotary_graph.snapshot.index.words import run_together, spelled, words_of
+from knotary_graph.snapshot.layout import naming_of, node_tables
+
+# Words are folded before SQLite sees them, so its plainest tokenizer will do.
+_SCHEMA = """
+    pragma journal_mode = off; pragma synchronous = off; pragma cache_size = -65536;
+    create table names(name text, node integer, primary key (name, node)) without rowid;
+    create virtual table words using fts5(text, content = '', detail = none, columnsize = 0, tokenize = ascii);
+    create temp table found(node integer, name text, more text);
+    create temp table aliases(node integer, name text);
+"""
+# Both are filled several times faster in their own order.
+_FILL = """
+    insert or ignore into names select name, node from found union all select name, node from aliases order by 1, 2;
+    insert into words(rowid, text) select node, coalesce(name, '') || ' ' || more from found order by node;
+"""
+_PLAIN = "^[A-Za-z0-9]+( [A-Za-z0-9]+)*$"
+
+
+def write_names(store: Store, state: State, path: Path) -> None:
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript(_SCHEMA)
+        for nodes, names, aliases in _batches(store, state):
+            if not aliases and len(names) == 1 and pa.types.is_string(names[0].type):
+                # Most names need only lower case, which Arrow gives many times faster than the loop below.
+                plain = pc.fill_null(pc.match_substring_regex(names[0], _PLAIN), False)
+                folded = pc.ascii_lower(names[0].filter(plain)).to_pylist()
+                ranks = map(ranked, nodes.filter(plain).to_pylist(), folded)
+                db.executemany("insert into found values (?, ?, '')", zip(ranks, folded, strict=True))
+                nodes, names = nodes.filter(pc.invert(plain)), [names[0].filter(pc.invert(plain))]
+            _add_each(db, nodes, names, aliases)
+        db.executescript(_FILL)
+
+
+def _add_each(db: sqlite3.Connection, nodes: pa.Array, names: Sequence[pa.Array], aliases: Sequence[pa.Array]) -> None:
+    rows, other_names = [], []
+    for node, *cells in zip(*(column.to_pylist() for column in (nodes, *names, *aliases)), strict=True):
+        name = spelled(cells[: len(names)])
+        rank, more = ranked(node, name), run_together(name)
+        for cell in cells[len(names) :]:
+            for alias in filter(None, cell if isinstance(cell, list) else [spelled([cell])]):
+                other_names.append((rank, folded := " ".join(words_of(alias))))
+                more += [folded, *run_together(alias)]
+        rows.append((rank, " ".join(words_of(name)) if name else None, " ".join(more)))
+    db.executemany("insert into found values (?, ?, ?)", rows)
+    db.executemany("insert into aliases values (?, ?)", other_names)
+
+
+def _batches(store: Store, state: State) -> Iterator[tuple[pa.Array, list[pa.Array], list[pa.Array]]]:
+    """The numbers of some nodes, the parts of their names, and their aliases."""
+    for place, (entity, nodes) in enumerate(node_tables(state).items()):
+        naming, first = naming_of(state, entity), place << ROW_BITS
+        names, aliases = (list(map(value_column, properties)) for properties in (naming.name, naming.aliases))
+        if not ((names or aliases) and nodes.rows):
+            continue
+        with pq.ParquetFile(table_path(store, nodes)) as file:
+            for batch in file.iter_batches(columns=list({*names, *aliases}), use_threads=False):
+                yield pa.arange(first, first + len(batch)), [batch[c] for c in names], [batch[c] for c in aliases]
+                first += len(batch)

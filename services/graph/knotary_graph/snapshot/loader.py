@@ -1,0 +1,93 @@
+"""Makes what a snapshot needs from its state, in a process that can be killed and that gives its memory back.
+
+`python -m knotary_graph.snapshot.loader PART...` reads a State on standard input. It makes the parts named in the
+working folder: the files `database`, `arrays` and `names`, and the `digest`. It writes a JSON line for each step, for
+each part that is made, and for an error.
+"""
+
+import itertools
+import json
+import os
+import sqlite3
+import sys
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor, wait
+from pathlib import Path
+
+import pyarrow as pa
+
+from knotary.errors import KnotaryError, UnavailableError, explain
+from knotary.runtime.priority import give_way_to_readers
+from knotary.settings import Settings
+from knotary.storage.opening import open_store
+from knotary.storage.store import Store
+from knotary.tables import memory
+from knotary.v1.state_pb2 import State
+from knotary_graph.snapshot.checksums import checksum_of
+from knotary_graph.snapshot.digest import digest_of
+from knotary_graph.snapshot.engine import EngineError
+from knotary_graph.snapshot.engine_load import check_counts, fill, start_edge_files
+from knotary_graph.snapshot.index.write_arrays import write_arrays
+from knotary_graph.snapshot.index.write_names import write_names
+
+# For each edge, while the index sorts them by their ends.
+_SORT_BYTES = 32
+
+
+def make(store: Store, state: State, parts: Sequence[str]) -> None:
+    def write(part: str, writer: Callable[[Store, State, Path], None]) -> None:
+        writer(store, state, Path(part))
+        with Path(part).open("rb") as file:
+            os.fsync(file)  # Now, while the engine works, and not when the file is named.
+        _say(part=part, sum=checksum_of(Path(part)))
+
+    # The engine ends each table of edges on one core. A thread that gives way to it saves its work for then.
+    beside, yielding = ThreadPoolExecutor(1), ThreadPoolExecutor(1, initializer=os.nice, initargs=(4,))
+    others: dict[str, tuple[Executor, Callable[[], None]]] = {
+        "names": (beside, lambda: write("names", write_names)),
+        "arrays": (yielding, lambda: write("arrays", write_arrays)),
+        "digest": (yielding, lambda: _say(part="digest", sum=digest_of(store, state, lambda: None).hex())),
+    }
+    database = Path("database")
+    edge_files = start_edge_files(store, state, beside) if "database" in parts else {}
+    making = [thread.submit(work) for part, (thread, work) in others.items() if part in parts]
+    if "database" in parts:
+        if max((edges.edges.rows for edges in state.edges), default=0) * _SORT_BYTES > memory.build_bytes() // 4:
+            wait(making)  # There is no room for the index and the engine at once.
+            pa.default_memory_pool().release_unused()
+        done, total = itertools.count(), len(state.graph_entities) + len(state.edges)
+        fill(store, state, edge_files, database, lambda name: _say_step("process", name, next(done), total))
+        _say_step("check", "", 0, 1)
+        summed = beside.submit(checksum_of, database)
+        check_counts(state, database)
+        _say(part="database", sum=summed.result())
+    for made in making:
+        made.result()
+
+
+def _say_step(step: str, subject: str, done: int, total: int) -> None:
+    _say(step=step, subject=subject, done=done, total=total)
+
+
+def _say(**event: object) -> None:
+    sys.stdout.write(json.dumps(event) + "\n")  # In one piece, since two threads speak.
+    sys.stdout.flush()
+
+
+def main() -> None:
+    give_way_to_readers()
+    try:
+        make(open_store(Settings.from_environment()), State.FromString(sys.stdin.buffer.read()), sys.argv[1:])
+    except (KnotaryError, EngineError, OSError, sqlite3.OperationalError) as cause:
+        error = (
+            explain(cause)
+            if isinstance(cause, KnotaryError | OSError)
+            else UnavailableError(f"The graph could not be loaded: {cause}")
+        )
+        _say(reason=error.reason, error=str(error))
+        os._exit(1)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

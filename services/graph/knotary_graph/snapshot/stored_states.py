@@ -1,0 +1,80 @@
+"""The states of builds as the store has them. What is done about a lost one differs for a builder and a server."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from knotary.errors import DamagedError
+from knotary.storage.state import load_state, table_name, table_path, tables_in
+from knotary.storage.store import Store
+from knotary.v1.record_pb2 import Commit
+from knotary.v1.state_pb2 import State
+from knotary_graph.snapshot.databases import Databases
+
+
+class StoredStates(ABC):
+    def __init__(self, store: Store, databases: Databases) -> None:
+        self._store, self._databases = store, databases
+        self._held, self._holding = Counter[bytes](), threading.Lock()
+        self._checked: tuple[Commit, State, list[int]] | None = None
+
+    @abstractmethod
+    def recover(self, commit: Commit) -> State:
+        """The state, once it and all its tables match their hashes."""
+
+    def load(self, commit: Commit) -> State:
+        try:
+            return load_state(self._store, commit)
+        except DamagedError:
+            return self.recover(commit)
+
+    def database_of(self, commit: Commit, state: State) -> Path:
+        return self._databases.ensure(state)
+
+    def swapped(self) -> None:  # noqa: B027
+        """Called when a snapshot has been replaced."""
+
+    @contextmanager
+    def held(self, commit: Commit) -> Iterator[None]:
+        """Keeps this process from collecting a state, its tables and its database."""
+        key = commit.SerializeToString()
+        with self._holding:
+            self._held[key] += 1
+        try:
+            yield
+        finally:
+            with self._holding:
+                self._held -= Counter([key])
+
+    def whole(self, commit: Commit) -> State | None:
+        """The state, if it and all its tables match their hashes."""
+        with suppress(DamagedError):
+            state = load_state(self._store, commit)
+            for table in tables_in(state):
+                table_path(self._store, table)
+            return state
+        return None
+
+    def checked(self, commit: Commit) -> State:
+        """As `recover`, for readers. They hash each table that they use, so all are hashed only if one was touched."""
+        if (last := self._checked) and last[0] == commit:
+            with suppress(DamagedError, OSError):
+                if last[2] == self._stamps_of(last[1]):
+                    return last[1]
+        state = self.recover(commit)
+        self._checked = commit, state, self._stamps_of(state)
+        return state
+
+    def doubt(self) -> None:
+        self._checked = None
+
+    def _stamps_of(self, state: State) -> list[int]:
+        return [self._store.local(table_name(table.sha256)).stat().st_mtime_ns for table in tables_in(state)]
+
+    def _readable(self, commits: Iterable[Commit]) -> Iterator[State]:
+        for commit in commits:
+            with suppress(DamagedError):
+                yield load_state(self._store, commit)

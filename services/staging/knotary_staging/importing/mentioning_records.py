@@ -1,0 +1,37 @@
+"""Adds the records whose documents mention a node of the model's own entities to that node's `_records`."""
+
+from knotary.model.model import Model
+from knotary.tables.sql import ranked
+from knotary.tables.workbench import Workbench
+from knotary.v1.state_pb2 import EntityState, State
+
+
+def imported_nodes(entity: EntityState) -> str:
+    """The hash of its nodes, before documents were counted as evidence for them."""
+    return entity.uncounted.sha256 if entity.counted and entity.counted == entity.nodes.sha256 else entity.nodes.sha256
+
+
+def uncount_evidence(state: State) -> None:
+    """Gives back the nodes as their imports left them, so that no record is ever counted twice."""
+    for entity in state.entities.values():
+        if entity.counted:
+            entity.nodes.sha256 = imported_nodes(entity)
+        entity.ClearField("counted")
+        entity.ClearField("uncounted")
+
+
+def count_evidence(bench: Workbench, model: Model, state: State) -> None:
+    sightings: dict[str, list[str]] = {}
+    for route, edges in zip(model.routes, state.edges, strict=True):
+        if edges.edges.rows and model.definition(route) is None:
+            for name, end in ((route.start, "_from"), (route.end, "_to")):
+                if name in model.file.entities:
+                    query = f"select {end} as _rank, _record from {bench.scan(edges.edges)}"
+                    sightings.setdefault(name, []).append(query)
+    for name, queries in sightings.items():
+        entity = state.entities[name]
+        counts = f"(select _rank, count(distinct _record) as seen from ({' union all '.join(queries)}) group by 1)"
+        entity.uncounted.CopyFrom(entity.nodes)
+        entity.nodes.sha256 = entity.counted = bench.save(f"""
+            select node.* exclude (_rank) replace (_records + coalesce(seen, 0) as _records)
+            from {ranked(bench.scan(entity.uncounted))} node left join {counts} using (_rank) order by _rank""").sha256

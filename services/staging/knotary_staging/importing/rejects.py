@@ -1,0 +1,44 @@
+"""Holds an import's bad rows to its allowance, and keeps them where people can look at them."""
+
+from collections.abc import Sequence
+
+from knotary.errors import quoted
+from knotary.tables.sql import commas, literal
+from knotary.tables.workbench import Workbench
+from knotary.v1.state_pb2 import Table
+from knotary_staging.importing.rows import Rows
+
+
+def check_rejects(bench: Workbench, parts: Sequence[Rows], allowed: int) -> int:
+    """Returns how many there are."""
+    tables = [f"select _order, _line, _fault, _text, _aligned from {one.rejected}" for one in parts if one.rejected]
+    bad = f"({' union all '.join(tables)})"
+    count = bench.count(bad) if tables else 0
+    if count > allowed:
+        [(order, line, reason, text, aligned)] = bench.rows(f"from {bad} order by all limit 1")
+        file = next(part.files[order] for part in parts if order in part.files)
+        # No one can look up a line of a database, of Parquet, or of JSON that has only one.
+        reason += f" The row is {quoted(text, 200)}." if aligned and text not in reason else ""
+        if allowed:
+            raise file.error(line, f"{reason} In all, {count:,} rows are bad, and `max_rejects` allows {allowed:,}.")
+        raise file.bad_row(line, reason + (f" In all, {count:,} rows are bad." if count > 1 else ""))
+    return count
+
+
+def with_rejects(bench: Workbench, kept: Table, label: str, parts: Sequence[Rows], *, replacing: bool) -> Table:
+    """An entity's table of rejects, with those of one import added, or put in place of its earlier ones."""
+    selects = []
+    for part in (one for one in parts if one.rejected):
+        faulty = {order: part.files[order] for (order,) in bench.rows(f"select distinct _order from {part.rejected}")}
+        files = commas(
+            f"({order}, {file.record}, {literal(file.source)}, {literal(file.path)})" for order, file in faulty.items()
+        )
+        selects.append(f"""
+            select _record::bigint as _record, _line, source, path, _fault as reason, _text as text,
+                {literal(label)} as import_id
+            from {part.rejected} join (values {files}) files(_order, _record, source, path) using (_order)""")
+    if not (selects or (kept.rows and replacing)):
+        return kept
+    if kept.rows:
+        selects.append(f"from {bench.scan(kept)}" + (f" where import_id <> {literal(label)}" if replacing else ""))
+    return bench.save(f"from ({' union all by name '.join(selects)}) order by all")

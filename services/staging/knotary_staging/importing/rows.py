@@ -1,0 +1,114 @@
+"""From cells of text to typed rows with one row for each key of a file."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from knotary.errors import quoted
+from knotary.model.entities import Import
+from knotary.model.names import fold
+from knotary.tables.sql import commas, value
+from knotary.tables.workbench import Workbench
+from knotary.v1.state_pb2 import Property
+from knotary_staging.importing.recipe import Recipe
+from knotary_staging.importing.typed_rows import Sieve
+from knotary_staging.readers.files import File
+from knotary_staging.readers.tables import Cells
+from knotary_staging.values.column import Column, Conversion, Neighbours
+from knotary_staging.values.conversions import conversion
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A temporary table: `_order` (the file's place among the import's), `_line`, and each property's value."""
+
+    table: str
+    properties: Sequence[Property]
+    files: Mapping[int, File]
+    read: int
+    # A table of the bad rows. It also has `_fault`, `_text`, and `_aligned` if their values are in the right columns.
+    rejected: str | None = None
+    # Whether each value has its origin beside it.
+    has_origins: bool = False
+
+    def listed_files(self, bench: Workbench, fresh: Collection[int] = ()) -> str:
+        """A temporary table of each file's `_order` and `_record`, and `_fresh`: 1 if its record is among those."""
+        records = [file.record for file in self.files.values()]
+        columns = {"_order": list(self.files), "_record": records, "_fresh": [int(one in fresh) for one in records]}
+        return bench.append(None, pa.table(columns))
+
+
+def typed_rows(bench: Workbench, cells: Cells, recipe: Recipe) -> Rows:
+    rules = recipe.rules
+    properties = [
+        Property(name=name, type=recipe.column_type(name, cells)) for name in cells.names if recipe.needs(name)
+    ]
+    neighbours = Neighbours({name: recipe.entity.type_of(name) for name in cells.names})
+    conversions = [
+        conversion(Column(bench, cells, one.name, one.type, recipe.source, neighbours)) for one in properties
+    ]
+    read = cells.passed_over + bench.count(cells.table) + (bench.count(cells.bad) if cells.bad else 0)
+    plain = not (cells.bad or rules.compute or rules.where)
+    table = _all_good(bench, cells, properties, conversions, recipe.entity.key) if plain else None
+    rejected = None
+    if table is None:
+        table, rejected, properties = Sieve(bench, cells, recipe).sift(properties, conversions)
+    bench.drop(cells.table)
+    key = recipe.entity.key or [one.name for one in properties]
+    if listed := [
+        one.name for one in properties if one.type == "list" and fold(one.name) in map(fold, recipe.entity.key)
+    ]:
+        raise cells.first_file.error(None, f"{listed[0]} is a list, so it cannot be part of the key.")
+    return Rows(_one_per_key(bench, table, cells, properties, key, rules), properties, cells.files, read, rejected)
+
+
+def _all_good(
+    bench: Workbench,
+    cells: Cells,
+    properties: Sequence[Property],
+    conversions: Sequence[Conversion],
+    key: Sequence[str],
+) -> str | None:
+    """The typed table, unless a row is bad. A value that is not of its type becomes null, so counts give it away."""
+    columns = (f"{how.sql} as {value(one.name)}" for one, how in zip(properties, conversions, strict=True))
+    table = bench.temporary(f"select {commas(['_order', '_line', *columns])} from {cells.table}")
+    given = commas(f"count({'*' if fold(one.name) in map(fold, key) else value(one.name)})" for one in properties)
+    converted = commas(f"count({value(one.name)})" for one in properties)
+    if not properties or bench.rows(f"select {given} from {cells.table}") == bench.rows(
+        f"select {converted} from {table}"
+    ):
+        return table
+    bench.drop(table)
+    return None
+
+
+def _one_per_key(
+    bench: Workbench, table: str, cells: Cells, properties: Sequence[Property], key: Sequence[str], rules: Import
+) -> str:
+    by_key = commas(["_order", *map(value, key)])
+    by_row = commas(["_order", *(value(one.name) for one in properties)])
+    # Sorting hashes is the quickest way to see that all keys differ.
+    hashes = f"select hash({by_key}) as hashed from {table}"
+    if not bench.row(f"from ({hashes}) qualify hashed = lag(hashed) over (order by hashed)"):
+        return table
+    # By rowid, since one line of JSON may hold many rows.
+    if rules.duplicates:
+        pick = "min" if rules.duplicates == "first" else "max"
+        return bench.temporary(f"from {table} qualify rowid = {pick}(rowid) over (partition by {by_key})")
+    if rules.distinct:
+        table = bench.temporary(f"from {table} qualify rowid = min(rowid) over (partition by {by_row})")
+    twice = bench.row(f"""
+        select _order, min(_line, 2) as lines, count(distinct ({by_row})),
+            {commas(f"{value(part)}::varchar" for part in key)}
+        from {table} group by {by_key} having count(*) > 1 order by _order, lines[2], {by_key}""")
+    if twice:
+        order, (first, second), versions, *parts = twice
+        advice = (
+            "The rows are equal: set `distinct: true` on the import, or build with --distinct."
+            if versions == 1
+            else "The rows differ: set `duplicates: first` or `last` on the import, or add to the `key`."
+        )
+        shown = ", ".join(f"{name} {quoted(part or '')}" for name, part in zip(key, parts, strict=True))
+        raise cells.files[order].error(second, f"the key ({shown}) is also on line {first}. {advice}")
+    return table

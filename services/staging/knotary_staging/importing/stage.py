@@ -1,0 +1,192 @@
+"""The clear and import steps: brings each card's staged rows up to date."""
+
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+
+from knotary.errors import BadInputError, listed
+from knotary.model.entity_mistakes import unknown_inputs
+from knotary.model.model import Model
+from knotary.model.names import fold
+from knotary.model.references import unknown_properties
+from knotary.model.sources import Source
+from knotary.model.yaml_tree import Mistake
+from knotary.pipeline.pinned import Pinned
+from knotary.pipeline.rules import fingerprint
+from knotary.pipeline.steps import Step
+from knotary.tables.workbench import Workbench
+from knotary.v1.record_pb2 import ImportMode, ImportRun, PinnedCard
+from knotary.v1.state_pb2 import EntityState, ImportSummary, State, Table
+from knotary_staging.importing.imports import Importer
+from knotary_staging.importing.mentioning_records import imported_nodes
+from knotary_staging.importing.staged import Staged
+from knotary_staging.readers.files import UnreadableFileError
+
+_WHERE_IT_IS = {"path", "files", "url", "table", "query"}
+
+
+def stage(step: Step, pin: int, state: State) -> State:
+    build = Pinned.read(step.records, pin, after=state.pin)
+    model = build.model(step.records)
+    state.pin, state.model = pin, build.pin.model
+    state.time.FromMicroseconds(build.time_micros)
+    del state.imports[:], state.notes[:], state.retracted[:]
+    state.retracted.extend(build.pin.retracted)
+    for files in build.pin.sources:
+        state.sources[files.source].CopyFrom(files)
+    for name in model.entities.keys() - state.entities.keys():
+        state.entities[name].link = name in model.links
+    if not state.graph_entities:  # With no graph yet, the summary still gives each relationship its zero.
+        del state.edges[:]
+        for route in model.routes:
+            state.edges.add(relationship=route.relationship, from_entity=route.start, to_entity=route.end)
+
+    cards = [card for card in build.pin.cards if card.entity in model.file.entities]
+    staged = step.bench.side_by_side(
+        [partial(_stage_card, step, build, model, card, state.entities[card.entity]) for card in cards]
+    )
+    with closing(staged):
+        for done, card in enumerate(cards):
+            step.report(card.entity, done, len(cards))
+            summaries, notes = next(staged)
+            state.imports.extend(summaries)
+            state.notes.extend(notes)
+    return state
+
+
+def _definition(model: Model, name: str, build: Pinned) -> str:
+    """A hash of all that decides how an entity's rows are read. Paths, names and modes do not."""
+    entity = model.entities[name]
+    return fingerprint(
+        [fold(part) for part in entity.key],
+        {fold(typed): kind for typed, kind in entity.types.items() if kind != "text"},
+        name in model.links,
+        [one.record for one in build.pin.retracted if one.source in {i.source for i in entity.all_imports.values()}],
+        {
+            label: [
+                one.model_dump(exclude={"id", "source", "mode", "max_rejects"}, exclude_defaults=True),
+                list(one.compute),  # Their order matters, and a fingerprint sorts a mapping.
+                model.file.sources[one.source].model_dump(exclude=_WHERE_IT_IS, exclude_defaults=True),
+            ]
+            for label, one in entity.all_imports.items()
+        },
+    )
+
+
+def _stage_card(
+    step: Step, build: Pinned, model: Model, card: PinnedCard, entity: EntityState, bench: Workbench
+) -> tuple[list[ImportSummary], list[str]]:
+    """Returns what its imports did, and its notes."""
+    name, step, notes = card.entity, replace(step, bench=bench), []
+    definition = _definition(model, name, build)
+    redefined = entity.definition != definition
+    cleared = Table()
+    in_step = entity.staged.rows and entity.staged.sha256 == imported_nodes(entity)
+    if card.clear_staging and not (redefined or (card.clear_graph and card.process)):
+        cleared.CopyFrom(entity.staged)
+    if redefined or card.clear_staging:
+        for field in ("staged", "imports", "settled", "rejects"):
+            entity.ClearField(field)
+    if redefined:
+        entity.ClearField("removed")
+        entity.restaged = True
+    # An entity with no state may have a history too, if the model lacked it for a while.
+    if redefined and not card.clear_staging:
+        notes = _restage(step, build, model, name, entity)
+    entity.definition = definition
+
+    replacing_nodes = entity.restaged or (card.clear_graph and card.process)
+    importer = Importer(step, model, name, entity, keeping_nodes=not replacing_nodes)
+    summaries = importer.run(build, card.imports)
+    if mistakes := _missing_properties(model, card, entity):
+        raise model.tree.error(mistakes)
+    importer.staged.follow_on(cleared)
+    entity.staged.CopyFrom(importer.staged.save(ordered=name not in model.links))
+    _remember_removed(bench, importer.staged, entity)
+    if in_step and card.process and not (card.clear_staging or card.HasField("since")):
+        entity.restaged = True  # No node can lack a staged row, which spares Process a join to find one.
+    return summaries, [*notes, *importer.notes]
+
+
+def _restage(step: Step, build: Pinned, model: Model, name: str, entity: EntityState) -> list[str]:
+    """Runs every import since the last Clear again, with its recorded mode and time, under the new definition."""
+    known, dropped = model.entities[name].all_imports, set[str]()
+    history = build.history(step.records, name)
+    if not any(past.card(name) for past in history):
+        return []
+    last = None
+    for past in history:
+        if card := past.card(name):
+            importer = Importer(step, model, name, entity)
+            runs = [_as_now_named(step, past, model, name, run) for run in card.imports]
+            dropped |= {run.id for run in runs} - known.keys()
+            runs = [run for run in runs if run.id in known]
+            try:
+                importer.replay(past, runs, last)
+            except UnreadableFileError as error:
+                if any(error.record in build.files(files.source) for files in build.pin.sources):
+                    raise
+                raise BadInputError(
+                    f"{error}\nThat is an earlier version of the file (record {error.record}), read again because the"
+                    f" model changed how {name} is read. To start from the current files alone, build {name} with"
+                    " --clear-staging."
+                ) from None
+            last = (past, runs) if runs else last
+            entity.staged.CopyFrom(importer.staged.save(ordered=name not in model.links))
+            step.bench.drop_all()
+    note = f"{name} was staged again from its history, after a retraction or a change in how the model reads it."
+    return [
+        note + (f" The rows of {listed(sorted(dropped))}, which it no longer imports, are gone." if dropped else "")
+    ]
+
+
+def _as_now_named(step: Step, past: Pinned, model: Model, name: str, run: ImportRun) -> ImportRun:
+    """An import keeps its history when it or its source is only renamed."""
+    imports = model.entities[name].all_imports
+    if run.id in imports:
+        return run
+    then = past.model(step.records)
+    source = then.file.sources[run.source]
+    heirs = [
+        label
+        for label, one in imports.items()
+        if label not in then.entities[name].all_imports
+        and (one.source == run.source or _place(source) == _place(model.file.sources[one.source]))
+    ]
+    return ImportRun(id=heirs[0], source=run.source, mode=run.mode, distinct=run.distinct) if len(heirs) == 1 else run
+
+
+def _place(source: Source) -> object:
+    """A pushed source has only its name, so it is in no other's place."""
+    return object() if source.push else source.model_dump(include={"path", "url", "table", "query", "sheet", "at"})
+
+
+def _missing_properties(model: Model, card: PinnedCard, entity: EntityState) -> list[Mistake]:
+    """What the model names and no file has. That is known only once every import has read its files."""
+    imports = model.entities[card.entity].all_imports
+    # A pushed batch may be partial, so what it lacks may yet come.
+    collected = [label for label, one in imports.items() if not model.file.sources[one.source].push]
+    had = {label: entity.imports[label].properties for label in collected if label in entity.imports}
+    mistakes = []
+    for position, (label, one) in enumerate(imports.items()):
+        for name, columns in (one.columns or {}).items() if had.get(label) else ():
+            if fold(name) not in map(fold, had[label]):
+                place = ("entities", card.entity, "imports", position, "columns", name)
+                path = model.file.sources[one.source].path or f"the source {one.source}"
+                mistakes.append(Mistake(place, f"{path} has no column {' or '.join(map(repr, columns))}."))
+        if had.get(label):
+            mistakes += unknown_inputs(one, had[label], ("entities", card.entity, "imports", position))
+    writing = [label for label, one in imports.items() if one.mode != "delete"]
+    reading = any(run.mode != ImportMode.IMPORT_MODE_DELETE for run in card.imports)
+    if not mistakes and reading and all(had.get(label) for label in writing):
+        computed = [one.compute for one in imports.values()]
+        mistakes += unknown_properties(model, card.entity, [n for names in [*had.values(), *computed] for n in names])
+    return mistakes
+
+
+def _remember_removed(bench: Workbench, staged: Staged, entity: EntityState) -> None:
+    """A removed row loses its node when the entity is next processed, which may be builds later."""
+    if staged.removed:
+        earlier = [bench.scan(entity.removed)] if entity.removed.rows else []
+        rows = " union all by name ".join(f"from {table}" for table in [*earlier, *staged.removed])
+        entity.removed.CopyFrom(bench.save(rows, entity.staged.properties, entity.staged.key))

@@ -1,0 +1,73 @@
+"""The sources that hold mail and documents."""
+
+import glob
+import itertools
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from knotary.errors import BadInputError
+from knotary.model.formats import DOCUMENT_EXTENSIONS, extension_of
+from knotary_staging.init.encodings import doubt_about, guess_encoding
+from knotary_staging.init.inputs import Inputs, file_at, matches_exactly
+from knotary_staging.init.words import unused, words
+
+
+class Documents(NamedTuple):
+    source_name: str
+    options: dict[str, str]
+    doubts: list[str]
+
+
+def document_sources(inputs: Inputs, scratch: Path, taken: set[str]) -> Iterator[Documents]:
+    """A source has one encoding, so files in different ones get sources of their own."""
+    for folder in inputs.maildirs:
+        yield Documents(unused(_source_name(folder), taken), {"path": folder}, [])
+    guesses = {name: _encoding(name, scratch) for name in inputs.documents}
+    for encoding in sorted({encoding for encoding, _ in guesses.values()}):
+        names = sorted(name for name, guess in guesses.items() if guess[0] == encoding)
+        for path in _paths(names, 0):
+            word = guesses[path if path in guesses else names[0]][1]
+            options = {"path": path} | ({"encoding": encoding} if encoding else {})
+            yield Documents(unused(_source_name(path), taken), options, [doubt_about(encoding, word)] if word else [])
+
+
+def _encoding(name: str, scratch: Path) -> tuple[str, str]:
+    """Empty for UTF-8, and for the formats that name their own."""
+    try:
+        file, inner = file_at(name).unpacked(scratch)
+        if DOCUMENT_EXTENSIONS.get(extension_of(inner)) not in ("text", "markdown"):
+            return "", ""
+        encoding, word = guess_encoding(file)
+    except BadInputError:  # The build lists it among the rejects.
+        return "", ""
+    return "" if encoding in (None, "utf-8") else str(encoding), word
+
+
+def _paths(names: Sequence[str], depth: int) -> Iterator[str]:
+    """As few paths as name these files and no others. A glob also takes in the files that come later."""
+    folder = PurePosixPath(*PurePosixPath(names[0]).parts[:depth])
+    here = [name for name in names if PurePosixPath(name).parent == folder]
+    pattern = PurePosixPath(glob.escape(str(folder)))
+    if depth and matches_exactly(everything := str(pattern / ("*" if here == names else "**/*")), names):
+        yield everything
+        return
+    for suffix, group in itertools.groupby(sorted(here, key=_suffix), _suffix):
+        alike = list(group)
+        whole = suffix and matches_exactly(str(pattern / f"*{suffix}"), alike)
+        yield from [str(pattern / f"*{suffix}")] if whole else alike
+    below = sorted(set(names) - set(here))
+    for _, group in itertools.groupby(below, lambda name: PurePosixPath(name).parts[depth]):
+        yield from _paths(list(group), depth + 1)
+
+
+def _suffix(name: str) -> str:
+    return PurePosixPath(name).suffix
+
+
+def _source_name(path: str) -> str:
+    parts = PurePosixPath(path)
+    named = [
+        word for part in (parts.stem, parts.parent.name, parts.parent.parent.name) if (word := "_".join(words(part)))
+    ]
+    return named[0] if named and named[0] != "data" else "_".join([*words(parts.suffix), "documents"])

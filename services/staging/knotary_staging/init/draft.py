@@ -1,0 +1,121 @@
+"""The steps from inputs to a model."""
+
+from collections.abc import Sequence
+from typing import Any, get_args
+
+from knotary.errors import BadInputError, listed
+from knotary.model.extraction import ExtractedKind
+from knotary.model.load import parse_model
+from knotary.model.model import EXTRACTED_EDGES
+from knotary.settings import Settings
+from knotary.tables.workbench import Workbench
+from knotary_staging.init.column_types import settle_types
+from knotary_staging.init.database_tables import database_tables
+from knotary_staging.init.documents import Documents, document_sources
+from knotary_staging.init.file_tables import file_tables, pin_header
+from knotary_staging.init.inputs import sort_inputs
+from knotary_staging.init.keys import choose_key, choose_name, compute_key, count_values
+from knotary_staging.init.nulls import settle_nulls
+from knotary_staging.init.references import align_types, find_references
+from knotary_staging.init.relationships import mark_links, relationships
+from knotary_staging.init.table import Table
+from knotary_staging.init.words import unused, words
+from knotary_staging.init.writing import Relationship, model_text
+
+_MAX_NAME_CHARACTERS = 100
+
+
+def draft_model(bench: Workbench, settings: Settings, given: Sequence[str]) -> dict[str, Any]:
+    """The model's text, and what to tell about it."""
+    inputs = sort_inputs(settings, given)
+    left_out = [f"{listed(inputs.others)}: neither a table nor a document, by its extension."] if inputs.others else []
+    tables = [table for url in inputs.urls for table in database_tables(bench, settings, url, left_out)]
+    tables += file_tables(bench, inputs, left_out)
+    nouns, sources, labels = {"".join(table.noun) for table in tables}, set[str](), set[str]()
+    if inputs.documents or inputs.maildirs:
+        labels |= {edge.casefold() for edge in EXTRACTED_EDGES}
+    for table in tables:
+        _name(table, sources, labels)
+        _profile(bench, table, nouns)
+
+    references = find_references(bench, tables, nouns)
+    mark_links(tables, references)
+    for table in tables:
+        if not (table.key or table.is_link):
+            compute_key(table)
+    align_types([one for one in references if not one.doubt])
+
+    documents = list(document_sources(inputs, bench.folder, sources))
+    if not (tables or documents):
+        raise BadInputError("\n".join(["There is nothing to make a model of.", *left_out]))
+    extraction = _extraction(tables, documents, labels) if documents else {}
+    labels -= {table.entity.casefold() for table in tables if table.is_link}
+    found = list(relationships(references, nouns, labels))
+    text = model_text(tables, found, documents, extraction, left_out)
+    parse_model(text.encode())
+    return {"model": text, **_report(tables, found, documents, left_out)}
+
+
+def _name(table: Table, sources: set[str], labels: set[str]) -> None:
+    entity = "".join(word.capitalize() for word in table.noun)[:_MAX_NAME_CHARACTERS]
+    table.entity = unused(entity if entity[0].isalpha() else f"Table{entity}", labels, "")
+    table.source_name = unused("_".join(w for w in words(table.title) if not w.isdigit()) or "table", sources)
+
+
+def _profile(bench: Workbench, table: Table, nouns: set[str]) -> None:
+    settle_nulls(bench, table)
+    settle_types(bench, table, nouns)
+    count_values(bench, table)
+    choose_key(bench, table, nouns)
+    choose_name(table)
+    pin_header(bench, table)
+    bench.drop(table.cells.table)
+    if repeats := table.rows - table.different_rows:
+        table.doubts.append(f"{repeats:,} rows repeat another in every column, and `distinct` counts them once.")
+    if table.cells.bad:
+        [(count, (order, line, reason))] = bench.rows(
+            f"select count(*), min((_order, _line, _fault)) from {table.cells.bad}"
+        )
+        table.doubts.append(
+            f"{count:,} rows are bad, which stops a build. Correct them, or set `max_rejects: {count}`."
+            f" {table.cells.files[order].path}, line {line}: {reason.replace('in your model', table.source_name)}"
+        )
+
+
+def _extraction(tables: Sequence[Table], documents: Sequence[Documents], labels: set[str]) -> dict[str, object]:
+    kinds: tuple[str, ...] = get_args(ExtractedKind)
+    names = {kind: unused(f"Found{kind}", labels, "") for kind in kinds if kind.casefold() in labels}
+    labels |= {kind.casefold() for kind in kinds}
+    options = {
+        "documents": [one.source_name for one in documents],
+        "dictionaries": [t.entity for t in tables if t.name],
+        "names": names,
+    }
+    return {name: given for name, given in options.items() if given}
+
+
+def _place(table: Table) -> str:
+    return " ".join(table.options[part] for part in ("path", "sheet", "at", "table") if part in table.options)
+
+
+def _report(
+    tables: Sequence[Table], found: Sequence[Relationship], documents: Sequence[Documents], left_out: Sequence[str]
+) -> dict[str, Any]:
+    def shown(end: Any) -> str:
+        return end if isinstance(end, str) else str(end["entity"])
+
+    return {
+        "entities": [{"name": t.entity, "rows": t.rows, "key": t.key, "from": _place(t)} for t in tables],
+        "relationships": [
+            {"name": name, "from": shown(given["from"]), "to": shown(given["to"]), "through": given.get("through")}
+            for name, given, doubt, _ in found
+            if not doubt
+        ],
+        "documents": [one.options["path"] for one in documents],
+        "doubts": [
+            *(f"left out {reason}" for reason in left_out),
+            *(f"{_place(table)}: {doubt}" for table in tables for doubt in table.source_doubts + table.doubts),
+            *(f"{one.options['path']}: {doubt}" for one in documents for doubt in one.doubts),
+            *(one.doubt for one in found if one.doubt),
+        ],
+    }

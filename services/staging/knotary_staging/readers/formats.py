@@ -1,0 +1,41 @@
+"""Opens a file with the reader of its format."""
+
+from pathlib import Path
+
+from knotary.model.formats import TABLE_EXTENSIONS, extension_of
+from knotary.model.sources import Source
+from knotary_staging.readers.csv_cells import open_csv
+from knotary_staging.readers.files import File
+from knotary_staging.readers.json_cells import open_json, open_json_lines
+from knotary_staging.readers.layout import Opened, Wanted
+from knotary_staging.readers.parquet import open_parquet
+from knotary_staging.readers.stored_rows import open_stored_rows
+from knotary_staging.readers.workbook import open_workbook
+
+_READERS = {
+    "csv": open_csv,
+    "json": open_json,
+    "jsonl": open_json_lines,
+    "xlsx": open_workbook,
+    "parquet": open_parquet,
+}
+_NO_TABLE = {
+    **dict.fromkeys([".ods", ".xlsb", ".numbers"], "Save it as .xlsx."),
+    **dict.fromkeys([".db", ".sqlite", ".sqlite3"], "Name a database by `url: sqlite:///...` and `table`."),
+    **dict.fromkeys([".eml", ".mbox", ".pdf", ".docx"], "List its source under `extraction`."),
+}
+
+
+def open_file(folder: Path, file: File, source: Source, wanted: Wanted) -> Opened:
+    """It works in `folder`, so its rows must be read before the next file is opened."""
+    if file.from_database:
+        return open_stored_rows(folder / "file", file, wanted)
+    file, name = file.unpacked(folder)
+    extension = extension_of(name)
+    # A batch's path says what it is, whatever the source's other batches are.
+    kind = TABLE_EXTENSIONS.get(extension, "csv") if source.push else source.format
+    kind = kind or (None if extension in _NO_TABLE else TABLE_EXTENSIONS.get(extension, "csv"))
+    if kind not in _READERS:
+        advice = _NO_TABLE.get(extension) or f"Set {file.option('format')} to one of {', '.join(_READERS)}."
+        raise file.error(None, f"an entity cannot be read from {kind or extension}. {advice}")
+    return _READERS[kind](folder / "file", file, source, wanted)

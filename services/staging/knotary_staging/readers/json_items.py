@@ -1,0 +1,170 @@
+"""The items of a JSON array or of JSON Lines, each with its line. A number stays its own digits, as bytes."""
+
+import itertools
+import json
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from knotary.errors import suggest
+from knotary.formats.table_header import MAX_ROW_BYTES
+from knotary.model.names import fold
+from knotary_staging.readers.files import File
+from knotary_staging.readers.layout import ROW_TOO_LONG, BadRow
+
+MAX_DEPTH = 32
+MAX_JSON_BYTES = 2 * 2**30
+TOO_DEEP = f"it nests deeper than {MAX_DEPTH} levels."
+
+Item = tuple[int, Any]
+_SPACE = re.compile(r"[ \t\n]*")
+
+
+class _RepeatedFieldError(ValueError):
+    pass
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        names = sorted(name for name, _ in pairs)
+        twice = next(name for name, other in itertools.pairwise(names) if name == other)
+        raise _RepeatedFieldError(f"an object has the field {twice!r} twice.")
+    return fields
+
+
+_DECODER = json.JSONDecoder(
+    parse_int=str.encode, parse_float=str.encode, parse_constant=str.encode, object_pairs_hook=_object, strict=False
+)
+
+
+def line_items(path: Path, file: File) -> Iterator[Item | BadRow]:
+    with path.open(encoding="utf-8") as lines:
+        for line, text in enumerate(iter(lambda: lines.readline(MAX_ROW_BYTES), ""), 1):
+            if len(text) == MAX_ROW_BYTES:
+                raise file.error(line, ROW_TOO_LONG)
+            if not (text := text.strip().removeprefix("\ufeff")):
+                continue
+            try:
+                yield line, _DECODER.decode(text)
+            except json.JSONDecodeError as error:
+                advice = f" If a value takes several lines, set {file.option('format: json')}." if line == 1 else ""
+                yield BadRow(line, _not_json(error) + advice, text)
+            except _RepeatedFieldError as error:
+                yield BadRow(line, str(error), text)
+            except RecursionError:
+                raise file.error(line, TOO_DEEP) from None
+
+
+def _not_json(error: json.JSONDecodeError) -> str:
+    found = repr(error.doc[error.pos : error.pos + 20]) if error.pos < len(error.doc) else "its end"
+    return f"this is not JSON: {error.msg.removesuffix(' at')} at {found}."
+
+
+class Document:
+    """Walks a JSON text, and holds only one item of it as Python values."""
+
+    def __init__(self, path: Path, file: File) -> None:
+        if path.stat().st_size > MAX_JSON_BYTES:
+            raise file.error(
+                None, f"JSON may have {MAX_JSON_BYTES // 2**30} GiB. Export it as JSON Lines, or in parts."
+            )
+        self._text, self._file = path.read_text(encoding="utf-8"), file
+        self._at = self._counted = 0
+        self._line = 1
+
+    def items(self, at: str | None) -> Iterator[Item]:
+        """Values that follow one another are all read, as in JSON Lines that are named .json."""
+        if not self._next():
+            raise self._file.error(None, "it is empty. An export that failed may have left it so.")
+        while self._next():
+            yield from self._under(at.split(".") if at else [])
+
+    def arrays(self) -> list[str]:
+        """The paths of the arrays of objects in the first value."""
+        self._at = self._counted = 0
+        self._line = 1
+        return list(self._arrays([])) if self._next() == "{" else []
+
+    def _arrays(self, path: list[str]) -> Iterator[str]:
+        for name in self._fields():
+            if self._next() == "{" and len(path) < MAX_DEPTH:
+                yield from self._arrays([*path, name])
+            elif self._next() != "[":
+                self._value()
+            elif {type(item) for _, item in self._elements()} == {dict}:
+                yield ".".join([*path, name])
+
+    def _under(self, path: Sequence[str]) -> Iterator[Item]:
+        if not path:
+            yield from self._elements() if self._next() == "[" else [self._item()]
+            return
+        line, names, found = self._line_now(), [], False
+        for name in self._fields() if self._next() == "{" else ():
+            names.append(name)
+            steps = name.count(".") + 1
+            if fold(name) == fold(".".join(path[:steps])):
+                found = True
+                yield from self._under(path[steps:])
+            else:
+                self._pass_value()
+        if not found:
+            problem = f"there is no field {path[0]!r} here, which {self._file.option('at')} names."
+            raise self._file.error(line, problem + suggest(path[0], names))
+
+    def _pass_value(self) -> None:
+        for _ in self._elements() if self._next() == "[" else [self._value()]:
+            pass
+
+    def _fields(self) -> Iterator[str]:
+        """The caller reads each field's value."""
+        for _ in self._members("}"):
+            if self._next() != '"':
+                raise self._fault("Expecting a name in double quotes")
+            name = self._value()
+            self._take(":")
+            yield name
+
+    def _elements(self) -> Iterator[Item]:
+        return (self._item() for _ in self._members("]"))
+
+    def _members(self, closing: str) -> Iterator[None]:
+        self._at += 1
+        while self._next() != closing:
+            yield
+            if self._next() != closing:
+                self._take(",")
+        self._at += 1
+
+    def _item(self) -> Item:
+        return self._line_now(), self._value()
+
+    def _value(self) -> Any:
+        try:
+            value, self._at = _DECODER.raw_decode(self._text, self._at)
+        except json.JSONDecodeError as error:
+            raise self._file.error(error.lineno, _not_json(error)) from None
+        except _RepeatedFieldError as error:
+            raise self._file.error(self._line_now(), str(error)) from None
+        except RecursionError:
+            raise self._file.error(self._line_now(), TOO_DEEP) from None
+        return value
+
+    def _next(self) -> str:
+        """Passes white space, and shows the character after it."""
+        self._at = _SPACE.match(self._text, self._at).end()  # type: ignore[union-attr]
+        return self._text[self._at : self._at + 1]
+
+    def _take(self, character: str) -> None:
+        if self._next() != character:
+            raise self._fault(f"Expecting {character!r}")
+        self._at += 1
+
+    def _fault(self, problem: str) -> Exception:
+        return self._file.error(self._line_now(), _not_json(json.JSONDecodeError(problem, self._text, self._at)))
+
+    def _line_now(self) -> int:
+        self._line += self._text.count("\n", self._counted, self._at)
+        self._counted = self._at
+        return self._line

@@ -1,0 +1,113 @@
+"""Parquet files. A row's line is its number, from 1."""
+
+import json
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import types
+
+from knotary.model.sources import Source
+from knotary_staging.readers.files import File
+from knotary_staging.readers.header import require_key
+from knotary_staging.readers.layout import Block, Layout, Opened, Wanted, check_width
+from knotary_staging.readers.native import marked, plain_numbers
+
+_FAULTS = (OSError, pa.ArrowException, UnicodeDecodeError, OverflowError)
+
+
+def open_parquet(path: Path, file: File, _source: Source, wanted: Wanted) -> Opened:
+    from pyarrow import parquet  # Slow to import.
+
+    file.saved(path)
+    try:
+        stored = parquet.ParquetFile(path)
+        fields = [(field.name, leaf) for field in stored.schema_arrow for leaf in _leaves(field)]
+    except _FAULTS as error:
+        raise _damaged(file, error) from None
+    check_width(file, None, len(fields))
+    size = sum(stored.metadata.row_group(n).total_byte_size for n in range(stored.num_row_groups))
+    file.check_expansion(path.stat().st_size, size)
+    names = [leaf.name for _, leaf in fields]
+    require_key(names, None, file, wanted)
+
+    def read(positions: Collection[int]) -> Iterator[Block]:
+        line = 1
+        try:
+            for batch in stored.iter_batches(columns=list(dict.fromkeys(fields[at][0] for at in positions))):
+                batch.validate(full=True)
+                table = pa.Table.from_batches([batch])
+                while any(map(types.is_struct, table.schema.types)):
+                    table = table.flatten()
+                columns = {at: _texts(table[names[at]].chunk(0)) for at in positions}
+                yield Block(pa.arange(line, line + len(batch)), columns)
+                line += len(batch)
+        except _FAULTS as error:
+            raise _damaged(file, error) from None
+
+    own = {position: kind for position, (_, leaf) in enumerate(fields) if (kind := _property_type(leaf.type))}
+    return Opened(Layout("parquet", names, types=own), read)
+
+
+def _damaged(file: File, error: Exception) -> Exception:
+    return file.error(None, f"it cannot be read as Parquet: {str(error).splitlines()[0]}")
+
+
+def _leaves(field: pa.Field) -> list[pa.Field]:
+    return [leaf for part in field.flatten() for leaf in _leaves(part)] if types.is_struct(field.type) else [field]
+
+
+def _is_list(kind: pa.DataType) -> bool:
+    listed = types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind)
+    return bool(listed and not types.is_nested(kind.value_type))
+
+
+def _property_type(kind: pa.DataType) -> str | None:
+    if types.is_dictionary(kind):
+        return _property_type(kind.value_type)
+    if types.is_decimal(kind):
+        return f"decimal({min(kind.precision, 38)},{min(max(kind.scale, 0), 38)})"
+    tests = {
+        None: types.is_null,
+        "integer": types.is_integer,
+        "float": types.is_floating,
+        "boolean": types.is_boolean,
+        "date": types.is_date,
+        "timestamp": types.is_timestamp,
+        "list": _is_list,
+    }
+    return next((name for name, test in tests.items() if test(kind)), "text")
+
+
+def _texts(column: pa.Array) -> pa.Array:
+    kind = column.type
+    if types.is_dictionary(kind):
+        return _texts(column.dictionary_decode())
+    if _is_list(kind):
+        column = column.cast(pa.list_(kind.value_type))
+        items = pc.utf8_trim_whitespace(_texts(column.values))
+        return _as_json(pa.ListArray.from_arrays(column.offsets, items, mask=column.is_null()))
+    if types.is_nested(kind):
+        return _as_json(column)
+    if types.is_timestamp(kind):
+        # Arrow keeps a time that has a zone in UTC.
+        text = column.cast(pa.timestamp(kind.unit)).cast(pa.string())
+        text = pc.replace_substring_regex(text, r"(\.\d*[1-9])0+$|\.0+$", r"\1")
+        return marked(pc.binary_join_element_wise(text, "Z", "") if kind.tz else text)
+    if types.is_floating(kind):
+        return marked(plain_numbers(column.cast(pa.string())))
+    if types.is_integer(kind) or types.is_decimal(kind) or types.is_date(kind):
+        return marked(column.cast(pa.string()))
+    if isinstance(kind, pa.BaseExtensionType) or types.is_duration(kind) or "binary" in str(kind):
+        column = pa.array([None if one is None else _as_text(one) for one in column.to_pylist()], pa.string())
+    return pc.utf8_trim_whitespace(column.cast(pa.string()))
+
+
+def _as_text(value: object) -> str:
+    return value.hex() if isinstance(value, bytes) else str(value)
+
+
+def _as_json(column: pa.Array) -> pa.Array:
+    encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True, default=_as_text).encode
+    return pa.array([None if one is None else encode(one) for one in column.to_pylist()], pa.string())

@@ -1,0 +1,82 @@
+"""The typed encoding of a database's rows in the ledger, as docs/sources.md defines it. It is kept for ever."""
+
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from knotary.formats.table_header import MAX_ROW_BYTES
+from knotary_staging.readers.files import File
+from knotary_staging.readers.header import require_key
+from knotary_staging.readers.layout import Block, Layout, Opened, Wanted
+from knotary_staging.readers.native import marked
+
+_FIRST_LINE = b"knotary-rows 1\n"
+_HEAD_LINES = 3
+_NULL = "%"
+_ESCAPES = {"%": "%25", "\t": "%09", "\n": "%0A", "\r": "%0D", "\0": "%00", "\ufeff": "%EF%BB%BF"}
+# SQLite lets a column hold text whatever its type. What is not spelt as its type is read as someone wrote it.
+_SPELLINGS = dict.fromkeys(["integer", "float", "decimal"], r"^-?\d+(\.\d+)?$") | dict.fromkeys(
+    ["date", "timestamp"], r"^\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d(\.\d+)?Z?)?$"
+)
+
+
+def encode_head(names: Sequence[str], types: Sequence[str]) -> bytes:
+    rows = encode_rows([pa.array(pair, pa.string()) for pair in zip(names, types, strict=True)])
+    return _FIRST_LINE + "".join(f"{row}\n" for row in rows.to_pylist()).encode()
+
+
+def encode_rows(columns: Sequence[pa.Array]) -> pa.Array:
+    """One text for each row, without its line end."""
+    return pc.binary_join_element_wise(*(pc.fill_null(_escaped(column), _NULL) for column in columns), "\t")
+
+
+def open_stored_rows(path: Path, file: File, wanted: Wanted) -> Opened:
+    with file.saved(path).open("rb") as stored:
+        if stored.readline() != _FIRST_LINE:
+            raise file.error(1, "these rows were stored by a later release of Knotary.")
+        names, types = (_unescaped(pa.array(stored.readline()[:-1].decode().split("\t"))).to_pylist() for _ in "12")
+        start = stored.tell()
+    require_key(names, None, file, wanted)
+
+    def read(_positions: Collection[int]) -> Iterator[Block]:
+        line, size = _HEAD_LINES + 1, path.stat().st_size - start
+        if not size:
+            return
+        labels = [str(position) for position in range(len(names))]
+        with pa.OSFile(str(path)) as text:
+            for batch in csv.open_csv(
+                text.get_stream(start, size),
+                csv.ReadOptions(column_names=labels, block_size=min(size, MAX_ROW_BYTES) + 1),
+                csv.ParseOptions(delimiter="\t", quote_char=False, ignore_empty_lines=False),
+                csv.ConvertOptions(
+                    column_types=dict.fromkeys(labels, pa.string()), null_values=[_NULL], strings_can_be_null=True
+                ),
+            ):
+                yield Block(pa.arange(line, line + len(batch)), dict(enumerate(map(_cells, batch.columns, types))))
+                line += len(batch)
+
+    return Opened(Layout("rows", names, types={at: kind for at, kind in enumerate(types) if kind}), read)
+
+
+def _cells(column: pa.Array, kind: str) -> pa.Array:
+    column = pc.utf8_trim_whitespace(_unescaped(column))
+    spelling = _SPELLINGS.get(kind.partition("(")[0])
+    return pc.if_else(pc.match_substring_regex(column, spelling), marked(column), column) if spelling else column
+
+
+def _escaped(column: pa.Array) -> pa.Array:
+    held = bytes(column.buffers()[2] or b"")
+    for character, escape in _ESCAPES.items():
+        if character.encode() in held:
+            column = pc.replace_substring(column, character, escape)
+    return column
+
+
+def _unescaped(column: pa.Array) -> pa.Array:
+    if pc.match_substring(column, "%").true_count:
+        for character, escape in reversed(_ESCAPES.items()):
+            column = pc.replace_substring(column, escape, character)
+    return column

@@ -1,0 +1,214 @@
+"""Reads the files of an import into tables of text. Files with the same columns share a table."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from knotary.errors import quoted
+from knotary.model.entities import Import
+from knotary.model.names import fold, value_column
+from knotary.model.sources import Source
+from knotary.tables.sql import value
+from knotary.tables.workbench import Workbench
+from knotary_staging.readers.columns import match_columns
+from knotary_staging.readers.extra_rows import (
+    adds_up,
+    looks_like_totals,
+    may_repeat_header,
+    without_empty,
+    without_headers,
+)
+from knotary_staging.readers.files import File
+from knotary_staging.readers.formats import open_file
+from knotary_staging.readers.layout import BadRow, Block, Layout, Wanted
+from knotary_staging.readers.native import MARK
+from knotary_staging.readers.small_batches import Joined, joined
+
+_ROWS_PER_INSERT = 100_000
+_NULL = pa.scalar(None, pa.string())
+_FAULT_FIELDS = [
+    ("_fault", pa.string()),
+    ("_text", pa.string()),
+    ("_aligned", pa.bool_()),
+    ("_unread", pa.list_(pa.string())),
+]
+
+
+@dataclass
+class Cells:
+    """A temporary table: `_order` (the file's place among the import's), `_line`, and each property's text."""
+
+    table: str
+    names: list[str]
+    # What the files say that their columns hold, by folded name.
+    types: dict[str, str]
+    files: dict[int, File] = field(default_factory=dict)
+    layouts: dict[int, Layout] = field(default_factory=dict)
+    # Properties whose column has no header and no value: a delimiter at the end of each line makes these.
+    vacant: set[str] = field(default_factory=set)
+    # A table of the rows that the reader found bad. It also has `_fault`, `_text`, `_aligned` and `_unread`.
+    bad: str | None = None
+    # Repeated headers, and totals.
+    passed_over: int = 0
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def first_file(self) -> File:
+        return self.files[self._first]
+
+    @cached_property
+    def only_written(self) -> bool:
+        """Whether every cell is text that someone wrote."""
+        return all(layout.format == "csv" for layout in self.layouts.values())
+
+    @cached_property
+    def _first(self) -> int:
+        return min(self.files)
+
+
+def read_tables(bench: Workbench, files: Iterable[File], source: Source, rules: Import, wanted: Wanted) -> list[Cells]:
+    groups: dict[frozenset[tuple[str, str | None]], _Group] = {}
+
+    def group_for(file: File, layout: Layout) -> tuple[_Group, dict[str, int]]:
+        matched = match_columns(layout.names, layout.header_line, file, rules)
+        shape = frozenset((fold(name), layout.types.get(position)) for name, position in matched.items())
+        if shape not in groups:
+            groups[shape] = _Group(bench, source, matched, layout, tolerant=wanted.tolerant)
+        return groups[shape], matched
+
+    for some in joined(files, source, wanted):
+        if len(some.files) > 1 and (opened := some.open(bench.folder, source, wanted)):
+            group, matched = group_for(next(iter(some.files.values())), opened[0])
+            if group.add_joined(some, matched, *opened):
+                continue
+        for order, file in some.files.items():
+            layout, read = open_file(bench.folder, file, source, wanted)
+            group, matched = group_for(file, layout)
+            group.add(order, file, layout, matched, read(list(matched.values())))
+    return [group.finish() for group in groups.values()]
+
+
+class _Group:
+    def __init__(
+        self, bench: Workbench, source: Source, matched: Mapping[str, int], layout: Layout, *, tolerant: bool
+    ) -> None:
+        self._bench, self._source, self._tolerant = bench, source, tolerant
+        self._columns = sorted(map(value_column, matched))
+        self._schema = pa.schema(
+            [("_order", pa.int32()), ("_line", pa.int64()), *((column, pa.string()) for column in self._columns)]
+        )
+        self._null_words = {"", *(mark + word.strip() for word in source.nulls for mark in ("", MARK))}
+        self._nulls = pa.array(sorted(self._null_words), pa.string())
+        self._cells = Cells(
+            bench.append(None, self._schema.empty_table()),
+            list(matched),
+            {fold(name): layout.types[position] for name, position in matched.items() if position in layout.types},
+            vacant={name for name, position in matched.items() if not layout.names[position].strip()},
+        )
+        self._waiting: list[pa.RecordBatch] = []
+        self._waiting_rows = 0
+        self._waiting_bad: list[tuple[object, ...]] = []
+
+    def add(
+        self, order: int, file: File, layout: Layout, matched: Mapping[str, int], parts: Iterator[Block | BadRow]
+    ) -> None:
+        self._order, self._file = order, file
+        self._positions = {value_column(name): position for name, position in matched.items()}
+        self._places = {fold(name): position for name, position in matched.items()}
+        self._cells.files[order], self._cells.layouts[order] = file, layout
+        last, repeats = None, 0
+        for part in parts:
+            self._bench.check_cancelled()
+            if isinstance(part, BadRow):
+                self._add_bad(part)
+                continue
+            block = without_empty(part) if len(part.columns) == len(layout.names) else part
+            if layout.is_grid:
+                filled, block = len(block.lines), without_headers(block, layout.names, file)
+                repeats += filled - len(block.lines)
+            if len(block.lines):
+                if last:
+                    self._add_block(last)
+                last = block
+        if repeats:
+            self._pass_over(repeats, f"{file.path}: {repeats:,} repeats of the header were passed over.")
+        may_have_totals = self._source.totals or (self._source.totals is None and not self._source.push)
+        if last and layout.is_grid and may_have_totals and looks_like_totals(last.row(-1)):
+            self._add_block(Block(last.lines[:-1], {at: column[:-1] for at, column in last.columns.items()}))
+            self._add_totals(last.lines[-1].as_py(), last.row(-1))
+        elif last:
+            self._add_block(last)
+
+    def add_joined(self, some: Joined, matched: Mapping[str, int], layout: Layout, blocks: Sequence[Block]) -> bool:
+        """False, with nothing added, if one of them repeats its header, which its own reading will note."""
+        blocks = [without_empty(block) for block in blocks]
+        if layout.is_grid and any(may_repeat_header(block, layout.names) for block in blocks):
+            return False
+        self._positions = {value_column(name): position for name, position in matched.items()}
+        self._cells.files |= {order: file.closed() for order, file in some.files.items()}
+        self._cells.layouts |= dict.fromkeys(some.files, layout)
+        for block in blocks:
+            orders, lines = some.places(block.lines)
+            self._add_block(block._replace(lines=lines), orders)
+        return True
+
+    def finish(self) -> Cells:
+        self._insert()
+        self._cells.names = [name for name in self._cells.names if name not in self._cells.vacant]
+        return self._cells
+
+    def _add_block(self, block: Block, orders: pa.Array | None = None) -> None:
+        columns = {name: self._with_nulls(block.columns[self._positions[name]]) for name in self._columns}
+        rows = len(block.lines)
+        self._cells.vacant -= {name for name in self._cells.vacant if columns[value_column(name)].null_count < rows}
+        order = pa.repeat(pa.scalar(self._order, pa.int32()), rows) if orders is None else orders
+        self._waiting.append(pa.record_batch([order, block.lines, *columns.values()], schema=self._schema))
+        self._waiting_rows += rows
+        if self._waiting_rows >= _ROWS_PER_INSERT:
+            self._insert()
+
+    def _with_nulls(self, column: pa.Array) -> pa.Array:
+        absent = pc.is_in(column, self._nulls) if len(self._nulls) > 1 else pc.equal(column, "")
+        return pc.if_else(absent, _NULL, column) if absent.true_count else column
+
+    def _add_bad(self, row: BadRow) -> None:
+        if not self._tolerant:
+            raise self._file.bad_row(row.line, row.reason)
+        cells = ((row.cells[at : at + 1] or [""])[0] for at in map(self._positions.__getitem__, self._columns))
+        values = (None if cell in self._null_words else cell for cell in cells)
+        reason, text = (one.encode(errors="replace").decode() for one in (row.reason, row.text))
+        unread = [name for name, position in self._places.items() if position >= row.telling]
+        self._waiting_bad.append((self._order, row.line, *values, reason, text, row.aligned, unread))
+        if len(self._waiting_bad) >= _ROWS_PER_INSERT:
+            self._insert()
+
+    def _add_totals(self, line: int, cells: list[str]) -> None:
+        self._insert()
+        text = ", ".join(cell.strip() for cell in cells)
+        figures = [(value(name), cells[self._positions[value_column(name)]]) for name in self._cells.names]
+        summed = adds_up([(column, figure) for column, figure in figures if any(map(str.isdigit, figure))])
+        query = f"select {summed}, count(*) from {self._cells.table} where _order = {self._order}"
+        if self._source.totals or self._bench.rows(query)[0][0]:
+            self._pass_over(1, f"{self._file.path}: the totals on line {line} were passed over.")
+        else:
+            reason = (
+                f"{quoted(text)} looks like a row of totals, but is not the sum of the rows above. Set"
+                f" {self._file.option('totals: true')} to pass over it, or `totals: false` if it is data."
+            )
+            self._add_bad(BadRow(line, reason, text, cells, aligned=True, telling=len(cells)))
+
+    def _pass_over(self, rows: int, note: str) -> None:
+        self._cells.passed_over += rows
+        self._cells.notes.append(note)
+
+    def _insert(self) -> None:
+        if self._waiting_rows:
+            self._bench.append(self._cells.table, pa.Table.from_batches(self._waiting))
+        if self._waiting_bad:
+            columns = list(map(list, zip(*self._waiting_bad, strict=True)))
+            bad = pa.table(columns, schema=pa.schema([*self._schema, *_FAULT_FIELDS]))
+            self._cells.bad = self._bench.append(self._cells.bad, bad)
+        self._waiting, self._waiting_rows, self._waiting_bad = [], 0, []

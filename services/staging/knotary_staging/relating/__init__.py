@@ -1,0 +1,1 @@
+"""The relate step: makes nodes of staged rows, and joins them into edges."""

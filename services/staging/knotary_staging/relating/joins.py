@@ -1,0 +1,153 @@
+"""Makes edges by joining nodes on equal values. An edge's ends are row numbers in the sorted node tables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from knotary.model.names import fold
+from knotary.tables.sql import commas, literal, origin, ranked, value
+from knotary.tables.workbench import ORIGIN_TYPE, Workbench
+from knotary.v1.state_pb2 import Property, Table, Unmatched
+
+
+@dataclass(frozen=True)
+class Side:
+    nodes: Table
+    by: Sequence[Property]
+    separator: str | None = None
+    # The columns of the links that must equal `by`.
+    via: Sequence[str] = ()
+
+    @property
+    def many(self) -> bool:
+        return bool(self.separator) or self.by[0].type == "list"
+
+    @property
+    def by_key(self) -> bool:
+        return not self.separator and [fold(one.name) for one in self.by] == list(map(fold, self.nodes.key))
+
+
+@dataclass(frozen=True)
+class Join:
+    start: Side
+    end: Side
+    links: str | None = None
+    properties: Sequence[Property] = field(default_factory=list)
+    caseless: bool = False
+    drop_loops: bool = False
+
+    @property
+    def repeated_keys(self) -> tuple[str, str]:
+        """For each end, the edges' property that is sure to equal its key, if there is one."""
+        return self._repeating(self.start), self._repeating(self.end)
+
+    def _repeating(self, side: Side) -> str:
+        if self.caseless or len(side.via) != 1 or not side.by_key:
+            return ""
+        same = (one for one in self.properties if value(one.name) == side.via[0] and one.type == side.by[0].type)
+        return next((one.name for one in same), "")
+
+
+def make_edges(bench: Workbench, join: Join) -> tuple[Table, Unmatched]:
+    starts, ends = (joined_values(bench, side, join.caseless) for side in (join.start, join.end))
+    edges, strays = _direct(join, starts, ends) if join.links is None else _through(join, starts, ends)
+    edges = f"(from {edges} where _from <> _to)" if join.drop_loops else edges
+    table = save_edges(bench, edges, join.properties, join.repeated_keys)
+    one_each = join.links and join.start.by_key and join.end.by_key and not join.caseless
+    all_joined = one_each and table.rows == bench.count(join.links or "")
+    return table, count_strays(bench, [] if all_joined else strays)
+
+
+def count_strays(bench: Workbench, strays: Sequence[str]) -> Unmatched:
+    """Each query gives the `side`, `_rank` and `value` of rows that found no partner."""
+    if not strays:
+        return Unmatched()
+    found = bench.temporary(" union all ".join(strays))
+    counts = dict(bench.rows(f"select side, count(distinct _rank) from {found} group by side"))
+    values = f"select side, value, count(*) as rows from {found} group by all order by all"
+    return Unmatched(from_rows=counts.get("from", 0), to_rows=counts.get("to", 0), values=bench.save(values))
+
+
+def save_edges(bench: Workbench, edges: str, properties: Sequence[Property], repeated: Sequence[str] = ()) -> Table:
+    """In the order that the digest reads them. A property that repeats an end's key cannot change that order."""
+    columns = ["_from", "_to", *map(value, sorted((one.name for one in properties), key=fold)), "_record", "_line"]
+    order = commas(column for column in columns if column not in map(value, filter(None, repeated)))
+    return bench.save(f"select {commas(columns)} from {edges} order by {order}", properties)
+
+
+def joined_values(bench: Workbench, side: Side, caseless: bool) -> str:
+    """One row for each value that a node joins on: `_rank`, `_origin`, and the parts `v0`, `v1`, ..."""
+    cells = [value(one.name) for one in side.by]
+    if side.many:
+        items = f"string_split({cells[0]}, {literal(side.separator)})" if side.separator else cells[0]
+        item = _comparable(r"nullif(regexp_replace(item, '^[\s\pZ]+|[\s\pZ]+$', '', 'g'), '')", "text", caseless)
+        parts = [f"unnest(list_distinct(list_transform({items}, lambda item: {item})))"]
+    else:
+        parts = [_comparable(cell, one.type, caseless) for cell, one in zip(cells, side.by, strict=True)]
+    source = f"coalesce({origin(side.by[0].name)}, (_record, _line)::{ORIGIN_TYPE})"
+    named = commas(f"{part} as v{n}" for n, part in enumerate(parts))
+    rows = f"select _rank, {source} as _origin, {named} from {ranked(bench.entity_rows(side.nodes, side.by))}"
+    return bench.temporary(f"from ({rows}) where {_present([f'v{n}' for n in range(len(parts))])}")
+
+
+def _comparable(cell: str, kind: str, caseless: bool) -> str:
+    # Upper first, so that both Greek sigmas end as one.
+    return f"replace(lower(upper({cell})), 'ß', 'ss')" if caseless and kind in ("text", "list") else cell
+
+
+def _present(parts: Sequence[str]) -> str:
+    return " and ".join(f"{part} is not null" for part in parts)
+
+
+def _equal(parts: Sequence[str], node: str) -> str:
+    return " and ".join(f"{part} = {node}.v{n}" for n, part in enumerate(parts))
+
+
+def _strays(side: str, rows: str, parts: Sequence[str], partners: str) -> str:
+    return f"""
+        select '{side}' as side, own._rank, concat_ws(', ', {commas(parts)}) as value
+        from {rows} own anti join {partners} node on {_equal(parts, "node")} where {_present(parts)}"""
+
+
+def _direct(join: Join, starts: str, ends: str) -> tuple[str, list[str]]:
+    parts = [f"own.v{n}" for n in range(len(join.start.by))]
+    # The edge comes from the value that points at a key.
+    holder = "node" if [fold(p.name) for p in join.start.by] == [fold(part) for part in join.start.nodes.key] else "own"
+    edges = f"""(
+        select {"distinct" if join.start.many or join.end.many else ""} own._rank as _from, node._rank as _to,
+            {holder}._origin.record as _record, {holder}._origin.line as _line
+        from {starts} own join {ends} node on {_equal(parts, "node")})"""
+    return edges, [_strays("from", starts, parts, ends), _strays("to", ends, parts, starts)]
+
+
+def _through(join: Join, starts: str, ends: str) -> tuple[str, list[str]]:
+    from_parts, to_parts = (
+        [_comparable(f"own.{via}", by.type, join.caseless) for via, by in zip(side.via, side.by, strict=True)]
+        for side in (join.start, join.end)
+    )
+    columns = commas(["own._record", "own._line", *(f"own.{value(one.name)}" for one in join.properties)])
+    edges = f"""(
+        select a._rank as _from, b._rank as _to, {columns} from {join.links} own
+        join {starts} a on {_equal(from_parts, "a")} join {ends} b on {_equal(to_parts, "b")})"""
+    rows = ranked(join.links or "")
+    return edges, [_strays("from", rows, from_parts, starts), _strays("to", rows, to_parts, ends)]
+
+
+def carry_edges(bench: Workbench, edges: Table, *ends: tuple[Table, Table]) -> Table:
+    """Edges that are out of scope, less those that lost an end. Each end has its nodes as they were and will be."""
+    if not edges.rows or all(old.sha256 == new.sha256 for old, new in ends):
+        return edges
+    if any(not new.rows or _key_shape(old) != _key_shape(new) for old, new in ends):
+        return Table(properties=edges.properties)
+    starts, finishes = (
+        f"""(select old._rank as was, new._rank as now from {ranked(bench.scan(old))} old
+            join {ranked(bench.scan(new))} new using ({commas(map(value, new.key))}))"""
+        for old, new in ends
+    )
+    moved = f"""(select edge.* replace (a.now as _from, b.now as _to) from {bench.scan(edges)} edge
+        join {starts} a on _from = a.was join {finishes} b on _to = b.was)"""
+    return save_edges(bench, moved, edges.properties)
+
+
+def _key_shape(table: Table) -> dict[str, str]:
+    key = set(map(fold, table.key))
+    return {fold(one.name): one.type for one in table.properties if fold(one.name) in key}

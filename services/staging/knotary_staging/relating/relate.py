@@ -1,0 +1,238 @@
+"""The relate step: selects the rows that will be nodes, and joins those of the relationships in scope."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+
+from knotary.errors import BadRequestError
+from knotary.model.graph_mistakes import comparable
+from knotary.model.model import BROADER, Model, Route
+from knotary.model.names import fold
+from knotary.model.relationships import Relationship
+from knotary.model.yaml_tree import Mistake
+from knotary.pipeline.pinned import Pinned
+from knotary.pipeline.rules import fingerprint
+from knotary.pipeline.steps import Step
+from knotary.tables.keys import key_properties, same_key
+from knotary.tables.sql import value
+from knotary.tables.workbench import Workbench
+from knotary.v1.state_pb2 import EdgeState, Property, State, Table
+from knotary_staging.importing.mentioning_records import count_evidence, uncount_evidence
+from knotary_staging.relating.distance_joins import DISTANCE, make_distance_edges, off_the_globe
+from knotary_staging.relating.hierarchy import check_hierarchy
+from knotary_staging.relating.joins import Join, Side, carry_edges, make_edges
+from knotary_staging.relating.nodes import count_unstaged, describe, naming, process
+from knotary_staging.relating.replaced_values import keep_superseded
+
+
+def relate(step: Step, state: State) -> State:
+    build = Pinned.read(step.records, state.pin)
+    model, before = build.model(step.records), State()
+    uncount_evidence(state)
+    before.CopyFrom(state)
+    cards = [card for card in build.pin.cards if card.process]
+
+    for name in sorted(state.entities.keys() - model.entities.keys()):
+        if rows := max(state.entities[name].nodes.rows, state.entities[name].staged.rows):
+            state.notes.append(f"{name} is no longer in the model, so its {rows:,} rows have left the graph.")
+        del state.entities[name]
+    for name, entity in state.entities.items():
+        if entity.link != (name in model.links):
+            entity.ClearField("nodes")
+            entity.link = name in model.links
+    for card in cards:
+        entity = state.entities[card.entity]
+        process(step.bench, card, entity, keyless=not model.entities[card.entity].key)
+        if unstaged := count_unstaged(step.bench, entity):
+            state.notes.append(
+                f"{card.entity}: {unstaged:,} in the graph have no staged row. --clear-graph removes them."
+            )
+    for name, entity in state.entities.items():
+        describe(model, name, entity.nodes)
+    state.naming.clear()
+    for name in model.entities.keys() - model.links:
+        state.naming[name].CopyFrom(naming(model, name, state.entities[name].nodes))
+        state.notes.extend(_misplaced(step, model, name, state.entities[name].nodes))
+    state.graph_entities[:] = [name for name in model.entities if name not in model.links]
+
+    in_scope = {name for card in cards for name in card.relationships}
+    cleared = {card.entity for card in cards if card.clear_graph}
+    earlier = {(edges.relationship, edges.from_entity, edges.to_entity): edges for edges in before.edges}
+    del state.edges[:]
+    tasks: list[Callable[[Workbench], None]] = []
+    for route in model.routes:
+        edges = state.edges.add()
+        if (kept := earlier.get((route.relationship, route.start, route.end))) is not None:
+            edges.CopyFrom(kept)
+        edges.relationship, edges.label, edges.from_entity, edges.to_entity = route[:4]
+        if route.relationship in in_scope:
+            tasks.append(partial(_make_anew, step, model, state, route, edges))
+        else:
+            emptied = not cleared.isdisjoint([route.start, route.end, route.through])
+            tasks.append(partial(_carry, before, state, edges, cleared=emptied))
+    tasks.append(partial(keep_superseded, before, state))
+    with closing(step.bench.side_by_side(tasks)) as finished:
+        for done, route in enumerate(model.routes):
+            step.report(route.relationship, done, len(model.routes))
+            next(finished)
+        next(finished)
+    _check_shared_labels(model, state.edges)
+    count_evidence(step.bench, model, state)
+    return state
+
+
+def _misplaced(step: Step, model: Model, name: str, nodes: Table) -> Iterator[str]:
+    """Real registers have a few. The rest of such a row is sound, so it keeps its node."""
+    if (location := model.entities[name].location) and (stray := off_the_globe(step.bench, nodes, location)):
+        count, record, line, lat, lon = stray
+        envelope = step.records.entry(record).envelope
+        yield (
+            f"{name}: {count:,} with coordinates off the globe are left out of the location index, such as"
+            f" {envelope.path or envelope.source}, line {line}: {location.lat} {lat:g}, {location.lon} {lon:g}."
+        )
+
+
+def _carry(before: State, state: State, edges: EdgeState, bench: Workbench, *, cleared: bool) -> None:
+    ends = [(before.entities[name].nodes, state.entities[name].nodes) for name in (edges.from_entity, edges.to_entity)]
+    carried = Table(properties=edges.edges.properties) if cleared else carry_edges(bench, edges.edges, *ends)
+    if not all(same_key(old, new) for old, new in ends):
+        edges.start_key = edges.end_key = edges.inputs = ""
+    if carried != edges.edges:
+        edges.edges.CopyFrom(carried)
+        edges.inputs = ""
+
+
+def _make_anew(step: Step, model: Model, state: State, route: Route, edges: EdgeState, bench: Workbench) -> None:
+    start, end = state.entities[route.start].nodes, state.entities[route.end].nodes
+    relationship, locations = model.definition(route), [model.entities[e].location for e in (route.start, route.end)]
+    if relationship is None:
+        ends = (route.relationship, route.start, route.end)
+        found = (one for one in state.extraction.edges if (one.relationship, one.from_entity, one.to_entity) == ends)
+        links = next((one.links for one in found), Table())
+    elif relationship.by_distance:
+        links = Table(properties=DISTANCE)
+    else:
+        links = _link_rows(state, route, relationship) or Table()
+    inputs = fingerprint(
+        relationship and relationship.model_dump(),
+        [location and location.model_dump() for location in locations],
+        [
+            (table.sha256, list(table.key), [(p.name, p.type) for p in table.properties])
+            for table in (start, end, links)
+        ],
+    )
+    if inputs == edges.inputs:
+        return
+    join = (
+        _declared_join(bench, model, state, route, relationship)
+        if relationship
+        else _found_join(bench, start, end, links)
+    )
+    if join is None:
+        table, unmatched = Table(properties=links.properties), None
+    elif relationship and relationship.by_distance and locations[0] and locations[1]:
+        table, unmatched = make_distance_edges(bench, join, relationship, (locations[0], locations[1]))
+    else:
+        table, unmatched = make_edges(bench, join)
+    edges.edges.CopyFrom(table)
+    listed = relationship and relationship.properties is not None
+    edges.start_key, edges.end_key = join.repeated_keys if join and not listed else ("", "")
+    edges.ClearField("unmatched")
+    if unmatched:
+        edges.unmatched.CopyFrom(unmatched)
+    if relationship and route.relationship == BROADER and BROADER not in model.file.relationships:
+        check_hierarchy(replace(step, bench=bench), start, relationship.start.by[0], edges)
+    edges.inputs = inputs
+
+
+def _link_rows(state: State, route: Route, relationship: Relationship) -> Table | None:
+    """With only the properties that the edges are to have."""
+    if not route.through:
+        return None
+    links, kept = state.entities[route.through].nodes, relationship.properties
+    properties = [one for one in links.properties if kept is None or fold(one.name) in map(fold, kept)]
+    return Table(sha256=links.sha256, rows=links.rows, key=links.key, properties=properties)
+
+
+def _declared_join(
+    bench: Workbench, model: Model, state: State, route: Route, relationship: Relationship
+) -> Join | None:
+    links = _link_rows(state, route, relationship)
+    sides = []
+    for end in relationship.ends.values():
+        by = _as_modelled(model, state, route, end.entity, end.by if relationship.by_distance else model.joined_by(end))
+        via = _as_modelled(model, state, route, route.through, end.via) if route.through else []
+        sides.append(Side(state.entities[end.entity].nodes, by, end.separator, [value(one.name) for one in via]))
+        if route.through and not _joinable(model, state, route, (end.entity, by), (route.through, via)):
+            return None
+    if links is None and not _joinable(model, state, route, (route.start, sides[0].by), (route.end, sides[1].by)):
+        return None
+    rows = None
+    if links is not None and route.through:
+        vias = _as_modelled(model, state, route, route.through, [*relationship.start.via, *relationship.end.via])
+        whole = state.entities[route.through].nodes
+        rows = bench.entity_rows(whole, list({fold(one.name): one for one in [*vias, *links.properties]}.values()))
+    return Join(
+        start=sides[0],
+        end=sides[1],
+        links=rows,
+        properties=links.properties if links is not None else [],
+        caseless=relationship.match == "caseless",
+        drop_loops=not relationship.loops and route.start == route.end,
+    )
+
+
+def _joinable(model: Model, state: State, route: Route, *ends: tuple[str, Sequence[Property]]) -> bool:
+    """Where a source brings its own types, only now can they be compared. Until it has rows, they are unknown."""
+    (left, ours), (right, theirs) = ends
+    for our, their in zip(ours, theirs, strict=True):
+        if comparable(our.type) != comparable(their.type):
+            if not (state.entities[left].nodes.rows and state.entities[right].nodes.rows):
+                return False
+            problem = f"{left}.{our.name} is {our.type} but {right}.{their.name} is {their.type}."
+            declared = route.relationship in model.file.relationships
+            place = ("relationships", route.relationship) if declared else ("entities", left, "taxonomy")
+            raise model.tree.error([Mistake(place, f"{problem} Give them one type under `types`.")])
+    return True
+
+
+def _as_modelled(model: Model, state: State, route: Route, entity: str, names: Sequence[str]) -> list[Property]:
+    """The properties to join on. Nodes that no card has processed since their type changed cannot be joined."""
+    nodes = state.entities[entity].nodes
+    types = {fold(one.name): one.type for one in nodes.properties} if nodes.rows else {}
+    properties = [
+        Property(name=name, type=model.known_type(entity, name) or types.get(fold(name), "text")) for name in names
+    ]
+    for one in properties:
+        if types.get(fold(one.name), one.type) != one.type:
+            raise BadRequestError(
+                f"{route.relationship} joins on {entity}.{one.name}, whose type has changed."
+                f" Add {entity} to this build."
+            )
+    return properties
+
+
+def _found_join(bench: Workbench, start: Table, end: Table, links: Table) -> Join | None:
+    """Extraction names each end by its key, in the columns `from_0`, `to_0`, `to_1`, ..."""
+    if not links.rows:
+        return None
+    sides = [
+        Side(nodes, key_properties(nodes), via=[f"{side}_{n}" for n in range(len(nodes.key))])
+        for side, nodes in (("from", start), ("to", end))
+    ]
+    return Join(sides[0], sides[1], bench.scan(links), links.properties)
+
+
+def _check_shared_labels(model: Model, all_edges: Sequence[EdgeState]) -> None:
+    """Edges with one label are one table in the graph, so a property has one type among them."""
+    first: dict[tuple[str, str], tuple[str, str]] = {}
+    for edges in all_edges:
+        for one in edges.edges.properties:
+            other, kind = first.setdefault((edges.label, fold(one.name)), (edges.relationship, one.type))
+            if kind.partition("(")[0] != one.type.partition("(")[0]:
+                problem = (
+                    f"{edges.relationship} and {other} share the label {edges.label}, but {one.name} is {one.type} in"
+                    f" one and {kind} in the other. Give it one type."
+                )
+                raise model.tree.error([Mistake(("relationships", edges.relationship, "label"), problem)])

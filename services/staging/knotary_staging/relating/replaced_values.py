@@ -1,0 +1,46 @@
+"""Keeps the values that a build replaces, so that a trace can show them after their snapshots are gone."""
+
+from knotary.model.names import fold
+from knotary.tables.keys import same_key
+from knotary.tables.sql import commas, key_as_text, literal, on_key, origin, value
+from knotary.tables.workbench import ORIGIN_TYPE, Workbench
+from knotary.v1.state_pb2 import State, Table
+
+_MAX_TABLES = 8
+
+
+def keep_superseded(before: State, after: State, bench: Workbench) -> None:
+    for name in after.superseded.keys() - after.entities.keys():
+        del after.superseded[name]
+    for name in before.entities.keys() & after.entities.keys():
+        old, new = before.entities[name].nodes, after.entities[name].nodes
+        if old.rows and new.rows and old.sha256 != new.sha256 and same_key(old, new):
+            tables = after.superseded[name].tables
+            if (replaced := bench.save(_replaced(bench, old, new, after.pin))).rows:
+                tables.append(replaced)
+            if len(tables) > _MAX_TABLES:
+                first = _first_to_merge([table.rows for table in tables])
+                merged = bench.save(f"from {bench.scan(*tables[first:])} order by all")
+                del tables[first:]
+                tables.append(merged)
+
+
+def _first_to_merge(rows: list[int]) -> int:
+    """A table that outweighs all later ones is left as it is, or builds would slow as history grows."""
+    return next((at for at, count in enumerate(rows) if count <= sum(rows[at + 1 :])), len(rows) - 2)
+
+
+def _replaced(bench: Workbench, old: Table, new: Table, pin: int) -> str:
+    changed_since = f"_last_changed > (select min(_last_changed) from {bench.scan(old)})"
+    rows = f"(from {bench.entity_rows(new, old.properties)} where {changed_since})"
+    values = (
+        f"""case when old.{value(one.name)}::varchar is distinct from new.{value(one.name)}::varchar then {{
+            'property': {literal(fold(one.name))}, 'type': {literal(one.type)}, 'value': old.{value(one.name)}::varchar,
+            'origin': coalesce(old.{origin(one.name)}, (old._record, old._line)::{ORIGIN_TYPE})}} end"""
+        for one in old.properties
+    )
+    return f"""
+        select key, was.*, {pin:d}::bigint as pin from (
+            select {key_as_text(old.key, "old.")} as key, unnest([{commas(values)}]) as was
+            from {bench.scan(old)} old join {rows} new on {on_key(old.key)} where old._record <> new._record)
+        where was is not null order by all"""

@@ -1,0 +1,152 @@
+"""The collect step: appends the model and the files that changed, and says what to pin."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import webencodings
+
+from knotary.errors import BadInputError, BadModelError, BadRequestError, LimitError
+from knotary.ledger.client import Appender
+from knotary.ledger.records import MAX_BATCH_BYTES, MAX_CONTENT_BYTES, MAX_INLINE_BYTES, from_ranges, to_ranges
+from knotary.ledger.retractions import without_retracted
+from knotary.model.cards import pin_cards, sources_of, with_restaging
+from knotary.model.load import parse_model, read_model_file
+from knotary.model.urls import PASSWORD_ADVICE, holds_password
+from knotary.model.yaml_tree import Mistake
+from knotary.pipeline.rules import fingerprint
+from knotary.pipeline.steps import Step
+from knotary.settings import MODEL_FILE, Settings
+from knotary.v1.ledger_pb2 import NewRecord, RecordHeader
+from knotary.v1.record_pb2 import Envelope, Pin, RecordKind, Retracted, SourceFiles
+from knotary.v1.staging_pb2 import CollectRequest
+from knotary_staging.sources.databases.dump import dump_sources
+from knotary_staging.sources.paths import matching_files
+from knotary_staging.sources.retractions import retractions
+
+_PIECE_BYTES = 2**20
+_ENVELOPE_BYTES = 200
+
+
+def collect(step: Step, settings: Settings, request: CollectRequest) -> Pin:
+    ledger = step.ledger
+    content = read_model_file(settings.project)
+    _refuse_passwords(content)
+    model = parse_model(content)
+    if model.file.name != settings.workspace:
+        problem = f"these services run the workspace {settings.workspace!r}. Restart them to change its name."
+        raise model.tree.error([Mistake(("name",), problem)])
+    cards = pin_cards(model, request.order)
+    retracted = retractions(step.records, ledger, request.parent, request.state)
+    cards = with_restaging(model, cards, {one.source for one in retracted if one not in request.state.retracted})
+    sources = sorted({source for card in cards for source in sources_of(model, card)})
+    found = {name: matching_files(settings, model, name) for name in sources if model.file.sources[name].path}
+    databases = {name: model.file.sources[name] for name in sources if model.file.sources[name].url}
+    for name, path in dump_sources(step.bench, settings, databases, step.report).items():
+        found[name] = {databases[name].table or f"{name} (query)": path}
+
+    collector = _Collector(step, ledger, request.parent, sum(map(len, found.values())), retracted)
+    pin = Pin(
+        parent=request.parent, model=collector.model(content, request.state.model), cards=cards, retracted=retracted
+    )
+    for source, files in sorted(found.items()):
+        kind = RecordKind.RECORD_KIND_ROWS if source in databases else RecordKind.RECORD_KIND_FILE
+        indexes = collector.source(source, kind, files, request.state.sources.get(source, SourceFiles()))
+        pin.sources.add(source=source, records=to_ranges(indexes), latest=model.file.sources[source].files == "latest")
+    return pin
+
+
+def _refuse_passwords(model: bytes) -> None:
+    """In a comment too: the ledger keeps every byte."""
+    for line, text in enumerate(webencodings.decode(model, "utf-8")[0].split("\n"), 1):
+        if holds_password(text):
+            raise BadModelError(f"{MODEL_FILE}, line {line}: {PASSWORD_ADVICE}")
+
+
+class _Collector:
+    def __init__(self, step: Step, ledger: Appender, parent: int, total: int, retracted: Sequence[Retracted]) -> None:
+        self._retracted = retracted
+        envelopes = (next(ledger.read(one.record, 1)) for one in retracted)
+        self._barred = {(e.source, e.path, e.sha256): e.index for e in envelopes}
+        self._step, self._ledger, self._parent, self._total = step, ledger, parent, total
+        self._done = 0
+        self._waiting: list[NewRecord] = []
+        self._waiting_bytes = 0
+        self._appended: list[Envelope] = []
+
+    def model(self, content: bytes, earlier: int) -> int:
+        sha256 = hashlib.sha256(content).digest()
+        if earlier and next(self._ledger.read(earlier, 1)).sha256 == sha256:
+            return earlier
+        return self._ledger.append(self._header(RecordKind.RECORD_KIND_MODEL, "", MODEL_FILE, sha256), content).index
+
+    def source(
+        self, source: str, kind: RecordKind.ValueType, files: dict[str, Path], earlier: SourceFiles
+    ) -> list[int]:
+        """The source's records in order of arrival: those that still stand, then the new ones by path."""
+        spans = to_ranges(without_retracted(from_ranges(earlier.records), self._retracted))
+        known = {e.path: e for span in spans for e in self._ledger.read(span.first, span.count)}
+        standing = set()
+        self._appended = []
+        for name, path in files.items():
+            self._step.report(name, self._done, self._total)
+            self._done += 1
+            try:
+                if self._collect_file(source, kind, name, path, known.get(name)):
+                    standing.add(name)
+            except OSError as error:
+                raise BadInputError(f"{name} cannot be read: {error.strerror}.") from error
+        self._flush()
+        return [e.index for e in known.values() if e.path in standing] + [e.index for e in self._appended]
+
+    def _collect_file(
+        self, source: str, kind: RecordKind.ValueType, name: str, path: Path, known: Envelope | None
+    ) -> bool:
+        """Returns True if the known record still stands."""
+        size = path.stat().st_size
+        if size > MAX_CONTENT_BYTES:
+            raise LimitError(f"{name} is larger than {MAX_CONTENT_BYTES // 2**30} GiB. Split it, and use a glob.")
+        whole, piece = hashlib.sha256(), b""
+        for piece in self._pieces(path, size):
+            whole.update(piece)
+        if self._stands(source, name, whole.digest(), known):
+            return True
+        header = self._header(kind, source, name, whole.digest())
+        if size <= MAX_INLINE_BYTES:
+            self._append_later(NewRecord(header=header, content=piece))
+            return False
+        self._flush()
+        try:
+            self._appended.append(self._ledger.append_large(header, whole.digest(), self._pieces(path, size)))
+        except BadRequestError:
+            raise BadInputError(f"{name} changed while it was being read. Build again once it is written.") from None
+        return False
+
+    def _stands(self, source: str, name: str, sha256: bytes, known: Envelope | None) -> bool:
+        """A retracted file is not collected again until its bytes have changed."""
+        barred = self._barred.get((source, name, sha256), 0)
+        return (known is not None and known.sha256 == sha256) or barred > (known.index if known else 0)
+
+    def _pieces(self, path: Path, size: int) -> Iterator[bytes]:
+        """Stops at `size`, so that a mailbox may grow while it is read."""
+        with path.open("rb") as file:
+            for start in range(0, size, _PIECE_BYTES):
+                self._step.bench.check_cancelled()
+                yield file.read(min(_PIECE_BYTES, size - start))
+
+    def _header(self, kind: RecordKind.ValueType, source: str, path: str, sha256: bytes) -> RecordHeader:
+        # A build that is tried again from the same parent finds what the failed one appended.
+        request_id = fingerprint(self._parent, source, path, sha256.hex())[:32]
+        return RecordHeader(kind=kind, request_id=request_id, source=source, path=path)
+
+    def _append_later(self, record: NewRecord) -> None:
+        size = record.ByteSize() + _ENVELOPE_BYTES
+        if self._waiting_bytes + size > MAX_BATCH_BYTES:
+            self._flush()
+        self._waiting.append(record)
+        self._waiting_bytes += size
+
+    def _flush(self) -> None:
+        if self._waiting:
+            self._appended += self._ledger.append_all(self._waiting)
+        self._waiting, self._waiting_bytes = [], 0

@@ -1,0 +1,1 @@
+"""What every service that opens a user's file shares: unpacking it, and finding its header."""

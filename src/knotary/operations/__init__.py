@@ -1,0 +1,1 @@
+"""What operators use: the local runner, the doctor, and the secrets of a cluster."""

@@ -1,0 +1,1 @@
+"""What the steps of a build share: their pinned inputs, how they run, and the rules version."""

@@ -1,0 +1,76 @@
+"""A build's inputs, as its pin fixes them."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from knotary.errors import DamagedError
+from knotary.ledger.client import Appender
+from knotary.ledger.consumer import Consumer
+from knotary.ledger.records import from_ranges
+from knotary.ledger.retractions import without_retracted
+from knotary.model.load import parse_model
+from knotary.model.model import Model
+from knotary.v1.record_pb2 import Commit, Pin, PinnedCard, RecordKind, Retracted
+
+
+@dataclass(frozen=True)
+class Pinned:
+    index: int
+    time_micros: int
+    pin: Pin
+    # Those of the build that is looking: a retraction reaches back through history.
+    retracted: Sequence[Retracted]
+
+    @classmethod
+    def read(cls, records: Consumer, index: int, *, after: int | None = None) -> "Pinned":
+        """With `after`, consumes the stream from there up to the pin, so that no gap lies behind the build."""
+        for entry in records.read(index if after is None else after + 1, index):
+            last = entry
+        if last.envelope.kind != RecordKind.RECORD_KIND_PIN:
+            raise DamagedError(f"Record {index} is not a pin.")
+        pin = Pin.FromString(records.content(last))
+        return cls(index, last.envelope.time.ToMicroseconds(), pin, pin.retracted)
+
+    def model(self, records: Consumer) -> Model:
+        return parse_model(records.content(records.entry(self.pin.model)))
+
+    def card(self, entity: str) -> PinnedCard | None:
+        return next((card for card in self.pin.cards if card.entity == entity), None)
+
+    def collects(self, source: str) -> bool:
+        """False for a source that is pushed."""
+        return any(files.source == source for files in self.pin.sources)
+
+    def files(self, source: str) -> list[int]:
+        """The file records that are a source's current content, in order."""
+        for files in self.pin.sources:
+            if files.source == source:
+                indexes = without_retracted(from_ranges(files.records), self.retracted)
+                return indexes[-1:] if files.latest else indexes
+        return []
+
+    def batches(self, ledger: Appender, source: str, cursor: int) -> list[int]:
+        """The batches that were pushed to a source after the cursor and before this build."""
+        pushed = itertools.takewhile(
+            lambda e: e.index < self.index, ledger.of_kind(RecordKind.RECORD_KIND_BATCH, cursor)
+        )
+        return without_retracted((envelope.index for envelope in pushed if envelope.source == source), self.retracted)
+
+    def history(self, records: Consumer, entity: str) -> list["Pinned"]:
+        """The builds that led to this one, from the one that last cleared an entity's staging, oldest first."""
+        builds = []
+        for past in ancestors(records, self.pin.parent):
+            builds.append(replace(past, retracted=self.retracted))
+            if (card := past.card(entity)) and card.clear_staging:
+                break
+        return builds[::-1]
+
+
+def ancestors(records: Consumer, commit_record: int) -> Iterator[Pinned]:
+    """A commit's build and those that led to it, latest first. Builds that were rolled back are not among them."""
+    while commit_record:
+        commit = Commit.FromString(records.content(records.entry(commit_record)))
+        build = Pinned.read(records, commit.pin)
+        yield build
+        commit_record = build.pin.restores or commit.parent

@@ -1,0 +1,1 @@
+"""A service's process: logs, NATS, leases, gRPC, HTTP and metrics."""

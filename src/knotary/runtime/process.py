@@ -1,0 +1,110 @@
+"""What each service's process does around its own job: logs, scratch space, signals and the exit status."""
+
+import gc
+import os
+import shutil
+import signal
+import socket
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NoReturn
+
+import grpc
+import structlog
+
+from knotary.access.keys import Keys
+from knotary.errors import KnotaryError, explain
+from knotary.runtime.logs import configure_logs
+from knotary.runtime.reports import SERVING, report
+from knotary.runtime.rpc.channel import open_channel
+from knotary.settings import Settings, chosen_address
+from knotary.storage import durable
+from knotary.storage.opening import open_store
+from knotary.storage.store import Store
+
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+# No write takes this long, so an older draft is that of a writer which was killed.
+_DRAFT_SECONDS = 3600
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Process:
+    service: str
+    settings: Settings
+
+    @cached_property
+    def keys(self) -> Keys:
+        return Keys(self.settings.keys)
+
+    @cached_property
+    def store(self) -> Store:
+        return open_store(self.settings)
+
+    @property
+    def scratch(self) -> Path:
+        return self.settings.data / "tmp" / self.service
+
+    @property
+    def address(self) -> str:
+        return self.settings.address_of(self.service)
+
+    def channel(self, service: str) -> grpc.Channel:
+        return open_channel(self.settings.address_of(service), self.keys.token(self.service))
+
+
+def run_service(service: str, serving: Callable[[Process], AbstractContextManager[object]]) -> NoReturn:
+    """Stays inside `serving` until SIGTERM or SIGINT."""
+    configure_logs(service)
+    gc.freeze()  # What was imported stays, so collections need not look at it.
+    gc.enable()
+    _on_stop(lambda: os._exit(0))  # It has no call to finish yet, and may be waiting for long.
+    status = 0
+    try:
+        process = Process(service, Settings.from_environment())
+        _clear_scratch(process)
+        with _metrics(process), serving(process):
+            signalled = _signals()
+            log.info("serving", address=process.address, workspace=process.settings.workspace)
+            report(SERVING)
+            while signalled.recv(1)[0] not in _STOP_SIGNALS:
+                pass
+        log.info("stopped")
+    except Exception as error:
+        log.error("failed", error=str(explain(error)), exc_info=not isinstance(error, KnotaryError | OSError))
+        report(str(explain(error)).encode(errors="replace"))
+        status = 1
+    os._exit(status)  # All that matters is synced, and the engines' threads can hang the interpreter's teardown.
+
+
+def _on_stop(act: Callable[[], None]) -> None:
+    for number in _STOP_SIGNALS:
+        signal.signal(number, lambda *_: act())
+
+
+def _signals() -> socket.socket:
+    """It gets a byte for each signal, whichever thread that lands on."""
+    reading, writing = socket.socketpair()
+    writing.setblocking(False)
+    signal.set_wakeup_fd(writing.detach())
+    _on_stop(lambda: None)
+    return reading
+
+
+def _clear_scratch(process: Process) -> None:
+    shutil.rmtree(process.scratch, ignore_errors=True)
+    with suppress(FileExistsError):  # Extraction workers share theirs, and leave it empty.
+        process.scratch.mkdir(parents=True)
+    durable.sweep(process.scratch.parent, older_than_seconds=_DRAFT_SECONDS)
+
+
+def _metrics(process: Process) -> AbstractContextManager[None]:
+    if not (address := chosen_address("metrics")):
+        return nullcontext()
+    from knotary.runtime.metrics.measuring import measuring
+
+    return measuring(address, process.service, process.settings, process.keys)

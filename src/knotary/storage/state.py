@@ -1,0 +1,99 @@
+"""States and their tables in the store, each under its SHA-256 and checked against it when read."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from google.protobuf.message import Message
+
+from knotary.errors import DamagedError
+from knotary.storage.store import Store
+from knotary.v1.record_pb2 import Commit
+from knotary.v1.state_pb2 import State, Table
+
+STATES, TABLES = "state/builds", "state/tables"
+
+
+def save_state(store: Store, state: State) -> bytes:
+    content = state.SerializeToString(deterministic=True)
+    sha256 = hashlib.sha256(content).digest()
+    store.put(_state_name(sha256), content)
+    return sha256
+
+
+def load_state(store: Store, commit: Commit) -> State:
+    """The state after a commit; before the first, an empty one."""
+    if not commit.build:
+        return State()
+    name, replayed = state_names(commit)
+    if store.has(replayed):
+        name, sealed = replayed, store.get(replayed)
+        sha256, content = sealed[:32], sealed[32:]
+    else:
+        sha256, content = commit.state, store.get(name)
+    if hashlib.sha256(content).digest() != sha256:
+        raise DamagedError(f"{name} does not match its hash.")
+    return State.FromString(content)
+
+
+def save_replayed_state(store: Store, commit: Commit, state: State) -> None:
+    """A replay has the commit's digest, but need not have its hash: the bytes of Parquet files vary."""
+    content = state.SerializeToString(deterministic=True)
+    store.put(state_names(commit)[1], hashlib.sha256(content).digest() + content)
+
+
+def state_names(commit: Commit) -> tuple[str, str]:
+    name = _state_name(commit.state)
+    return name, f"{name}.replayed"
+
+
+def tables_in(message: Message) -> Iterator[Table]:
+    """Every stored table that a state names, at any depth."""
+    if isinstance(message, Table):
+        if message.sha256:
+            yield message
+        return
+    for _, field in message.ListFields():
+        parts = field.values() if isinstance(field, Mapping) else field if isinstance(field, Sequence) else [field]
+        for part in () if isinstance(field, str | bytes) else parts:
+            if isinstance(part, Message):
+                yield from tables_in(part)
+
+
+def save_table(store: Store, finished: Path) -> str:
+    sha256 = _hash_of(finished)
+    store.put_file(table_name(sha256), finished)
+    return sha256
+
+
+def table_path(store: Store, table: Table) -> Path:
+    name = table_name(table.sha256)
+    for _ in range(2):
+        with suppress(FileNotFoundError):  # Another thread has dropped the copy.
+            if _hash_of(path := store.local(name)) == table.sha256:
+                return path
+        if not store.drop_copy(name):
+            break
+    raise DamagedError(f"{name} does not match its hash.")
+
+
+def _hash_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _state_name(sha256: bytes) -> str:
+    return f"{STATES}/{sha256.hex()}.state"
+
+
+def table_name(sha256: str) -> str:
+    return f"{TABLES}/{sha256}.parquet"
+
+
+def archived_state_name(build: int) -> str:
+    return f"archive/states/{build:020}.zst"
+
+
+def archived_table_name(sha256: str) -> str:
+    return f"archive/tables/{sha256}.parquet"

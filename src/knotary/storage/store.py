@@ -1,0 +1,77 @@
+"""The store: immutable files under `archive/` and `state/`, named by paths with forward slashes."""
+
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from knotary.errors import DamagedError
+from knotary.storage import durable
+
+
+class Store:
+    """In a folder. Only a file that is known to be missing raises DamagedError."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def create(self, name: str, content: bytes) -> bool:
+        """Writes a file unless it exists. Of two writers, one is told False."""
+        return durable.write(self._root / name, content, aside=self._root / "tmp")
+
+    def put(self, name: str, content: bytes) -> None:
+        """Writes a file whose name fixes its content, over a damaged copy if there is one."""
+        durable.write(self._root / name, content, aside=self._root / "tmp", replace=True)
+
+    def put_file(self, name: str, finished: Path) -> None:
+        """As `put`, taking the file away."""
+        durable.publish(finished, self._root / name, replace=True)
+
+    def delete(self, name: str, version: object = None) -> None:
+        """Not if it was written since it had a version that `versions` gave: a build may be about to name it."""
+        with suppress(FileNotFoundError):
+            if version in (None, (self._root / name).stat().st_mtime_ns):
+                (self._root / name).unlink()
+
+    def delete_folder(self, folder: str) -> None:
+        shutil.rmtree(self._root / folder, ignore_errors=True)
+
+    def versions(self, folder: str) -> dict[str, object]:
+        """The name of every file below a folder, with a value that changes when the file is written again."""
+        found: dict[str, object] = {}
+        for name in self.all_names(folder):
+            with suppress(FileNotFoundError):
+                found[f"{folder}/{name}"] = (self._root / folder / name).stat().st_mtime_ns
+        return found
+
+    def has(self, name: str) -> bool:
+        return (self._root / name).is_file()
+
+    def get(self, name: str) -> bytes:
+        return self.local(name).read_bytes()
+
+    def local(self, name: str) -> Path:
+        """A path on this machine, for engines that open files themselves."""
+        if not self.has(name):
+            raise DamagedError(f"{name} is missing from {self._root}.")
+        return self._root / name
+
+    def drop_copy(self, name: str) -> bool:
+        """Whether what `local` gave was only a copy, which it will now fetch again."""
+        return False
+
+    def mend_from_copy(self, name: str, sha256: str) -> None:
+        """If the file lacks this hash and the copy that `local` gives has it. A folder has no copies."""
+
+    def all_names(self, folder: str) -> list[str]:
+        """Of every file below a folder, from that folder, hidden ones too."""
+        top = self._root / folder
+        return sorted(path.relative_to(top).as_posix() for path in top.rglob("*") if not path.is_dir())
+
+    def names(self, folder: str, after: str = "") -> list[str]:
+        """The names of the files in a folder, in order."""
+        try:
+            found = os.listdir(self._root / folder)  # noqa: PTH208 A Path for each is slow.
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        return sorted(name for one in found if one[0] != "." and (name := f"{folder}/{one}") > after)

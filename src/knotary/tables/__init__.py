@@ -1,0 +1,1 @@
+"""Working on stored tables with DuckDB: sessions, SQL and memory."""

@@ -1,0 +1,191 @@
+"""A DuckDB session for one step of a build. It reads and writes the store's tables, and keeps nothing else."""
+
+import contextvars
+import glob
+import itertools
+import os
+import tempfile
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import duckdb
+
+from knotary.errors import CancelledError, LimitError, UnavailableError
+from knotary.model.names import fold
+from knotary.storage.state import save_table, table_path
+from knotary.storage.store import Store
+from knotary.tables import memory
+from knotary.tables.sql import commas, literal, origin, sql_type, value
+from knotary.v1.state_pb2 import Property, Table
+
+ORIGIN_TYPE = "struct(record bigint, line bigint)"
+ROW_PROVENANCE = {
+    "_record": "bigint",
+    "_line": "bigint",
+    "_records": "bigint",
+    "_first_seen": "timestamp",
+    "_last_changed": "timestamp",
+}
+# Building a dictionary of more values than this takes longer than writing them out.
+_PARQUET = "format parquet, compression snappy, write_bloom_filter false, dictionary_size_limit 2048"
+# More than the cores, since much of the reading of a file keeps only one busy.
+_SIDE_BY_SIDE = min(8, 2 + (os.cpu_count() or 1))
+
+T = TypeVar("T")
+
+
+class Workbench:
+    def __init__(self, store: Store, folder: Path, db: duckdb.DuckDBPyConnection) -> None:
+        self._store, self.folder, self._db = store, folder, db
+        self._numbers = itertools.count()
+        self._checked: dict[str, Path] = {}
+        self._cancelled = threading.Event()
+        self._branches: set[Workbench] = set()
+        self.run("set TimeZone = 'UTC'; set Calendar = 'gregorian'; set enable_progress_bar = false")
+
+    @classmethod
+    @contextmanager
+    def opened(cls, store: Store, scratch: Path) -> Iterator["Workbench"]:
+        with tempfile.TemporaryDirectory(dir=scratch) as folder:
+            config: dict[str, Any] = {
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "python_enable_replacements": False,
+                "temp_directory": str(Path(folder) / "spill"),
+                "memory_limit": f"{memory.table_bytes()} bytes",
+            }
+            with duckdb.connect(config=config) as db:
+                yield cls(store, Path(folder), db)
+
+    def side_by_side(self, tasks: Sequence[Callable[["Workbench"], T]]) -> Generator[T, None, None]:
+        """Runs each task on a bench of its own. Results, and the first failure, come in the order of the tasks."""
+        ended = threading.Event()
+
+        def perform(task: Callable[[Workbench], T], db: duckdb.DuckDBPyConnection) -> T:
+            with db, tempfile.TemporaryDirectory(dir=self.folder) as folder:
+                branch = Workbench(self._store, Path(folder), db)
+                branch._checked = self._checked
+                self._branches.add(branch)
+                try:
+                    if ended.is_set() or self._cancelled.is_set():
+                        raise CancelledError("Cancelled.")
+                    return task(branch)
+                finally:
+                    self._branches.discard(branch)
+
+        with ExitStack() as ending:
+            threads = ending.enter_context(ThreadPoolExecutor(_SIDE_BY_SIDE))
+            ending.callback(self._cancel_branches)
+            ending.callback(ended.set)
+            running = [threads.submit(contextvars.copy_context().run, perform, one, self._db.cursor()) for one in tasks]
+            yield from (one.result() for one in running)
+
+    def cancel(self) -> None:
+        """Safe from any thread."""
+        self._cancelled.set()
+        self._cancel_branches()
+        try:
+            self._db.interrupt()
+        except duckdb.ConnectionException:
+            return
+
+    def _cancel_branches(self) -> None:
+        for branch in self._branches.copy():
+            branch.cancel()
+
+    def check_cancelled(self) -> None:
+        if self._cancelled.is_set():
+            raise CancelledError("Cancelled.")
+
+    def run(self, statement: str) -> duckdb.DuckDBPyConnection:
+        with self._explaining():
+            return self._db.execute(statement)
+
+    def arrow(self, query: str) -> Any:
+        with self._explaining():
+            return self._db.sql(query).to_arrow_table()
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        self.check_cancelled()
+        try:
+            yield
+        except duckdb.InterruptException:
+            raise CancelledError("Cancelled.") from None
+        except duckdb.OutOfMemoryException as error:
+            cause = str(error).splitlines()[0]
+            raise LimitError(f"The build needs more disk, or more memory than {memory.SETTING}: {cause}") from error
+        except duckdb.IOException as error:
+            raise UnavailableError(str(error)) from error
+
+    def rows(self, query: str) -> list[tuple[Any, ...]]:
+        return self.run(query).fetchall()
+
+    def row(self, query: str) -> tuple[Any, ...] | None:
+        return next(iter(self.rows(f"select * from ({query}) limit 1")), None)
+
+    def count(self, relation: str) -> int:
+        return int(self.rows(f"select count(*) from {relation}")[0][0])
+
+    def temporary(self, query: str) -> str:
+        """Runs a query once, and returns the name of its result."""
+        name = f"t{next(self._numbers)}"
+        self.run(f"create temp table {name} as {query}")
+        return name
+
+    def append(self, name: str | None, arrow_table: object) -> str:
+        """Adds Arrow rows to a temporary table, or makes one of them."""
+        self._db.register("arriving", arrow_table)
+        try:
+            if name is None:
+                return self.temporary("from arriving")
+            self.run(f"insert into {name} from arriving")
+            return name
+        finally:
+            self._db.unregister("arriving")
+
+    def drop(self, *names: str) -> None:
+        for name in names:
+            self.run(f"drop table {name}")
+
+    def drop_all(self) -> None:
+        self.drop(*(name for (name,) in self.rows("select table_name from duckdb_tables() where temporary")))
+
+    def scan(self, *tables: Table) -> str:
+        """Stored tables of one shape, as a relation that keeps their order."""
+        for table in tables:
+            if table.sha256 not in self._checked:
+                self._checked[table.sha256] = table_path(self._store, table)
+        paths = (literal(glob.escape(str(self._checked[table.sha256]))) for table in tables)
+        return f"read_parquet([{commas(paths)}], hive_partitioning = false)"
+
+    def entity_rows(self, table: Table, properties: Sequence[Property] | None = None) -> str:
+        """An entity's rows with their provenance, with nulls for the properties that the table lacks."""
+        properties = table.properties if properties is None else properties
+        if table.sha256:
+            return widened(self.scan(table), table.properties, properties)
+        provenance = commas(f"null::{kind} as {name}" for name, kind in ROW_PROVENANCE.items())
+        return widened(f"(select {provenance} where false)", [], properties)
+
+    def save(self, query: str, properties: Iterable[Property] = (), key: Iterable[str] = ()) -> Table:
+        draft = self.folder / f"{next(self._numbers)}.parquet"
+        [(rows,)] = self.rows(f"copy ({query}) to {literal(str(draft))} ({_PARQUET})")
+        table = Table(sha256=save_table(self._store, draft) if rows else "", rows=rows, properties=properties, key=key)
+        draft.unlink(missing_ok=True)
+        return table
+
+
+def widened(rows: str, has: Iterable[Property], wanted: Iterable[Property]) -> str:
+    """An entity's rows, with exactly the wanted properties."""
+    present = {fold(one.name) for one in has}
+    columns = [
+        f"{value(one.name)}, {origin(one.name)}"
+        if fold(one.name) in present
+        else f"null::{sql_type(one.type)} as {value(one.name)}, null::{ORIGIN_TYPE} as {origin(one.name)}"
+        for one in wanted
+    ]
+    return f"(select {commas([*columns, *ROW_PROVENANCE])} from {rows})"
