@@ -3,7 +3,7 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: knotary
 images:
-  - {name: knotary, newName: registry.example.org/knotary, newTag: 0.1.0}
+  - {name: knotary, newName: registry.example.org/knotary, newTag: 0.2.0}
 configMapGenerator:
   - {name: cluster, envs: [cluster.env]}
 resources: [kubernetes/nats.yaml, kubernetes/workspace.yaml]

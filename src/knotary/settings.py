@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 
 from knotary.errors import BadSetupError
@@ -133,10 +132,8 @@ def number_setting(variable: str, default: int, least: int, most: int) -> int:
 
 
 def chosen_engine() -> str:
-    if (name := os.environ.get("KNOTARY_ENGINE", "kuzu").lower()) not in ("kuzu", "ladybug"):
+    if (name := os.environ.get("KNOTARY_ENGINE", "ladybug").lower()) not in ("kuzu", "ladybug"):
         raise BadSetupError(f"KNOTARY_ENGINE is {name!r}; it must be kuzu or ladybug.")
-    if not find_spec(name):
-        raise BadSetupError(f"The engine {name} is not installed. Ladybug comes with Knotary's extra `ladybug`.")
     return name
 
 
