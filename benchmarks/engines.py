@@ -1,6 +1,5 @@
-"""What else changes a first build at scale 1: Ladybug for Kuzu, and keys kept as text on every edge."""
+"""What else changes a first build at scale 1: Kuzu for Ladybug, and keys kept as text on every edge."""
 
-import importlib.util
 import random
 import shutil
 import statistics
@@ -18,10 +17,8 @@ def run(bench: Bench) -> None:
     project = workload(bench.folder / "tables", bench.size)
     keeping = shutil.copytree(project, bench.folder / "keeping")
     model = (project / "knotary.yaml").read_text()
-    (keeping / "knotary.yaml").write_text(
-        model.replace("Line, from", "Line, properties: [sale, product, quantity], from")
-    )
-    engines = ["kuzu", "ladybug"] if importlib.util.find_spec("ladybug") else ["kuzu"]
+    (keeping / "knotary.yaml").write_text(model.replace(", properties: [quantity]", ""))
+    engines = ["kuzu", "ladybug"]
     floors, kept = [], []
     builds, hops = ({engine: [] for engine in engines} for _ in range(2))
     for _ in range(bench.rounds):
@@ -30,12 +27,11 @@ def run(bench: Bench) -> None:
         for engine in engines:
             builds[engine].append(first_build(project, KNOTARY_ENGINE=engine))
             hops[engine].append(cypher_hop(project, engine, bench.scaled(700_000)))
-    assert len({run.result["digest"] for runs in (kept, *builds.values()) for run in runs}) == 1
+    assert len({run.result["digest"] for runs in builds.values() for run in runs}) == 1
     for engine in engines:
         report(f"First build at scale 1 on {engine.title()}", builds[engine], "floor", floors)
-    report("The same on Kuzu, with both keys listed in `properties`", kept, "floor", floors)
-    for engine in engines[1:]:
-        report(f"One hop in Cypher on {engine.title()}, median", hops[engine], "on Kuzu", hops["kuzu"])
+    report("The same on Ladybug, with both keys on every edge", kept, "floor", floors)
+    report("One hop in Cypher on Ladybug, median", hops["ladybug"], "on Kuzu", hops["kuzu"])
 
 
 def cypher_hop(project: Path, engine: str, sales: int) -> Run:

@@ -14,7 +14,7 @@ from knotary.errors import BadRequestError, DamagedError, quoted
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path, file_okay=False))
-@click.option("--format", "form", required=True, type=click.Choice(["kuzu", "parquet", "neo4j", "graphml"]))
+@click.option("--format", "form", required=True, type=click.Choice(["ladybug", "kuzu", "parquet", "neo4j", "graphml"]))
 @snapshot_option
 @json_option
 @with_target

@@ -32,13 +32,15 @@ class _ExportFormatEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ExportFo
     EXPORT_FORMAT_UNSPECIFIED: _ExportFormat.ValueType  # 0
     """Not allowed."""
     EXPORT_FORMAT_KUZU: _ExportFormat.ValueType  # 1
-    """A Kuzu database."""
+    """A database that Kuzu 0.11.3 opens, whichever engine serves the graph."""
     EXPORT_FORMAT_PARQUET: _ExportFormat.ValueType  # 2
     """A Parquet file for each entity and relationship."""
     EXPORT_FORMAT_NEO4J: _ExportFormat.ValueType  # 3
     """CSV files for `neo4j-admin database import`."""
     EXPORT_FORMAT_GRAPHML: _ExportFormat.ValueType  # 4
     """One GraphML file."""
+    EXPORT_FORMAT_LADYBUG: _ExportFormat.ValueType  # 5
+    """A database that Ladybug 0.22 opens, whichever engine serves the graph."""
 
 class ExportFormat(_ExportFormat, metaclass=_ExportFormatEnumTypeWrapper):
     """What to write a snapshot as."""
@@ -46,13 +48,15 @@ class ExportFormat(_ExportFormat, metaclass=_ExportFormatEnumTypeWrapper):
 EXPORT_FORMAT_UNSPECIFIED: ExportFormat.ValueType  # 0
 """Not allowed."""
 EXPORT_FORMAT_KUZU: ExportFormat.ValueType  # 1
-"""A Kuzu database."""
+"""A database that Kuzu 0.11.3 opens, whichever engine serves the graph."""
 EXPORT_FORMAT_PARQUET: ExportFormat.ValueType  # 2
 """A Parquet file for each entity and relationship."""
 EXPORT_FORMAT_NEO4J: ExportFormat.ValueType  # 3
 """CSV files for `neo4j-admin database import`."""
 EXPORT_FORMAT_GRAPHML: ExportFormat.ValueType  # 4
 """One GraphML file."""
+EXPORT_FORMAT_LADYBUG: ExportFormat.ValueType  # 5
+"""A database that Ladybug 0.22 opens, whichever engine serves the graph."""
 Global___ExportFormat: _TypeAlias = ExportFormat  # noqa: Y015
 
 @_typing.final

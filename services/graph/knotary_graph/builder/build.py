@@ -29,6 +29,7 @@ from knotary.v1.graph_pb2 import QueryRequest, QueryResponse
 from knotary.v1.ledger_pb2 import Head, RecordHeader
 from knotary.v1.record_pb2 import Commit, Envelope, Pin, RecordKind
 from knotary.v1.state_pb2 import State
+from knotary_graph.builder.edge_advice import lighter_edges
 from knotary_graph.builder.rollback import rollback_notes
 from knotary_graph.builder.running import Running
 from knotary_graph.builder.states import States
@@ -36,7 +37,7 @@ from knotary_graph.builder.steps import makes_snapshot
 from knotary_graph.builder.summary import summarise
 from knotary_graph.cypher.workers import Workers
 from knotary_graph.snapshot.databases import Databases
-from knotary_graph.snapshot.layout import graph_fingerprint, keys_left_out, node_tables
+from knotary_graph.snapshot.layout import graph_fingerprint, node_tables
 
 if TYPE_CHECKING:
     from knotary.model.model import Model
@@ -131,7 +132,8 @@ class Builder:
         if makes_snapshot(pin):
             unchanged = graph_fingerprint(state) == graph_fingerprint(parent)
             commit.snapshot, commit.digest = commit.build, self._load(job, state, commit.digest if unchanged else b"")
-            state.notes.extend(keys_left_out(state).values())
+            if model:
+                state.notes.extend(lighter_edges(model.result(), state))
         if model and (failures := self._check(job, self._ledger, model.result(), pin, parent, state)):
             raise CheckFailedError("\n".join([*failures, "Nothing was changed."]))
         if pin.restores:

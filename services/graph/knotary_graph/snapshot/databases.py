@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -20,7 +20,7 @@ from knotary.storage import durable
 from knotary.v1.state_pb2 import Progress, State
 from knotary_graph.snapshot import engine, index
 from knotary_graph.snapshot.checksums import Checksums
-from knotary_graph.snapshot.layout import graph_fingerprint, naming_fingerprint
+from knotary_graph.snapshot.layout import LAYOUT_VERSION, graph_fingerprint, naming_fingerprint
 
 
 class Load:
@@ -64,7 +64,7 @@ class Databases:
         self._checksums = Checksums(self._marks)
 
     def path_of(self, state: State) -> Path:
-        return self._folder / f"{fingerprint(engine.VERSION, graph_fingerprint(state))}.{engine.NAME}"
+        return self._folder / f"{fingerprint(engine.VERSION, LAYOUT_VERSION, graph_fingerprint(state))}.{engine.NAME}"
 
     def files_of(self, state: State) -> Files:
         """An index has its database's name before the first dot, and is collected with it."""
@@ -95,17 +95,32 @@ class Databases:
         """The caller follows the load to its end. The files get their names only if nothing was raised."""
         files = self.files_of(state)._asdict()
         missing = {part: path for part, path in files.items() if not self._checksums.is_sound(path)}
-        with tempfile.TemporaryDirectory(dir=self._scratch) as folder, tempfile.TemporaryFile(dir=folder) as given:
-            given.write(state.SerializeToString())
-            given.seek(0)
-            command = [sys.executable, "-P", "-m", "knotary_graph.snapshot.loader", *missing, *["digest"] * digest]
-            environment = os.environ | self._settings.environment()
-            with subprocess.Popen(command, stdin=given, stdout=subprocess.PIPE, cwd=folder, env=environment) as process:
-                try:
-                    yield (load := Load(process))
-                finally:
-                    process.kill()
+        with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
+            with self._loader(state, [*missing, *["digest"] * digest], folder, engine.NAME) as load:
+                yield load
             for part, path in missing.items():
                 durable.make_folder(path.parent)
                 self._checksums.mark(Path(folder) / part, path, load.sums[part])
                 durable.publish(Path(folder) / part, path)
+
+    @contextmanager
+    def made_by(self, engine_name: str, state: State, started: Callable[[Load], object]) -> Iterator[Path]:
+        """A database in either engine's format, outside the cache. It is removed when the caller is done."""
+        with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
+            with self._loader(state, ["database"], folder, engine_name) as load:
+                started(load)
+                load.follow(lambda _step, _progress: None)
+            yield Path(folder) / "database"
+
+    @contextmanager
+    def _loader(self, state: State, parts: Sequence[str], folder: str, engine_name: str) -> Iterator[Load]:
+        with tempfile.TemporaryFile(dir=folder) as given:
+            given.write(state.SerializeToString())
+            given.seek(0)
+            command = [sys.executable, "-P", "-m", "knotary_graph.snapshot.loader", *parts]
+            environment = os.environ | self._settings.environment() | {"KNOTARY_ENGINE": engine_name}
+            with subprocess.Popen(command, stdin=given, stdout=subprocess.PIPE, cwd=folder, env=environment) as process:
+                try:
+                    yield Load(process)
+                finally:
+                    process.kill()

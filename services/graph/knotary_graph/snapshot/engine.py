@@ -1,14 +1,14 @@
-"""Kuzu, or its fork Ladybug. No other module imports either, or writes Cypher for it."""
+"""Ladybug, or Kuzu, which it continues. No other module imports either, or writes Cypher for it."""
 
 import importlib.util  # noqa: F401 Kuzu uses it without importing it.
-import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from knotary.model.names import ENGINE_KEY, fold
+from knotary.errors import BadSetupError
+from knotary.model.names import ENGINE_KEY
 from knotary.settings import chosen_engine
 from knotary.v1.state_pb2 import Property
 
@@ -18,7 +18,13 @@ if TYPE_CHECKING or NAME == "kuzu":
 else:
     import ladybug as engine
 
-VERSION = f"{NAME} {engine.__version__}"
+try:
+    VERSION = f"{NAME} {engine.__version__}"
+except RuntimeError as failure:  # Ladybug loads its library only when it is first asked something.
+    raise BadSetupError(
+        "Ladybug, the graph engine, cannot be loaded. It needs the system's OpenSSL 3, which is the package libssl3 on"
+        f" Debian and Ubuntu. The cause: {str(failure).rpartition('failed to load: ')[2]}"
+    ) from None
 
 # Kuzu's own DECIMAL cannot be loaded, summed or read back when negative.
 _TYPES = {
@@ -35,7 +41,6 @@ _TYPES = {
 _MAX_DATABASE_BYTES = 2**38
 # As Ladybug spells the parts of nodes, edges and paths.
 _SHOUTED = ("_ID", "_LABEL", "_NODES", "_RELS")
-_ABSENT = re.compile(r"Cannot find property (.+) for ")
 _ELEMENT_TYPE = re.compile(r"\b(NODE|REL|RECURSIVE_REL)\b")
 
 
@@ -49,7 +54,7 @@ class OutOfMemoryError(EngineError):
 
 def _name(name: str) -> str:
     if "`" in name:
-        raise EngineError(f"Kuzu cannot quote the name {name!r}.")
+        raise EngineError(f"The graph engine cannot quote the name {name!r}.")
     return f"`{name}`"
 
 
@@ -99,10 +104,6 @@ class Database:
         """The keys of both ends come first, then the label's properties by position."""
         self._run(f"COPY {_name(label)} FROM {_text(str(parquet))} (from={_text(start)}, to={_text(end)})")
 
-    def explain_absent(self, label: str, advice: Mapping[str, str]) -> None:
-        """What to tell a query that asks for a property, by its folded name. It is kept as a comment on any label."""
-        self._run(f"COMMENT ON TABLE {_name(label)} IS {_text(json.dumps(advice))}")
-
     def count_nodes(self, entity: str) -> int:
         return int(self._run(f"MATCH (:{_name(entity)}) RETURN count(*)").get_next()[0])
 
@@ -114,10 +115,7 @@ class Database:
     def query(self, cypher: str, parameters: Mapping[str, object]) -> tuple[list[str], Iterator[list[Any]]]:
         """For users' Cypher, in a process that can be killed. A connection of its own takes Kuzu's leak with it."""
         connection = engine.Connection(self._database, num_threads=os.cpu_count() or 1)
-        try:
-            result = self._run(cypher, dict(parameters), connection)
-        except EngineError as error:
-            raise EngineError("\n".join([str(error), *self._advice_on(str(error))])) from error
+        result = self._run(cypher, dict(parameters), connection)
         with_elements = [at for at, kind in enumerate(result.get_column_data_types()) if _ELEMENT_TYPE.search(kind)]
 
         def rows() -> Iterator[list[Any]]:
@@ -129,12 +127,6 @@ class Database:
                     yield row
 
         return result.get_column_names(), rows()
-
-    def _advice_on(self, error: str) -> list[str]:
-        if not (absent := _ABSENT.search(error)):
-            return []
-        with self._run("CALL show_tables() WHERE comment <> '' RETURN comment") as comments:
-            return [advice for (comment,) in comments if (advice := json.loads(comment).get(fold(absent[1])))]
 
     def _tidied(self, value: Any) -> Any:
         """Kuzu gives a node or an edge its own numbering, and nulls for the properties of other tables."""

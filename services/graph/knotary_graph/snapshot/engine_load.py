@@ -16,7 +16,7 @@ from knotary.tables import memory
 from knotary.v1.state_pb2 import Property, State
 from knotary_graph.snapshot.engine import Database, OutOfMemoryError
 from knotary_graph.snapshot.engine_tables import node_rows, write_edges
-from knotary_graph.snapshot.layout import edges_by_label, engine_key, keys_left_out, label_properties, node_tables
+from knotary_graph.snapshot.layout import edges_by_label, engine_key, label_properties, node_tables
 
 # By label, and the place of the edges among those that share it.
 EdgeFiles = Mapping[tuple[str, int], Future[Path]]
@@ -74,8 +74,6 @@ def _add_edges(database: Database, state: State, files: EdgeFiles, report: Calla
             report(edges.relationship)
             if edges.edges.rows:
                 database.copy_edges(label, edges.from_entity, edges.to_entity, files[label, place].result())
-    if advice := keys_left_out(state):
-        database.explain_absent(state.edges[0].label, advice)
 
 
 def check_counts(state: State, path: Path) -> None:

@@ -5,8 +5,8 @@ from knotary.pipeline.rules import fingerprint
 from knotary.tables.keys import key_properties
 from knotary.v1.state_pb2 import EdgeState, Naming, Property, State, Table
 
-# Text on edges doubles the time of a load, and the engine cannot spill it to disk.
-MAX_EDGES_REPEATING_KEYS = 1_000_000
+# Raise it when the same state makes another database, so that those in a cache are made again.
+LAYOUT_VERSION = 2
 _INDEXABLE = ("text", "integer", "date", "timestamp")
 
 
@@ -33,33 +33,10 @@ def edges_by_label(state: State) -> dict[str, list[EdgeState]]:
 def label_properties(state: State) -> dict[str, list[Property]]:
     """What the engine holds of the edges with each label."""
     labels: dict[str, dict[str, Property]] = {edges.label: {} for edges in state.edges}
-    absent = keys_left_out(state)
     for edges in state.edges:
         for one in edges.edges.properties:
-            if fold(one.name) not in absent:
-                labels[edges.label].setdefault(fold(one.name), one)
+            labels[edges.label].setdefault(fold(one.name), one)
     return {label: list(properties.values()) for label, properties in labels.items()}
-
-
-def keys_left_out(state: State) -> dict[str, str]:
-    """The edges' properties that the engine does not hold, by folded name, and what to tell a user of each.
-
-    One is left out of every label or of none, or a query across labels would get nulls for it instead of an error.
-    """
-    found, needed = {}, set()
-    for edges in state.edges:
-        repeated = {edges.start_key: edges.from_entity, edges.end_key: edges.to_entity}
-        for one in edges.edges.properties:
-            if one.name not in repeated:
-                needed.add(fold(one.name))
-            elif one.type == "text" and edges.edges.rows > MAX_EDGES_REPEATING_KEYS:
-                entity = repeated[one.name]
-                found[fold(one.name)] = (
-                    f"{edges.relationship} has over {MAX_EDGES_REPEATING_KEYS:,} edges, so in Cypher they lack"
-                    f" {one.name}, which repeats {entity}.{state.entities[entity].nodes.key[0]}. Read it from the"
-                    " node, or list it in the relationship's `properties`."
-                )
-    return {name: advice for name, advice in found.items() if name not in needed}
 
 
 def engine_key(nodes: Table) -> str:

@@ -45,7 +45,9 @@ def relationships(references: Sequence[Reference], nouns: Collection[str], taken
             (one for one in references if one.table is link and not one.doubt),
             key=lambda one: (one.target.noun != link.noun[: len(one.target.noun)], link.columns.index(one.columns[0])),
         )
-        options = {"through": link.entity, "from": _link_end(start), "to": _link_end(end)}
+        # The nodes at an edge's ends already hold the values of its `via` columns.
+        own = [column for column in link.columns if column not in (*start.columns, *end.columns)]
+        options = {"through": link.entity, "from": _link_end(start), "to": _link_end(end), "properties": own}
         name = _upper(words(link.entity))
         remark = "; ".join(f"{link.entity}.{listed(one.columns)}: {one.remark}" for one in (start, end) if one.remark)
         yield Relationship(unused(name, taken), options, remark=remark)

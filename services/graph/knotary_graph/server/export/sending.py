@@ -16,8 +16,11 @@ from knotary_graph.server.export.graphml import graphml_files
 from knotary_graph.server.export.neo4j import neo4j_files
 from knotary_graph.server.export.parquet import parquet_files
 from knotary_graph.server.snapshots import Snapshot, Snapshots
+from knotary_graph.snapshot import engine
+from knotary_graph.snapshot.databases import Databases
 
 _PIECE_BYTES = 2**20
+_ENGINES = {pb.EXPORT_FORMAT_KUZU: "kuzu", pb.EXPORT_FORMAT_LADYBUG: "ladybug"}
 _WRITERS = {
     pb.EXPORT_FORMAT_PARQUET: parquet_files,
     pb.EXPORT_FORMAT_NEO4J: neo4j_files,
@@ -49,9 +52,15 @@ def _replies(
     form: pb.ExportFormat.ValueType,
     context: grpc.ServicerContext,
 ) -> Generator[pb.ExportResponse, None, None]:
-    if form == pb.EXPORT_FORMAT_KUZU:
-        database = snapshots.database_of(snapshot)
-        yield from _pieces(snapshot.number, [(f"graph{database.suffix}", database)])
+    if _ENGINES.get(form) == engine.NAME:
+        yield from _pieces(snapshot.number, [(f"graph.{engine.NAME}", snapshots.database_of(snapshot))])
+    elif other := _ENGINES.get(form):  # Neither engine opens the other's files.
+        databases = Databases(process.settings, process.scratch)
+        with (
+            snapshots.state_of(snapshot.number) as (_, state),
+            databases.made_by(other, state, lambda load: context.add_callback(load.kill)) as database,
+        ):
+            yield from _pieces(snapshot.number, [(f"graph.{other}", database)])
     elif form in _WRITERS:
         with (
             snapshots.state_of(snapshot.number) as (_, state),
@@ -60,7 +69,7 @@ def _replies(
             context.add_callback(bench.cancel)
             yield from _pieces(snapshot.number, _WRITERS[form](bench, state))
     else:
-        raise BadRequestError("Name a format: kuzu, parquet, neo4j or graphml.")
+        raise BadRequestError("Name a format: ladybug, kuzu, parquet, neo4j or graphml.")
 
 
 def _pieces(snapshot: int, files: Iterable[tuple[str, Path]]) -> Iterator[pb.ExportResponse]:
