@@ -226,6 +226,7 @@ class BuildOrder(_message.Message):
     CLEAR_ENTIRE_GRAPH_FIELD_NUMBER: _builtins.int
     ROLLBACK_FIELD_NUMBER: _builtins.int
     REPLAY_FIELD_NUMBER: _builtins.int
+    REOPEN_FIELD_NUMBER: _builtins.int
     related: _builtins.bool
     """Add the entities that are one relationship away."""
     force: _builtins.bool
@@ -238,6 +239,8 @@ class BuildOrder(_message.Message):
     """In place of cards: return staging and the graph to this build."""
     replay: _builtins.bool
     """In place of cards: work every build out again from the ledger, and compare the digests. Nothing is appended."""
+    reopen: _builtins.int
+    """In place of cards: work out this build's state again, so that it can be read. What is served does not change."""
     @_builtins.property
     def cards(self) -> _containers.RepeatedCompositeFieldContainer[Global___Card]:
         """One card for each entity. The link entities of their relationships are added."""
@@ -257,10 +260,11 @@ class BuildOrder(_message.Message):
         clear_entire_graph: _builtins.bool = ...,
         rollback: _builtins.int = ...,
         replay: _builtins.bool = ...,
+        reopen: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["every", b"every"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cards", b"cards", "clear_entire_graph", b"clear_entire_graph", "every", b"every", "force", b"force", "plan", b"plan", "related", b"related", "replay", b"replay", "rollback", b"rollback"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cards", b"cards", "clear_entire_graph", b"clear_entire_graph", "every", b"every", "force", b"force", "plan", b"plan", "related", b"related", "reopen", b"reopen", "replay", b"replay", "rollback", b"rollback"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -772,6 +776,52 @@ class RecoverStateResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RecoverStateResponse: _TypeAlias = RecoverStateResponse  # noqa: Y015
+
+@_typing.final
+class ReopenBuildRequest(_message.Message):
+    """Names a build that is no longer kept."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BUILD_FIELD_NUMBER: _builtins.int
+    build: _builtins.int
+    """Its number."""
+    def __init__(
+        self,
+        *,
+        build: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["build", b"build"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReopenBuildRequest: _TypeAlias = ReopenBuildRequest  # noqa: Y015
+
+@_typing.final
+class ReopenBuildResponse(_message.Message):
+    """It is being worked out."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    JOB_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def job(self) -> Global___Job:
+        """The job that does so."""
+
+    def __init__(
+        self,
+        *,
+        job: Global___Job | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["job", b"job"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["job", b"job"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReopenBuildResponse: _TypeAlias = ReopenBuildResponse  # noqa: Y015
 
 @_typing.final
 class ListJobsRequest(_message.Message):

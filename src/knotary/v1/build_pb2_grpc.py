@@ -81,6 +81,11 @@ class BuildServiceStub:
                 request_serializer=knotary_dot_v1_dot_build__pb2.RecoverStateRequest.SerializeToString,
                 response_deserializer=knotary_dot_v1_dot_build__pb2.RecoverStateResponse.FromString,
                 _registered_method=True)
+        self.ReopenBuild = channel.unary_unary(
+                '/knotary.v1.BuildService/ReopenBuild',
+                request_serializer=knotary_dot_v1_dot_build__pb2.ReopenBuildRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_build__pb2.ReopenBuildResponse.FromString,
+                _registered_method=True)
         self.GetCaller = channel.unary_unary(
                 '/knotary.v1.BuildService/GetCaller',
                 request_serializer=knotary_dot_v1_dot_build__pb2.GetCallerRequest.SerializeToString,
@@ -180,6 +185,13 @@ class BuildServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ReopenBuild(self, request, context):
+        """Queues the job that makes an earlier build readable again, unless it is queued already. Role: reader.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetCaller(self, request, context):
         """Says whose token the call carries. Role: reader.
         """
@@ -270,6 +282,11 @@ def add_BuildServiceServicer_to_server(servicer, server):
                     servicer.RecoverState,
                     request_deserializer=knotary_dot_v1_dot_build__pb2.RecoverStateRequest.FromString,
                     response_serializer=knotary_dot_v1_dot_build__pb2.RecoverStateResponse.SerializeToString,
+            ),
+            'ReopenBuild': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReopenBuild,
+                    request_deserializer=knotary_dot_v1_dot_build__pb2.ReopenBuildRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_build__pb2.ReopenBuildResponse.SerializeToString,
             ),
             'GetCaller': grpc.unary_unary_rpc_method_handler(
                     servicer.GetCaller,
@@ -546,6 +563,33 @@ class BuildService:
             '/knotary.v1.BuildService/RecoverState',
             knotary_dot_v1_dot_build__pb2.RecoverStateRequest.SerializeToString,
             knotary_dot_v1_dot_build__pb2.RecoverStateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReopenBuild(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.BuildService/ReopenBuild',
+            knotary_dot_v1_dot_build__pb2.ReopenBuildRequest.SerializeToString,
+            knotary_dot_v1_dot_build__pb2.ReopenBuildResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -52,6 +52,8 @@ class BuildServiceStub:
     """Describes the latest build. Role: reader."""
     RecoverState: _grpc.UnaryUnaryMultiCallable[_build_pb2.RecoverStateRequest, _build_pb2.RecoverStateResponse]
     """Puts back what the store has lost of a kept build's state. A server that runs apart calls this. Role: reader."""
+    ReopenBuild: _grpc.UnaryUnaryMultiCallable[_build_pb2.ReopenBuildRequest, _build_pb2.ReopenBuildResponse]
+    """Queues the job that makes an earlier build readable again, unless it is queued already. Role: reader."""
     GetCaller: _grpc.UnaryUnaryMultiCallable[_build_pb2.GetCallerRequest, _build_pb2.GetCallerResponse]
     """Says whose token the call carries. Role: reader."""
     DescribeModel: _grpc.UnaryUnaryMultiCallable[_model_pb2.DescribeModelRequest, _model_pb2.DescribeModelResponse]
@@ -90,6 +92,8 @@ class BuildServiceAsyncStub(BuildServiceStub):
     """Describes the latest build. Role: reader."""
     RecoverState: _aio.UnaryUnaryMultiCallable[_build_pb2.RecoverStateRequest, _build_pb2.RecoverStateResponse]  # type: ignore[assignment]
     """Puts back what the store has lost of a kept build's state. A server that runs apart calls this. Role: reader."""
+    ReopenBuild: _aio.UnaryUnaryMultiCallable[_build_pb2.ReopenBuildRequest, _build_pb2.ReopenBuildResponse]  # type: ignore[assignment]
+    """Queues the job that makes an earlier build readable again, unless it is queued already. Role: reader."""
     GetCaller: _aio.UnaryUnaryMultiCallable[_build_pb2.GetCallerRequest, _build_pb2.GetCallerResponse]  # type: ignore[assignment]
     """Says whose token the call carries. Role: reader."""
     DescribeModel: _aio.UnaryUnaryMultiCallable[_model_pb2.DescribeModelRequest, _model_pb2.DescribeModelResponse]  # type: ignore[assignment]
@@ -179,6 +183,14 @@ class BuildServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_build_pb2.RecoverStateResponse, _abc.Awaitable[_build_pb2.RecoverStateResponse]]:
         """Puts back what the store has lost of a kept build's state. A server that runs apart calls this. Role: reader."""
+
+    @_abc_1.abstractmethod
+    def ReopenBuild(
+        self,
+        request: _build_pb2.ReopenBuildRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_build_pb2.ReopenBuildResponse, _abc.Awaitable[_build_pb2.ReopenBuildResponse]]:
+        """Queues the job that makes an earlier build readable again, unless it is queued already. Role: reader."""
 
     @_abc_1.abstractmethod
     def GetCaller(

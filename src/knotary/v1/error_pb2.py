@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16knotary/v1/error.proto\x12\nknotary.v1\"A\n\x05\x45rror\x12\'\n\x06reason\x18\x01 \x01(\x0e\x32\x17.knotary.v1.ErrorReason\x12\x0f\n\x07message\x18\x02 \x01(\t*\xb9\x04\n\x0b\x45rrorReason\x12\x1c\n\x18\x45RROR_REASON_UNSPECIFIED\x10\x00\x12\x1c\n\x18\x45RROR_REASON_BAD_REQUEST\x10\x01\x12\x1a\n\x16\x45RROR_REASON_BAD_MODEL\x10\x02\x12\x1a\n\x16\x45RROR_REASON_BAD_INPUT\x10\x03\x12\x1a\n\x16\x45RROR_REASON_BAD_QUERY\x10\x04\x12\x1a\n\x16\x45RROR_REASON_NOT_FOUND\x10\x05\x12\x1c\n\x18\x45RROR_REASON_NO_SNAPSHOT\x10\x06\x12\x1a\n\x16\x45RROR_REASON_BAD_TOKEN\x10\x07\x12\x1b\n\x17\x45RROR_REASON_WRONG_ROLE\x10\x08\x12\"\n\x1e\x45RROR_REASON_REQUEST_ID_REUSED\x10\t\x12\x1d\n\x19\x45RROR_REASON_STALE_PARENT\x10\n\x12\x16\n\x12\x45RROR_REASON_LIMIT\x10\x0b\x12\x18\n\x14\x45RROR_REASON_DAMAGED\x10\x0c\x12\x1c\n\x18\x45RROR_REASON_UNAVAILABLE\x10\r\x12\x1a\n\x16\x45RROR_REASON_CANCELLED\x10\x0e\x12\x1a\n\x16\x45RROR_REASON_BAD_SETUP\x10\x0f\x12\x1d\n\x19\x45RROR_REASON_CHECK_FAILED\x10\x10\x12$\n ERROR_REASON_NEEDS_EVERY_SERVICE\x10\x11\x12\x17\n\x13\x45RROR_REASON_BEHIND\x10\x12\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16knotary/v1/error.proto\x12\nknotary.v1\"A\n\x05\x45rror\x12\'\n\x06reason\x18\x01 \x01(\x0e\x32\x17.knotary.v1.ErrorReason\x12\x0f\n\x07message\x18\x02 \x01(\t*\xd4\x04\n\x0b\x45rrorReason\x12\x1c\n\x18\x45RROR_REASON_UNSPECIFIED\x10\x00\x12\x1c\n\x18\x45RROR_REASON_BAD_REQUEST\x10\x01\x12\x1a\n\x16\x45RROR_REASON_BAD_MODEL\x10\x02\x12\x1a\n\x16\x45RROR_REASON_BAD_INPUT\x10\x03\x12\x1a\n\x16\x45RROR_REASON_BAD_QUERY\x10\x04\x12\x1a\n\x16\x45RROR_REASON_NOT_FOUND\x10\x05\x12\x1c\n\x18\x45RROR_REASON_NO_SNAPSHOT\x10\x06\x12\x1a\n\x16\x45RROR_REASON_BAD_TOKEN\x10\x07\x12\x1b\n\x17\x45RROR_REASON_WRONG_ROLE\x10\x08\x12\"\n\x1e\x45RROR_REASON_REQUEST_ID_REUSED\x10\t\x12\x1d\n\x19\x45RROR_REASON_STALE_PARENT\x10\n\x12\x16\n\x12\x45RROR_REASON_LIMIT\x10\x0b\x12\x18\n\x14\x45RROR_REASON_DAMAGED\x10\x0c\x12\x1c\n\x18\x45RROR_REASON_UNAVAILABLE\x10\r\x12\x1a\n\x16\x45RROR_REASON_CANCELLED\x10\x0e\x12\x1a\n\x16\x45RROR_REASON_BAD_SETUP\x10\x0f\x12\x1d\n\x19\x45RROR_REASON_CHECK_FAILED\x10\x10\x12$\n ERROR_REASON_NEEDS_EVERY_SERVICE\x10\x11\x12\x17\n\x13\x45RROR_REASON_BEHIND\x10\x12\x12\x19\n\x15\x45RROR_REASON_NOT_KEPT\x10\x13\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,7 +32,7 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'knotary.v1.error_pb2', _glo
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_ERRORREASON']._serialized_start=106
-  _globals['_ERRORREASON']._serialized_end=675
+  _globals['_ERRORREASON']._serialized_end=702
   _globals['_ERROR']._serialized_start=38
   _globals['_ERROR']._serialized_end=103
 # @@protoc_insertion_point(module_scope)

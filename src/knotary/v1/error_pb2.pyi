@@ -61,6 +61,8 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     """State was lost, and the services that replay it are not running. The command line starts them. UNAVAILABLE."""
     ERROR_REASON_BEHIND: _ErrorReason.ValueType  # 18
     """The server did not get to `min_build` within 10 s. Try again, or try another server. UNAVAILABLE."""
+    ERROR_REASON_NOT_KEPT: _ErrorReason.ValueType  # 19
+    """The snapshot is no longer kept. The message names the job that works it out: try again after it. UNAVAILABLE."""
 
 class ErrorReason(_ErrorReason, metaclass=_ErrorReasonEnumTypeWrapper):
     """Why a call or a job failed. A failed call has the value's name in its `knotary-reason` trailer."""
@@ -103,6 +105,8 @@ ERROR_REASON_NEEDS_EVERY_SERVICE: ErrorReason.ValueType  # 17
 """State was lost, and the services that replay it are not running. The command line starts them. UNAVAILABLE."""
 ERROR_REASON_BEHIND: ErrorReason.ValueType  # 18
 """The server did not get to `min_build` within 10 s. Try again, or try another server. UNAVAILABLE."""
+ERROR_REASON_NOT_KEPT: ErrorReason.ValueType  # 19
+"""The snapshot is no longer kept. The message names the job that works it out: try again after it. UNAVAILABLE."""
 Global___ErrorReason: _TypeAlias = ErrorReason  # noqa: Y015
 
 @_typing.final

@@ -27,8 +27,11 @@ class ExtractRequest(_message.Message):
 
     STATE_FIELD_NUMBER: _builtins.int
     AFTER_FIELD_NUMBER: _builtins.int
+    WORKING_OUT_FIELD_NUMBER: _builtins.int
     after: _builtins.int
     """The pin record of the parent build, after which the stream is consumed; 0 for the first build."""
+    working_out: _builtins.bool
+    """Whether the build is being worked out. The step then applies no guard or limit, and sets aside what it refuses."""
     @_builtins.property
     def state(self) -> _state_pb2.State:
         """The state after the imports."""
@@ -38,10 +41,11 @@ class ExtractRequest(_message.Message):
         *,
         state: _state_pb2.State | None = ...,
         after: _builtins.int = ...,
+        working_out: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["state", b"state"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "state", b"state", "working_out", b"working_out"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -155,19 +155,25 @@ class GetSchemaRequest(_message.Message):
 
     SNAPSHOT_FIELD_NUMBER: _builtins.int
     MIN_BUILD_FIELD_NUMBER: _builtins.int
+    AS_OF_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot to read; the one being served if 0."""
     min_build: _builtins.int
     """In place of `snapshot`: read the one being served, once it is of this build or a later one."""
+    as_of: _builtins.str
+    """In place of `snapshot`: read the one that was being served at this time, such as 2026-04-03T14:05:00Z. A date
+    alone means its end. Both are in UTC unless they say otherwise.
+    """
     def __init__(
         self,
         *,
         snapshot: _builtins.int = ...,
         min_build: _builtins.int = ...,
+        as_of: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["min_build", b"min_build", "snapshot", b"snapshot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of", b"as_of", "min_build", b"min_build", "snapshot", b"snapshot"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -183,10 +189,13 @@ class GetSchemaResponse(_message.Message):
     DIGEST_FIELD_NUMBER: _builtins.int
     ENTITIES_FIELD_NUMBER: _builtins.int
     RELATIONSHIPS_FIELD_NUMBER: _builtins.int
+    WORKED_OUT_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot that was read."""
     digest: _builtins.str
     """Its digest, in hex."""
+    worked_out: _builtins.str
+    """Set if the snapshot was worked out under today's rules, and not checked against its recorded digest. It says why."""
     @_builtins.property
     def entities(self) -> _containers.RepeatedCompositeFieldContainer[Global___EntitySchema]:
         """Its entities."""
@@ -202,12 +211,15 @@ class GetSchemaResponse(_message.Message):
         digest: _builtins.str = ...,
         entities: _abc.Iterable[Global___EntitySchema] | None = ...,
         relationships: _abc.Iterable[Global___RelationshipSchema] | None = ...,
+        worked_out: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "worked_out", b"worked_out"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["digest", b"digest", "entities", b"entities", "relationships", b"relationships", "snapshot", b"snapshot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "digest", b"digest", "entities", b"entities", "relationships", b"relationships", "snapshot", b"snapshot", "worked_out", b"worked_out"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__worked_out: _TypeAlias = _typing.Literal["worked_out"]  # noqa: Y015
+    _WhichOneofArgType__worked_out: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__worked_out) -> _WhichOneofReturnType__worked_out | None: ...
 
 Global___GetSchemaResponse: _TypeAlias = GetSchemaResponse  # noqa: Y015
 
@@ -242,12 +254,17 @@ class QueryRequest(_message.Message):
     CYPHER_FIELD_NUMBER: _builtins.int
     PARAMETERS_FIELD_NUMBER: _builtins.int
     MIN_BUILD_FIELD_NUMBER: _builtins.int
+    AS_OF_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot to read; the one being served if 0."""
     cypher: _builtins.str
     """One statement, of MATCH, OPTIONAL MATCH, UNWIND, WITH, RETURN and UNION clauses."""
     min_build: _builtins.int
     """In place of `snapshot`: read the one being served, once it is of this build or a later one."""
+    as_of: _builtins.str
+    """In place of `snapshot`: read the one that was being served at this time, such as 2026-04-03T14:05:00Z. A date
+    alone means its end. Both are in UTC unless they say otherwise.
+    """
     @_builtins.property
     def parameters(self) -> _containers.MessageMap[_builtins.str, _value_pb2.Value]:
         """The values of its $parameters."""
@@ -259,10 +276,11 @@ class QueryRequest(_message.Message):
         cypher: _builtins.str = ...,
         parameters: _abc.Mapping[_builtins.str, _value_pb2.Value] | None = ...,
         min_build: _builtins.int = ...,
+        as_of: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cypher", b"cypher", "min_build", b"min_build", "parameters", b"parameters", "snapshot", b"snapshot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of", b"as_of", "cypher", b"cypher", "min_build", b"min_build", "parameters", b"parameters", "snapshot", b"snapshot"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -277,8 +295,11 @@ class QueryResponse(_message.Message):
     SNAPSHOT_FIELD_NUMBER: _builtins.int
     COLUMNS_FIELD_NUMBER: _builtins.int
     ROWS_FIELD_NUMBER: _builtins.int
+    WORKED_OUT_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot that was read: the same in every batch."""
+    worked_out: _builtins.str
+    """Set if the snapshot was worked out under today's rules, and not checked against its recorded digest. It says why."""
     @_builtins.property
     def columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The names of the columns, in RETURN's order."""
@@ -293,12 +314,15 @@ class QueryResponse(_message.Message):
         snapshot: _builtins.int = ...,
         columns: _abc.Iterable[_builtins.str] | None = ...,
         rows: _abc.Iterable[_value_pb2.ValueList] | None = ...,
+        worked_out: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "worked_out", b"worked_out"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "rows", b"rows", "snapshot", b"snapshot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "columns", b"columns", "rows", b"rows", "snapshot", b"snapshot", "worked_out", b"worked_out"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__worked_out: _TypeAlias = _typing.Literal["worked_out"]  # noqa: Y015
+    _WhichOneofArgType__worked_out: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__worked_out) -> _WhichOneofReturnType__worked_out | None: ...
 
 Global___QueryResponse: _TypeAlias = QueryResponse  # noqa: Y015
 
@@ -323,7 +347,7 @@ class SnapshotInfo(_message.Message):
     edges: _builtins.int
     """How many edges it has."""
     kept: _builtins.bool
-    """Whether it can still be read."""
+    """Whether it is among the last builds, which can be read at once. Another may first have to be worked out, as a job."""
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp:
         """When it was committed."""
@@ -406,6 +430,8 @@ class DiffRequest(_message.Message):
     TO_SNAPSHOT_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
     OFFSET_FIELD_NUMBER: _builtins.int
+    FROM_AS_OF_FIELD_NUMBER: _builtins.int
+    TO_AS_OF_FIELD_NUMBER: _builtins.int
     from_snapshot: _builtins.int
     """The earlier one; the one being served if 0."""
     to_snapshot: _builtins.int
@@ -414,6 +440,10 @@ class DiffRequest(_message.Message):
     """How many changes of each kind to give for each entity and relationship: 100 by default, and 10,000 at most."""
     offset: _builtins.int
     """How many of each kind to pass over first."""
+    from_as_of: _builtins.str
+    """In place of `from_snapshot`: the one that was being served at this time. A date alone means its end, in UTC."""
+    to_as_of: _builtins.str
+    """The same, in place of `to_snapshot`."""
     def __init__(
         self,
         *,
@@ -421,10 +451,12 @@ class DiffRequest(_message.Message):
         to_snapshot: _builtins.int = ...,
         limit: _builtins.int = ...,
         offset: _builtins.int = ...,
+        from_as_of: _builtins.str = ...,
+        to_as_of: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["from_snapshot", b"from_snapshot", "limit", b"limit", "offset", b"offset", "to_snapshot", b"to_snapshot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["from_as_of", b"from_as_of", "from_snapshot", b"from_snapshot", "limit", b"limit", "offset", b"offset", "to_as_of", b"to_as_of", "to_snapshot", b"to_snapshot"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -439,10 +471,15 @@ class DiffResponse(_message.Message):
     FROM_SNAPSHOT_FIELD_NUMBER: _builtins.int
     TO_SNAPSHOT_FIELD_NUMBER: _builtins.int
     DIFF_FIELD_NUMBER: _builtins.int
+    WORKED_OUT_FIELD_NUMBER: _builtins.int
     from_snapshot: _builtins.int
     """The earlier snapshot."""
     to_snapshot: _builtins.int
     """The later snapshot."""
+    worked_out: _builtins.str
+    """Set if either snapshot was worked out under today's rules, and not checked against its recorded digest.
+    It says why.
+    """
     @_builtins.property
     def diff(self) -> _diff_pb2.GraphDiff:
         """The differences."""
@@ -453,12 +490,15 @@ class DiffResponse(_message.Message):
         from_snapshot: _builtins.int = ...,
         to_snapshot: _builtins.int = ...,
         diff: _diff_pb2.GraphDiff | None = ...,
+        worked_out: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["diff", b"diff"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "diff", b"diff", "worked_out", b"worked_out"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["diff", b"diff", "from_snapshot", b"from_snapshot", "to_snapshot", b"to_snapshot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "diff", b"diff", "from_snapshot", b"from_snapshot", "to_snapshot", b"to_snapshot", "worked_out", b"worked_out"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__worked_out: _TypeAlias = _typing.Literal["worked_out"]  # noqa: Y015
+    _WhichOneofArgType__worked_out: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__worked_out) -> _WhichOneofReturnType__worked_out | None: ...
 
 Global___DiffResponse: _TypeAlias = DiffResponse  # noqa: Y015
 
@@ -519,22 +559,28 @@ class ExportRequest(_message.Message):
     SNAPSHOT_FIELD_NUMBER: _builtins.int
     FORMAT_FIELD_NUMBER: _builtins.int
     MIN_BUILD_FIELD_NUMBER: _builtins.int
+    AS_OF_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot to read; the one being served if 0."""
     format: Global___ExportFormat.ValueType
     """The format."""
     min_build: _builtins.int
     """In place of `snapshot`: read the one being served, once it is of this build or a later one."""
+    as_of: _builtins.str
+    """In place of `snapshot`: read the one that was being served at this time, such as 2026-04-03T14:05:00Z. A date
+    alone means its end. Both are in UTC unless they say otherwise.
+    """
     def __init__(
         self,
         *,
         snapshot: _builtins.int = ...,
         format: Global___ExportFormat.ValueType = ...,
         min_build: _builtins.int = ...,
+        as_of: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["format", b"format", "min_build", b"min_build", "snapshot", b"snapshot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of", b"as_of", "format", b"format", "min_build", b"min_build", "snapshot", b"snapshot"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -549,23 +595,29 @@ class ExportResponse(_message.Message):
     SNAPSHOT_FIELD_NUMBER: _builtins.int
     FILE_FIELD_NUMBER: _builtins.int
     CONTENT_FIELD_NUMBER: _builtins.int
+    WORKED_OUT_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot that was read."""
     file: _builtins.str
     """The file's name, without a folder."""
     content: _builtins.bytes
     """Its next bytes."""
+    worked_out: _builtins.str
+    """Set if the snapshot was worked out under today's rules, and not checked against its recorded digest. It says why."""
     def __init__(
         self,
         *,
         snapshot: _builtins.int = ...,
         file: _builtins.str = ...,
         content: _builtins.bytes = ...,
+        worked_out: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "worked_out", b"worked_out"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "file", b"file", "snapshot", b"snapshot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "content", b"content", "file", b"file", "snapshot", b"snapshot", "worked_out", b"worked_out"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__worked_out: _TypeAlias = _typing.Literal["worked_out"]  # noqa: Y015
+    _WhichOneofArgType__worked_out: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__worked_out) -> _WhichOneofReturnType__worked_out | None: ...
 
 Global___ExportResponse: _TypeAlias = ExportResponse  # noqa: Y015

@@ -32,6 +32,7 @@ class GroundRequest(_message.Message):
     FACTS_PER_RELATIONSHIP_FIELD_NUMBER: _builtins.int
     PASSAGES_PER_ENTITY_FIELD_NUMBER: _builtins.int
     MIN_BUILD_FIELD_NUMBER: _builtins.int
+    AS_OF_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot to read; the one being served if 0."""
     prompt: _builtins.str
@@ -44,6 +45,10 @@ class GroundRequest(_message.Message):
     """The most passages for each entity: 3 by default, and 100 at most."""
     min_build: _builtins.int
     """In place of `snapshot`: read the one being served, once it is of this build or a later one."""
+    as_of: _builtins.str
+    """In place of `snapshot`: read the one that was being served at this time, such as 2026-04-03T14:05:00Z. A date
+    alone means its end. Both are in UTC unless they say otherwise.
+    """
     def __init__(
         self,
         *,
@@ -53,10 +58,11 @@ class GroundRequest(_message.Message):
         facts_per_relationship: _builtins.int | None = ...,
         passages_per_entity: _builtins.int | None = ...,
         min_build: _builtins.int = ...,
+        as_of: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_facts_per_relationship", b"_facts_per_relationship", "_passages_per_entity", b"_passages_per_entity", "facts_per_relationship", b"facts_per_relationship", "passages_per_entity", b"passages_per_entity"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_facts_per_relationship", b"_facts_per_relationship", "_passages_per_entity", b"_passages_per_entity", "budget", b"budget", "facts_per_relationship", b"facts_per_relationship", "min_build", b"min_build", "passages_per_entity", b"passages_per_entity", "prompt", b"prompt", "snapshot", b"snapshot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_facts_per_relationship", b"_facts_per_relationship", "_passages_per_entity", b"_passages_per_entity", "as_of", b"as_of", "budget", b"budget", "facts_per_relationship", b"facts_per_relationship", "min_build", b"min_build", "passages_per_entity", b"passages_per_entity", "prompt", b"prompt", "snapshot", b"snapshot"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__facts_per_relationship: _TypeAlias = _typing.Literal["facts_per_relationship"]  # noqa: Y015
     _WhichOneofArgType__facts_per_relationship: _TypeAlias = _typing.Literal["_facts_per_relationship", b"_facts_per_relationship"]  # noqa: Y015
@@ -273,12 +279,15 @@ class GroundResponse(_message.Message):
     CITATIONS_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
     TRUNCATED_FIELD_NUMBER: _builtins.int
+    WORKED_OUT_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot that was read."""
     text: _builtins.str
     """The entities, facts and passages, ready for a prompt."""
     truncated: _builtins.bool
     """Whether the budget, or the limit on entities, left something out."""
+    worked_out: _builtins.str
+    """Set if the snapshot was worked out under today's rules, and not checked against its recorded digest. It says why."""
     @_builtins.property
     def entities(self) -> _containers.RepeatedCompositeFieldContainer[Global___NamedEntity]:
         """In the order of the prompt; at most 500."""
@@ -305,12 +314,15 @@ class GroundResponse(_message.Message):
         citations: _abc.Iterable[Global___Citation] | None = ...,
         text: _builtins.str = ...,
         truncated: _builtins.bool = ...,
+        worked_out: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "worked_out", b"worked_out"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["citations", b"citations", "entities", b"entities", "facts", b"facts", "passages", b"passages", "snapshot", b"snapshot", "text", b"text", "truncated", b"truncated"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "citations", b"citations", "entities", b"entities", "facts", b"facts", "passages", b"passages", "snapshot", b"snapshot", "text", b"text", "truncated", b"truncated", "worked_out", b"worked_out"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__worked_out: _TypeAlias = _typing.Literal["worked_out"]  # noqa: Y015
+    _WhichOneofArgType__worked_out: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__worked_out) -> _WhichOneofReturnType__worked_out | None: ...
 
 Global___GroundResponse: _TypeAlias = GroundResponse  # noqa: Y015
 

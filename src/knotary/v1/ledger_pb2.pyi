@@ -450,6 +450,49 @@ class RepairResponse(_message.Message):
 Global___RepairResponse: _TypeAlias = RepairResponse  # noqa: Y015
 
 @_typing.final
+class MendChunkRequest(_message.Message):
+    """Offers a sound copy of a chunk."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RECORD_FIELD_NUMBER: _builtins.int
+    CONTENT_FIELD_NUMBER: _builtins.int
+    record: _builtins.int
+    """The record whose content it is part of."""
+    content: _builtins.bytes
+    """Its bytes."""
+    def __init__(
+        self,
+        *,
+        record: _builtins.int = ...,
+        content: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "record", b"record"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MendChunkRequest: _TypeAlias = MendChunkRequest  # noqa: Y015
+
+@_typing.final
+class MendChunkResponse(_message.Message):
+    """The archive has the chunk."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MendChunkResponse: _TypeAlias = MendChunkResponse  # noqa: Y015
+
+@_typing.final
 class Committed(_message.Message):
     """A commit, with its record."""
 

@@ -125,6 +125,11 @@ class LedgerServiceStub:
                 request_serializer=knotary_dot_v1_dot_ledger__pb2.RepairRequest.SerializeToString,
                 response_deserializer=knotary_dot_v1_dot_ledger__pb2.RepairResponse.FromString,
                 _registered_method=True)
+        self.MendChunk = channel.unary_unary(
+                '/knotary.v1.LedgerService/MendChunk',
+                request_serializer=knotary_dot_v1_dot_ledger__pb2.MendChunkRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_ledger__pb2.MendChunkResponse.FromString,
+                _registered_method=True)
 
 
 class LedgerServiceServicer:
@@ -258,6 +263,13 @@ class LedgerServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def MendChunk(self, request, context):
+        """Writes a damaged chunk of a record's content again, if the bytes have the hash that the record names. Role: admin.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_LedgerServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -350,6 +362,11 @@ def add_LedgerServiceServicer_to_server(servicer, server):
                     servicer.Repair,
                     request_deserializer=knotary_dot_v1_dot_ledger__pb2.RepairRequest.FromString,
                     response_serializer=knotary_dot_v1_dot_ledger__pb2.RepairResponse.SerializeToString,
+            ),
+            'MendChunk': grpc.unary_unary_rpc_method_handler(
+                    servicer.MendChunk,
+                    request_deserializer=knotary_dot_v1_dot_ledger__pb2.MendChunkRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_ledger__pb2.MendChunkResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -839,6 +856,33 @@ class LedgerService:
             '/knotary.v1.LedgerService/Repair',
             knotary_dot_v1_dot_ledger__pb2.RepairRequest.SerializeToString,
             knotary_dot_v1_dot_ledger__pb2.RepairResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MendChunk(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.LedgerService/MendChunk',
+            knotary_dot_v1_dot_ledger__pb2.MendChunkRequest.SerializeToString,
+            knotary_dot_v1_dot_ledger__pb2.MendChunkResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -71,6 +71,8 @@ class LedgerServiceStub:
     """Says which stream message holds a record. Role: service."""
     Repair: _grpc.UnaryUnaryMultiCallable[_ledger_pb2.RepairRequest, _ledger_pb2.RepairResponse]
     """Checks the whole stream and every segment against each other, and mends each from the other. Role: admin."""
+    MendChunk: _grpc.UnaryUnaryMultiCallable[_ledger_pb2.MendChunkRequest, _ledger_pb2.MendChunkResponse]
+    """Writes a damaged chunk of a record's content again, if the bytes have the hash that the record names. Role: admin."""
 
 @_typing.type_check_only
 class LedgerServiceAsyncStub(LedgerServiceStub):
@@ -115,6 +117,8 @@ class LedgerServiceAsyncStub(LedgerServiceStub):
     """Says which stream message holds a record. Role: service."""
     Repair: _aio.UnaryUnaryMultiCallable[_ledger_pb2.RepairRequest, _ledger_pb2.RepairResponse]  # type: ignore[assignment]
     """Checks the whole stream and every segment against each other, and mends each from the other. Role: admin."""
+    MendChunk: _aio.UnaryUnaryMultiCallable[_ledger_pb2.MendChunkRequest, _ledger_pb2.MendChunkResponse]  # type: ignore[assignment]
+    """Writes a damaged chunk of a record's content again, if the bytes have the hash that the record names. Role: admin."""
 
 class LedgerServiceServicer(metaclass=_abc_1.ABCMeta):
     """The only writer of the ledger. It answers an append once the record is synced in both the stream and the archive."""
@@ -264,5 +268,13 @@ class LedgerServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_ledger_pb2.RepairResponse, _abc.Awaitable[_ledger_pb2.RepairResponse]]:
         """Checks the whole stream and every segment against each other, and mends each from the other. Role: admin."""
+
+    @_abc_1.abstractmethod
+    def MendChunk(
+        self,
+        request: _ledger_pb2.MendChunkRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ledger_pb2.MendChunkResponse, _abc.Awaitable[_ledger_pb2.MendChunkResponse]]:
+        """Writes a damaged chunk of a record's content again, if the bytes have the hash that the record names. Role: admin."""
 
 def add_LedgerServiceServicer_to_server(servicer: LedgerServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from knotary.v1 import value_pb2 as knotary_dot_v1_dot_value__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16knotary/v1/place.proto\x12\nknotary.v1\x1a\x16knotary/v1/value.proto\"\x91\x01\n\x0bNearRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0b\n\x03lat\x18\x02 \x01(\x01\x12\x0b\n\x03lon\x18\x03 \x01(\x01\x12\x15\n\x08within_m\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x08\x65ntities\x18\x05 \x03(\t\x12\r\n\x05limit\x18\x06 \x01(\r\x12\x11\n\tmin_build\x18\x07 \x01(\x04\x42\x0b\n\t_within_m\"Q\n\x0cNearResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12!\n\x06places\x18\x02 \x03(\x0b\x32\x11.knotary.v1.Place\x12\x0c\n\x04more\x18\x03 \x01(\x08\"s\n\x05Place\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x1e\n\x03key\x18\x02 \x03(\x0b\x32\x11.knotary.v1.Value\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0b\n\x03lat\x18\x04 \x01(\x01\x12\x0b\n\x03lon\x18\x05 \x01(\x01\x12\x12\n\ndistance_m\x18\x06 \x01(\x04\x32I\n\x0cPlaceService\x12\x39\n\x04Near\x12\x17.knotary.v1.NearRequest\x1a\x18.knotary.v1.NearResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16knotary/v1/place.proto\x12\nknotary.v1\x1a\x16knotary/v1/value.proto\"\xa0\x01\n\x0bNearRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0b\n\x03lat\x18\x02 \x01(\x01\x12\x0b\n\x03lon\x18\x03 \x01(\x01\x12\x15\n\x08within_m\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x08\x65ntities\x18\x05 \x03(\t\x12\r\n\x05limit\x18\x06 \x01(\r\x12\x11\n\tmin_build\x18\x07 \x01(\x04\x12\r\n\x05\x61s_of\x18\x08 \x01(\tB\x0b\n\t_within_m\"y\n\x0cNearResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12!\n\x06places\x18\x02 \x03(\x0b\x32\x11.knotary.v1.Place\x12\x0c\n\x04more\x18\x03 \x01(\x08\x12\x17\n\nworked_out\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out\"s\n\x05Place\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x1e\n\x03key\x18\x02 \x03(\x0b\x32\x11.knotary.v1.Value\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0b\n\x03lat\x18\x04 \x01(\x01\x12\x0b\n\x03lon\x18\x05 \x01(\x01\x12\x12\n\ndistance_m\x18\x06 \x01(\x04\x32I\n\x0cPlaceService\x12\x39\n\x04Near\x12\x17.knotary.v1.NearRequest\x1a\x18.knotary.v1.NearResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,11 +33,11 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'knotary.v1.place_pb2', _glo
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_NEARREQUEST']._serialized_start=63
-  _globals['_NEARREQUEST']._serialized_end=208
-  _globals['_NEARRESPONSE']._serialized_start=210
-  _globals['_NEARRESPONSE']._serialized_end=291
-  _globals['_PLACE']._serialized_start=293
-  _globals['_PLACE']._serialized_end=408
-  _globals['_PLACESERVICE']._serialized_start=410
-  _globals['_PLACESERVICE']._serialized_end=483
+  _globals['_NEARREQUEST']._serialized_end=223
+  _globals['_NEARRESPONSE']._serialized_start=225
+  _globals['_NEARRESPONSE']._serialized_end=346
+  _globals['_PLACE']._serialized_start=348
+  _globals['_PLACE']._serialized_end=463
+  _globals['_PLACESERVICE']._serialized_start=465
+  _globals['_PLACESERVICE']._serialized_end=538
 # @@protoc_insertion_point(module_scope)

@@ -32,6 +32,7 @@ class NearRequest(_message.Message):
     ENTITIES_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
     MIN_BUILD_FIELD_NUMBER: _builtins.int
+    AS_OF_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot to read; the one being served if 0."""
     lat: _builtins.float
@@ -44,6 +45,10 @@ class NearRequest(_message.Message):
     """How many nodes to give: 10 if 0, and at most 10,000."""
     min_build: _builtins.int
     """In place of `snapshot`: read the one being served, once it is of this build or a later one."""
+    as_of: _builtins.str
+    """In place of `snapshot`: read the one that was being served at this time, such as 2026-04-03T14:05:00Z. A date
+    alone means its end. Both are in UTC unless they say otherwise.
+    """
     @_builtins.property
     def entities(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The entities to look among; every located one if empty."""
@@ -58,10 +63,11 @@ class NearRequest(_message.Message):
         entities: _abc.Iterable[_builtins.str] | None = ...,
         limit: _builtins.int = ...,
         min_build: _builtins.int = ...,
+        as_of: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_within_m", b"_within_m", "within_m", b"within_m"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_within_m", b"_within_m", "entities", b"entities", "lat", b"lat", "limit", b"limit", "lon", b"lon", "min_build", b"min_build", "snapshot", b"snapshot", "within_m", b"within_m"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_within_m", b"_within_m", "as_of", b"as_of", "entities", b"entities", "lat", b"lat", "limit", b"limit", "lon", b"lon", "min_build", b"min_build", "snapshot", b"snapshot", "within_m", b"within_m"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__within_m: _TypeAlias = _typing.Literal["within_m"]  # noqa: Y015
     _WhichOneofArgType__within_m: _TypeAlias = _typing.Literal["_within_m", b"_within_m"]  # noqa: Y015
@@ -78,10 +84,13 @@ class NearResponse(_message.Message):
     SNAPSHOT_FIELD_NUMBER: _builtins.int
     PLACES_FIELD_NUMBER: _builtins.int
     MORE_FIELD_NUMBER: _builtins.int
+    WORKED_OUT_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot that was read."""
     more: _builtins.bool
     """Whether `limit` left out nodes that are within the distance."""
+    worked_out: _builtins.str
+    """Set if the snapshot was worked out under today's rules, and not checked against its recorded digest. It says why."""
     @_builtins.property
     def places(self) -> _containers.RepeatedCompositeFieldContainer[Global___Place]:
         """Nearest first; at the same distance in metres, in the order of the entities."""
@@ -92,12 +101,15 @@ class NearResponse(_message.Message):
         snapshot: _builtins.int = ...,
         places: _abc.Iterable[Global___Place] | None = ...,
         more: _builtins.bool = ...,
+        worked_out: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "worked_out", b"worked_out"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["more", b"more", "places", b"places", "snapshot", b"snapshot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "more", b"more", "places", b"places", "snapshot", b"snapshot", "worked_out", b"worked_out"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__worked_out: _TypeAlias = _typing.Literal["worked_out"]  # noqa: Y015
+    _WhichOneofArgType__worked_out: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__worked_out) -> _WhichOneofReturnType__worked_out | None: ...
 
 Global___NearResponse: _TypeAlias = NearResponse  # noqa: Y015
 
@@ -116,7 +128,7 @@ class Place(_message.Message):
     entity: _builtins.str
     """Its entity."""
     name: _builtins.str
-    """Its name, if its entity has names."""
+    """Its name; its key as text if it has none."""
     lat: _builtins.float
     """Its latitude."""
     lon: _builtins.float

@@ -26,23 +26,23 @@ from knotary.v1 import node_pb2 as knotary_dot_v1_dot_node__pb2
 from knotary.v1 import value_pb2 as knotary_dot_v1_dot_value__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17knotary/v1/search.proto\x12\nknotary.v1\x1a\x15knotary/v1/node.proto\x1a\x16knotary/v1/value.proto\"\x8c\x01\n\rSearchRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x10\n\x08\x65ntities\x18\x03 \x03(\t\x12\x13\n\x0bwhole_words\x18\x04 \x01(\x08\x12\r\n\x05limit\x18\x05 \x01(\r\x12\x12\n\npage_token\x18\x06 \x01(\t\x12\x11\n\tmin_build\x18\x07 \x01(\x04\"o\n\tSearchHit\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x1e\n\x03key\x18\x02 \x03(\x0b\x32\x11.knotary.v1.Value\x12\x0c\n\x04name\x18\x03 \x01(\t\x12$\n\x05match\x18\x04 \x01(\x0e\x32\x15.knotary.v1.MatchKind\"`\n\x0eSearchResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12#\n\x04hits\x18\x02 \x03(\x0b\x32\x15.knotary.v1.SearchHit\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\"I\n\x13ResolveNamesRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\r\n\x05names\x18\x02 \x03(\t\x12\x11\n\tmin_build\x18\x03 \x01(\x04\"_\n\x14ResolveNamesResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\"\n\x05nodes\x18\x02 \x03(\x0b\x32\x13.knotary.v1.NodeRef\x12\x11\n\ttruncated\x18\x03 \x01(\x08*\x7f\n\tMatchKind\x12\x1a\n\x16MATCH_KIND_UNSPECIFIED\x10\x00\x12\x13\n\x0fMATCH_KIND_NAME\x10\x01\x12\x12\n\x0eMATCH_KIND_KEY\x10\x02\x12\x14\n\x10MATCH_KIND_WORDS\x10\x03\x12\x17\n\x13MATCH_KIND_PREFIXES\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17knotary/v1/search.proto\x12\nknotary.v1\x1a\x15knotary/v1/node.proto\x1a\x16knotary/v1/value.proto\"\x9b\x01\n\rSearchRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x10\n\x08\x65ntities\x18\x03 \x03(\t\x12\x13\n\x0bwhole_words\x18\x04 \x01(\x08\x12\r\n\x05limit\x18\x05 \x01(\r\x12\x12\n\npage_token\x18\x06 \x01(\t\x12\x11\n\tmin_build\x18\x07 \x01(\x04\x12\r\n\x05\x61s_of\x18\x08 \x01(\t\"o\n\tSearchHit\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x1e\n\x03key\x18\x02 \x03(\x0b\x32\x11.knotary.v1.Value\x12\x0c\n\x04name\x18\x03 \x01(\t\x12$\n\x05match\x18\x04 \x01(\x0e\x32\x15.knotary.v1.MatchKind\"\x88\x01\n\x0eSearchResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12#\n\x04hits\x18\x02 \x03(\x0b\x32\x15.knotary.v1.SearchHit\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\x12\x17\n\nworked_out\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out\"X\n\x13ResolveNamesRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\r\n\x05names\x18\x02 \x03(\t\x12\x11\n\tmin_build\x18\x03 \x01(\x04\x12\r\n\x05\x61s_of\x18\x04 \x01(\t\"\x87\x01\n\x14ResolveNamesResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\"\n\x05nodes\x18\x02 \x03(\x0b\x32\x13.knotary.v1.NodeRef\x12\x11\n\ttruncated\x18\x03 \x01(\x08\x12\x17\n\nworked_out\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out*\x7f\n\tMatchKind\x12\x1a\n\x16MATCH_KIND_UNSPECIFIED\x10\x00\x12\x13\n\x0fMATCH_KIND_NAME\x10\x01\x12\x12\n\x0eMATCH_KIND_KEY\x10\x02\x12\x14\n\x10MATCH_KIND_WORDS\x10\x03\x12\x17\n\x13MATCH_KIND_PREFIXES\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'knotary.v1.search_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_MATCHKIND']._serialized_start=612
-  _globals['_MATCHKIND']._serialized_end=739
+  _globals['_MATCHKIND']._serialized_start=724
+  _globals['_MATCHKIND']._serialized_end=851
   _globals['_SEARCHREQUEST']._serialized_start=87
-  _globals['_SEARCHREQUEST']._serialized_end=227
-  _globals['_SEARCHHIT']._serialized_start=229
-  _globals['_SEARCHHIT']._serialized_end=340
-  _globals['_SEARCHRESPONSE']._serialized_start=342
-  _globals['_SEARCHRESPONSE']._serialized_end=438
-  _globals['_RESOLVENAMESREQUEST']._serialized_start=440
-  _globals['_RESOLVENAMESREQUEST']._serialized_end=513
-  _globals['_RESOLVENAMESRESPONSE']._serialized_start=515
-  _globals['_RESOLVENAMESRESPONSE']._serialized_end=610
+  _globals['_SEARCHREQUEST']._serialized_end=242
+  _globals['_SEARCHHIT']._serialized_start=244
+  _globals['_SEARCHHIT']._serialized_end=355
+  _globals['_SEARCHRESPONSE']._serialized_start=358
+  _globals['_SEARCHRESPONSE']._serialized_end=494
+  _globals['_RESOLVENAMESREQUEST']._serialized_start=496
+  _globals['_RESOLVENAMESREQUEST']._serialized_end=584
+  _globals['_RESOLVENAMESRESPONSE']._serialized_start=587
+  _globals['_RESOLVENAMESRESPONSE']._serialized_end=722
 # @@protoc_insertion_point(module_scope)

@@ -95,8 +95,11 @@ class ImportRequest(_message.Message):
 
     PIN_FIELD_NUMBER: _builtins.int
     STATE_FIELD_NUMBER: _builtins.int
+    WORKING_OUT_FIELD_NUMBER: _builtins.int
     pin: _builtins.int
     """The pin record."""
+    working_out: _builtins.bool
+    """Whether the build is being worked out. The step then applies no guard or limit, and sets aside what it refuses."""
     @_builtins.property
     def state(self) -> _state_pb2.State:
         """The parent's state."""
@@ -106,10 +109,11 @@ class ImportRequest(_message.Message):
         *,
         pin: _builtins.int = ...,
         state: _state_pb2.State | None = ...,
+        working_out: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["state", b"state"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["pin", b"pin", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["pin", b"pin", "state", b"state", "working_out", b"working_out"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -152,6 +156,9 @@ class RelateRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     STATE_FIELD_NUMBER: _builtins.int
+    WORKING_OUT_FIELD_NUMBER: _builtins.int
+    working_out: _builtins.bool
+    """Whether the build is being worked out. The step then applies no guard or limit, and sets aside what it refuses."""
     @_builtins.property
     def state(self) -> _state_pb2.State:
         """The state after import and extraction."""
@@ -160,10 +167,11 @@ class RelateRequest(_message.Message):
         self,
         *,
         state: _state_pb2.State | None = ...,
+        working_out: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["state", b"state"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["state", b"state", "working_out", b"working_out"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -254,22 +262,30 @@ class ListRejectsRequest(_message.Message):
     ENTITY_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    SNAPSHOT_FIELD_NUMBER: _builtins.int
+    AS_OF_FIELD_NUMBER: _builtins.int
     entity: _builtins.str
     """The entity; every one if empty."""
     page_size: _builtins.int
     """The most to send: 100 if 0, and never over 10,000."""
     page_token: _builtins.str
     """The token of the page before, if any. All pages come from the build that the first came from."""
+    snapshot: _builtins.int
+    """The build to read; the latest if 0. A snapshot has the number of its build."""
+    as_of: _builtins.str
+    """In place of `snapshot`: read the build that was the latest at this time. A date alone means its end, in UTC."""
     def __init__(
         self,
         *,
         entity: _builtins.str = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        snapshot: _builtins.int = ...,
+        as_of: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["entity", b"entity", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of", b"as_of", "entity", b"entity", "page_size", b"page_size", "page_token", b"page_token", "snapshot", b"snapshot"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -285,12 +301,15 @@ class ListRejectsResponse(_message.Message):
     TOTAL_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     REJECTS_FIELD_NUMBER: _builtins.int
+    WORKED_OUT_FIELD_NUMBER: _builtins.int
     build: _builtins.int
     """The build that was read."""
     total: _builtins.int
     """How many there are on all pages."""
     next_page_token: _builtins.str
     """Empty on the last page."""
+    worked_out: _builtins.str
+    """Set if the build was worked out under today's rules, and not checked against its recorded digest. It says why."""
     @_builtins.property
     def rejects(self) -> _containers.RepeatedCompositeFieldContainer[Global___Reject]:
         """The rejects."""
@@ -302,12 +321,15 @@ class ListRejectsResponse(_message.Message):
         total: _builtins.int = ...,
         next_page_token: _builtins.str = ...,
         rejects: _abc.Iterable[Global___Reject] | None = ...,
+        worked_out: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "worked_out", b"worked_out"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["build", b"build", "next_page_token", b"next_page_token", "rejects", b"rejects", "total", b"total"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "build", b"build", "next_page_token", b"next_page_token", "rejects", b"rejects", "total", b"total", "worked_out", b"worked_out"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__worked_out: _TypeAlias = _typing.Literal["worked_out"]  # noqa: Y015
+    _WhichOneofArgType__worked_out: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__worked_out) -> _WhichOneofReturnType__worked_out | None: ...
 
 Global___ListRejectsResponse: _TypeAlias = ListRejectsResponse  # noqa: Y015
 
@@ -354,22 +376,30 @@ class ListUnmatchedRequest(_message.Message):
     RELATIONSHIP_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    SNAPSHOT_FIELD_NUMBER: _builtins.int
+    AS_OF_FIELD_NUMBER: _builtins.int
     relationship: _builtins.str
     """The relationship's name."""
     page_size: _builtins.int
     """The most to send: 100 if 0, and never over 10,000."""
     page_token: _builtins.str
     """The token of the page before, if any. All pages come from the build that the first came from."""
+    snapshot: _builtins.int
+    """The build to read; the latest if 0. A snapshot has the number of its build."""
+    as_of: _builtins.str
+    """In place of `snapshot`: read the build that was the latest at this time. A date alone means its end, in UTC."""
     def __init__(
         self,
         *,
         relationship: _builtins.str = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        snapshot: _builtins.int = ...,
+        as_of: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "relationship", b"relationship"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of", b"as_of", "page_size", b"page_size", "page_token", b"page_token", "relationship", b"relationship", "snapshot", b"snapshot"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -385,12 +415,15 @@ class ListUnmatchedResponse(_message.Message):
     TOTAL_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     VALUES_FIELD_NUMBER: _builtins.int
+    WORKED_OUT_FIELD_NUMBER: _builtins.int
     build: _builtins.int
     """The build that was read."""
     total: _builtins.int
     """How many there are on all pages."""
     next_page_token: _builtins.str
     """Empty on the last page."""
+    worked_out: _builtins.str
+    """Set if the build was worked out under today's rules, and not checked against its recorded digest. It says why."""
     @_builtins.property
     def values(self) -> _containers.RepeatedCompositeFieldContainer[Global___UnmatchedValue]:
         """The values."""
@@ -402,12 +435,15 @@ class ListUnmatchedResponse(_message.Message):
         total: _builtins.int = ...,
         next_page_token: _builtins.str = ...,
         values: _abc.Iterable[Global___UnmatchedValue] | None = ...,
+        worked_out: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "worked_out", b"worked_out"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["build", b"build", "next_page_token", b"next_page_token", "total", b"total", "values", b"values"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "build", b"build", "next_page_token", b"next_page_token", "total", b"total", "values", b"values", "worked_out", b"worked_out"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__worked_out: _TypeAlias = _typing.Literal["worked_out"]  # noqa: Y015
+    _WhichOneofArgType__worked_out: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__worked_out) -> _WhichOneofReturnType__worked_out | None: ...
 
 Global___ListUnmatchedResponse: _TypeAlias = ListUnmatchedResponse  # noqa: Y015
 
@@ -458,22 +494,30 @@ class ListStagedRequest(_message.Message):
     ENTITY_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    SNAPSHOT_FIELD_NUMBER: _builtins.int
+    AS_OF_FIELD_NUMBER: _builtins.int
     entity: _builtins.str
     """The entity."""
     page_size: _builtins.int
     """The most to send: 100 if 0, and never over 10,000."""
     page_token: _builtins.str
     """The token of the page before, if any. All pages come from the build that the first came from."""
+    snapshot: _builtins.int
+    """The build to read; the latest if 0. A snapshot has the number of its build."""
+    as_of: _builtins.str
+    """In place of `snapshot`: read the build that was the latest at this time. A date alone means its end, in UTC."""
     def __init__(
         self,
         *,
         entity: _builtins.str = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        snapshot: _builtins.int = ...,
+        as_of: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["entity", b"entity", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of", b"as_of", "entity", b"entity", "page_size", b"page_size", "page_token", b"page_token", "snapshot", b"snapshot"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -491,12 +535,15 @@ class ListStagedResponse(_message.Message):
     PROPERTIES_FIELD_NUMBER: _builtins.int
     KEY_FIELD_NUMBER: _builtins.int
     ROWS_FIELD_NUMBER: _builtins.int
+    WORKED_OUT_FIELD_NUMBER: _builtins.int
     build: _builtins.int
     """The build that was read."""
     total: _builtins.int
     """How many there are on all pages."""
     next_page_token: _builtins.str
     """Empty on the last page."""
+    worked_out: _builtins.str
+    """Set if the build was worked out under today's rules, and not checked against its recorded digest. It says why."""
     @_builtins.property
     def properties(self) -> _containers.RepeatedCompositeFieldContainer[_state_pb2.Property]:
         """The entity's properties."""
@@ -518,11 +565,14 @@ class ListStagedResponse(_message.Message):
         properties: _abc.Iterable[_state_pb2.Property] | None = ...,
         key: _abc.Iterable[_builtins.str] | None = ...,
         rows: _abc.Iterable[Global___StagedRow] | None = ...,
+        worked_out: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "worked_out", b"worked_out"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["build", b"build", "key", b"key", "next_page_token", b"next_page_token", "properties", b"properties", "rows", b"rows", "total", b"total"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "build", b"build", "key", b"key", "next_page_token", b"next_page_token", "properties", b"properties", "rows", b"rows", "total", b"total", "worked_out", b"worked_out"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__worked_out: _TypeAlias = _typing.Literal["worked_out"]  # noqa: Y015
+    _WhichOneofArgType__worked_out: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__worked_out) -> _WhichOneofReturnType__worked_out | None: ...
 
 Global___ListStagedResponse: _TypeAlias = ListStagedResponse  # noqa: Y015

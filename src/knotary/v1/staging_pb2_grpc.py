@@ -27,7 +27,8 @@ if _version_not_supported:
 
 class StagingServiceStub:
     """The steps of a build that work on tables. Each sends progress, then its result, and changes nothing that a committed
-    build has. The List calls show what the latest build left in staging. Role: service, unless a call says otherwise.
+    build has. The List calls show what a build left in staging. The graph service answers them, as it does every read,
+    and staging passes them on to it. Role: service, unless a call says otherwise.
     """
 
     def __init__(self, channel):
@@ -70,7 +71,8 @@ class StagingServiceStub:
 
 class StagingServiceServicer:
     """The steps of a build that work on tables. Each sends progress, then its result, and changes nothing that a committed
-    build has. The List calls show what the latest build left in staging. Role: service, unless a call says otherwise.
+    build has. The List calls show what a build left in staging. The graph service answers them, as it does every read,
+    and staging passes them on to it. Role: service, unless a call says otherwise.
     """
 
     def Collect(self, request, context):
@@ -158,7 +160,8 @@ def add_StagingServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class StagingService:
     """The steps of a build that work on tables. Each sends progress, then its result, and changes nothing that a committed
-    build has. The List calls show what the latest build left in staging. Role: service, unless a call says otherwise.
+    build has. The List calls show what a build left in staging. The graph service answers them, as it does every read,
+    and staging passes them on to it. Role: service, unless a call says otherwise.
     """
 
     @staticmethod

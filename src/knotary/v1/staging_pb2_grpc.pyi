@@ -28,7 +28,8 @@ GRPC_VERSION: str
 
 class StagingServiceStub:
     """The steps of a build that work on tables. Each sends progress, then its result, and changes nothing that a committed
-    build has. The List calls show what the latest build left in staging. Role: service, unless a call says otherwise.
+    build has. The List calls show what a build left in staging. The graph service answers them, as it does every read,
+    and staging passes them on to it. Role: service, unless a call says otherwise.
     """
 
     @_typing.overload
@@ -51,7 +52,8 @@ class StagingServiceStub:
 @_typing.type_check_only
 class StagingServiceAsyncStub(StagingServiceStub):
     """The steps of a build that work on tables. Each sends progress, then its result, and changes nothing that a committed
-    build has. The List calls show what the latest build left in staging. Role: service, unless a call says otherwise.
+    build has. The List calls show what a build left in staging. The graph service answers them, as it does every read,
+    and staging passes them on to it. Role: service, unless a call says otherwise.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -70,7 +72,8 @@ class StagingServiceAsyncStub(StagingServiceStub):
 
 class StagingServiceServicer(metaclass=_abc_1.ABCMeta):
     """The steps of a build that work on tables. Each sends progress, then its result, and changes nothing that a committed
-    build has. The List calls show what the latest build left in staging. Role: service, unless a call says otherwise.
+    build has. The List calls show what a build left in staging. The graph service answers them, as it does every read,
+    and staging passes them on to it. Role: service, unless a call says otherwise.
     """
 
     @_abc_1.abstractmethod

@@ -580,7 +580,7 @@ class Superseded(_message.Message):
     @_builtins.property
     def tables(self) -> _containers.RepeatedCompositeFieldContainer[Global___Table]:
         """One row for each: `key` (each part as text), `property` (folded), `type`, `value` as text, `origin`, and the
-        `pin` of the build that replaced it.
+        `pin` of the build that replaced it. A row whose `property` is empty says that this build removed the node.
         """
 
     def __init__(
@@ -595,6 +595,40 @@ class Superseded(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Superseded: _TypeAlias = Superseded  # noqa: Y015
+
+@_typing.final
+class WorkedOut(_message.Message):
+    """A build that could not be checked against its recorded digest, as today's rules and records give it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BUILD_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    DIGEST_FIELD_NUMBER: _builtins.int
+    SET_ASIDE_FIELD_NUMBER: _builtins.int
+    build: _builtins.int
+    """The build."""
+    reason: _builtins.str
+    """Why it could not be checked, as the end of a sentence."""
+    digest: _builtins.bytes
+    """The digest that its graph now has; empty if there is no graph."""
+    set_aside: _builtins.int
+    """The rows and files that it, and the builds worked out before it, set aside. Each build counts its own."""
+    def __init__(
+        self,
+        *,
+        build: _builtins.int = ...,
+        reason: _builtins.str = ...,
+        digest: _builtins.bytes = ...,
+        set_aside: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["build", b"build", "digest", b"digest", "reason", b"reason", "set_aside", b"set_aside"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WorkedOut: _TypeAlias = WorkedOut  # noqa: Y015
 
 @_typing.final
 class State(_message.Message):
@@ -699,6 +733,7 @@ class State(_message.Message):
     RETRACTED_FIELD_NUMBER: _builtins.int
     NAMING_FIELD_NUMBER: _builtins.int
     SUPERSEDED_FIELD_NUMBER: _builtins.int
+    WORKED_OUT_FIELD_NUMBER: _builtins.int
     pin: _builtins.int
     """The pin record of the build."""
     model: _builtins.int
@@ -747,6 +782,10 @@ class State(_message.Message):
     def superseded(self) -> _containers.MessageMap[_builtins.str, Global___Superseded]:
         """The values that each entity's nodes had in earlier snapshots, by its name."""
 
+    @_builtins.property
+    def worked_out(self) -> Global___WorkedOut:
+        """Set if its graph was worked out, and so need not have the digest that the ledger records."""
+
     def __init__(
         self,
         *,
@@ -763,10 +802,11 @@ class State(_message.Message):
         retracted: _abc.Iterable[_record_pb2.Retracted] | None = ...,
         naming: _abc.Mapping[_builtins.str, Global___Naming] | None = ...,
         superseded: _abc.Mapping[_builtins.str, Global___Superseded] | None = ...,
+        worked_out: Global___WorkedOut | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["extraction", b"extraction", "time", b"time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["extraction", b"extraction", "time", b"time", "worked_out", b"worked_out"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["edges", b"edges", "entities", b"entities", "extraction", b"extraction", "graph_entities", b"graph_entities", "imports", b"imports", "model", b"model", "naming", b"naming", "notes", b"notes", "pin", b"pin", "retracted", b"retracted", "sources", b"sources", "superseded", b"superseded", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["edges", b"edges", "entities", b"entities", "extraction", b"extraction", "graph_entities", b"graph_entities", "imports", b"imports", "model", b"model", "naming", b"naming", "notes", b"notes", "pin", b"pin", "retracted", b"retracted", "sources", b"sources", "superseded", b"superseded", "time", b"time", "worked_out", b"worked_out"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from knotary.v1 import value_pb2 as knotary_dot_v1_dot_value__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16knotary/v1/trace.proto\x12\nknotary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16knotary/v1/value.proto\"\x9c\x01\n\x0cTraceRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0e\n\x06\x65ntity\x18\x02 \x01(\t\x12\x1e\n\x03key\x18\x03 \x03(\x0b\x32\x11.knotary.v1.Value\x12\x14\n\x0crelationship\x18\x04 \x01(\t\x12!\n\x06to_key\x18\x05 \x03(\x0b\x32\x11.knotary.v1.Value\x12\x11\n\tmin_build\x18\x06 \x01(\x04\"~\n\x06Origin\x12\x0e\n\x06record\x18\x01 \x01(\x04\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x0c\n\x04\x66ile\x18\x03 \x01(\t\x12\x0c\n\x04line\x18\x04 \x01(\x04\x12(\n\x04time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06sha256\x18\x06 \x01(\t\"S\n\x0bTracedValue\x12 \n\x05value\x18\x01 \x01(\x0b\x32\x11.knotary.v1.Value\x12\"\n\x06origin\x18\x02 \x01(\x0b\x32\x12.knotary.v1.Origin\"q\n\rPropertyTrace\x12\x0c\n\x04name\x18\x01 \x01(\t\x12(\n\x07\x63urrent\x18\x02 \x01(\x0b\x32\x17.knotary.v1.TracedValue\x12(\n\x07\x65\x61rlier\x18\x03 \x03(\x0b\x32\x17.knotary.v1.TracedValue\"\x86\x01\n\x04Span\x12\x10\n\x08\x64ocument\x18\x01 \x01(\t\x12\x10\n\x08property\x18\x02 \x01(\t\x12\r\n\x05start\x18\x03 \x01(\x04\x12\x0b\n\x03\x65nd\x18\x04 \x01(\x04\x12\x0c\n\x04text\x18\x05 \x01(\t\x12\x0c\n\x04rule\x18\x06 \x01(\t\x12\"\n\x06origin\x18\x07 \x01(\x0b\x32\x12.knotary.v1.Origin\"\x87\x01\n\tEdgeTrace\x12\x14\n\x0crelationship\x18\x01 \x01(\t\x12\x11\n\tto_entity\x18\x02 \x01(\t\x12\"\n\x06origin\x18\x03 \x01(\x0b\x32\x12.knotary.v1.Origin\x12-\n\nproperties\x18\x04 \x03(\x0b\x32\x19.knotary.v1.PropertyTrace\"\x97\x01\n\rTraceResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12-\n\nproperties\x18\x02 \x03(\x0b\x32\x19.knotary.v1.PropertyTrace\x12$\n\x05\x65\x64ges\x18\x03 \x03(\x0b\x32\x15.knotary.v1.EdgeTrace\x12\x1f\n\x05spans\x18\x04 \x03(\x0b\x32\x10.knotary.v1.Spanb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16knotary/v1/trace.proto\x12\nknotary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16knotary/v1/value.proto\"\xab\x01\n\x0cTraceRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0e\n\x06\x65ntity\x18\x02 \x01(\t\x12\x1e\n\x03key\x18\x03 \x03(\x0b\x32\x11.knotary.v1.Value\x12\x14\n\x0crelationship\x18\x04 \x01(\t\x12!\n\x06to_key\x18\x05 \x03(\x0b\x32\x11.knotary.v1.Value\x12\x11\n\tmin_build\x18\x06 \x01(\x04\x12\r\n\x05\x61s_of\x18\x07 \x01(\t\"~\n\x06Origin\x12\x0e\n\x06record\x18\x01 \x01(\x04\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x0c\n\x04\x66ile\x18\x03 \x01(\t\x12\x0c\n\x04line\x18\x04 \x01(\x04\x12(\n\x04time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06sha256\x18\x06 \x01(\t\"S\n\x0bTracedValue\x12 \n\x05value\x18\x01 \x01(\x0b\x32\x11.knotary.v1.Value\x12\"\n\x06origin\x18\x02 \x01(\x0b\x32\x12.knotary.v1.Origin\"q\n\rPropertyTrace\x12\x0c\n\x04name\x18\x01 \x01(\t\x12(\n\x07\x63urrent\x18\x02 \x01(\x0b\x32\x17.knotary.v1.TracedValue\x12(\n\x07\x65\x61rlier\x18\x03 \x03(\x0b\x32\x17.knotary.v1.TracedValue\"\x86\x01\n\x04Span\x12\x10\n\x08\x64ocument\x18\x01 \x01(\t\x12\x10\n\x08property\x18\x02 \x01(\t\x12\r\n\x05start\x18\x03 \x01(\x04\x12\x0b\n\x03\x65nd\x18\x04 \x01(\x04\x12\x0c\n\x04text\x18\x05 \x01(\t\x12\x0c\n\x04rule\x18\x06 \x01(\t\x12\"\n\x06origin\x18\x07 \x01(\x0b\x32\x12.knotary.v1.Origin\"\x87\x01\n\tEdgeTrace\x12\x14\n\x0crelationship\x18\x01 \x01(\t\x12\x11\n\tto_entity\x18\x02 \x01(\t\x12\"\n\x06origin\x18\x03 \x01(\x0b\x32\x12.knotary.v1.Origin\x12-\n\nproperties\x18\x04 \x03(\x0b\x32\x19.knotary.v1.PropertyTrace\"\x8e\x02\n\rTraceResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12-\n\nproperties\x18\x02 \x03(\x0b\x32\x19.knotary.v1.PropertyTrace\x12$\n\x05\x65\x64ges\x18\x03 \x03(\x0b\x32\x15.knotary.v1.EdgeTrace\x12\x1f\n\x05spans\x18\x04 \x03(\x0b\x32\x10.knotary.v1.Span\x12\x17\n\nworked_out\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x14\n\x07gone_in\x18\x06 \x01(\x04H\x01\x88\x01\x01\x12+\n\x07gone_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\r\n\x0b_worked_outB\n\n\x08_gone_inb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,17 +34,17 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'knotary.v1.trace_pb2', _glo
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_TRACEREQUEST']._serialized_start=96
-  _globals['_TRACEREQUEST']._serialized_end=252
-  _globals['_ORIGIN']._serialized_start=254
-  _globals['_ORIGIN']._serialized_end=380
-  _globals['_TRACEDVALUE']._serialized_start=382
-  _globals['_TRACEDVALUE']._serialized_end=465
-  _globals['_PROPERTYTRACE']._serialized_start=467
-  _globals['_PROPERTYTRACE']._serialized_end=580
-  _globals['_SPAN']._serialized_start=583
-  _globals['_SPAN']._serialized_end=717
-  _globals['_EDGETRACE']._serialized_start=720
-  _globals['_EDGETRACE']._serialized_end=855
-  _globals['_TRACERESPONSE']._serialized_start=858
-  _globals['_TRACERESPONSE']._serialized_end=1009
+  _globals['_TRACEREQUEST']._serialized_end=267
+  _globals['_ORIGIN']._serialized_start=269
+  _globals['_ORIGIN']._serialized_end=395
+  _globals['_TRACEDVALUE']._serialized_start=397
+  _globals['_TRACEDVALUE']._serialized_end=480
+  _globals['_PROPERTYTRACE']._serialized_start=482
+  _globals['_PROPERTYTRACE']._serialized_end=595
+  _globals['_SPAN']._serialized_start=598
+  _globals['_SPAN']._serialized_end=732
+  _globals['_EDGETRACE']._serialized_start=735
+  _globals['_EDGETRACE']._serialized_end=870
+  _globals['_TRACERESPONSE']._serialized_start=873
+  _globals['_TRACERESPONSE']._serialized_end=1143
 # @@protoc_insertion_point(module_scope)

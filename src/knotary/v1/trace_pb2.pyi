@@ -32,6 +32,7 @@ class TraceRequest(_message.Message):
     RELATIONSHIP_FIELD_NUMBER: _builtins.int
     TO_KEY_FIELD_NUMBER: _builtins.int
     MIN_BUILD_FIELD_NUMBER: _builtins.int
+    AS_OF_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot to read; the one being served if 0."""
     entity: _builtins.str
@@ -40,6 +41,10 @@ class TraceRequest(_message.Message):
     """To trace edges that start at the node: their relationship, or their label."""
     min_build: _builtins.int
     """In place of `snapshot`: read the one being served, once it is of this build or a later one."""
+    as_of: _builtins.str
+    """In place of `snapshot`: read the one that was being served at this time, such as 2026-04-03T14:05:00Z. A date
+    alone means its end. Both are in UTC unless they say otherwise.
+    """
     @_builtins.property
     def key(self) -> _containers.RepeatedCompositeFieldContainer[_value_pb2.Value]:
         """One value for each part of its key. Text is read as the part's type."""
@@ -57,10 +62,11 @@ class TraceRequest(_message.Message):
         relationship: _builtins.str = ...,
         to_key: _abc.Iterable[_value_pb2.Value] | None = ...,
         min_build: _builtins.int = ...,
+        as_of: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["entity", b"entity", "key", b"key", "min_build", b"min_build", "relationship", b"relationship", "snapshot", b"snapshot", "to_key", b"to_key"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of", b"as_of", "entity", b"entity", "key", b"key", "min_build", b"min_build", "relationship", b"relationship", "snapshot", b"snapshot", "to_key", b"to_key"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -270,8 +276,15 @@ class TraceResponse(_message.Message):
     PROPERTIES_FIELD_NUMBER: _builtins.int
     EDGES_FIELD_NUMBER: _builtins.int
     SPANS_FIELD_NUMBER: _builtins.int
+    WORKED_OUT_FIELD_NUMBER: _builtins.int
+    GONE_IN_FIELD_NUMBER: _builtins.int
+    GONE_AT_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot that was read."""
+    worked_out: _builtins.str
+    """Set if the snapshot was worked out under today's rules, and not checked against its recorded digest. It says why."""
+    gone_in: _builtins.int
+    """Set if the node has gone: the first snapshot without it. `snapshot` is then the last that had it."""
     @_builtins.property
     def properties(self) -> _containers.RepeatedCompositeFieldContainer[Global___PropertyTrace]:
         """For a node, its properties."""
@@ -284,6 +297,10 @@ class TraceResponse(_message.Message):
     def spans(self) -> _containers.RepeatedCompositeFieldContainer[Global___Span]:
         """The mentions of the node, or those behind the edges; at most 1,000."""
 
+    @_builtins.property
+    def gone_at(self) -> _timestamp_pb2.Timestamp:
+        """When that first snapshot without it was committed."""
+
     def __init__(
         self,
         *,
@@ -291,11 +308,21 @@ class TraceResponse(_message.Message):
         properties: _abc.Iterable[Global___PropertyTrace] | None = ...,
         edges: _abc.Iterable[Global___EdgeTrace] | None = ...,
         spans: _abc.Iterable[Global___Span] | None = ...,
+        worked_out: _builtins.str | None = ...,
+        gone_in: _builtins.int | None = ...,
+        gone_at: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_gone_in", b"_gone_in", "_worked_out", b"_worked_out", "gone_at", b"gone_at", "gone_in", b"gone_in", "worked_out", b"worked_out"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["edges", b"edges", "properties", b"properties", "snapshot", b"snapshot", "spans", b"spans"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_gone_in", b"_gone_in", "_worked_out", b"_worked_out", "edges", b"edges", "gone_at", b"gone_at", "gone_in", b"gone_in", "properties", b"properties", "snapshot", b"snapshot", "spans", b"spans", "worked_out", b"worked_out"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__gone_in: _TypeAlias = _typing.Literal["gone_in"]  # noqa: Y015
+    _WhichOneofArgType__gone_in: _TypeAlias = _typing.Literal["_gone_in", b"_gone_in"]  # noqa: Y015
+    _WhichOneofReturnType__worked_out: _TypeAlias = _typing.Literal["worked_out"]  # noqa: Y015
+    _WhichOneofArgType__worked_out: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__gone_in) -> _WhichOneofReturnType__gone_in | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__worked_out) -> _WhichOneofReturnType__worked_out | None: ...
 
 Global___TraceResponse: _TypeAlias = TraceResponse  # noqa: Y015

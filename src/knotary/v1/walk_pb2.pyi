@@ -126,6 +126,7 @@ class ExpandRequest(_message.Message):
     LIMIT_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     MIN_BUILD_FIELD_NUMBER: _builtins.int
+    AS_OF_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot to read; the one being served if 0."""
     entity: _builtins.str
@@ -140,6 +141,10 @@ class ExpandRequest(_message.Message):
     """The `next_page_token` of the page before. It fixes the snapshot; only `limit` may differ between pages."""
     min_build: _builtins.int
     """In place of `snapshot`: read the one being served, once it is of this build or a later one."""
+    as_of: _builtins.str
+    """In place of `snapshot`: read the one that was being served at this time, such as 2026-04-03T14:05:00Z. A date
+    alone means its end. Both are in UTC unless they say otherwise.
+    """
     @_builtins.property
     def key(self) -> _containers.RepeatedCompositeFieldContainer[_value_pb2.Value]:
         """One value for each part of its key. Text is read as the part's type."""
@@ -165,10 +170,11 @@ class ExpandRequest(_message.Message):
         limit: _builtins.int = ...,
         page_token: _builtins.str = ...,
         min_build: _builtins.int = ...,
+        as_of: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["depth", b"depth", "direction", b"direction", "entities", b"entities", "entity", b"entity", "key", b"key", "labels", b"labels", "limit", b"limit", "min_build", b"min_build", "page_token", b"page_token", "snapshot", b"snapshot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of", b"as_of", "depth", b"depth", "direction", b"direction", "entities", b"entities", "entity", b"entity", "key", b"key", "labels", b"labels", "limit", b"limit", "min_build", b"min_build", "page_token", b"page_token", "snapshot", b"snapshot"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -185,10 +191,13 @@ class ExpandResponse(_message.Message):
     NODES_FIELD_NUMBER: _builtins.int
     EDGES_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    WORKED_OUT_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot that was read."""
     next_page_token: _builtins.str
     """Empty on the last page."""
+    worked_out: _builtins.str
+    """Set if the snapshot was worked out under today's rules, and not checked against its recorded digest. It says why."""
     @_builtins.property
     def node(self) -> _node_pb2.Node:
         """The node that was asked for."""
@@ -209,12 +218,15 @@ class ExpandResponse(_message.Message):
         nodes: _abc.Iterable[_node_pb2.NodeRef] | None = ...,
         edges: _abc.Iterable[Global___Edge] | None = ...,
         next_page_token: _builtins.str = ...,
+        worked_out: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["node", b"node"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "node", b"node", "worked_out", b"worked_out"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["edges", b"edges", "next_page_token", b"next_page_token", "node", b"node", "nodes", b"nodes", "snapshot", b"snapshot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "edges", b"edges", "next_page_token", b"next_page_token", "node", b"node", "nodes", b"nodes", "snapshot", b"snapshot", "worked_out", b"worked_out"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__worked_out: _TypeAlias = _typing.Literal["worked_out"]  # noqa: Y015
+    _WhichOneofArgType__worked_out: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__worked_out) -> _WhichOneofReturnType__worked_out | None: ...
 
 Global___ExpandResponse: _TypeAlias = ExpandResponse  # noqa: Y015
 
@@ -227,10 +239,15 @@ class ListEdgesRequest(_message.Message):
     SNAPSHOT_FIELD_NUMBER: _builtins.int
     NODES_FIELD_NUMBER: _builtins.int
     MIN_BUILD_FIELD_NUMBER: _builtins.int
+    AS_OF_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot to read; the one being served if 0."""
     min_build: _builtins.int
     """In place of `snapshot`: read the one being served, once it is of this build or a later one."""
+    as_of: _builtins.str
+    """In place of `snapshot`: read the one that was being served at this time, such as 2026-04-03T14:05:00Z. A date
+    alone means its end. Both are in UTC unless they say otherwise.
+    """
     @_builtins.property
     def nodes(self) -> _containers.RepeatedCompositeFieldContainer[_node_pb2.NodeRef]:
         """At most 1,000."""
@@ -241,10 +258,11 @@ class ListEdgesRequest(_message.Message):
         snapshot: _builtins.int = ...,
         nodes: _abc.Iterable[_node_pb2.NodeRef] | None = ...,
         min_build: _builtins.int = ...,
+        as_of: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["min_build", b"min_build", "nodes", b"nodes", "snapshot", b"snapshot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of", b"as_of", "min_build", b"min_build", "nodes", b"nodes", "snapshot", b"snapshot"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -260,10 +278,13 @@ class ListEdgesResponse(_message.Message):
     NODES_FIELD_NUMBER: _builtins.int
     EDGES_FIELD_NUMBER: _builtins.int
     TRUNCATED_FIELD_NUMBER: _builtins.int
+    WORKED_OUT_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot that was read."""
     truncated: _builtins.bool
     """Whether there are more."""
+    worked_out: _builtins.str
+    """Set if the snapshot was worked out under today's rules, and not checked against its recorded digest. It says why."""
     @_builtins.property
     def nodes(self) -> _containers.RepeatedCompositeFieldContainer[_node_pb2.NodeRef]:
         """The ends of the edges."""
@@ -279,12 +300,15 @@ class ListEdgesResponse(_message.Message):
         nodes: _abc.Iterable[_node_pb2.NodeRef] | None = ...,
         edges: _abc.Iterable[Global___Edge] | None = ...,
         truncated: _builtins.bool = ...,
+        worked_out: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "worked_out", b"worked_out"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["edges", b"edges", "nodes", b"nodes", "snapshot", b"snapshot", "truncated", b"truncated"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "edges", b"edges", "nodes", b"nodes", "snapshot", b"snapshot", "truncated", b"truncated", "worked_out", b"worked_out"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__worked_out: _TypeAlias = _typing.Literal["worked_out"]  # noqa: Y015
+    _WhichOneofArgType__worked_out: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__worked_out) -> _WhichOneofReturnType__worked_out | None: ...
 
 Global___ListEdgesResponse: _TypeAlias = ListEdgesResponse  # noqa: Y015
 
@@ -302,6 +326,7 @@ class FindPathsRequest(_message.Message):
     MAX_LENGTH_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
     MIN_BUILD_FIELD_NUMBER: _builtins.int
+    AS_OF_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot to read; the one being served if 0."""
     direction: Global___Direction.ValueType
@@ -312,6 +337,10 @@ class FindPathsRequest(_message.Message):
     """The most paths to give: 1 by default, and 100 at most."""
     min_build: _builtins.int
     """In place of `snapshot`: read the one being served, once it is of this build or a later one."""
+    as_of: _builtins.str
+    """In place of `snapshot`: read the one that was being served at this time, such as 2026-04-03T14:05:00Z. A date
+    alone means its end. Both are in UTC unless they say otherwise.
+    """
     @_builtins.property
     def from_node(self) -> _node_pb2.NodeRef:
         """Where they start."""
@@ -335,10 +364,11 @@ class FindPathsRequest(_message.Message):
         max_length: _builtins.int = ...,
         limit: _builtins.int = ...,
         min_build: _builtins.int = ...,
+        as_of: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["from_node", b"from_node", "to_node", b"to_node"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["direction", b"direction", "from_node", b"from_node", "labels", b"labels", "limit", b"limit", "max_length", b"max_length", "min_build", b"min_build", "snapshot", b"snapshot", "to_node", b"to_node"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of", b"as_of", "direction", b"direction", "from_node", b"from_node", "labels", b"labels", "limit", b"limit", "max_length", b"max_length", "min_build", b"min_build", "snapshot", b"snapshot", "to_node", b"to_node"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -377,8 +407,11 @@ class FindPathsResponse(_message.Message):
     SNAPSHOT_FIELD_NUMBER: _builtins.int
     NODES_FIELD_NUMBER: _builtins.int
     PATHS_FIELD_NUMBER: _builtins.int
+    WORKED_OUT_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot that was read."""
+    worked_out: _builtins.str
+    """Set if the snapshot was worked out under today's rules, and not checked against its recorded digest. It says why."""
     @_builtins.property
     def nodes(self) -> _containers.RepeatedCompositeFieldContainer[_node_pb2.NodeRef]:
         """The start, then the other nodes on the paths."""
@@ -393,11 +426,14 @@ class FindPathsResponse(_message.Message):
         snapshot: _builtins.int = ...,
         nodes: _abc.Iterable[_node_pb2.NodeRef] | None = ...,
         paths: _abc.Iterable[Global___Path] | None = ...,
+        worked_out: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "worked_out", b"worked_out"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["nodes", b"nodes", "paths", b"paths", "snapshot", b"snapshot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "nodes", b"nodes", "paths", b"paths", "snapshot", b"snapshot", "worked_out", b"worked_out"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__worked_out: _TypeAlias = _typing.Literal["worked_out"]  # noqa: Y015
+    _WhichOneofArgType__worked_out: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__worked_out) -> _WhichOneofReturnType__worked_out | None: ...
 
 Global___FindPathsResponse: _TypeAlias = FindPathsResponse  # noqa: Y015
