@@ -8,6 +8,20 @@ from knotary.model.references import unknown, unknown_properties
 from knotary.model.relationships import End, Relationship
 from knotary.model.yaml_tree import Mistake, Place
 
+# Each takes a few MiB in every process that opens the graph.
+MAX_ENTITIES = 1000
+
+
+def size_mistakes(model: Model) -> list[Mistake]:
+    """These stop a new build. They are apart from the others so that any model on a ledger can still be read."""
+    if (count := len(model.entities.keys() - model.links)) <= MAX_ENTITIES:
+        return []
+    problem = (
+        f"the graph would have {count:,} entities, and the most is {MAX_ENTITIES:,}. Import tables of one kind into"
+        " one entity, or split the model into workspaces."
+    )
+    return [Mistake(("entities",), problem)]
+
 
 def graph_mistakes(model: Model) -> Iterator[Mistake]:
     yield from extraction_mistakes(model)
@@ -100,7 +114,7 @@ def _distance_join(model: Model, place: Place, relationship: Relationship) -> It
 
 
 def _graph_names(model: Model) -> Iterator[Mistake]:
-    """Kuzu keeps entities and labels in one namespace, and ignores their case."""
+    """The engine keeps entities and labels in one namespace, and ignores their case."""
     taken: dict[str, str] = {}
     names: list[tuple[str, str, Place]] = [
         *(

@@ -172,7 +172,7 @@ class Builder:
 
         def query(cypher: str) -> Generator[QueryResponse, None, None]:
             database, request = self._databases.ensure(state), QueryRequest(cypher=cypher)
-            yield from self._workers.query(database, request, lambda: not job.cancelled)
+            yield from self._workers.query(database, request, lambda: not job.cancelled, len(state.graph_entities))
 
         job.report(Step.STEP_CHECK)
         bench = partial(self._states.steps.bench, job)

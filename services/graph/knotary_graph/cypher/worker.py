@@ -1,4 +1,6 @@
-"""The process that runs users' Cypher: `python -m knotary_graph.cypher.worker DESCRIPTOR DATABASE MEMORY SECONDS`.
+"""The process that runs users' Cypher.
+
+`python -m knotary_graph.cypher.worker DESCRIPTOR DATABASE MEMORY SECONDS ENTITIES`
 
 It reads QueryRequests from the descriptor. It answers each with frames: rows, then the end or an error.
 """
@@ -13,7 +15,7 @@ from knotary.errors import BadRequestError, LimitError
 from knotary.v1.graph_pb2 import QueryRequest, QueryResponse
 from knotary.values.messages import from_value, write_value
 from knotary_graph.cypher.confinement import cap_memory, shut_out_files
-from knotary_graph.snapshot.engine import Database, EngineError
+from knotary_graph.snapshot.engine import ENTITY_BUFFER_BYTES, Database, EngineError
 
 ROWS, END, ERROR, TOO_LARGE, NO_MEMORY = b"R", b"E", b"X", b"L", b"M"
 _MAX_ROW_BYTES = 32 * 2**20
@@ -42,7 +44,7 @@ def main() -> None:
     server = Connection(int(sys.argv[1]))
     path, memory_bytes = Path(sys.argv[2]), int(sys.argv[3])
     shut_out_files(path)
-    database = Database(path, buffer_bytes=memory_bytes * 3 // 4)
+    database = Database(path, buffer_bytes=memory_bytes * 3 // 4 + int(sys.argv[5]) * ENTITY_BUFFER_BYTES)
     cap_memory(memory_bytes)
     while True:
         try:
@@ -60,7 +62,7 @@ def main() -> None:
         except (EngineError, BadRequestError) as error:
             server.send_bytes(ERROR + str(error).encode(errors="replace"))
         except (ArithmeticError, ValueError, TypeError, RuntimeError) as error:
-            server.send_bytes(ERROR + f"A value cannot be passed to or from Kuzu: {error!r}".encode())
+            server.send_bytes(ERROR + f"A value cannot be passed to or from the graph engine: {error!r}".encode())
         signal.alarm(0)
 
 

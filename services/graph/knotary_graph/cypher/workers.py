@@ -19,6 +19,7 @@ from knotary.runtime.slots import Slots
 from knotary.settings import number_setting
 from knotary.v1.graph_pb2 import QueryRequest, QueryResponse
 from knotary_graph.cypher.worker import END, ERROR, NO_MEMORY, TOO_LARGE
+from knotary_graph.snapshot.engine import ENTITY_BYTES
 
 _WATCH_SECONDS = 0.02
 
@@ -47,9 +48,12 @@ class Workers:
         self._idle: list[_Worker] = []
         self._lock = threading.Lock()
 
-    def query(self, database: Path, request: QueryRequest, wanted: Callable[[], bool]) -> Iterator[QueryResponse]:
+    def query(
+        self, database: Path, request: QueryRequest, wanted: Callable[[], bool], entities: int = 0
+    ) -> Iterator[QueryResponse]:
+        """What it takes to open a database of that many entities is not counted against the query's memory."""
         with self._slots.taken(wanted):
-            worker = self._take(database)
+            worker = self._take(database, entities)
             try:
                 yield from worker.run(request, wanted)
             finally:
@@ -59,14 +63,14 @@ class Workers:
                 else:
                     worker.end()
 
-    def _take(self, database: Path) -> "_Worker":
+    def _take(self, database: Path, entities: int) -> "_Worker":
         with self._lock:
             stale = [worker for worker in self._idle if not worker.can_read(database)]
             self._idle = [worker for worker in self._idle if worker not in stale]
             ready = self._idle.pop() if self._idle else None
         for worker in stale:
             worker.end()
-        return ready or _Worker(database, self.limits)
+        return ready or _Worker(database, entities, self.limits)
 
 
 def _environment() -> dict[str, str]:
@@ -78,11 +82,11 @@ def _environment() -> dict[str, str]:
 
 
 class _Worker:
-    def __init__(self, database: Path, limits: Limits) -> None:
-        self._database, self._limits = database, limits
+    def __init__(self, database: Path, entities: int, limits: Limits) -> None:
+        self._database, self._limits, self._opening_bytes = database, limits, entities * ENTITY_BYTES
         self._pipe, theirs = Pipe()
         with theirs:
-            arguments = (theirs.fileno(), database, limits.memory_bytes, 2 * limits.seconds)
+            arguments = (theirs.fileno(), database, limits.memory_bytes, 2 * limits.seconds, entities)
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "knotary_graph.cypher.worker", *map(str, arguments)],
                 stdin=subprocess.DEVNULL,
@@ -122,7 +126,7 @@ class _Worker:
             with suppress(subprocess.TimeoutExpired):
                 if self._process.wait(1) in (-signal.SIGKILL, -signal.SIGTERM):  # No query does that to it.
                     raise UnavailableError("The process that ran the query was killed. Is memory short?") from None
-            raise BadQueryError("The query crashed Kuzu. Nothing else was harmed; try it in another form.") from None
+            raise BadQueryError("The query crashed the engine. Nothing else was harmed; try another form.") from None
         self.idle = True
 
     def _receive(self, deadline: float, wanted: Callable[[], bool]) -> bytes:
@@ -138,7 +142,7 @@ class _Worker:
 
     def _memory_bytes(self) -> int:
         try:
-            return int(self._usage.memory_info().rss)
+            return int(self._usage.memory_info().rss) - self._opening_bytes
         except psutil.NoSuchProcess:
             return 0
 

@@ -139,7 +139,8 @@ class GraphService(graph_pb2_grpc.GraphServiceServicer):
         stalled.start()
         try:
             with self._snapshots.reading(request.snapshot, request.min_build) as snapshot:
-                for batch in self._workers.query(self._snapshots.database_of(snapshot), request, context.is_active):
+                database, entities = self._snapshots.database_of(snapshot), len(snapshot.state.graph_entities)
+                for batch in self._workers.query(database, request, context.is_active, entities):
                     batch.snapshot = snapshot.number
                     yield batch
         finally:

@@ -16,13 +16,11 @@ from knotary.settings import Settings
 from knotary.v1.record_pb2 import Commit
 from knotary.v1.state_pb2 import State
 from knotary_graph.snapshot.databases import Databases, Files
-from knotary_graph.snapshot.engine import Database, EngineError
 from knotary_graph.snapshot.index.graph import Graph
 from knotary_graph.snapshot.index.names import Names
 from knotary_graph.snapshot.ledger_view import LedgerView
 from knotary_graph.snapshot.stored_states import StoredStates
 
-_TRIAL_BUFFER_BYTES = 256 * 2**20
 _RETRY_SECONDS = 1
 _OLDER_OPEN = 3
 _CATCH_UP_SECONDS = 10
@@ -51,8 +49,7 @@ class Snapshot:
 
 
 def _opened(files: Files, state: State) -> tuple[Graph, Names]:
-    """Only the workers query the database. It is tried here, so that one that does not open is never served."""
-    Database(files.database, buffer_bytes=_TRIAL_BUFFER_BYTES).close()
+    """Only the workers open the database. The loader has tried it, and its checksum shows that it is unchanged."""
     return Graph(files.arrays, state), Names(files.names)
 
 
@@ -214,8 +211,8 @@ class Snapshots:
             files = self._databases.files_of(state)
             try:
                 graph, names = _opened(files, state)
-            except (EngineError, DamagedError) as error:
-                log.warning("the cached database or its index does not open", cause=str(error))
+            except DamagedError as error:
+                log.warning("the cached index does not open", cause=str(error))
                 for file in files:
                     file.unlink(missing_ok=True)
                 state, path = self._state_and_database(commit)

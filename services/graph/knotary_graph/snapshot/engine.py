@@ -39,6 +39,9 @@ _TYPES = {
 }
 # Unless told otherwise, each open database reserves 8 TiB of address space, and the 32nd fails to open.
 _MAX_DATABASE_BYTES = 2**38
+# An open database holds the index of each entity, however few its nodes: this much in all, and this much of its buffer.
+ENTITY_BYTES = (6 if NAME == "kuzu" else 4) * 2**20
+ENTITY_BUFFER_BYTES = 2**20
 # As Ladybug spells the parts of nodes, edges and paths.
 _SHOUTED = ("_ID", "_LABEL", "_NODES", "_RELS")
 _ELEMENT_TYPE = re.compile(r"\b(NODE|REL|RECURSIVE_REL)\b")

@@ -13,10 +13,13 @@ from knotary.errors import DamagedError, LimitError
 from knotary.model.names import ENGINE_KEY, NODE_PROVENANCE
 from knotary.storage.store import Store
 from knotary.tables import memory
-from knotary.v1.state_pb2 import Property, State
-from knotary_graph.snapshot.engine import Database, OutOfMemoryError
+from knotary.v1.state_pb2 import Property, State, Table
+from knotary_graph.snapshot.engine import ENTITY_BUFFER_BYTES, Database, OutOfMemoryError
 from knotary_graph.snapshot.engine_tables import node_rows, write_edges
 from knotary_graph.snapshot.layout import edges_by_label, engine_key, label_properties, node_tables
+
+# The engine keeps some 15 MiB for each entity that it has loaded, until the database is closed.
+_ENTITIES_PER_OPENING = 50
 
 # By label, and the place of the edges among those that share it.
 EdgeFiles = Mapping[tuple[str, int], Future[Path]]
@@ -38,12 +41,14 @@ def start_edge_files(store: Store, state: State, beside: Executor) -> EdgeFiles:
 def fill(store: Store, state: State, files: EdgeFiles, path: Path, report: Callable[[str], None]) -> None:
     """Each of the engine's threads holds the edges of many nodes, which cannot spill. So one alone needs less."""
     spills = not any(one.type in ("text", "list") for held in label_properties(state).values() for one in held)
+    entities = list(node_tables(state).items())
     for threads in (0, 1):
-        opened = partial(Database, path, writable=True, buffer_bytes=memory.graph_bytes(spills=spills), threads=threads)
+        opened = partial(Database, path, writable=True, buffer_bytes=_buffer(state, spills=spills), threads=threads)
         try:
-            # The keys and names of nodes hardly repeat: compressing them would double the time, to save a third.
-            with closing(opened(compressed=False)) as database:
-                _add_nodes(database, store, state, report)
+            for first in range(0, len(entities), _ENTITIES_PER_OPENING):
+                # The keys and names of nodes hardly repeat: compressing them would double the time, to save a third.
+                with closing(opened(compressed=False)) as database:
+                    _add_nodes(database, store, dict(entities[first : first + _ENTITIES_PER_OPENING]), report)
             pa.default_memory_pool().release_unused()
             with closing(opened()) as database:
                 _add_edges(database, state, files, report)
@@ -55,8 +60,12 @@ def fill(store: Store, state: State, files: EdgeFiles, path: Path, report: Calla
     raise LimitError(f"Loading the graph needs more memory than {memory.SETTING} or the machine gives it.{advice}")
 
 
-def _add_nodes(database: Database, store: Store, state: State, report: Callable[[str], None]) -> None:
-    for name, nodes in node_tables(state).items():
+def _buffer(state: State, *, spills: bool = True) -> int:
+    return memory.graph_bytes(spills=spills) + len(state.graph_entities) * ENTITY_BUFFER_BYTES
+
+
+def _add_nodes(database: Database, store: Store, tables: Mapping[str, Table], report: Callable[[str], None]) -> None:
+    for name, nodes in tables.items():
         report(name)
         key = engine_key(nodes)
         ours = NODE_PROVENANCE | ({ENGINE_KEY: "text"} if key == ENGINE_KEY else {})
@@ -77,7 +86,8 @@ def _add_edges(database: Database, state: State, files: EdgeFiles, report: Calla
 
 
 def check_counts(state: State, path: Path) -> None:
-    database, expected = Database(path, buffer_bytes=memory.graph_bytes()), Counter[tuple[str, str, str]]()
+    """Opens the finished file as a query worker will, so one that does not open is never committed."""
+    database, expected = Database(path, buffer_bytes=_buffer(state)), Counter[tuple[str, str, str]]()
     for edges in state.edges:
         expected[edges.label, edges.from_entity, edges.to_entity] += edges.edges.rows
     counts = [(name, nodes.rows, database.count_nodes(name)) for name, nodes in node_tables(state).items()]

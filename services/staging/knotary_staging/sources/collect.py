@@ -11,6 +11,7 @@ from knotary.ledger.client import Appender
 from knotary.ledger.records import MAX_BATCH_BYTES, MAX_CONTENT_BYTES, MAX_INLINE_BYTES, from_ranges, to_ranges
 from knotary.ledger.retractions import without_retracted
 from knotary.model.cards import pin_cards, sources_of, with_restaging
+from knotary.model.graph_mistakes import size_mistakes
 from knotary.model.load import parse_model, read_model_file
 from knotary.model.urls import PASSWORD_ADVICE, holds_password
 from knotary.model.yaml_tree import Mistake
@@ -36,6 +37,8 @@ def collect(step: Step, settings: Settings, request: CollectRequest) -> Pin:
     if model.file.name != settings.workspace:
         problem = f"these services run the workspace {settings.workspace!r}. Restart them to change its name."
         raise model.tree.error([Mistake(("name",), problem)])
+    if mistakes := size_mistakes(model):
+        raise model.tree.error(mistakes)
     cards = pin_cards(model, request.order)
     retracted = retractions(step.records, ledger, request.parent, request.state)
     cards = with_restaging(model, cards, {one.source for one in retracted if one not in request.state.retracted})
