@@ -1,4 +1,8 @@
+import re
+
 import pytest
+
+from harness import Served
 
 
 @pytest.fixture
@@ -15,7 +19,9 @@ def get(http, route, **parameters):
 
 def doorman(http, prompt):
     """Doorman's own steps. It sends no token."""
-    words = sorted((word for word in prompt[:200].split() if len(word.encode()) >= 4), key=len, reverse=True)
+    words = sorted(
+        (word for word in re.findall(r"[^\W_]+", prompt[:200]) if len(word.encode()) >= 4), key=len, reverse=True
+    )
     for word in words[:6]:
         entities = get(http, "context", q=word, limit=5, hops=1)
         if any(one["confidence"] >= 0.5 for one in entities):
@@ -70,8 +76,28 @@ def test_delta_and_health(firm, http):
     assert http.get("/healthz").json() == {"status": "ok", "entity_count": sum(built["nodes"].values())}
 
 
-def test_only_those_routes_of_that_workspace_are_open(firm, http):
-    assert http.get("/v1/graph/context?q=chai&module_id=other").status_code == 401
-    assert http.get("/v1/search?text=chai&module_id=firm").status_code == 401
+def test_only_those_routes_are_open(http):
+    for module in ("firm", "foundry"):
+        assert http.get(f"/v1/search?text=chai&module_id={module}").status_code == 401
+
+
+@pytest.mark.parametrize("route", ["context?q=chai", "edges?entities=2026 / 9,chai", "delta?since=2020-01-01"])
+def test_an_unknown_module_is_empty_with_or_without_a_token(firm, http, route):
+    assert http.get(f"/v1/graph/{route}&module_id=firm").json()
     with firm.http() as admitted:
-        assert admitted.get("/v1/graph/context?q=chai&module_id=other").status_code == 404
+        for client in (http, admitted):
+            for module in ("foundry", "", "FIRM"):
+                reply = client.get(f"/v1/graph/{route}&module_id={module}")
+                assert (reply.status_code, reply.text) == (200, "[]")
+
+
+def test_a_gateway_that_is_not_open_refuses_every_module_alike(tmp_path):
+    project = Served(tmp_path)
+    project.depots()
+    try:
+        with project.http(token="") as stranger:
+            replies = [stranger.get(f"/v1/graph/context?q=Leeds&module_id={name}") for name in ("default", "foundry")]
+    finally:
+        project.stop()
+    assert [reply.status_code for reply in replies] == [401, 401]
+    assert replies[0].text == replies[1].text

@@ -52,7 +52,7 @@ def gateway(process: Process) -> ASGIApp:
         app.add_exception_handler(kind, lambda _request, error: failure_response(error))
 
     site = Site("gateway", process.address)
-    return Guard(app, process.keys, site, workspace if workspace in _listed("KNOTARY_OPEN_READS") else None)
+    return Guard(app, process.keys, site, open_reads=workspace in _listed("KNOTARY_OPEN_READS"))
 
 
 def _listed(variable: str) -> list[str]:

@@ -1,7 +1,7 @@
 """The four routes of service-content, which Doorman calls.
 
-Three failures shut Doorman out for minutes. So no match, and no graph yet, are empty replies, and a number that is too
-large is lowered.
+Three failures shut Doorman out for minutes. So no match, an unknown module and no graph yet are all empty replies, and
+a number that is too large is lowered.
 """
 
 import re
@@ -10,13 +10,14 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Annotated
 
+import structlog
 from fastapi import APIRouter, Depends, Query, Request
 from pydantic import BeforeValidator
 from typing_extensions import TypedDict
 
 from knotary.client.awaiting import AsyncClient
 from knotary.client.replies import Schema
-from knotary.errors import NoSnapshotError, NotFoundError, quoted
+from knotary.errors import NoSnapshotError, quoted
 from knotary.runtime.rpc.channel import calling
 from knotary.v1.graph_pb2_grpc import GraphServiceStub
 from knotary.v1.ground_pb2 import GetCitationRequest
@@ -28,6 +29,8 @@ OPEN_PATHS = ("/v1/graph/context", "/v1/graph/edges", "/v1/graph/delta", HEALTH_
 MAX_CONTEXT, MAX_HOPS, MAX_DELTA = 50, 4, 10_000
 _CITATION_SECONDS = 30
 
+log = structlog.get_logger()
+
 Count = Annotated[int, Query(ge=0)]
 # The plus of an offset that was not escaped arrives as a space.
 Moment = Annotated[datetime, BeforeValidator(lambda text: re.sub(r"(:[\d.]+) (\d\d:?\d\d)$", r"\1+\2", text))]
@@ -38,6 +41,12 @@ class Health(TypedDict):
 
     status: str
     entity_count: int | None
+
+
+@lru_cache(100)
+def _log_once(module: str, workspace: str) -> None:
+    """The caller cannot tell an unknown module from no match, so the operator is told."""
+    log.warning("an unknown module gets empty replies", module_id=module, workspace=workspace)
 
 
 def content_routes(client: Callable[[], AsyncClient], stub: GraphServiceStub, workspace: str) -> APIRouter:
@@ -57,7 +66,8 @@ def content_routes(client: Callable[[], AsyncClient], stub: GraphServiceStub, wo
 
     async def content(module_id: str = workspace) -> Content | None:
         if module_id != workspace:
-            raise NotFoundError(f"This gateway serves the workspace {workspace}, not {quoted(module_id)}.")
+            _log_once(quoted(module_id), workspace)
+            return None
         served = await schema()
         return Content(client(), served, workspace, file_of) if served else None
 

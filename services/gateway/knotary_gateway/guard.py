@@ -21,8 +21,8 @@ _REPLY_HEADERS = {"x-content-type-options": "nosniff", "cache-control": "no-stor
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, keys: Keys, site: Site, open_workspace: str | None) -> None:
-        self._app, self._keys, self._open_workspace = app, keys, open_workspace
+    def __init__(self, app: ASGIApp, keys: Keys, site: Site, *, open_reads: bool) -> None:
+        self._app, self._keys, self._open_reads = app, keys, open_reads
         self._site = site
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -43,8 +43,8 @@ class Guard:
 
     def _admit(self, request: Request) -> bool:
         """Whether the caller may read. One who may not gets no further, unless it is a probe."""
-        path, opened = request.scope["path"], self._open_workspace
-        if opened and path in OPEN_PATHS and request.query_params.get("module_id", opened) == opened:
+        path = request.scope["path"]
+        if self._open_reads and path in OPEN_PATHS:
             return True
         try:
             self._keys.bearer(request.headers.get("authorization", ""))
