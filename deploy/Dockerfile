@@ -10,9 +10,10 @@ RUN sed -nE '/^[a-z]/ { s/ \\$//; p }' requirements.lock > constraints.txt \
     && /opt/knotary/bin/pip install --no-cache-dir --constraint constraints.txt '.[postgresql]'
 
 FROM python:3.11-slim-trixie
+# Ladybug needs the OpenSSL 3 of libssl3t64.
 # Anyone may make a folder in /data, since Compose runs as the owner of the secrets.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends nats-server \
+    && apt-get install --yes --no-install-recommends libssl3t64 nats-server \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --no-create-home knotary \
     && install -d -m 1777 /data \

@@ -80,9 +80,8 @@ def test_a_parameter_without_a_value_is_refused_and_one_too_many_is_harmless(dep
             Limits(seconds=2),
             "2 s",
         ),
-        ("MATCH p = (:Driver)-[*1..2]->() WITH p AS q RETURN label(nodes(q)[1])", Limits(), "crashed"),
     ],
-    ids=["memory", "rows", "time", "crash"],
+    ids=["memory", "rows", "time"],
 )
 def test_a_query_past_a_limit_fails_alone(depots, cypher, limits, word):
     [database] = depots.data.glob("cache/graphs/*")

@@ -2,11 +2,17 @@
 
 import datetime
 import json
+import signal
+import subprocess
+import sys
 
+import psutil
 import pytest
 
 from harness import Project
 from knotary.errors import BadQueryError
+from knotary.v1.graph_pb2 import QueryRequest
+from knotary_graph.cypher.workers import Workers
 
 MODEL = """
 sources: {orders: orders.jsonl, parts: parts.csv, lines: lines.jsonl}
@@ -103,12 +109,61 @@ def test_a_bad_query_is_refused_and_harms_no_other(built, cypher):
     assert built.one("MATCH (p:Part) RETURN count(*)") == 2
 
 
-def test_switching_remakes_only_the_cache(p, built):
+@pytest.mark.parametrize("form", ["kuzu", "ladybug"])
+def test_either_engine_exports_a_database_that_either_opens(built, tmp_path, form):
+    cached = list(built.data.glob("cache/graphs/*"))
+    built.cli("export", tmp_path, "--format", form)
+    cypher = "MATCH (:`Order` {id: 2})-[e:HAS]->(:Part) RETURN e.code"
+    script = f"import {form} as e; print(e.Connection(e.Database('graph.{form}')).execute({cypher!r}).get_all())"
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) == "[['P2']]\n"
+    assert list(built.data.glob("cache/graphs/*")) == cached
+
+
+def test_doctor_queries_the_served_graph(built):
+    checks = built.json("doctor", "--server", built.session.addresses["graph"], "--token", built.session.token)
+    assert {"check": "cypher", "status": "ok", "detail": "The served snapshot answers a query."} in checks["checks"]
+
+
+def test_a_cache_that_kuzu_made_is_made_again_by_the_default_engine(p, built, monkeypatch):
+    monkeypatch.delenv("KNOTARY_ENGINE", raising=False)
     write_project(p)
-    ladybug = {"KNOTARY_ENGINE": "ladybug"}
-    assert p.json("build")["digest"] == built.status()["digest"]
-    assert p.json("query", "MATCH (p:Part) RETURN count(*) AS n", env=ladybug) == [{"n": 2}]
-    assert sorted(path.suffix for path in p.data.glob("cache/graphs/*")) == [".kuzu", ".ladybug"]
+    assert p.json("build", env={"KNOTARY_ENGINE": "kuzu"})["digest"] == built.status()["digest"]
+    assert p.one("MATCH (p:Part) RETURN count(*)") == 2
+    assert ".ladybug" in [path.suffix for path in p.data.glob("cache/graphs/*")]
+
+
+def test_a_crash_of_the_engine_fails_one_query_alone(depots):
+    def crash_the_worker():
+        for worker in set(psutil.Process().children()) - others:
+            worker.send_signal(signal.SIGSEGV)
+        return True
+
+    [database] = depots.data.glob("cache/graphs/*")
+    workers, request, others = Workers(), QueryRequest(cypher="RETURN 7"), set(psutil.Process().children())
+    with pytest.raises(BadQueryError, match="crashed"):
+        list(workers.query(database, request, crash_the_worker))
+    [batch] = workers.query(database, request, lambda: True)
+    assert batch.rows[0].values[0].integer == 7
+
+
+def test_a_machine_without_openssl_3_is_told_so(p, tmp_path_factory):
+    """Stands in for the system's loader, which would refuse Ladybug's library in these words."""
+    site = tmp_path_factory.mktemp("site")
+    (site / "sitecustomize.py").write_text(
+        "import sys\n"
+        "class Refusing:\n"
+        "    def find_spec(name, *_):\n"
+        "        if name == 'ladybug._lbug':\n"
+        "            raise ImportError('libssl.so.3: cannot open shared object file')\n"
+        "sys.meta_path.insert(0, Refusing)\n"
+    )
+    lacking = {"PYTHONPATH": str(site), "KNOTARY_ENGINE": "ladybug"}
+    p.depots()
+    assert "needs the system's OpenSSL 3" in p.cli("build", status=1, env=lacking)
+    with p.start("doctor", "--json", env=lacking) as doctor:
+        [failed] = [one for one in json.load(doctor.stdout)["checks"] if one["status"] == "failed"]
+    assert failed["check"] == "engine"
+    assert "libssl.so.3" in failed["detail"]
 
 
 def test_an_unknown_engine_is_named(p):

@@ -1,7 +1,9 @@
-"""Graphs with many edges."""
+"""Graphs with many edges, or many entities."""
 
 import duckdb
+import pytest
 
+from knotary.model.graph_mistakes import MAX_ENTITIES
 from knotary_graph.builder.edge_advice import MANY_EDGES
 
 MODEL = """
@@ -43,3 +45,27 @@ def test_properties_chooses_what_the_edges_have(p):
         assert {name.lower(): value for name, value in edge.items()} == {"_label": "USES"} | expected
     write_uses(p, 1, "properties: amuont")
     assert "Did you mean 'amount'?" in p.failure()
+
+
+def write_entities(p, count):
+    entities = "".join(f"  E{n}: {{from: t, key: id}}\n" for n in range(count))
+    links = f"relationships: {{NEXT: {{from: E0.next, to: E{count - 1}}}}}\n"
+    check = "checks: [{none: 'MATCH (e:E1) WHERE e.next IS NULL RETURN e.id'}]\n"
+    p.model(f"sources: {{t: t.csv}}\nentities:\n{entities}{links}{check}")
+    p.write("t.csv", "id,next\nA,B\nB,A\n")
+
+
+@pytest.mark.parametrize(("count", "query_mib"), [(200, 256), pytest.param(MAX_ENTITIES, 2048, marks=pytest.mark.long)])
+def test_entities_that_fill_a_query_s_memory_are_served(p, monkeypatch, count, query_mib):
+    monkeypatch.setenv("KNOTARY_QUERY_MIB", str(query_mib))
+    write_entities(p, count)
+    p.build()
+    assert p.one(f"MATCH (:E0 {{id: 'A'}})-[:NEXT]->(e:E{count - 1}) RETURN e.id") == "B"
+    assert p.one("MATCH (e) RETURN count(*)") == 2 * count
+
+
+def test_too_many_entities_are_refused_before_anything_is_stored(p):
+    write_entities(p, MAX_ENTITIES + 1)
+    before = p.records()
+    assert "1,001 entities, and the most is 1,000" in p.failure()
+    assert p.records() == before

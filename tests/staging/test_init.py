@@ -59,6 +59,12 @@ def test_it_finds_the_foreign_keys_of_real_data_and_no_false_one(p, draft, data_
     assert sum(p.build()["edges"].values()) == edges
 
 
+def test_the_edges_of_a_link_table_get_its_columns_but_those_that_name_their_ends(draft):
+    lines = "sale_id,part_id,units\nS1,P1,3\nS1,P2,3\nS2,P1,3\n"
+    model, _ = draft({"sales.csv": "id\nS1\nS2\n", "parts.csv": "id\nP1\nP2\n", "lines.csv": lines})
+    assert model["relationships"]["LINE"]["properties"] == ["units"]
+
+
 def test_a_folder_of_exports_becomes_a_graph_in_two_commands(p):
     p.write(
         "data/Kunden.csv", "Liste\n\nNr;Name;PLZ;Seit;Umsatz\nK1;Müller;01067;25.04.2026;1.234,50\n".encode("cp1252")

@@ -15,7 +15,7 @@ from knotary.errors import BadRequestError
 @json_option
 @with_target
 def doctor(target: Target, as_json: bool) -> None:
-    """Check the model, settings, disk, keys, archive and running services. It starts and changes nothing."""
+    """Check the model, settings, engine, disk, keys, archive and running services. It changes nothing."""
     from knotary.operations.doctor.checks import examine_project, examine_server
 
     if not target.server:

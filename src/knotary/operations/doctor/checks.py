@@ -24,6 +24,7 @@ def examine_project(project: Path, token: str | None) -> Iterator[Finding]:
     yield examine("settings", partial(setup.check_settings, settings))
     if (chain := tls_file("CERT")) and (chain.exists() or not given_keys()):
         yield examine("certificate", setup.check_certificate)
+    yield examine("engine", setup.check_engine)
     yield examine("nats-server", setup.check_nats_server)
     yield examine("disk", partial(storage.check_disk, settings))
     yield examine("keys", partial(storage.check_secrecy, settings))
@@ -42,6 +43,7 @@ def examine_server(address: str, token: str) -> Iterator[Finding]:
         if admitted.status == "failed":
             return
         yield examine("snapshot", partial(running.check_snapshot, graph))
+        yield examine("cypher", partial(running.check_query, graph))
         yield examine("jobs", partial(running.check_jobs, graph))
 
         def check_ledger() -> str:

@@ -11,7 +11,7 @@ from knotary.runtime.rpc.channel import calling, open_channel
 from knotary.settings import FRONTS
 from knotary.v1 import build_pb2 as pb
 from knotary.v1.build_pb2_grpc import BuildServiceStub
-from knotary.v1.graph_pb2 import GetSchemaRequest
+from knotary.v1.graph_pb2 import GetSchemaRequest, QueryRequest
 from knotary.v1.graph_pb2_grpc import GraphServiceStub
 from knotary.v1.ledger_pb2 import GetHeadRequest
 from knotary.v1.ledger_pb2_grpc import LedgerServiceStub
@@ -52,6 +52,14 @@ def check_snapshot(graph: grpc.Channel) -> str:
     if served < latest.snapshot:
         raise Concern(f"Snapshot {served} is served, but {latest.snapshot} is committed. If that lasts, see the log.")
     return f"Snapshot {served} is served. The last build was at {latest.time.ToDatetime():%Y-%m-%d %H:%M:%S} UTC."
+
+
+def check_query(graph: grpc.Channel) -> str:
+    if not status_of(graph).summary.snapshot:
+        return "There is no graph to query yet."
+    with calling("graph"):
+        list(GraphServiceStub(graph).Query(QueryRequest(cypher="RETURN 1"), timeout=_SECONDS))
+    return "The served snapshot answers a query."
 
 
 def check_jobs(graph: grpc.Channel) -> str:

@@ -1,6 +1,8 @@
 """Checks of what services need in order to start: the model, the settings and the programs."""
 
 import datetime
+import subprocess
+import sys
 from pathlib import Path
 
 from knotary.addresses import Address, server_identity, tls_file, trusted_roots
@@ -13,6 +15,7 @@ from knotary.settings import DEFAULT_PORTS, Settings, chosen_address, chosen_eng
 from knotary.tables.memory import build_bytes
 
 _RENEW_DAYS = 21
+_TRIAL_SECONDS = 60
 
 
 def check_model(project: Path) -> str:
@@ -47,6 +50,18 @@ def check_certificate() -> str:
             raise BadSetupError(f"{chain} expired on {ends:%Y-%m-%d}. {advice}")
         raise Concern(f"{chain} expires on {ends:%Y-%m-%d}. {advice}")
     return f"It is good until {ends:%Y-%m-%d}."
+
+
+def check_engine() -> str:
+    command = [sys.executable, "-P", "-m", "knotary.runtime.launch", "knotary_graph.cypher.trial_query"]
+    try:
+        trial = subprocess.run(command, capture_output=True, text=True, timeout=_TRIAL_SECONDS, check=False)
+    except subprocess.TimeoutExpired:
+        raise BadSetupError(f"A trial query did not end within {_TRIAL_SECONDS} s.") from None
+    if trial.returncode:
+        last_words = trial.stderr.strip().rpartition("\n")[2] or f"It ended with status {trial.returncode}."
+        raise BadSetupError(f"A trial query failed. {last_words}")
+    return trial.stdout.strip()
 
 
 def check_nats_server() -> str:
