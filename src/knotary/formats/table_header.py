@@ -10,12 +10,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from knotary.model.names import fold
+from knotary.types.parsing.column import MAX_CELL_BYTES
 
 if TYPE_CHECKING:
     from knotary.model.sources import Source
 
 MAX_TITLE_LINES = 100
-MAX_ROW_BYTES = 16 * 2**20
+MAX_ROW_BYTES = MAX_CELL_BYTES
 DELIMITERS = (",", ";", "\t", "|")
 
 # The names that each key column may go by.

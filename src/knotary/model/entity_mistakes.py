@@ -9,6 +9,7 @@ from knotary.model.model import Model
 from knotary.model.names import fold
 from knotary.model.references import unknown, unknown_properties
 from knotary.model.yaml_tree import Mistake, Place
+from knotary.types import type_named
 
 _FILE_OPTIONS = {"format", "files", "delimiter", "quote", "comment", "encoding", "header", "sheet", "at", "totals"}
 
@@ -53,7 +54,7 @@ def _entity(model: Model, name: str, entity: Entity) -> Iterator[Mistake]:
         yield Mistake(place, f"{name} needs a `key`.")
     if len({fold(part) for part in entity.key}) < len(entity.key):
         yield Mistake((*place, "key"), "the key names a property twice.")
-    if any(entity.type_of(part) == "list" for part in entity.key):
+    if any(type_named(entity.type_of(part)).item for part in entity.key):
         yield Mistake((*place, "key"), "a list cannot be part of a key.")
     if len({fold(typed) for typed in entity.types}) < len(entity.types):
         yield Mistake((*place, "types"), "a property is typed twice. Names match without regard to case or spacing.")

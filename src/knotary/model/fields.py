@@ -1,6 +1,5 @@
 """The kinds of value that a model holds, each with its check."""
 
-import difflib
 import re
 import zoneinfo
 from typing import Annotated, Any
@@ -13,9 +12,8 @@ from knotary.errors import suggest
 from knotary.model.expressions import parse_expression
 from knotary.model.names import property_name
 from knotary.model.urls import checked_url
-
-TYPES = ("text", "integer", "float", "boolean", "date", "timestamp", "list")
-DAY_ORDERS = ("day-first", "month-first")
+from knotary.types import type_named
+from knotary.types.parsing.times import DAY_ORDERS
 
 
 class Section(BaseModel):
@@ -51,18 +49,7 @@ def _workspace(name: str) -> str:
 
 
 def _type(written: str) -> str:
-    name = "".join(written.lower().split())
-    if digits := re.fullmatch(r"decimal\((\d{1,2}),(\d{1,2})\)", name):
-        precision, scale = map(int, digits.groups())
-        if not (1 <= precision <= 38 and scale <= precision):
-            raise ValueError("decimal(p,s) needs p from 1 to 38, and s no greater than p.")
-        return f"decimal({precision},{scale})"
-    if name.startswith("decimal"):
-        raise ValueError('write a decimal with its digits and in quotes, such as "decimal(10,2)".')
-    if name not in TYPES:
-        nearest = "".join(f" Did you mean {near!r}?" for near in difflib.get_close_matches(name, TYPES, n=1))
-        raise ValueError(f"unknown type {written!r}.{nearest} The types are {', '.join(TYPES)} and decimal(p,s).")
-    return name
+    return str(type_named(written))
 
 
 def _character(written: str) -> str:

@@ -7,6 +7,7 @@ from knotary.model.model import Model
 from knotary.model.references import unknown, unknown_properties
 from knotary.model.relationships import End, Relationship
 from knotary.model.yaml_tree import Mistake, Place
+from knotary.types import type_named
 
 # Each takes a few MiB in every process that opens the graph.
 MAX_ENTITIES = 1000
@@ -57,9 +58,9 @@ def _relationship(model: Model, place: Place, relationship: Relationship) -> lis
         types = [model.entities[end.entity].type_of(by) for by in model.joined_by(end)]
         if end.separator and types != ["text"]:
             mistakes.append(Mistake((*place, side, "separator"), "`separator` splits one text property."))
-        if "list" in types and len(types) > 1:
+        if any(type_named(kind).item for kind in types) and len(types) > 1:
             mistakes.append(Mistake((*place, side, "by"), "a list must be the only property in `by`."))
-        if through and any(model.entities[through].type_of(via) == "list" for via in end.via):
+        if through and any(type_named(model.entities[through].type_of(via)).item for via in end.via):
             mistakes.append(Mistake((*place, side, "via"), "a link row makes one edge, so `via` cannot be a list."))
         if through:
             mistakes += _unjoinable(model, (*place, side), end, End.model_construct(entity=through, by=end.via))
@@ -76,15 +77,10 @@ def _unjoinable(model: Model, place: Place, left: End, right: End) -> Iterator[M
         yield Mistake(place, f"({names[0]}) cannot equal ({names[1]}). List as many properties at each end.")
         return
     for (our_name, our_type), (their_name, their_type) in zip(ours, theirs, strict=True):
-        if our_type and their_type and comparable(our_type) != comparable(their_type):
+        if our_type and their_type and type_named(our_type).joins_as != type_named(their_type).joins_as:
             yield Mistake(
                 place, f"{our_name} is {our_type} but {their_name} is {their_type}. Give them one type under `types`."
             )
-
-
-def comparable(kind: str) -> str:
-    """Equal for types whose values can be joined."""
-    return "text" if kind == "list" else kind.partition("(")[0]
 
 
 def _graph_options(model: Model, name: str) -> Iterator[Mistake]:
@@ -93,10 +89,10 @@ def _graph_options(model: Model, name: str) -> Iterator[Mistake]:
         yield Mistake(place, f"{name} is a link entity, so it has no nodes to be terms or places.")
         return
     for part, used in entity.location or ():
-        if comparable(model.known_type(name, used) or "float") not in ("float", "decimal", "integer"):
+        if not type_named(model.known_type(name, used) or "float").is_number:
             yield Mistake((*place, "location", part), f"{used} holds degrees. Make it `float` under `types`.")
     if taxonomy := entity.taxonomy:
-        if taxonomy.keywords and comparable(entity.type_of(taxonomy.keywords)) != "text":
+        if taxonomy.keywords and type_named(entity.type_of(taxonomy.keywords)).joins_as != "text":
             yield Mistake((*place, "taxonomy", "keywords"), "keywords are text or a list.")
         if taxonomy.parent and entity.key:
             parent = End.model_construct(entity=name, by=[taxonomy.parent])

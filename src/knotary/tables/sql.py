@@ -3,25 +3,14 @@
 from collections.abc import Iterable
 
 from knotary.model.names import origin_column, value_column
-
-_TYPES = {
-    "text": "varchar",
-    "integer": "bigint",
-    "float": "double",
-    "boolean": "boolean",
-    "date": "date",
-    "timestamp": "timestamp",
-    "list": "varchar[]",
-}
+from knotary.types import type_named
+from knotary.v1.state_pb2 import Property
+from knotary.values.sql import commas as commas
+from knotary.values.sql import literal as literal
 
 
 def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
-
-
-def literal(text: str) -> str:
-    """Queries are put together from fragments, which positional parameters do not survive."""
-    return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
 
 
 def value(name: str) -> str:
@@ -34,11 +23,12 @@ def origin(name: str) -> str:
 
 
 def sql_type(property_type: str) -> str:
-    return _TYPES.get(property_type, property_type)
+    return type_named(property_type).sql
 
 
-def commas(parts: Iterable[str]) -> str:
-    return ", ".join(parts)
+def each_as_text(one: Property) -> str:
+    """A property's value as text; for a list, one row for each item."""
+    return f"unnest({value(one.name)})" if type_named(one.type).item else f"{value(one.name)}::varchar"
 
 
 def micros(time_micros: int) -> str:

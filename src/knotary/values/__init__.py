@@ -1,1 +1,1 @@
-"""Values as they leave Python: in the API's messages, and in JSON."""
+"""Values as they leave Python: in the API's messages, in JSON and in SQL."""

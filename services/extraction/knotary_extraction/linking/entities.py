@@ -3,7 +3,7 @@
 from knotary.model.extraction import ExtractedKind
 from knotary.model.model import EXTRACTED_PROPERTIES, Identity, Model
 from knotary.model.names import fold
-from knotary.tables.sql import commas, key_as_text, literal, micros, origin, value
+from knotary.tables.sql import commas, each_as_text, key_as_text, literal, micros, origin, value
 from knotary.tables.workbench import ORIGIN_TYPE, Workbench
 from knotary.v1.state_pb2 import Property, State, Table
 from knotary_extraction.linking.evidence import FIRST_EVIDENCE, Evidence
@@ -72,13 +72,12 @@ def _compounded(bench: Workbench, model: Model, evidence: Evidence, kind: Extrac
 def _identify(
     bench: Workbench, state: State, identity: Identity, table: Table, name: str, rows: str, identified: str
 ) -> None:
-    kind = next((one.type for one in table.properties if fold(one.name) == fold(identity.theirs)), None)
-    if not (table.rows and kind):
+    compared = next((one for one in table.properties if fold(one.name) == fold(identity.theirs)), None)
+    if not (table.rows and compared):
         return
-    theirs = f"unnest({value(identity.theirs)})" if kind == "list" else f"{value(identity.theirs)}::varchar"
     equal = f"ours.{identity.ours} = {'lower(theirs)' if identity.ours in _CASELESS else 'theirs'}"
     partners = bench.temporary(f"""select ours.id, min(key) as key, count(distinct key) as nodes from {rows} ours
-        join (select {key_as_text(table.key)} as key, {theirs} as theirs from {bench.scan(table)})
+        join (select {key_as_text(table.key)} as key, {each_as_text(compared)} as theirs from {bench.scan(table)})
         on {equal} group by 1""")
     bench.run(f"""insert into {identified}
         select {literal(name)}, id, {literal(identity.entity)}, key from {partners} where nodes = 1""")

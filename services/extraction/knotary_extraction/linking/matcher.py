@@ -1,13 +1,12 @@
 """Applies what the model adds to the built-in rules: dictionaries, keywords, patterns and what to ignore."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from decimal import Decimal
 from typing import Any, cast
 
 from knotary.model.extraction import ExtractedKind, Rule
 from knotary.model.model import Model
 from knotary.model.patterns import compile_pattern, group_of, matches_in
+from knotary.types import type_named
 from knotary_extraction.document import Document, Mailbox, Mention, event_id, one_line, person_id
 from knotary_extraction.rules.dates import dates_in
 from knotary_extraction.rules.dictionary import Dictionary, in_word
@@ -89,7 +88,9 @@ class Matcher:
         parts = [match[group_of(match.re, part)] for part in entity.key]
         if None not in parts:
             types = self._key_types.get(name) or map(entity.type_of, entity.key)
-            yield mention._replace(key=[_as_key(one_line(part), kind) for part, kind in zip(parts, types, strict=True)])
+            yield mention._replace(
+                key=[type_named(kind).key_as_stored(one_line(part)) for part, kind in zip(parts, types, strict=True)]
+            )
 
     def _made(self, mention: Mention, rule: Rule, match: Any, document: str) -> Iterator[Mention]:
         extracted, kind = self._model.kind_of(rule.makes or ""), rule.kind or rule.name
@@ -106,19 +107,6 @@ class Matcher:
             day = days.pop() if len(days) == 1 else None
             mention = mention._replace(key=[event_id(document, kind, one_line(match[0]))], kind=kind, date=day)
         yield mention._replace(entity=self._named(extracted), name=name)
-
-
-def _as_key(text: str, kind: str) -> str:
-    """A number as DuckDB spells it: order 00123 is the integer 123, and 1.5 the decimal 1.50."""
-    if not re.fullmatch(r"[-+]?\d{1,30}(\.\d{1,30})?", text):
-        return text
-    if kind == "float":
-        return repr(float(text))
-    if kind == "integer" or kind.startswith("decimal"):
-        places = 0 if kind == "integer" else int(kind.rstrip(")").rpartition(",")[2])
-        spelt = f"{Decimal(text):.{places}f}"
-        return spelt if Decimal(spelt) == Decimal(text) else text
-    return text
 
 
 def _splits_a_word(text: str, start: int, end: int) -> bool:

@@ -9,8 +9,9 @@ from knotary.model.names import fold
 from knotary.pipeline.rules import fingerprint
 from knotary.pipeline.steps import Step
 from knotary.tables.keys import key_properties
-from knotary.tables.sql import commas, key_as_text, literal, value
+from knotary.tables.sql import commas, each_as_text, key_as_text, literal, value
 from knotary.tables.workbench import Workbench
+from knotary.types import type_named
 from knotary.v1.state_pb2 import State, Table
 from knotary_extraction.document import Document, Mention
 from knotary_extraction.linking.matcher import Matcher, Target
@@ -68,12 +69,10 @@ def _spelled(bench: Workbench, name: str, table: Table, spellings: Sequence[str]
 
 def _names(bench: Workbench, model: Model, table: Table, name: str) -> list[str]:
     entity = model.entities[name]
-    types = {fold(one.name): one.type for one in table.properties}
-    parts = [part for part in entity.name if fold(part) in types]
+    known = {fold(one.name): one for one in table.properties}
+    parts = [part for part in entity.name if fold(part) in known]
     spellings = [f"concat_ws(' ', {commas(map(value, parts))})"] if parts else []
-    for alias in entity.aliases:
-        if fold(alias) in types:
-            spellings.append(f"unnest({value(alias)})" if types[fold(alias)] == "list" else f"{value(alias)}::varchar")
+    spellings += [each_as_text(known[fold(alias)]) for alias in entity.aliases if fold(alias) in known]
     return _spelled(bench, name, table, spellings)
 
 
@@ -82,7 +81,7 @@ def _keywords(bench: Workbench, model: Model, table: Table, name: str) -> list[s
     assert taxonomy
     spellings = [
         f"unnest({value(one.name)})"
-        if one.type == "list"
+        if type_named(one.type).item
         else f"unnest(string_split({value(one.name)}::varchar, {literal(taxonomy.separator)}))"
         for one in table.properties
         if fold(one.name) == fold(taxonomy.keywords or "")

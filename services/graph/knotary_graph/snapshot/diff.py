@@ -7,8 +7,9 @@ from knotary.model.names import fold
 from knotary.tables.keys import same_key
 from knotary.tables.sql import commas, on_key, ranked, value
 from knotary.tables.workbench import Workbench
+from knotary.types import type_named
 from knotary.v1.diff_pb2 import Change, ChangeKind, GraphDiff, TableDiff
-from knotary.v1.state_pb2 import EdgeState, Property, State, Table
+from knotary.v1.state_pb2 import EdgeState, State, Table
 from knotary.values.messages import write_value
 from knotary_graph.snapshot.layout import node_tables
 
@@ -62,7 +63,7 @@ def _compared(old: Table, new: Table) -> tuple[list[str], list[str], list[str], 
         for alias, side in zip(("old", "new"), sides, strict=True)
     )
     for name, was, now in zip(names, olds, news, strict=True):
-        kinds = {side.get(fold(name), Property()).type.partition("(")[0] for side in sides}
+        kinds = {type_named(side[fold(name)].type).name if fold(name) in side else None for side in sides}
         differences.append(
             f"{was} is distinct from {now}" if len(kinds) == 1 else f"({was} is not null or {now} is not null)"
         )

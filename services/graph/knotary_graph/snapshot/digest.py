@@ -10,7 +10,9 @@ import pyarrow.parquet as pq
 from knotary.model.names import fold, value_column
 from knotary.storage.state import table_path
 from knotary.storage.store import Store
+from knotary.types import type_named
 from knotary.v1.state_pb2 import State, Table
+from knotary_graph.snapshot.columns import raw_bytes
 from knotary_graph.snapshot.layout import node_tables
 
 _VERSION = b"knotary digest 1"
@@ -20,7 +22,7 @@ def digest_of(store: Store, state: State, check_cancelled: Callable[[], None]) -
     def table_hash(header: Iterable[str], table: Table, ends: Iterable[str] = ()) -> bytes:
         columns = {end: _Column(end, "integer") for end in ends}
         for one in sorted(table.properties, key=lambda one: fold(one.name)):
-            columns[value_column(one.name)] = _Column(fold(one.name), one.type.partition("(")[0])
+            columns[value_column(one.name)] = _Column(fold(one.name), one.type)
         with pq.ParquetFile(table_path(store, table)) as file:
             for batch in file.iter_batches(columns=list(columns), use_threads=False):
                 check_cancelled()
@@ -46,45 +48,32 @@ class _Column:
     """Hashes streams that do not depend on where one batch ends and the next begins."""
 
     def __init__(self, name: str, kind: str) -> None:
-        self._name, self._kind = name, kind
+        self._name, self._type = name, type_named(kind)
         self._present, self._lengths, self._bytes = (hashlib.sha256() for _ in range(3))
-        self._items = _Column("", "text") if kind == "list" else None
+        self._items = _Column("", str(self._type.item)) if self._type.item else None
         self.filled = False
 
     def add(self, array: pa.Array) -> None:
-        self._present.update(_raw(array.is_valid().cast(pa.uint8())))
+        if not len(array):
+            return
+        self._present.update(raw_bytes(array.is_valid().cast(pa.uint8())))
         values = array.drop_null()
         if not len(values):
             return
         self.filled = True
         if self._items:
-            self._lengths.update(_raw(pc.list_value_length(values)))
+            self._lengths.update(raw_bytes(pc.list_value_length(values)))
             self._items.add(values.flatten())
-        elif self._kind in ("text", "decimal"):
-            texts = values if self._kind == "text" else _decimal_texts(values)
-            self._lengths.update(_raw(pc.binary_length(texts)))
+        elif self._type.index_code:
+            self._bytes.update(raw_bytes(self._type.for_digest(values)))
+        else:
+            texts = self._type.for_digest(values)
+            self._lengths.update(raw_bytes(pc.binary_length(texts)))
             offsets = memoryview(texts.buffers()[1]).cast("i")
             self._bytes.update(texts.buffers()[2][offsets[texts.offset] : offsets[texts.offset + len(texts)]])
-        else:
-            self._bytes.update(_raw(values.cast(pa.uint8()) if self._kind == "boolean" else values))
 
     def hash(self) -> bytes:
         values = self._items.hash() if self._items else self._bytes.digest()
         return _framed(
-            [self._name.encode(), self._kind.encode(), self._present.digest(), self._lengths.digest(), values]
+            [self._name.encode(), self._type.name.encode(), self._present.digest(), self._lengths.digest(), values]
         )
-
-
-def _raw(array: pa.Array) -> pa.Buffer:
-    width = array.type.byte_width
-    return array.buffers()[1][array.offset * width : (array.offset + len(array)) * width] if len(array) else b""
-
-
-def _decimal_texts(decimals: pa.Array) -> pa.Array:
-    """Plain digits without trailing zeros, so that 1.50 as decimal(6,2) equals 1.5 as decimal(9,3)."""
-    scale = decimals.type.scale
-    unscaled = pc.abs(decimals).view(pa.decimal128(38, 0)).cast(pa.string())
-    digits = pc.utf8_lpad(unscaled, scale + 1, "0")
-    if scale:
-        digits = pc.utf8_rtrim(pc.utf8_rtrim(pc.utf8_replace_slice(digits, -scale, -scale, "."), "0"), ".")
-    return pc.binary_join_element_wise(pc.if_else(pc.less(pc.sign(decimals), 0), "-", ""), digits, "")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from knotary.errors import BadSetupError
 from knotary.model.names import ENGINE_KEY
 from knotary.settings import chosen_engine
+from knotary.types import type_named
 from knotary.v1.state_pb2 import Property
 
 NAME = chosen_engine()
@@ -26,17 +27,6 @@ except RuntimeError as failure:  # Ladybug loads its library only when it is fir
         f" Debian and Ubuntu. The cause: {str(failure).rpartition('failed to load: ')[2]}"
     ) from None
 
-# Kuzu's own DECIMAL cannot be loaded, summed or read back when negative.
-_TYPES = {
-    "text": "STRING",
-    "integer": "INT64",
-    "float": "DOUBLE",
-    "decimal": "DOUBLE",
-    "boolean": "BOOL",
-    "date": "DATE",
-    "timestamp": "TIMESTAMP",
-    "list": "STRING[]",
-}
 # Unless told otherwise, each open database reserves 8 TiB of address space, and the 32nd fails to open.
 _MAX_DATABASE_BYTES = 2**38
 # An open database holds the index of each entity, however few its nodes: this much in all, and this much of its buffer.
@@ -66,7 +56,7 @@ def _text(text: str) -> str:
 
 
 def _columns(properties: Iterable[Property]) -> list[str]:
-    return [f"{_name(one.name)} {_TYPES[one.type.partition('(')[0]]}" for one in properties]
+    return [f"{_name(one.name)} {type_named(one.type).engine}" for one in properties]
 
 
 class Database:

@@ -13,6 +13,7 @@ from knotary.errors import DamagedError, LimitError
 from knotary.model.names import ENGINE_KEY, NODE_PROVENANCE
 from knotary.storage.store import Store
 from knotary.tables import memory
+from knotary.types import type_named
 from knotary.v1.state_pb2 import Property, State, Table
 from knotary_graph.snapshot.engine import ENTITY_BUFFER_BYTES, Database, OutOfMemoryError
 from knotary_graph.snapshot.engine_tables import node_rows, write_edges
@@ -40,7 +41,9 @@ def start_edge_files(store: Store, state: State, beside: Executor) -> EdgeFiles:
 
 def fill(store: Store, state: State, files: EdgeFiles, path: Path, report: Callable[[str], None]) -> None:
     """Each of the engine's threads holds the edges of many nodes, which cannot spill. So one alone needs less."""
-    spills = not any(one.type in ("text", "list") for held in label_properties(state).values() for one in held)
+    spills = not any(
+        type_named(one.type).joins_as == "text" for held in label_properties(state).values() for one in held
+    )
     entities = list(node_tables(state).items())
     for threads in (0, 1):
         opened = partial(Database, path, writable=True, buffer_bytes=_buffer(state, spills=spills), threads=threads)

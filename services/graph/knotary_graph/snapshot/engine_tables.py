@@ -10,8 +10,10 @@ import pyarrow.parquet as pq
 from knotary.model.names import ENGINE_KEY, NODE_PROVENANCE, value_column
 from knotary.storage.state import table_path
 from knotary.storage.store import Store
+from knotary.tables.keys import key_properties
+from knotary.types import type_named
 from knotary.v1.state_pb2 import EdgeState, Property, State, Table
-from knotary_graph.snapshot.columns import COUNTED_VALUES, engine_type, for_engine, framed_key
+from knotary_graph.snapshot.columns import COUNTED_VALUES, framed_key
 from knotary_graph.snapshot.layout import engine_key
 
 _WINDOW_BYTES = 2**25
@@ -19,7 +21,7 @@ _GROUP_ROWS = 2**16
 
 
 def node_rows(store: Store, nodes: Table) -> pa.Table:
-    rows = _read(store, nodes, [*(value_column(one.name) for one in nodes.properties), *NODE_PROVENANCE])
+    rows = _read(store, nodes, _types(nodes.properties) | NODE_PROVENANCE)
     columns = [*rows.values(), *([_keys(nodes, rows)] if engine_key(nodes) == ENGINE_KEY else [])]
     return pa.table(columns, names=[f"c{position}" for position in range(len(columns))])
 
@@ -28,11 +30,11 @@ def write_edges(store: Store, state: State, edges: EdgeState, properties: Sequen
     """A file, which the engine reads a part at a time. `properties` are those of the label, which others may share."""
     starts, ends = (state.entities[name].nodes for name in (edges.from_entity, edges.to_entity))
     keys = {
-        end: _keys(nodes, _read(store, nodes, list(map(value_column, nodes.key)))).combine_chunks()
+        end: _keys(nodes, _read(store, nodes, _types(key_properties(nodes)))).combine_chunks()
         for end, nodes in (("_from", starts), ("_to", ends))
     }
     types = {end: array.type for end, array in keys.items()}
-    types |= {value_column(one.name): engine_type(one.type) for one in properties}
+    types |= {value_column(one.name): type_named(one.type).arrow() for one in properties}
     stored = {column: one.type for one in edges.edges.properties if (column := value_column(one.name)) in types}
     # The engine stores each text once for each direction, and is slowest where many edges meet at few nodes.
     by_end = ends.rows < starts.rows and "text" in stored.values()
@@ -40,7 +42,11 @@ def write_edges(store: Store, state: State, edges: EdgeState, properties: Sequen
     def cells(rows: pa.RecordBatch, column: str) -> pa.Array:
         if column in keys:
             return keys[column].take(rows[column])
-        return for_engine(rows[column]) if column in stored else pa.nulls(len(rows), types[column])
+        return (
+            type_named(stored[column]).for_engine(rows[column])
+            if column in stored
+            else pa.nulls(len(rows), types[column])
+        )
 
     schema = pa.schema((f"c{position}", kind) for position, kind in enumerate(types.values()))
     with pq.ParquetWriter(path, schema, compression="none", use_dictionary=False, write_statistics=False) as out:
@@ -62,10 +68,15 @@ def _groups(store: Store, edges: Table, columns: Sequence[str], ends: int) -> It
             yield from (window.take(order[at : at + _GROUP_ROWS]) for at in range(0, len(order), _GROUP_ROWS))
 
 
-def _read(store: Store, table: Table, columns: Sequence[str]) -> dict[str, pa.ChunkedArray]:
+def _types(properties: Sequence[Property]) -> dict[str, str]:
+    """The type of each property, by its column."""
+    return {value_column(one.name): one.type for one in properties}
+
+
+def _read(store: Store, table: Table, types: Mapping[str, str]) -> dict[str, pa.ChunkedArray]:
     with pq.ParquetFile(table_path(store, table)) as file:
-        rows = file.read(columns=columns)
-    return {column: for_engine(rows[column]) for column in columns}
+        rows = file.read(columns=list(types))
+    return {column: type_named(kind).for_engine(rows[column]) for column, kind in types.items()}
 
 
 def _keys(nodes: Table, rows: Mapping[str, pa.ChunkedArray]) -> pa.ChunkedArray:

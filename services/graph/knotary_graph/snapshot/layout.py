@@ -3,11 +3,11 @@
 from knotary.model.names import ENGINE_KEY, fold
 from knotary.pipeline.rules import fingerprint
 from knotary.tables.keys import key_properties
+from knotary.types import type_named
 from knotary.v1.state_pb2 import EdgeState, Naming, Property, State, Table
 
 # Raise it when the same state makes another database, so that those in a cache are made again.
 LAYOUT_VERSION = 2
-_INDEXABLE = ("text", "integer", "date", "timestamp")
 
 
 def node_tables(state: State) -> dict[str, Table]:
@@ -42,7 +42,7 @@ def label_properties(state: State) -> dict[str, list[Property]]:
 def engine_key(nodes: Table) -> str:
     """The property that the engine indexes: the entity's own key where it can, so that users' lookups are quick."""
     key = key_properties(nodes)
-    return key[0].name if len(key) == 1 and key[0].type in _INDEXABLE else ENGINE_KEY
+    return key[0].name if len(key) == 1 and type_named(key[0].type).is_engine_key else ENGINE_KEY
 
 
 def graph_fingerprint(state: State) -> str:

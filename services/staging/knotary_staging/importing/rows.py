@@ -10,13 +10,14 @@ from knotary.model.entities import Import
 from knotary.model.names import fold
 from knotary.tables.sql import commas, value
 from knotary.tables.workbench import Workbench
+from knotary.types import type_named
+from knotary.types.parsing.column import Conversion
 from knotary.v1.state_pb2 import Property
 from knotary_staging.importing.recipe import Recipe
+from knotary_staging.importing.text_column import Neighbours, TextColumn
 from knotary_staging.importing.typed_rows import Sieve
 from knotary_staging.readers.files import File
 from knotary_staging.readers.tables import Cells
-from knotary_staging.values.column import Column, Conversion, Neighbours
-from knotary_staging.values.conversions import conversion
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def typed_rows(bench: Workbench, cells: Cells, recipe: Recipe) -> Rows:
     ]
     neighbours = Neighbours({name: recipe.entity.type_of(name) for name in cells.names})
     conversions = [
-        conversion(Column(bench, cells, one.name, one.type, recipe.source, neighbours)) for one in properties
+        TextColumn(bench, cells, one.name, recipe.source, neighbours).conversion(one.type) for one in properties
     ]
     read = cells.passed_over + bench.count(cells.table) + (bench.count(cells.bad) if cells.bad else 0)
     plain = not (cells.bad or rules.compute or rules.where)
@@ -57,7 +58,7 @@ def typed_rows(bench: Workbench, cells: Cells, recipe: Recipe) -> Rows:
     bench.drop(cells.table)
     key = recipe.entity.key or [one.name for one in properties]
     if listed := [
-        one.name for one in properties if one.type == "list" and fold(one.name) in map(fold, recipe.entity.key)
+        one.name for one in properties if type_named(one.type).item and fold(one.name) in map(fold, recipe.entity.key)
     ]:
         raise cells.first_file.error(None, f"{listed[0]} is a list, so it cannot be part of the key.")
     return Rows(_one_per_key(bench, table, cells, properties, key, rules), properties, cells.files, read, rejected)

@@ -10,13 +10,13 @@ from knotary.model.expressions import parse_expression
 from knotary.model.names import fold
 from knotary.tables.sql import commas, literal, sql_type, value
 from knotary.tables.workbench import Workbench
+from knotary.types import type_holding_sql
+from knotary.types.parsing.column import Conversion
 from knotary.v1.state_pb2 import Property
 from knotary_staging.importing.recipe import Recipe
+from knotary_staging.importing.text_column import TextColumn
 from knotary_staging.readers.layout import Layout
 from knotary_staging.readers.tables import Cells
-from knotary_staging.values.column import Column, Conversion
-from knotary_staging.values.conversions import conversion
-from knotary_staging.values.results import as_cell, property_type
 
 _SHOWN_CHARACTERS = 80
 MAX_TEXT_CHARACTERS = 2000
@@ -91,18 +91,18 @@ class Sieve:
                 problem = f"it lacks {listed(lacking)}, but has other columns that the {option} needs. Send them all."
                 raise self._cells.first_file.error(None, problem)
         kind = self._evaluate(expression.sql, lacking, option)
-        if not (own := property_type(kind)):
+        if not (own := type_holding_sql(kind)):
             raise self._mistake(option, f"it gives a {kind}, which no property can hold. Cast it to text")
-        result = Property(name=name, type=self._recipe.result_type(name, own))
+        result = Property(name=name, type=self._recipe.result_type(name, str(own)))
         # What was computed from a hidden value is hidden too.
         unread = f"if(_result is null or {self._hidden(expression.properties)}, [{literal(fold(name))}], [])"
         self._become(f"""
             select {commas(["_row", "_order", "_line", "_text", "_aligned", "_fault", *self._others(name)])},
-                list_concat(_unread, {unread}) as _unread, {as_cell("_result[1]", kind)} as {value(name)}
+                list_concat(_unread, {unread}) as _unread, {own.as_cell("_result[1]")} as {value(name)}
             from {self._table}""")
         layouts = dict.fromkeys(self._cells.layouts, Layout("computed", []))
         cells = replace(self._cells, table=self._table, layouts=layouts)
-        how = conversion(Column(self._bench, cells, name, result.type, self._recipe.source))
+        how = TextColumn(self._bench, cells, name, self._recipe.source).conversion(result.type)
         self._type(self._table, "the computed", [result], [how])
 
     def _filter(self, where: str) -> None:

@@ -4,15 +4,15 @@ from collections.abc import Collection
 from typing import Any
 
 from knotary.errors import BadInputError, quoted
-from knotary.model.fields import DAY_ORDERS
 from knotary.tables.sql import commas, value
 from knotary.tables.workbench import Workbench
+from knotary.types import type_named
+from knotary.types.parsing.column import matches
+from knotary.types.parsing.numbers import marks_shown
+from knotary.types.parsing.times import DAY_ORDERS, orders_shown
+from knotary_staging.importing.text_column import Neighbours, TextColumn
 from knotary_staging.init.table import Table
 from knotary_staging.init.words import is_label, words
-from knotary_staging.values.column import Column, Neighbours, matches
-from knotary_staging.values.conversions import conversion
-from knotary_staging.values.numbers import marks_shown
-from knotary_staging.values.times import orders_shown
 
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
 _NUMERIC_DAY = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})"
@@ -32,6 +32,8 @@ _SHAPES = {
 }
 _MONEY = {"price", "cost", "amount", "freight", "salary", "balance", "fee", "revenue", "total", "subtotal", "tax"}
 _CHOICES = {"dates": DAY_ORDERS, "decimal": (".", ",")}
+# What to try where a file's own type does not hold all its values.
+_WIDER = {"date": ["timestamp"], "integer": ["float"], "decimal": ["float"]}
 _NEARLY = 0.9
 
 
@@ -52,16 +54,16 @@ class _Typing:
             try:
                 self._choose(column, kinds)
             except BadInputError:
-                option = "dates" if kinds[-1] == "timestamp" else "decimal"
+                option = type_named(kinds[-1]).convention or "decimal"
                 self._leave_text(column)
                 table.doubts.append(
                     f"{column} stays text, as its values can be read in two ways. Set `{option}` on the source to"
                     f" {' or '.join(map(repr, _CHOICES[option]))}, and give it a type."
                 )
         # The next export may have no value that settles these, so what this one shows is written down.
-        typed = Column(self._bench, table.cells, "", "", table.source(), Neighbours(table.types))
+        typed = TextColumn(self._bench, table.cells, "", table.source(), Neighbours(table.types))
         for option, ask in (("decimal", marks_shown), ("dates", orders_shown)):
-            shown = typed.shown_nearby(ask)
+            shown = typed.shown_nearby(option, ask)
             plain = set(shown.values()) == {"."} and table.cells.layouts[0].delimiter != ";"
             if len(shown) == len(table.cells.files) and len(set(shown.values())) == 1 and not plain:
                 table.options[option] = shown[0]
@@ -70,8 +72,7 @@ class _Typing:
         """In the order in which to try them."""
         table, cell = self._table, f"ltrim({value(column)})"
         if (own := table.own_type(column)) != "text":
-            wider = {"date": ["timestamp"], "number": ["float"]}
-            return [own, *wider.get("number" if own.startswith(("integer", "decimal")) else own, [])]
+            return [own, *_WIDER.get(type_named(own).name, [])]
         if table.declared or table.cells.layouts[0].format == "parquet":
             return []
         counts = commas(f"count(*) filter ({matches('cell', pattern)})" for pattern in _SHAPES.values())
@@ -124,11 +125,11 @@ class _Typing:
     def _misfits(self, column: str, kind: str) -> tuple[Any, ...] | None:
         """How many values are not of the type, and the first."""
         cells, cell = self._table.cells, value(column)
-        how = conversion(Column(self._bench, cells, column, kind, self._table.source(), self._neighbours))
+        how = TextColumn(self._bench, cells, column, self._table.source(), self._neighbours).conversion(kind)
         unfit = f"({how.sql}) is null"
         if kind == "float":
             # It must not round. But in a small number, late digits are the noise of a float that was printed in full.
-            exact = self._table.own_type(column).startswith("decimal")
+            exact = type_named(self._table.own_type(column)).name == "decimal"
             unfit += f" or (({exact} or abs({how.sql}) > 1e11) and {_digits(cell)} <> {_digits(f'({how.sql})::text')})"
         return self._bench.row(f"""select count(*), min((_line, {cell})) from {cells.table}
             where {cell} is not null and ({unfit}) having count(*) > 0""")

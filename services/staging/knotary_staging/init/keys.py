@@ -7,9 +7,10 @@ from knotary.errors import listed
 from knotary.model.names import fold
 from knotary.tables.sql import commas, identifier, value
 from knotary.tables.workbench import Workbench
+from knotary.types import type_named
+from knotary.types.parsing.column import matches
 from knotary_staging.init.table import Counts, Table
 from knotary_staging.init.words import is_id, is_label, squashed, subject, unused
-from knotary_staging.values.column import matches
 
 # An id with this share of different values is the key all the same, and its repeats are faults.
 _NEARLY_UNIQUE = 0.9
@@ -94,8 +95,12 @@ def _is_own_id(table: Table, column: str, nouns: Collection[str]) -> bool:
 
 def _guesses(table: Table, nouns: Collection[str]) -> Iterator[list[str]]:
     """The likeliest first. A measure may differ in every row by chance, so it comes last."""
-    full = [c for c in table.columns if table.counts[c].filled == table.different_rows and table.type_of(c) != "list"]
-    plain = [column for column in full if table.type_of(column) in ("text", "date", "timestamp", "integer")]
+    full = [
+        c
+        for c in table.columns
+        if table.counts[c].filled == table.different_rows and not type_named(table.type_of(c)).item
+    ]
+    plain = [column for column in full if type_named(table.type_of(column)).is_engine_key]
     ids = [column for column in plain if is_label(column, nouns) or "".join(subject(column, nouns)) in nouns]
     foreign = [column for column in ids if "".join(subject(column, nouns)) in set(nouns) - {"".join(table.noun)}]
     # A first column without a name only numbers the rows of this export.

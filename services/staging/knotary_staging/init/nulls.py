@@ -3,8 +3,8 @@
 from knotary.errors import listed
 from knotary.tables.sql import commas, literal, value
 from knotary.tables.workbench import Workbench
+from knotary.types.parsing.column import matches
 from knotary_staging.init.table import Table
-from knotary_staging.values.column import matches
 
 _SURE = ("NULL", "null", "\\N", "#N/A", "(null)", "<NA>", "NaT")
 # These are sure once they stand among numbers or dates.

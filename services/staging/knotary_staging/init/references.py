@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from knotary.model.graph_mistakes import comparable
 from knotary.tables.sql import value
 from knotary.tables.workbench import Workbench
+from knotary.types import type_named
 from knotary_staging.init.table import Table
 from knotary_staging.init.words import is_id, is_label, squashed, subject, words
 
@@ -45,7 +45,7 @@ def find_references(bench: Workbench, tables: Sequence[Table], nouns: Collection
 def align_types(references: Sequence[Reference]) -> None:
     """Ends of different types become text, which is how their values were compared."""
     ends = [((r.table, a), (r.target, b)) for r in references for a, b in zip(r.columns, r.by, strict=True)]
-    while unlike := [pair for pair in ends if len({comparable(table.type_of(column)) for table, column in pair}) > 1]:
+    while unlike := [pair for pair in ends if len({type_named(t.type_of(column)).joins_as for t, column in pair}) > 1]:
         for table, column in unlike[0]:
             table.types[column] = "text"
             if table.own_type(column) == "text":

@@ -12,12 +12,13 @@ import pyarrow.compute as pc
 from knotary.errors import listed, quoted
 from knotary.model.names import fold
 from knotary.model.sources import Source
+from knotary.types.parsing.column import MARK
 from knotary_staging.readers.decoding import decode_to
 from knotary_staging.readers.files import File
 from knotary_staging.readers.header import require_key
 from knotary_staging.readers.json_items import MAX_DEPTH, TOO_DEEP, Document, Item, line_items
 from knotary_staging.readers.layout import BadRow, Block, Layout, Opened, Wanted, check_width
-from knotary_staging.readers.native import MARK, marked, plain_number, plain_numbers
+from knotary_staging.readers.native import marked, plain_number, plain_numbers
 
 _ROWS_PER_BLOCK = 10_000
 _NOTHING = type(None)

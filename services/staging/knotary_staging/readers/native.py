@@ -9,7 +9,8 @@ from decimal import Decimal, InvalidOperation
 import pyarrow as pa
 import pyarrow.compute as pc
 
-MARK = " "
+from knotary.types.parsing.column import MARK
+
 # Beyond every double; spelling out more could fill the memory.
 _MAX_EXPONENT = 400
 

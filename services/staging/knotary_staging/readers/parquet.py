@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from knotary.model.sources import Source
+from knotary.types import type_holding_arrow
 from knotary_staging.readers.files import File
 from knotary_staging.readers.header import require_key
 from knotary_staging.readers.layout import Block, Layout, Opened, Wanted, check_width
@@ -58,33 +59,17 @@ def _leaves(field: pa.Field) -> list[pa.Field]:
     return [leaf for part in field.flatten() for leaf in _leaves(part)] if types.is_struct(field.type) else [field]
 
 
-def _is_list(kind: pa.DataType) -> bool:
-    listed = types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind)
-    return bool(listed and not types.is_nested(kind.value_type))
-
-
 def _property_type(kind: pa.DataType) -> str | None:
     if types.is_dictionary(kind):
         return _property_type(kind.value_type)
-    if types.is_decimal(kind):
-        return f"decimal({min(kind.precision, 38)},{min(max(kind.scale, 0), 38)})"
-    tests = {
-        None: types.is_null,
-        "integer": types.is_integer,
-        "float": types.is_floating,
-        "boolean": types.is_boolean,
-        "date": types.is_date,
-        "timestamp": types.is_timestamp,
-        "list": _is_list,
-    }
-    return next((name for name, test in tests.items() if test(kind)), "text")
+    return None if types.is_null(kind) else str(type_holding_arrow(kind))
 
 
 def _texts(column: pa.Array) -> pa.Array:
     kind = column.type
     if types.is_dictionary(kind):
         return _texts(column.dictionary_decode())
-    if _is_list(kind):
+    if type_holding_arrow(kind).item:
         column = column.cast(pa.list_(kind.value_type))
         items = pc.utf8_trim_whitespace(_texts(column.values))
         return _as_json(pa.ListArray.from_arrays(column.offsets, items, mask=column.is_null()))

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from knotary.formats.table_header import MAX_ROW_BYTES
+from knotary.types import type_named
 from knotary_staging.readers.files import File
 from knotary_staging.readers.header import require_key
 from knotary_staging.readers.layout import Block, Layout, Opened, Wanted
@@ -17,10 +18,6 @@ _FIRST_LINE = b"knotary-rows 1\n"
 _HEAD_LINES = 3
 _NULL = "%"
 _ESCAPES = {"%": "%25", "\t": "%09", "\n": "%0A", "\r": "%0D", "\0": "%00", "\ufeff": "%EF%BB%BF"}
-# SQLite lets a column hold text whatever its type. What is not spelt as its type is read as someone wrote it.
-_SPELLINGS = dict.fromkeys(["integer", "float", "decimal"], r"^-?\d+(\.\d+)?$") | dict.fromkeys(
-    ["date", "timestamp"], r"^\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d(\.\d+)?Z?)?$"
-)
 
 
 def encode_head(names: Sequence[str], types: Sequence[str]) -> bytes:
@@ -63,7 +60,8 @@ def open_stored_rows(path: Path, file: File, wanted: Wanted) -> Opened:
 
 def _cells(column: pa.Array, kind: str) -> pa.Array:
     column = pc.utf8_trim_whitespace(_unescaped(column))
-    spelling = _SPELLINGS.get(kind.partition("(")[0])
+    # SQLite lets a column hold text whatever its type. What is not spelt as its type is read as someone wrote it.
+    spelling = kind and type_named(kind).database_spelling
     return pc.if_else(pc.match_substring_regex(column, spelling), marked(column), column) if spelling else column
 
 

@@ -13,6 +13,7 @@ from knotary.model.names import fold, value_column
 from knotary.model.sources import Source
 from knotary.tables.sql import value
 from knotary.tables.workbench import Workbench
+from knotary.types.parsing.column import MARK
 from knotary_staging.readers.columns import match_columns
 from knotary_staging.readers.extra_rows import (
     adds_up,
@@ -24,7 +25,6 @@ from knotary_staging.readers.extra_rows import (
 from knotary_staging.readers.files import File
 from knotary_staging.readers.formats import open_file
 from knotary_staging.readers.layout import BadRow, Block, Layout, Wanted
-from knotary_staging.readers.native import MARK
 from knotary_staging.readers.small_batches import Joined, joined
 
 _ROWS_PER_INSERT = 100_000

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from xml.etree import ElementTree
 
 from knotary.formats.table_header import MAX_ROW_BYTES
-from knotary_staging.readers.native import MARK
+from knotary.types.parsing.column import MARK
 
 _CELL = rb"""<(?:\w+:)?c\s(?=[^>]*?\br=["']([A-Z]{1,3})(\d{1,9})["'])"""
 _FILLED = re.compile(_CELL + rb"[^>]*+(?<!/)>(?!</)")

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from knotary.model.names import fold
+from knotary.tables.keys import same_key
 from knotary.tables.sql import commas, literal, origin, ranked, value
 from knotary.tables.workbench import ORIGIN_TYPE, Workbench
+from knotary.types import type_named
 from knotary.v1.state_pb2 import Property, Table, Unmatched
 
 
@@ -19,7 +21,7 @@ class Side:
 
     @property
     def many(self) -> bool:
-        return bool(self.separator) or self.by[0].type == "list"
+        return bool(self.separator) or bool(type_named(self.by[0].type).item)
 
     @property
     def by_key(self) -> bool:
@@ -91,7 +93,7 @@ def joined_values(bench: Workbench, side: Side, caseless: bool) -> str:
 
 def _comparable(cell: str, kind: str, caseless: bool) -> str:
     # Upper first, so that both Greek sigmas end as one.
-    return f"replace(lower(upper({cell})), 'ß', 'ss')" if caseless and kind in ("text", "list") else cell
+    return f"replace(lower(upper({cell})), 'ß', 'ss')" if caseless and type_named(kind).joins_as == "text" else cell
 
 
 def _present(parts: Sequence[str]) -> str:
@@ -136,7 +138,7 @@ def carry_edges(bench: Workbench, edges: Table, *ends: tuple[Table, Table]) -> T
     """Edges that are out of scope, less those that lost an end. Each end has its nodes as they were and will be."""
     if not edges.rows or all(old.sha256 == new.sha256 for old, new in ends):
         return edges
-    if any(not new.rows or _key_shape(old) != _key_shape(new) for old, new in ends):
+    if any(not new.rows or not same_key(old, new, in_order=False) for old, new in ends):
         return Table(properties=edges.properties)
     starts, finishes = (
         f"""(select old._rank as was, new._rank as now from {ranked(bench.scan(old))} old
@@ -146,8 +148,3 @@ def carry_edges(bench: Workbench, edges: Table, *ends: tuple[Table, Table]) -> T
     moved = f"""(select edge.* replace (a.now as _from, b.now as _to) from {bench.scan(edges)} edge
         join {starts} a on _from = a.was join {finishes} b on _to = b.was)"""
     return save_edges(bench, moved, edges.properties)
-
-
-def _key_shape(table: Table) -> dict[str, str]:
-    key = set(map(fold, table.key))
-    return {fold(one.name): one.type for one in table.properties if fold(one.name) in key}

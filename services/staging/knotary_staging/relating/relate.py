@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 
 from knotary.errors import BadRequestError
-from knotary.model.graph_mistakes import comparable
 from knotary.model.model import BROADER, Model, Route
 from knotary.model.names import fold
 from knotary.model.relationships import Relationship
@@ -17,6 +16,7 @@ from knotary.pipeline.steps import Step
 from knotary.tables.keys import key_properties, same_key
 from knotary.tables.sql import value
 from knotary.tables.workbench import Workbench
+from knotary.types import type_named
 from knotary.v1.state_pb2 import EdgeState, Property, State, Table
 from knotary_staging.importing.mentioning_records import count_evidence, uncount_evidence
 from knotary_staging.relating.distance_joins import DISTANCE, make_distance_edges, off_the_globe
@@ -187,7 +187,7 @@ def _joinable(model: Model, state: State, route: Route, *ends: tuple[str, Sequen
     """Where a source brings its own types, only now can they be compared. Until it has rows, they are unknown."""
     (left, ours), (right, theirs) = ends
     for our, their in zip(ours, theirs, strict=True):
-        if comparable(our.type) != comparable(their.type):
+        if type_named(our.type).joins_as != type_named(their.type).joins_as:
             if not (state.entities[left].nodes.rows and state.entities[right].nodes.rows):
                 return False
             problem = f"{left}.{our.name} is {our.type} but {right}.{their.name} is {their.type}."
@@ -230,7 +230,7 @@ def _check_shared_labels(model: Model, all_edges: Sequence[EdgeState]) -> None:
     for edges in all_edges:
         for one in edges.edges.properties:
             other, kind = first.setdefault((edges.label, fold(one.name)), (edges.relationship, one.type))
-            if kind.partition("(")[0] != one.type.partition("(")[0]:
+            if type_named(kind).name != type_named(one.type).name:
                 problem = (
                     f"{edges.relationship} and {other} share the label {edges.label}, but {one.name} is {one.type} in"
                     f" one and {kind} in the other. Give it one type."

@@ -7,11 +7,11 @@ from xml.sax.saxutils import quoteattr
 
 from knotary.tables.sql import commas, literal
 from knotary.tables.workbench import Workbench
+from knotary.types import type_named
 from knotary.v1.state_pb2 import State
-from knotary_graph.server.export.tables import Field, as_text, edges_of, nodes_of
+from knotary_graph.server.export.tables import Field, edges_of, nodes_of
 
 _FILE = "graph.graphml"
-_TYPES = {"integer": "long", "float": "double", "decimal": "double", "boolean": "boolean"}
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;", "\n": "&#10;"}
 # XML has no way to write these.
 _UNWRITABLE = "[\\x00-\\x08\\x0b\\x0c\\x0e-\\x1f\ufffe\uffff]"
@@ -25,8 +25,8 @@ def graphml_files(bench: Workbench, state: State) -> Iterator[tuple[str, Path]]:
 
     def query(element: str, opening: str, label: str, fields: Sequence[Field], rows: str) -> str:
         data = []
-        for field in (Field("_label", "text", literal(label)), *fields):
-            key = keys.setdefault((element, field.name, _TYPES.get(field.kind, "string")), f"k{len(keys)}")
+        for field in (Field("_label", type_named("text"), literal(label)), *fields):
+            key = keys.setdefault((element, field.name, field.type.graphml), f"k{len(keys)}")
             data.append(f"""'<data key="{key}">' || {_escaped(field)} || '</data>'""")
         return f"select concat({opening}, {commas(data)}, '</{element}>') from {rows}"
 
@@ -53,9 +53,9 @@ def graphml_files(bench: Workbench, state: State) -> Iterator[tuple[str, Path]]:
 
 
 def _escaped(field: Field) -> str:
-    if field.kind not in ("text", "list"):
-        return as_text(field)
-    text = f"to_json({field.sql})::varchar" if field.kind == "list" else field.sql
+    text = field.type.as_text(field.sql)
+    if field.type.graphml != "string":
+        return text
     for character, escape in _ESCAPES.items():
         text = f"replace({text}, chr({ord(character)}), '{escape}')"
     return f"regexp_replace({text}, {literal(_UNWRITABLE)}, '{_REPLACEMENT}', 'g')"

@@ -6,18 +6,8 @@ from pathlib import Path
 from knotary.tables.sql import commas, identifier, literal
 from knotary.tables.workbench import Workbench
 from knotary.v1.state_pb2 import State
-from knotary_graph.server.export.tables import Field, as_text, edges_of, nodes_of
+from knotary_graph.server.export.tables import Field, edges_of, nodes_of
 
-_TYPES = {
-    "text": "string",
-    "integer": "long",
-    "float": "double",
-    "decimal": "double",
-    "boolean": "boolean",
-    "date": "date",
-    "timestamp": "datetime",
-    "list": "string[]",
-}
 # Neo4j cannot escape its array delimiter, and its usual semicolon is common in text.
 _ARGUMENTS = ["--multiline-fields=true", "--array-delimiter=U+001F"]
 
@@ -27,7 +17,7 @@ def neo4j_files(bench: Workbench, state: State) -> Iterator[tuple[str, Path]]:
     spaces = {entity: f"n{place}" for place, entity in enumerate(state.graph_entities)}
 
     def written(option: str, stem: str, ours: dict[str, str], fields: Sequence[Field], rows: str) -> tuple[str, Path]:
-        columns = ours | {f"{field.name}:{_TYPES[field.kind]}": _cell(field) for field in fields}
+        columns = ours | {f"{field.name}:{field.type.neo4j}": field.type.for_neo4j(field.sql) for field in fields}
         selected = commas(f"{sql} as {identifier(header)}" for header, sql in columns.items())
         bench.run(f"copy (select {selected} from {rows}) to {literal(str(draft))} (format csv, header)")
         arguments.append(f"--{option}={stem}.csv")
@@ -42,7 +32,3 @@ def neo4j_files(bench: Workbench, state: State) -> Iterator[tuple[str, Path]]:
         yield written("relationships", edges.file_stem, ours, edges.fields, edges.rows)
     draft.write_text("".join(f"{argument}\n" for argument in arguments))
     yield "import.args", draft
-
-
-def _cell(field: Field) -> str:
-    return f"array_to_string({field.sql}, chr(31))" if field.kind == "list" else as_text(field)

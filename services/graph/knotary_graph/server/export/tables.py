@@ -8,18 +8,16 @@ from urllib.parse import quote
 from knotary.model.names import NODE_PROVENANCE
 from knotary.tables.sql import commas, identifier, sql_type, value
 from knotary.tables.workbench import Workbench
+from knotary.types import type_named
+from knotary.types.property_type import PropertyType
 from knotary.v1.state_pb2 import EdgeState, Property, State, Table
 from knotary_graph.snapshot.layout import node_tables
 
 
 class Field(NamedTuple):
     name: str
-    type: str
+    type: PropertyType
     sql: str
-
-    @property
-    def kind(self) -> str:
-        return self.type.partition("(")[0]
 
 
 class NodeTable(NamedTuple):
@@ -41,7 +39,7 @@ class EdgeTable(NamedTuple):
 def nodes_of(bench: Workbench, state: State) -> Iterator[NodeTable]:
     for entity, table in node_tables(state).items():
         rows = f"(select row_number() over () - 1 as _row, * from {bench.entity_rows(table)})"
-        ours = [Field(name, kind, identifier(name)) for name, kind in NODE_PROVENANCE.items()]
+        ours = [Field(name, type_named(kind), identifier(name)) for name, kind in NODE_PROVENANCE.items()]
         yield NodeTable(entity, f"nodes-{quote(entity, safe='')}", rows, [*_fields(table.properties), *ours])
 
 
@@ -50,19 +48,12 @@ def edges_of(bench: Workbench, state: State) -> Iterator[EdgeTable]:
     for edges in state.edges:
         ends = (edges.from_entity, edges.to_entity) if sharing[edges.relationship] > 1 else ()
         stem = "-".join(quote(part, safe="") for part in ("edges", edges.relationship, *ends))
-        fields = [*_fields(edges.edges.properties), Field("_record", "integer", "_record")]
+        fields = [*_fields(edges.edges.properties), Field("_record", type_named("integer"), "_record")]
         yield EdgeTable(edges, stem, bench.scan(edges.edges) if edges.edges.rows else _no_edges(edges.edges), fields)
 
 
-def as_text(field: Field) -> str:
-    """A value that is not a list, as XML Schema and Java read it."""
-    if field.kind == "timestamp":
-        return f"strftime({field.sql}, '%Y-%m-%dT%H:%M:%S.%fZ')"
-    return f"{field.sql}::varchar"
-
-
 def _fields(properties: Iterable[Property]) -> list[Field]:
-    return [Field(one.name, one.type, value(one.name)) for one in properties]
+    return [Field(one.name, type_named(one.type), value(one.name)) for one in properties]
 
 
 def _no_edges(table: Table) -> str:

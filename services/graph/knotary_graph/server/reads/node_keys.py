@@ -1,38 +1,13 @@
 """The key that a request names a node by, read as its entity's types."""
 
-import datetime
-import math
-import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from knotary.errors import BadRequestError, NotFoundError, listed, quoted, suggest
 from knotary.tables.keys import key_properties
+from knotary.types import type_named
 from knotary.v1.state_pb2 import Property, State
 from knotary.v1.value_pb2 import Value
-from knotary.values.messages import as_utc, from_value
-
-
-def _integer(text: str) -> int:
-    if not -(2**63) <= int(text) < 2**63:
-        raise ValueError(text)
-    return int(text)
-
-
-def _real(text: str) -> float:
-    if math.isnan(number := float(text)):
-        raise ValueError(text)
-    return number + 0.0
-
-
-_PARSERS: dict[str, Callable[[str], object]] = {
-    "text": lambda text: unicodedata.normalize("NFC", text),
-    "integer": _integer,
-    "float": _real,
-    "decimal": _real,
-    "boolean": lambda text: {"true": True, "false": False}[text.lower()],
-    "date": datetime.date.fromisoformat,
-    "timestamp": lambda text: as_utc(datetime.datetime.fromisoformat(text)).replace(tzinfo=None),
-}
+from knotary.values.messages import from_value
 
 
 def typed_key(state: State, entity: str, key: Sequence[Value]) -> list[object]:
@@ -56,6 +31,6 @@ def _typed(part: Property, value: object) -> object:
     try:
         if value is None:
             raise ValueError(value)
-        return _PARSERS[part.type.partition("(")[0]](str(value))
-    except (ValueError, KeyError, OverflowError):
+        return type_named(part.type).from_key(str(value))
+    except (ValueError, OverflowError):
         raise BadRequestError(f"{part.name} is {part.type}, which {quoted(value)} is not.") from None

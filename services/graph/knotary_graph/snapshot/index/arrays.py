@@ -1,25 +1,17 @@
 """A file of named arrays, read in place. It ends with its table of contents as JSON, and the length of that."""
 
-import datetime
 import json
 import mmap
 from collections.abc import Callable, Iterable
-from decimal import Decimal
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from knotary.errors import DamagedError
+from knotary.types import type_named
 
 Column = Callable[[int], Any]
 
 _ALIGNMENT = _LENGTH_BYTES = 8
-_EPOCH = datetime.datetime.fromisoformat("1970-01-01")
-_DECODERS: dict[str, Callable[[Any], object]] = {
-    "decimal": Decimal,
-    "boolean": bool,
-    "date": lambda days: _EPOCH.date() + datetime.timedelta(days),
-    "timestamp": lambda micros: _EPOCH + datetime.timedelta(0, 0, micros),
-}
 
 
 class ArrayWriter:
@@ -60,16 +52,16 @@ class Arrays:
 
     def column(self, name: str, property_type: str) -> Column:
         """Gives the value in a row."""
-        kind = property_type.partition("(")[0]
+        kind = type_named(property_type)
         values, ends, present = self[name], self[f"{name}/ends"], self[f"{name}/present"]
-        if kind == "list":
-            item = self.column(f"{name}/items", "text")
+        if kind.item:
+            item = self.column(f"{name}/items", str(kind.item))
             stored: Column = lambda row: list(map(item, range(ends[row], ends[row + 1])))  # noqa: E731
-        elif kind in ("text", "decimal"):
+        elif not kind.index_code:
             stored = lambda row: str(values[ends[row] : ends[row + 1]], "utf-8")  # noqa: E731
         else:
             stored = values.__getitem__
-        decode = _DECODERS.get(kind)
+        decode = kind.from_index
         read: Column = (lambda row: decode(stored(row))) if decode else stored
         return (lambda row: read(row) if present[row] else None) if present else read
 

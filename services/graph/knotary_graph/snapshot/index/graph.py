@@ -2,7 +2,6 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from decimal import Decimal
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -51,10 +50,7 @@ class Nodes:
         )
 
     def find(self, typed: Sequence[object]) -> int | None:
-        wanted = [
-            Decimal(repr(given)) if part.type.startswith("decimal") else given
-            for part, given in zip(self.key, typed, strict=True)
-        ]
+        wanted = list(typed)
         row = bisect_left(range(self.count), wanted, key=self.key_of)
         return self.base | row if row < self.count and self.key_of(row) == wanted else None
 

@@ -10,18 +10,12 @@ import pyarrow.parquet as pq
 from knotary.model.names import NODE_PROVENANCE, origin_column, value_column
 from knotary.storage.state import table_path
 from knotary.storage.store import Store
+from knotary.types import type_named
 from knotary.v1.state_pb2 import EdgeState, State, Table
-from knotary_graph.snapshot.columns import COUNTED_VALUES, engine_type, raw_bytes
+from knotary_graph.snapshot.columns import COUNTED_VALUES, raw_bytes
 from knotary_graph.snapshot.index.arrays import ArrayWriter
 from knotary_graph.snapshot.layout import document_entity, node_tables
 
-_STORED = {
-    "integer": (pa.int64(), "q"),
-    "float": (pa.float64(), "d"),
-    "boolean": (pa.uint8(), "B"),
-    "date": (pa.int32(), "i"),
-    "timestamp": (pa.int64(), "q"),
-}
 _BATCH_ROWS = 16_384
 
 
@@ -82,14 +76,15 @@ def _write_properties(
 ) -> None:
     for place, one in enumerate(described.properties):
         if one.name not in read_from_nodes:
-            _write_column(out, f"{prefix}/{place}", one.type.partition("(")[0], _chunks(table, value_column(one.name)))
+            _write_column(out, f"{prefix}/{place}", one.type, _chunks(table, value_column(one.name)))
 
 
 def _chunks(table: pq.ParquetFile, column: str) -> Iterator[pa.Array]:
     return (batch[column] for batch in table.iter_batches(_BATCH_ROWS, columns=[column], use_threads=False))
 
 
-def _write_column(out: ArrayWriter, name: str, kind: str, chunks: Iterable[pa.Array]) -> None:
+def _write_column(out: ArrayWriter, name: str, property_type: str, chunks: Iterable[pa.Array]) -> None:
+    kind = type_named(property_type)
     present: list[pa.Array] = []
     lengths = [pa.array([0], pa.int64())]
 
@@ -110,12 +105,11 @@ def _write_column(out: ArrayWriter, name: str, kind: str, chunks: Iterable[pa.Ar
             lengths.append(pc.list_value_length(chunk).fill_null(0).cast(pa.int64()))
             yield chunk.flatten()
 
-    if kind in _STORED:
-        stored, code = _STORED[kind]
-        out.add(name, code, (raw_bytes(chunk.cast(engine_type(kind)).cast(stored)) for chunk in noted()))
+    if kind.index_code:
+        out.add(name, kind.index_code, (raw_bytes(kind.for_index(chunk)) for chunk in noted()))
     else:
-        if kind == "list":
-            _write_column(out, f"{name}/items", "text", items())
+        if kind.item:
+            _write_column(out, f"{name}/items", str(kind.item), items())
         else:
             out.add(name, "B", texts())
         ends = pc.cumulative_sum(pa.concat_arrays(lengths))

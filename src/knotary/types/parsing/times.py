@@ -1,16 +1,19 @@
-"""Dates and timestamps, with the order of day and month that the column uses."""
+"""Reads days and times of day, with the order of day and month that a column uses."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-import duckdb
+from knotary.types.parsing.column import Column, Conversion, by_file, first_where, let, matches, with_null_advice
+from knotary.values.sql import commas, literal
 
-from knotary.model.fields import DAY_ORDERS
-from knotary.tables.sql import commas, literal
-from knotary_staging.values.column import Column, Conversion, by_file, first_where, let, matches
+DAY_ORDERS = ("day-first", "month-first")
+ISO_DAY = r"\d{4}-\d\d-\d\d"
+DATABASE_MOMENT = r"^\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d(\.\d+)?Z?)?$"
 
-_ISO_DAY = r"\d{4}-\d\d-\d\d"
+# Takes SQL for a local time and for its offset, which may be null, and gives SQL for the value.
+Finish = Callable[[str, str], str]
+
 _PARTS = ("day", "hour", "minute", "second", "fraction", "half", "utc", "sign", "zone_hours", "zone_minutes")
 _GRAMMAR = (
     r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?(.+?)"
@@ -20,29 +23,23 @@ _GRAMMAR = (
 _NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 
 
-def date_or_time(column: Column) -> Conversion:
-    zone = column.source.timezone
-    iso = _ISO_DAY if column.type == "date" else rf"{_ISO_DAY}([ T]\d\d:\d\d:\d\d(\.\d{{1,6}})?Z?)?"
-    patterned = column.source.dates not in (None, *DAY_ORDERS)
-    if (column.type == "date" or zone == "UTC") and not patterned and column.all_match(iso):
-        sql = f"try_cast({column.cell} as {column.type})"
+def moments(column: Column, sql_type: str, finish: Finish, complaint: str, *, castable: str | None) -> Conversion:
+    """Converts a column to dates or times. If all its cells match `castable`, DuckDB's own cast does it quicker."""
+    if castable and column.source.dates in (None, *DAY_ORDERS) and column.all_match(castable):
+        sql = f"try_cast({column.cell} as {sql_type})"
         in_range = f"case when year({sql}) between 1 and 9999 then {sql} end"
     else:
-        in_range = let("moment", _parsed(column), "case when year(moment) between 1 and 9999 then moment end")
-    complaint = f"which is not a {column.type}"
-    if column.type == "date":
-        complaint += " (one with a time of day is a timestamp)"
-    elif zone != "UTC":
-        complaint += f" (a time that {zone} skips or repeats needs its offset)"
-    option = column.cells.first_file.option("dates")
-    return Conversion(
+        parsed = _parsed(column, finish)
+        in_range = let("moment", parsed, "case when year(moment) between 1 and 9999 then moment end")
+    return with_null_advice(
+        column,
         in_range,
-        f"{complaint}. For another spelling, set {option} to a pattern such as '%d/%m/%y'."
+        f"{complaint}. For another spelling, set {column.option('dates')} to a pattern such as '%d/%m/%y'."
         " A spreadsheet's serial number must be formatted as a date before it is saved.",
     )
 
 
-def _parsed(column: Column) -> str:
+def _parsed(column: Column, finish: Finish) -> str:
     day_first, month_first = (_day("words", order) for order in ("%d %m %Y", "%m %d %Y"))
     if column.source.dates == "month-first":
         day = month_first
@@ -52,24 +49,16 @@ def _parsed(column: Column) -> str:
 
     pattern = column.source.dates if column.source.dates not in DAY_ORDERS else None
     if pattern:
-        _check_pattern(column, pattern)
+        column.check_option("dates", _by_pattern(literal(""), pattern), "is not a pattern")
         # The pattern is the user's word on the order, so only a day that starts with its year may depart from it.
-        iso_day = f"case when {matches('part.day', _ISO_DAY)} then try_cast(part.day as timestamp) end"
+        iso_day = f"case when {matches('part.day', ISO_DAY)} then try_cast(part.day as timestamp) end"
         day = f"coalesce(case when not {column.native} then {_by_pattern('part.day', pattern)} end, {iso_day})"
-    sql = let("part", _parts(column), let("local", f"{day} + {_time_of_day()}", _typed(column, "local", _offset())))
+    sql = let("part", _parts(column), let("local", f"{day} + {_time_of_day()}", finish("local", _offset())))
     if pattern and re.search("%-?[HI]", pattern):
         whole = f"case when not {column.native} then {_by_pattern(column.cell, pattern)} end"
         offset = "interval 0 second" if re.search("%[zZ]", pattern) else "null::interval"
-        return f"coalesce({let('local', whole, _typed(column, 'local', offset))}, {sql})"
+        return f"coalesce({let('local', whole, finish('local', offset))}, {sql})"
     return sql
-
-
-def _check_pattern(column: Column, pattern: str) -> None:
-    try:
-        column.bench.run(f"select {_by_pattern(literal(''), pattern)}")
-    except duckdb.Error as error:
-        file = column.cells.first_file
-        raise file.error(None, f"{file.option('dates')} is not a pattern: {str(error).splitlines()[0]}") from None
 
 
 def _by_pattern(text: str, pattern: str) -> str:
@@ -85,7 +74,7 @@ def _words(day: str) -> str:
 
 
 def _day(words: str, numeric_order: str) -> str:
-    """A year of two digits is never completed by guess."""
+    """SQL for the day that some words name. A year of two digits is never completed by guess."""
     shapes = {
         r"\d{4} \w+ \d\d?": ("%Y %m %d", "%Y %b %d", "%Y %B %d"),
         r"\d{8}": ("%Y%m%d",),
@@ -115,7 +104,8 @@ def _orders(column: Column) -> list[tuple[Any, ...]]:
 
 
 def orders_shown(column: Column) -> Iterator[tuple[int, str]]:
-    for order, *counts, _ in _orders(column) if column.type in ("date", "timestamp") else ():
+    """Each file with each order of day and month that some value in it must have."""
+    for order, *counts, _ in _orders(column):
         yield from ((order, name) for name, count in zip(DAY_ORDERS, counts, strict=True) if count)
 
 
@@ -125,7 +115,7 @@ def _month_first_files(column: Column) -> list[int]:
         shown = "month-first" if months_first > days_first else "day-first"
         # A column that has both orders settles nothing.
         if either and bool(days_first) == bool(months_first):
-            shown = "" if days_first else column.shown_nearby(orders_shown).get(order, "")
+            shown = "" if days_first else column.shown_nearby("dates", orders_shown).get(order, "")
         if not shown:
             raise column.ambiguous(
                 order, either, "whether the day or the month comes first", "`dates: day-first` or `dates: month-first`"
@@ -152,14 +142,3 @@ def _time_of_day() -> str:
 def _offset() -> str:
     minutes = f"if(part.sign = '-', -1, 1) * ({_number('zone_hours')} * 60 + {_number('zone_minutes')})"
     return f"case when part.sign <> '' or part.utc <> '' then to_minutes({minutes}) end"
-
-
-def _typed(column: Column, local: str, offset: str) -> str:
-    if column.type == "date":
-        return f"case when {local} = date_trunc('day', {local}) then {local}::date end"
-    if column.source.timezone == "UTC":
-        return f"coalesce({local} - {offset}, {local})"
-    zone = literal(column.source.timezone)
-    reads = [f"timezone({zone}, instant + to_minutes({shift})) = {local}" for shift in (0, -60, 60, -30, 30)]
-    unique = f"case when {reads[0]} and not ({' or '.join(reads[1:])}) then instant::timestamp end"
-    return f"coalesce({local} - {offset}, {let('instant', f'timezone({zone}, {local})', unique)})"

@@ -1,0 +1,1 @@
+"""What the types share in making values of text, in SQL. Nothing is ever rounded or guessed."""
