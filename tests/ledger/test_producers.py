@@ -38,7 +38,7 @@ def producer(ledger):
     return open_channel(ledger.stack.settings.addresses["ledger"], token)
 
 
-def test_the_door(producer):
+def test_a_batch_is_checked_before_it_is_appended(producer):
     client = LedgerClient(producer)
     for path, content in [
         ("b.csv", b"Title\nID;v\n1;a,b\n\n;\n"),
@@ -51,12 +51,12 @@ def test_the_door(producer):
         ("b.csv", b'id,v\n1,"a\nb"\n2,b,c\n', "line 4"),
         ("b.csv", b'id,v\n1,a\n2,"open\n3,c\n', "line 3"),
         ("b.csv", b"name\nx\n", "key"),
-        ("b.csv", b"id\n1\n2\0\n", "line 3: the row holds a NUL"),
+        ("b.csv", b"id\n1\n2\0\n", "line 3: it holds a NUL"),
         ("b.csv", b"id\n1\n\xff\n", "line 3"),
         ("b.csv", b"id\n" + b"1\n" * 200_000 + b"1,2\n", "line 200002"),
         ("b.jsonl", b'{"id": 1}\n{"id": \n', "line 2"),
         ("b.jsonl", b"[1]\n", "object"),
-        ("b.jsonl", b"[" * 100_000, "deeply"),
+        ("b.jsonl", b"[" * 100_000, "32 levels"),
         ("b.jsonl", b"", "no rows"),
     ]:
         with pytest.raises(BadInputError, match=words):

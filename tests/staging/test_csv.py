@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from knotary.errors import BadInputError
-from knotary_staging.readers import csv_cells
+from knotary.formats import csv_cells
 from reading_harness import read
 
 CLEAN = [{"id": "A", "town": "Köln"}, {"id": "B", "town": "Hull, East"}]

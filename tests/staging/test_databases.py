@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from pg8000.native import Connection
 
 from knotary.errors import BadInputError, BadModelError
+from knotary.formats.file import File
+from knotary.formats.layout import Wanted
 from knotary.model.load import parse_model
 from knotary.model.sources import Source
 from knotary.settings import Settings
 from knotary.v1.record_pb2 import RecordKind
-from knotary_staging.readers.files import File
-from knotary_staging.readers.layout import Wanted
 from knotary_staging.readers.stored_rows import open_stored_rows
 from knotary_staging.sources.databases.dump import dump_sources
 from postgresql_server import PASSWORD, postgresql_server

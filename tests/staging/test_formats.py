@@ -11,8 +11,7 @@ import pytest
 import zstandard
 
 from format_samples import edited, parquet_file, workbook, zipped
-from knotary.formats import unpacking
-from knotary_staging.readers import json_cells
+from knotary.formats import json_columns, unpacking
 from reading_harness import read, read_rows, refusal, unsaid, values
 
 CSV = b"id,v\nA,1\n"
@@ -148,7 +147,7 @@ def test_a_workbooks_date_is_not_read_by_the_pattern_for_text(bench):
 
 
 def test_json_keeps_digits_paths_lists_and_lines(bench, monkeypatch):
-    monkeypatch.setattr(json_cells, "_ROWS_PER_BLOCK", 1)
+    monkeypatch.setattr(json_columns, "_ROWS_PER_BLOCK", 1)
     content = """{"skip": [{"id": 0}], "data": {"rows": [
         {"id": 70000000000000000001, "home": null, "tags": ["a", 1.10, true], "x": 0.1234567890123456789},
         {"id": "B", "home": {"town": "Hull"},

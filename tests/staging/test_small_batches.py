@@ -6,12 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from knotary.errors import BadInputError
+from knotary.formats.file import File
 from knotary.model.load import parse_model
 from knotary.model.names import fold
 from knotary.tables.sql import commas, value
 from knotary_staging.importing.recipe import Recipe
 from knotary_staging.readers import small_batches
-from knotary_staging.readers.files import File
 from knotary_staging.readers.tables import read_tables
 
 MODEL = parse_model(b"sources: {t: {push: true}}\nentities: {T: {from: t, key: id}}")

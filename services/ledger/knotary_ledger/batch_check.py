@@ -1,159 +1,166 @@
-"""Refuses a pushed batch that no build could parse. Only a build types its values, under the model of that day."""
+"""Refuses a pushed batch that no build could parse, by reading it as a build would.
 
-import codecs
-import csv
-import io
-import itertools
-import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+Its values are not checked: only a build types them, under the model of that day.
+"""
+
+import re
+import tempfile
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, TYPE_CHECKING
 
-import webencodings
-
-from knotary.errors import BadInputError, BadRequestError, LimitError, quoted, suggest
-from knotary.formats.table_header import (
-    MAX_ROW_BYTES,
-    Required,
-    Row,
-    csv_header,
-    csv_rows,
-    is_comment,
-    lacking,
-    top_lines,
-)
+from knotary.errors import BadInputError, BadRequestError, suggest
+from knotary.formats.csv_text import find_layout, is_regular, tidy_quotes
+from knotary.formats.file import File, UnreadableFileError, batch_format
+from knotary.formats.json_columns import JsonColumns
+from knotary.formats.json_items import Item, line_items
+from knotary.formats.layout import BadRow, Block, Layout, Wanted, match_columns, require_key
+from knotary.formats.text import Text
+from knotary.formats.unpacking import compression_of
 from knotary.model.last_sound import LastSoundModel
 from knotary.v1.ledger_pb2 import RecordHeader
 
 if TYPE_CHECKING:
+    from knotary.model.entities import Import
     from knotary.model.model import Model
-    from knotary.model.sources import Source
 
 MAX_PUSHED_BYTES = 2**30
-_FORMATS = {".csv": "csv", ".tsv": "csv", ".txt": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+_EXTENSIONS = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson")
+# Up to this size, a batch is checked without the parts of the reader that take long to start.
+_SMALL_BYTES = 2**16
+_PIECE_BYTES = 2**20
+_SURROGATE_ESCAPE = re.compile(rb"\\u[dD]")
 
-_JSON = json.JSONDecoder(parse_int=str, parse_float=str)
 
-_Content = bytes | IO[bytes]
+class BatchCheck:
+    def __init__(self, project: Path, scratch: Path) -> None:
+        self._model, self._scratch = LastSoundModel(project), scratch
 
-
-class Door:
-    def __init__(self, project: Path) -> None:
-        self._model = LastSoundModel(project)
-
-    def admit(self, batches: Iterable[tuple[RecordHeader, _Content]]) -> None:
-        """Also gives each batch a name, if it has none."""
-        model, checks = self._model.read(), dict[tuple[str, str], tuple[str, Callable[[_Content], None]]]()
+    def admit(self, batches: Iterable[tuple[RecordHeader, bytes]]) -> None:
+        """Raises unless a build can parse every batch. It gives each a name that says its format, if it has none."""
+        model, readers = self._model.read(), dict[tuple[str, str], _BatchReader]()
         for header, content in batches:
-            if (given := (header.source, header.path)) not in checks:
-                checks[given] = _name_and_check(model, *given)
-            header.path, check = checks[given]
-            try:
-                check(content)
-            except _FaultError as fault:
-                line, cause = fault.args
-                raise BadInputError(f"{header.path}, line {line}: {cause} Nothing was appended.") from None
+            if (given := (header.source, header.path)) not in readers:
+                readers[given] = _BatchReader(model, *given)
+            header.path = readers[given].path
+            readers[given].check(partial(tuple, [content]), None)
+
+    def admit_large(self, header: RecordHeader, content: IO[bytes]) -> None:
+        """As `admit`, for one batch in a file."""
+        reader = _BatchReader(self._model.read(), header.source, header.path)
+        header.path = reader.path
+
+        def pieces() -> Iterable[bytes]:
+            content.seek(0)
+            return iter(lambda: content.read(_PIECE_BYTES), b"")
+
+        with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
+            reader.check(pieces, Path(folder, "batch"))
 
 
-def _name_and_check(model: "Model", name: str, path: str) -> tuple[str, Callable[[_Content], None]]:
-    source = model.file.sources.get(name)
-    if source is None or not source.push:
-        pushed = [known for known, one in model.file.sources.items() if one.push]
-        raise BadRequestError(f"The model has no source {name!r} with `push: true`.{suggest(name, pushed)}")
-    path = path or f"batch.{source.format or 'jsonl'}"
-    kind = source.format or _FORMATS.get(PurePosixPath(path).suffix.lower())
-    if kind == "jsonl":
-        return path, partial(_check_json_lines, source.encoding)
-    if kind == "csv":
-        return path, partial(_check_csv, source, _keys(model, name))
-    raise BadRequestError(f"{path}: a batch is CSV or JSON Lines, with a name that ends in .csv or .jsonl.")
+class _Batch(File):
+    def bad_row(self, line: int, reason: str) -> UnreadableFileError:
+        return self.error(line, reason)  # Without the advice on `max_rejects`, which does not let a batch in.
 
 
-def _keys(model: "Model", source: str) -> list[Required]:
-    """What each import of a source requires. A link entity may have no key, but needs the columns of its ends."""
-    keys: list[Required] = []
-    for name, entity in model.file.entities.items():
-        for rules in entity.all_imports.values():
-            if rules.source == source:
-                vias = (use.name for use in model.property_uses if use.entity == name and use.place[-1] == "via")
-                keys.append([rules.column_names(one) for one in rules.inputs_of(entity.key or vias)])
-    return keys
+class _BatchReader:
+    """Reads the batches that have one source and one name, as each import of that source will."""
 
+    def __init__(self, model: "Model", name: str, path: str) -> None:
+        source = model.file.sources.get(name)
+        if source is None or not source.push:
+            pushed = [known for known, one in model.file.sources.items() if one.push]
+            raise BadRequestError(f"The model has no source {name!r} with `push: true`.{suggest(name, pushed)}")
+        self._name, self._source = name, source
+        self.path, self._format = _name_and_format(path, source.format)
+        self._imports = [
+            (rules, Wanted(rules.columns_behind(model.required_properties(entity))))
+            for entity, definition in model.file.entities.items()
+            for rules in definition.all_imports.values()
+            if rules.source == name
+        ] or [(_no_import(), Wanted())]
+        self._sound_shapes: set[Hashable] = set()
 
-class _FaultError(Exception):
-    """Its arguments are the line and the cause."""
-
-
-def _lines(content: _Content, encoding: str) -> Iterator[str]:
-    if not isinstance(content, bytes):
-        content.seek(0)
-        return _lines_by_pieces(content, encoding)
-    if encoding == "utf-8" and not content.startswith(codecs.BOM_UTF8):
-        try:  # The quick way, for a producer of many small batches.
-            return iter([line.decode() for line in content.splitlines(keepends=True)])
-        except UnicodeDecodeError:
-            pass
-    return _lines_by_pieces(io.BytesIO(content), encoding)
-
-
-def _lines_by_pieces(content: IO[bytes], encoding: str) -> Iterator[str]:
-    number, rest = 0, ""
-    try:
-        for text in webencodings.iter_decode(iter(lambda: content.read(2**20), b""), encoding, errors="strict")[0]:
-            *lines, rest = io.StringIO(rest + text, newline="").readlines()
-            if len(rest) > MAX_ROW_BYTES:
-                raise LimitError(f"A row may have {MAX_ROW_BYTES // 2**20} MiB.")
-            number += len(lines)
-            yield from lines
-    except UnicodeDecodeError as error:
-        line = number + 1 + error.object.count(b"\n", 0, error.start)
-        raise _FaultError(line, f"this is not {error.encoding} text. Set `encoding` on the source.") from None
-    if rest:
-        yield rest
-
-
-def _check_json_lines(encoding: str, content: _Content) -> None:
-    rows = 0
-    for number, line in enumerate(_lines(content, encoding), 1):
-        if line.isspace():
-            continue
+    def check(self, pieces: Callable[[], Iterable[bytes]], scratch: Path | None) -> None:
+        """Raises if an import could not parse a batch. Without a path for its text, that is held in memory."""
+        file = _Batch(0, self.path, self._name, pieces)
         try:
-            if not isinstance(_JSON.decode(line), dict):
-                raise _FaultError(number, f"{quoted(line.strip())} is not a JSON object.")
-        except (ValueError, RecursionError) as error:
-            raise _FaultError(number, f"this is not JSON: {getattr(error, 'msg', 'it nests too deeply')}.") from None
-        rows += 1
-    if not rows:
-        raise _FaultError(1, "the batch has no rows.")
+            if self._format == "csv":
+                self._check_csv(file, scratch)
+            else:
+                self._check_json_lines(file, Text(scratch, file, self._source))
+        except UnreadableFileError as error:
+            raise BadInputError(f"{error} Nothing was appended.") from None
+
+    def _check_json_lines(self, file: File, text: Text) -> None:
+        """Decodes every line. Their columns are worked out too, unless an earlier batch had the same shapes."""
+        items: Iterable[Item | BadRow] = line_items(text, file)
+        shapes = None
+        if text.size <= _SMALL_BYTES and not _SURROGATE_ESCAPE.search(text.view()):
+            items = list(items)
+            shapes = _shapes(items)
+        if shapes in self._sound_shapes:
+            return
+        columns = JsonColumns(file, Wanted())
+        deque(columns.blocks(items), maxlen=0)
+        if (layout := columns.layout()).blank:
+            raise file.error(1, "the batch has no rows.")
+        for rules, wanted in self._imports:
+            require_key(layout.names, None, file, wanted)
+            match_columns(layout.names, None, file, rules)
+        if shapes:
+            self._sound_shapes.add(shapes)
+
+    def _check_csv(self, file: File, scratch: Path | None) -> None:
+        """Splits the batch once for each header, since each import looks for the header by its own key."""
+        source, split = self._source, list[Layout]()
+        for rules, wanted in self._imports:
+            text = Text(scratch, file, source)
+            layout, start = find_layout(text, file, source, wanted)
+            match_columns(layout.names, layout.header_line, file, rules)
+            if layout in split:
+                continue
+            split.append(layout)
+            tidy_quotes(text, start.byte, layout.delimiter, file, source)
+            if text.size > _SMALL_BYTES or not is_regular(text, layout, start, source):
+                from knotary.formats.csv_cells import split_rows  # Arrow is slow to import.
+                from knotary.formats.repeated_headers import without_headers
+
+                for part in split_rows(text, layout, start, file, source):
+                    if isinstance(part, Block):
+                        without_headers(part, layout.names, file)
 
 
-def _check_csv(source: "Source", keys: Sequence[Required], content: _Content) -> None:
-    """Each import looks for the header by its own key."""
-    top, headers = list(top_lines(_lines(content, source.encoding), source)), list[Row]()
-    for required in keys or [()]:
-        if (header := csv_header(top, source, required)) is None:
-            raise _FaultError(1, "the batch has no header row.")
-        if missing := lacking(required, header.cells):
-            raise _FaultError(header.line, f"the header lacks the key column {missing[0]!r}.")
-        if header not in headers:
-            headers.append(header)
-            _check_rows(_lines(content, source.encoding), source, header)
+def _no_import() -> "Import":
+    """Stands in where no entity imports a source yet, so that its batches are read all the same."""
+    from knotary.model.entities import Import  # The model is slow to import, and is loaded by now.
+
+    return Import.model_construct()
 
 
-def _check_rows(lines: Iterator[str], source: "Source", header: Row) -> None:
-    above, width = header.line - 1, len(header.cells)
-    below = ("\n" if is_comment(line, source) else line for line in itertools.islice(lines, above, None))
-    # One line more shows a quote that is never closed, which swallows it.
-    reader, line = csv_rows(itertools.chain(below, ["\n", "\n"]), header.delimiter, source.quote), header.line
-    try:
-        for row in reader:
-            if len(row) != width and any(cell.strip() for cell in row):
-                raise _FaultError(line, f"the row has {len(row)} fields, but the header has {width}.")
-            if "\0" in "".join(row):
-                raise _FaultError(line, "the row holds a NUL byte, so it is damaged or is not text.")
-            start, line = line, header.line + reader.line_num
-    except csv.Error as error:
-        raise _FaultError(line, f"{error}.") from None
-    if row:
-        raise _FaultError(start, "a quote is never closed.")
+def _name_and_format(path: str, stated: str | None) -> tuple[str, str]:
+    """The name to store a batch under, and its format. A build goes by the name, so it must agree with the source."""
+    path = path or f"batch.{stated or 'jsonl'}"
+    known = PurePosixPath(path).suffix.lower() in _EXTENSIONS
+    kind = stated or (batch_format(path) if known else None)
+    if kind not in ("csv", "jsonl"):
+        raise BadRequestError(f"{path}: a batch is CSV or JSON Lines, with a name that ends in .csv or .jsonl.")
+    return (f"{path}.{kind}" if compression_of(path) or batch_format(path) != kind else path), kind
+
+
+def _shapes(items: Sequence[Item | BadRow]) -> Hashable:
+    """All of some rows that decides whether they can be read, surrogates aside. None if one is bad."""
+    with suppress(RecursionError):
+        if not any(isinstance(item, BadRow) for item in items):
+            return frozenset(_shape(item[1]) for item in items)
+    return None
+
+
+def _shape(value: object) -> Hashable:
+    """A JSON value without its scalars: the names of its fields, its nesting, and where it has nulls."""
+    if type(value) is dict:
+        return tuple(value), tuple(map(_shape, value.values()))
+    return frozenset(map(_shape, value)) if type(value) is list else value is None

@@ -20,7 +20,7 @@ from knotary.runtime.process import Process
 from knotary.runtime.rpc.server import current_caller
 from knotary.v1.ledger_pb2 import NewRecord, RecordHeader
 from knotary.v1.record_pb2 import RECORD_KIND_BATCH, Envelope
-from knotary_ledger.batch_check import MAX_PUSHED_BYTES, Door
+from knotary_ledger.batch_check import MAX_PUSHED_BYTES, BatchCheck
 from knotary_ledger.ordering import Draft, accepted
 from knotary_ledger.writer import Writer
 
@@ -33,13 +33,13 @@ log = structlog.get_logger()
 class Intake:
     def __init__(self, process: Process, writer: Writer, archive: Archive) -> None:
         self._writer, self._archive, self._scratch = writer, archive, process.scratch
-        self._door = Door(process.settings.project)
+        self._batches = BatchCheck(process.settings.project, process.scratch)
 
     def append(self, records: Sequence[NewRecord]) -> list[Envelope]:
         caller = current_caller.get()
         drafts = [Draft.inline(accepted(one.header, caller.role), caller.name, one.content) for one in records]
         if batches := [(draft.header, draft.content) for draft in drafts if draft.header.kind == RECORD_KIND_BATCH]:
-            self._door.admit(batches)
+            self._batches.admit(batches)
         return self.write(drafts)
 
     def append_large(self, header: RecordHeader, sha256: bytes, pieces: Iterable[bytes]) -> Envelope:
@@ -49,7 +49,7 @@ class Intake:
                 for piece in pieces:
                     if spool.write(piece) and spool.tell() > MAX_PUSHED_BYTES:
                         raise LimitError(f"A batch may have {MAX_PUSHED_BYTES // 2**30} GiB. Push it in parts.")
-                self._door.admit([(header, spool)])
+                self._batches.admit_large(header, spool)
                 spool.seek(0)
                 pieces = iter(lambda: spool.read(CHUNK_BYTES), b"")
             draft = self._archived(header, pieces)

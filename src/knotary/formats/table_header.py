@@ -1,12 +1,10 @@
-"""Finds the header of a CSV file or a worksheet, and a CSV file's delimiter.
-
-The ledger's door and staging both ask here, so that what one admits the other reads the same way.
-"""
+"""Finds the header of a CSV file or a worksheet, and a CSV file's delimiter."""
 
 import csv
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from knotary.model.names import fold
@@ -46,12 +44,19 @@ def unnamed_column(position: int) -> str:
 
 
 def lacking(required: Required, names: Sequence[str]) -> list[str]:
+    """The key columns that are not among some names."""
     folded = {fold(name) or unnamed_column(position) for position, name in enumerate(names)}
     return [known_as[0] for known_as in required if folded.isdisjoint(map(fold, known_as))]
 
 
+@lru_cache(maxsize=16)
+def header_spellings(header: tuple[str, ...]) -> frozenset[str]:
+    """The names of the columns, in each letter case that a repeat of the header is looked for in."""
+    return frozenset(case(name.strip()) for name in header for case in (str, str.lower, str.upper, str.title))
+
+
 def find_header(rows: Iterable[Row], required: Required) -> Row | None:
-    """The first row that has the key columns. If none has, the fullest."""
+    """Picks the header: the first row that has the key columns or, if none has, the fullest."""
     short, fullest = None, None
     for row in itertools.islice(rows, MAX_TITLE_LINES + 1):
         if lacking(required, row.cells):
@@ -65,7 +70,10 @@ def find_header(rows: Iterable[Row], required: Required) -> Row | None:
 
 
 def csv_header(top: Sequence[str], source: "Source", required: Required) -> Row | None:
-    """Where the source names the columns, a row of no height before the first line."""
+    """Finds the header among a CSV file's first lines.
+
+    Where the source names the columns, it is a row of no height before the first line.
+    """
     if isinstance(names := source.header, list):
         splits = next(rows_by_line(top, source), [])
         best = max(splits, key=lambda row: (len(row.cells) == len(names), len(row.cells)), default=None)
@@ -78,7 +86,7 @@ def csv_header(top: Sequence[str], source: "Source", required: Required) -> Row 
 
 
 def top_lines(lines: Iterator[str], source: "Source") -> Iterator[str]:
-    """As many as the header could be among."""
+    """A file's first lines: as many as the header could be among."""
     left = 2 * MAX_TITLE_LINES + (source.header if isinstance(source.header, int) else 0)
     while left and (line := next(lines, "")):
         left -= not is_comment(line, source)
@@ -109,11 +117,12 @@ def split_row(lines: Sequence[str], number: int, delimiter: str, quote: str) -> 
     return Row(number, cells, reader.line_num, delimiter)
 
 
-def csv_rows(lines: Iterable[str], delimiter: str, quote: str) -> Any:
+def csv_rows(lines: Iterable[str], delimiter: str, quote: str, *, padded: bool = True) -> Any:
+    """Python's reader of CSV. With `padded`, a quote may open after spaces."""
     return csv.reader(
         lines,
         delimiter=delimiter,
         quotechar=quote or None,
         quoting=csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE,
-        skipinitialspace=delimiter != " ",
+        skipinitialspace=padded and delimiter != " ",
     )

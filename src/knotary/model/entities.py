@@ -53,6 +53,10 @@ class Import(Section):
         """What a property's column may be called."""
         return next((names for mapped, names in (self.columns or {}).items() if fold(mapped) == fold(name)), [name])
 
+    def columns_behind(self, names: Iterable[str]) -> list[list[str]]:
+        """The columns that some properties are read or computed from, each with the names that it may have."""
+        return [self.column_names(name) for name in self.inputs_of(names)]
+
     def rejects_allowed(self, read: int) -> int:
         if self.max_rejects.endswith("%"):
             return int(read * Fraction(self.max_rejects[:-1]) / 100)

@@ -150,6 +150,11 @@ class Model:
     def joined_by(self, end: End) -> list[str]:
         return end.by or self.entities[end.entity].key
 
+    def required_properties(self, entity: str) -> list[str]:
+        """What every file of an entity must give: its key or, for a link entity without one, what joins its ends."""
+        vias = (use.name for use in self.property_uses if use.entity == entity and use.place[-1] == "via")
+        return self.entities[entity].key or list(vias)
+
     def known_type(self, entity: str, name: str) -> str | None:
         """None if only the source can tell."""
         definition = self.entities[entity]

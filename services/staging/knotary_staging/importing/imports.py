@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from knotary.errors import BadInputError, listed
+from knotary.formats.file import File, UnreadableFileError
 from knotary.ledger.records import from_ranges, to_ranges
 from knotary.model.entities import Import
 from knotary.model.model import Model
@@ -17,7 +18,6 @@ from knotary_staging.importing.recipe import Recipe
 from knotary_staging.importing.rejects import check_rejects, with_rejects
 from knotary_staging.importing.rows import Rows, typed_rows
 from knotary_staging.importing.staged import Staged
-from knotary_staging.readers.files import File, UnreadableFileError
 from knotary_staging.readers.tables import Cells, read_tables
 
 _MAX_FILE_NOTES = 5
@@ -178,8 +178,7 @@ class Importer:
                 from_database = envelope.kind == RecordKind.RECORD_KIND_ROWS
                 yield File(envelope.index, envelope.path, recipe.rules.source, pieces, from_database, envelope.size)
 
-        vias = [use.name for use in self._model.property_uses if use.entity == self._name and use.place[-1] == "via"]
-        wanted = recipe.wanted(self._entity.key or vias, expected, tolerant=tolerant)
+        wanted = recipe.wanted(self._model.required_properties(self._name), expected, tolerant=tolerant)
         return read_tables(self._step.bench, files(), recipe.source, recipe.rules, wanted)
 
     def _check_columns(self, tables: Sequence[Cells], before: ImportState, rules: Import, fresh: set[int]) -> None:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from knotary.formats.layout import Wanted
 from knotary.model.entities import Entity, Import
 from knotary.model.names import fold
 from knotary.model.sources import Source
-from knotary_staging.readers.layout import Wanted
 from knotary_staging.readers.tables import Cells
 
 
@@ -23,7 +23,7 @@ class Recipe:
     def wanted(self, required: Sequence[str], expected: Sequence[str] = (), *, tolerant: bool = False) -> Wanted:
         rules = self.rules
         return Wanted(
-            [rules.column_names(name) for name in rules.inputs_of(required)],
+            rules.columns_behind(required),
             [rules.column_names(name)[0] for name in expected],
             tolerant or bool(rules.where) or rules.max_rejects != "0",
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from knotary.errors import quoted
+from knotary.formats.file import File
 from knotary.model.entities import Import
 from knotary.model.names import fold
 from knotary.tables.sql import commas, value
@@ -16,7 +17,6 @@ from knotary.v1.state_pb2 import Property
 from knotary_staging.importing.recipe import Recipe
 from knotary_staging.importing.text_column import Neighbours, TextColumn
 from knotary_staging.importing.typed_rows import Sieve
-from knotary_staging.readers.files import File
 from knotary_staging.readers.tables import Cells
 
 

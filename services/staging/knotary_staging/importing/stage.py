@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from knotary.errors import BadInputError, listed
+from knotary.formats.file import UnreadableFileError
 from knotary.model.entity_mistakes import unknown_inputs
 from knotary.model.model import Model
 from knotary.model.names import fold
@@ -20,7 +21,6 @@ from knotary.v1.state_pb2 import EntityState, ImportSummary, State, Table
 from knotary_staging.importing.imports import Importer
 from knotary_staging.importing.mentioning_records import imported_nodes
 from knotary_staging.importing.staged import Staged
-from knotary_staging.readers.files import UnreadableFileError
 
 _WHERE_IT_IS = {"path", "files", "url", "table", "query"}
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import duckdb
 
 from knotary.errors import listed
+from knotary.formats.layout import Layout
 from knotary.model.expressions import parse_expression
 from knotary.model.names import fold
 from knotary.tables.sql import commas, literal, sql_type, value
@@ -15,7 +16,6 @@ from knotary.types.parsing.column import Conversion
 from knotary.v1.state_pb2 import Property
 from knotary_staging.importing.recipe import Recipe
 from knotary_staging.importing.text_column import TextColumn
-from knotary_staging.readers.layout import Layout
 from knotary_staging.readers.tables import Cells
 
 _SHOWN_CHARACTERS = 80

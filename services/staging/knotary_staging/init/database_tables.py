@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from knotary.errors import BadInputError, BadRequestError
+from knotary.formats.layout import Wanted
 from knotary.model.entities import Import
 from knotary.model.sources import Source
 from knotary.model.urls import checked_url, holds_password
@@ -12,7 +13,6 @@ from knotary.settings import Settings
 from knotary.tables.workbench import Workbench
 from knotary_staging.init.inputs import file_at
 from knotary_staging.init.table import Table
-from knotary_staging.readers.layout import Wanted
 from knotary_staging.readers.tables import read_tables
 from knotary_staging.sources.databases.address import Address
 from knotary_staging.sources.databases.database import DatabaseError

@@ -7,7 +7,7 @@ import charset_normalizer
 import webencodings
 
 from knotary.errors import quoted
-from knotary_staging.readers.files import File
+from knotary.formats.file import File
 
 # In the order in which they are believed, since a few accents cannot tell one from another.
 _LIKELY = (

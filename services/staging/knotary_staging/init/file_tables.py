@@ -9,7 +9,12 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from knotary.errors import BadInputError, listed
+from knotary.formats.csv_text import first_lines, tidy_quotes
+from knotary.formats.file import File
+from knotary.formats.json_items import Document
+from knotary.formats.layout import Wanted
 from knotary.formats.table_header import MAX_TITLE_LINES, Row, rows_by_line, unnamed_column
+from knotary.formats.text import Text
 from knotary.model.entities import Import
 from knotary.model.formats import TABLE_EXTENSIONS, extension_of
 from knotary.model.names import fold
@@ -19,13 +24,7 @@ from knotary_staging.init.encodings import doubt_about, guess_encoding
 from knotary_staging.init.headers import best_split, guess_header, is_labels, is_prose
 from knotary_staging.init.inputs import Inputs, file_at, matches_exactly
 from knotary_staging.init.table import Table
-from knotary_staging.readers.csv_layout import first_lines
-from knotary_staging.readers.csv_quotes import tidy_quotes
-from knotary_staging.readers.decoding import decode_to
-from knotary_staging.readers.files import File
 from knotary_staging.readers.formats import open_file
-from knotary_staging.readers.json_items import Document
-from knotary_staging.readers.layout import Wanted
 from knotary_staging.readers.tables import read_tables
 from knotary_staging.readers.workbook import Workbook
 
@@ -98,11 +97,11 @@ def _tables_in(path: str, scratch: Path) -> Iterator[_Found]:
         found = _Found([path], title, {"encoding": encoding} if encoding else {})
         if word:
             found.doubts.append(doubt_about(encoding, word))
-        decode_to(scratch, file, Source.model_construct(**found.options))
+        text = Text(scratch, file, Source.model_construct(**found.options))
         if kind == "csv":
-            yield from _delimited(found, scratch, file, may_be_prose=extension == ".txt")
+            yield from _delimited(found, text, file, may_be_prose=extension == ".txt")
         else:
-            yield from _arrays(found, Document(scratch, file)) if kind == "json" else [found]
+            yield from _arrays(found, Document(text, file)) if kind == "json" else [found]
 
 
 def _sheets(book: Workbook, path: str, title: str) -> Iterator[_Found]:
@@ -123,7 +122,7 @@ def _arrays(found: _Found, document: Document) -> list[_Found]:
     ] or [found]
 
 
-def _delimited(found: _Found, text: Path, file: File, *, may_be_prose: bool) -> Iterator[_Found]:
+def _delimited(found: _Found, text: Text, file: File, *, may_be_prose: bool) -> Iterator[_Found]:
     source = Source.model_construct()
     lines = first_lines(text, file, source)
     rows, share = best_split(list(rows_by_line(lines, source)))

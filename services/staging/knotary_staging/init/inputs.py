@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from knotary.errors import BadInputError, BadRequestError
+from knotary.formats.file import File
 from knotary.formats.unpacking import PackingError, compression_of, name_inside
 from knotary.model.formats import DOCUMENT_EXTENSIONS, TABLE_EXTENSIONS, extension_of
 from knotary.settings import DATA_FOLDER, Settings
-from knotary_staging.readers.files import File
 from knotary_staging.sources.paths import is_maildir
 
 _MAILDIR_LISTS = re.compile("dovecot|courier|maildir|subscriptions")

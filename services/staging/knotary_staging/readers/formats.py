@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from knotary.formats.csv_cells import open_csv
+from knotary.formats.file import File, batch_format
+from knotary.formats.layout import Opened, Wanted
 from knotary.model.formats import TABLE_EXTENSIONS, extension_of
 from knotary.model.sources import Source
-from knotary_staging.readers.csv_cells import open_csv
-from knotary_staging.readers.files import File
 from knotary_staging.readers.json_cells import open_json, open_json_lines
-from knotary_staging.readers.layout import Opened, Wanted
 from knotary_staging.readers.parquet import open_parquet
 from knotary_staging.readers.stored_rows import open_stored_rows
 from knotary_staging.readers.workbook import open_workbook
@@ -32,8 +32,7 @@ def open_file(folder: Path, file: File, source: Source, wanted: Wanted) -> Opene
         return open_stored_rows(folder / "file", file, wanted)
     file, name = file.unpacked(folder)
     extension = extension_of(name)
-    # A batch's path says what it is, whatever the source's other batches are.
-    kind = TABLE_EXTENSIONS.get(extension, "csv") if source.push else source.format
+    kind = batch_format(name) if source.push else source.format
     kind = kind or (None if extension in _NO_TABLE else TABLE_EXTENSIONS.get(extension, "csv"))
     if kind not in _READERS:
         advice = _NO_TABLE.get(extension) or f"Set {file.option('format')} to one of {', '.join(_READERS)}."

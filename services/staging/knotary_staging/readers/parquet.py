@@ -8,12 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
+from knotary.formats.file import File
+from knotary.formats.layout import Block, Layout, Opened, Wanted, check_width, require_key
+from knotary.formats.native import marked, plain_numbers
 from knotary.model.sources import Source
 from knotary.types import type_holding_arrow
-from knotary_staging.readers.files import File
-from knotary_staging.readers.header import require_key
-from knotary_staging.readers.layout import Block, Layout, Opened, Wanted, check_width
-from knotary_staging.readers.native import marked, plain_numbers
 
 _FAULTS = (OSError, pa.ArrowException, UnicodeDecodeError, OverflowError)
 

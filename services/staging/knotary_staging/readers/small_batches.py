@@ -10,12 +10,11 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from knotary.formats.file import File, UnreadableFileError, batch_format
+from knotary.formats.layout import Block, Layout, Wanted
 from knotary.formats.unpacking import compression_of
-from knotary.model.formats import TABLE_EXTENSIONS, extension_of
 from knotary.model.sources import Source
-from knotary_staging.readers.files import File, UnreadableFileError
 from knotary_staging.readers.formats import open_file
-from knotary_staging.readers.layout import Block, Layout, Wanted
 
 _SMALL_BYTES = 2**16
 _JOINED_BYTES = 2**24
@@ -77,7 +76,7 @@ def joined(files: Iterable[File], source: Source, wanted: Wanted) -> Iterator[Jo
 
 
 def _kind_of(path: str) -> str:
-    return "packed" if compression_of(path) else TABLE_EXTENSIONS.get(extension_of(path), "csv")
+    return "packed" if compression_of(path) else batch_format(path)
 
 
 def _shape(kind: str, text: bytes, source: Source, nested: bool) -> Hashable:

@@ -7,12 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from knotary.formats.file import File
+from knotary.formats.layout import Block, Layout, Opened, Wanted, require_key
+from knotary.formats.native import marked
 from knotary.formats.table_header import MAX_ROW_BYTES
 from knotary.types import type_named
-from knotary_staging.readers.files import File
-from knotary_staging.readers.header import require_key
-from knotary_staging.readers.layout import Block, Layout, Opened, Wanted
-from knotary_staging.readers.native import marked
 
 _FIRST_LINE = b"knotary-rows 1\n"
 _HEAD_LINES = 3

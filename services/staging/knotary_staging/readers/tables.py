@@ -8,23 +8,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from knotary.errors import quoted
+from knotary.formats.file import File
+from knotary.formats.layout import BadRow, Block, Layout, Wanted, match_columns
+from knotary.formats.repeated_headers import may_repeat_header, without_headers
 from knotary.model.entities import Import
 from knotary.model.names import fold, value_column
 from knotary.model.sources import Source
 from knotary.tables.sql import value
 from knotary.tables.workbench import Workbench
 from knotary.types.parsing.column import MARK
-from knotary_staging.readers.columns import match_columns
 from knotary_staging.readers.extra_rows import (
     adds_up,
     looks_like_totals,
-    may_repeat_header,
     without_empty,
-    without_headers,
 )
-from knotary_staging.readers.files import File
 from knotary_staging.readers.formats import open_file
-from knotary_staging.readers.layout import BadRow, Block, Layout, Wanted
 from knotary_staging.readers.small_batches import Joined, joined
 
 _ROWS_PER_INSERT = 100_000

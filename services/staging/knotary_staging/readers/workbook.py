@@ -13,14 +13,13 @@ import pyarrow.compute as pc
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from knotary.errors import KnotaryError, listed, suggest
+from knotary.formats.file import File
+from knotary.formats.layout import BadRow, Block, Layout, Opened, Wanted, check_width, checked_header, require_key
+from knotary.formats.native import marked, plain_number, plain_numbers
 from knotary.formats.table_header import Row, find_header
 from knotary.model.names import fold
 from knotary.model.sources import Source
 from knotary.types.parsing.column import MARK
-from knotary_staging.readers.files import File
-from knotary_staging.readers.header import checked_header, require_key
-from knotary_staging.readers.layout import BadRow, Block, Layout, Opened, Wanted, check_width
-from knotary_staging.readers.native import marked, plain_number, plain_numbers
 from knotary_staging.readers.workbook_xml import Scan, scan_sheet
 
 MAX_CELLS = 100_000_000

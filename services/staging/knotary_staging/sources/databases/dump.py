@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from knotary.errors import BadInputError
+from knotary.formats.layout import MAX_COLUMNS, ROW_TOO_LONG
 from knotary.formats.table_header import MAX_ROW_BYTES
 from knotary.ledger.records import MAX_CONTENT_BYTES
 from knotary.model.sources import Source
 from knotary.settings import Settings
 from knotary.tables.workbench import Workbench
-from knotary_staging.readers.layout import MAX_COLUMNS, ROW_TOO_LONG
 from knotary_staging.readers.stored_rows import encode_head, encode_rows
 from knotary_staging.sources.databases.address import Address
 from knotary_staging.sources.databases.database import Database, DatabaseError

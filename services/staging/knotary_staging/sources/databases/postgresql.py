@@ -12,12 +12,12 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from knotary.errors import KnotaryError, suggest
+from knotary.formats.layout import ROW_TOO_LONG
+from knotary.formats.native import plain_numbers
 from knotary.formats.table_header import MAX_ROW_BYTES
 from knotary.ledger.records import MAX_CONTENT_BYTES
 from knotary.model.sources import Source
 from knotary.tables.sql import commas
-from knotary_staging.readers.layout import ROW_TOO_LONG
-from knotary_staging.readers.native import plain_numbers
 from knotary_staging.sources.databases.database import Columns, DatabaseError, Declared, ForeignKey, Sink, one_statement
 
 _CONNECT_SECONDS = 15

@@ -11,9 +11,9 @@ from typing import Any
 import pyarrow as pa
 
 from knotary.errors import suggest
+from knotary.formats.native import plain_number, plain_numbers
 from knotary.model.sources import Source
 from knotary.tables.sql import identifier
-from knotary_staging.readers.native import plain_number, plain_numbers
 from knotary_staging.sources.databases.database import Columns, DatabaseError, Declared, ForeignKey, Sink, one_statement
 
 _ROWS_PER_BATCH = 10_000

@@ -5,17 +5,20 @@ know not to read 1.234 from a workbook as a thousand, whatever the cells around 
 """
 
 from decimal import Decimal, InvalidOperation
-
-import pyarrow as pa
-import pyarrow.compute as pc
+from typing import TYPE_CHECKING
 
 from knotary.types.parsing.column import MARK
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 # Beyond every double; spelling out more could fill the memory.
 _MAX_EXPONENT = 400
 
 
-def marked(texts: pa.Array) -> pa.Array:
+def marked(texts: "pa.Array") -> "pa.Array":
+    import pyarrow.compute as pc
+
     return pc.binary_join_element_wise(MARK, texts, "")
 
 
@@ -33,7 +36,11 @@ def plain_number(text: str) -> str:
     return digits.rstrip("0").rstrip(".") if "." in digits else digits
 
 
-def plain_numbers(texts: pa.Array) -> pa.Array:
+def plain_numbers(texts: "pa.Array") -> "pa.Array":
+    """As `plain_number`, for a column."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
     texts = pc.replace_substring_regex(texts, r"^(-?\d+)(?:(\.\d*[1-9])0+|\.0+)$", r"\1\2")
     odd = pc.fill_null(pc.match_substring_regex(texts, r"[^-.\d]|^-0$"), False)
     if not odd.true_count:

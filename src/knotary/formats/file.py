@@ -7,6 +7,7 @@ from pathlib import Path
 
 from knotary.errors import BadInputError
 from knotary.formats.unpacking import PackingError, check_expansion, compression_of, name_inside, pieces_inside
+from knotary.model.formats import TABLE_EXTENSIONS, extension_of
 
 
 class UnreadableFileError(BadInputError):
@@ -25,7 +26,7 @@ class File:
     size: int = 0
 
     def closed(self) -> "File":
-        """Only for placing faults. It lets go of the content."""
+        """The file without its content, which is enough to say where a fault is."""
         return File(self.record, self.path, self.source, tuple)
 
     def saved(self, path: Path) -> Path:
@@ -66,3 +67,8 @@ class File:
 
     def option(self, setting: str) -> str:
         return f"`{setting}` on the source {self.source}"
+
+
+def batch_format(path: str) -> str:
+    """The format of a pushed batch. Its name says what it is, whatever the source's other batches are."""
+    return TABLE_EXTENSIONS.get(extension_of(path), "csv")

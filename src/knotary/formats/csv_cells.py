@@ -10,41 +10,46 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from knotary.errors import quoted
+from knotary.formats.csv_text import Start, find_layout, tidy_quotes
+from knotary.formats.file import File
+from knotary.formats.layout import BadRow, Block, Layout, Opened, Wanted
 from knotary.formats.table_header import MAX_ROW_BYTES, split_row
+from knotary.formats.text import Text
 from knotary.model.sources import Source
-from knotary_staging.readers.csv_layout import Start, find_layout
-from knotary_staging.readers.csv_quotes import tidy_quotes
-from knotary_staging.readers.decoding import decode_to
-from knotary_staging.readers.files import File
-from knotary_staging.readers.layout import BadRow, Block, Layout, Opened, Wanted
 
 _LINE_BREAK = r"\r\n|\r|\n"
 
 
 def open_csv(path: Path, file: File, source: Source, wanted: Wanted) -> Opened:
-    decode_to(path, file, source)
-    layout, start = find_layout(path, file, source, wanted)
+    text = Text(path, file, source)
+    layout, start = find_layout(text, file, source, wanted)
 
     def read(_positions: object) -> Iterator[Block | BadRow]:
-        tidy_quotes(path, start.byte, layout.delimiter, file, source)
-        if path.stat().st_size <= start.byte:
-            return
-        lines = _Lines(layout, start, file, source, tolerant=wanted.tolerant)
-        for block in _blocks(path, layout, start, source, lines):
-            yield Block(lines.of(block), dict(enumerate(map(pc.utf8_trim_whitespace, block.columns))))
-            yield from lines.bad_rows()
-        yield from lines.bad_rows()
+        tidy_quotes(text, start.byte, layout.delimiter, file, source)
+        yield from split_rows(text, layout, start, file, source, tolerant=wanted.tolerant)
 
     return Opened(layout, read)
 
 
-def _blocks(path: Path, layout: Layout, start: Start, source: Source, lines: "_Lines") -> Iterator[pa.RecordBatch]:
-    names = [str(position) for position in range(len(layout.names))]
-    with pa.OSFile(str(path)) as text:
-        size = text.size() - start.byte
+def split_rows(
+    text: Text, layout: Layout, start: Start, file: File, source: Source, *, tolerant: bool = False
+) -> Iterator[Block | BadRow]:
+    """The rows of a text whose quotes have been tidied. Unless `tolerant`, one of the wrong width is an error."""
+    if text.size <= start.byte:
+        return
+    lines = _Lines(layout, start, file, source, tolerant=tolerant)
+    for block in _blocks(text, layout, start, source, lines):
+        yield Block(lines.of(block), dict(enumerate(map(pc.utf8_trim_whitespace, block.columns))))
+        yield from lines.bad_rows()
+    yield from lines.bad_rows()
+
+
+def _blocks(text: Text, layout: Layout, start: Start, source: Source, lines: "_Lines") -> Iterator[pa.RecordBatch]:
+    names, size = [str(position) for position in range(len(layout.names))], text.size - start.byte
+    with pa.OSFile(str(text.path)) if text.path else pa.BufferReader(text.view()) as content:
         try:
             yield from csv.open_csv(
-                text.get_stream(start.byte, size),
+                content.get_stream(start.byte, size),
                 # Only on one thread does Arrow number the rows that it cannot split.
                 csv.ReadOptions(column_names=names, use_threads=False, block_size=min(size + 1, MAX_ROW_BYTES)),
                 csv.ParseOptions(
@@ -72,13 +77,14 @@ class _Lines:
         self._failing = False
 
     def misfit(self, row: csv.InvalidRow) -> str:
-        """Arrow reads ahead, so the row's line is known only once the rows before it have been handed over."""
+        """Notes a row of the wrong width. Arrow reads ahead, so its line is known only after the rows before it."""
         if not self._failing:
             self._misfits.append(row)
             self._failing = not (self._tolerant or self._blank.fullmatch(row.text))
         return "skip"
 
     def of(self, block: pa.RecordBatch) -> pa.Array:
+        """The line on which each row of a block begins."""
         heights = pa.repeat(pa.scalar(1, pa.int64()), block.num_rows)
         for column in block.columns:
             text = column.buffers()[2].to_pybytes()
@@ -94,7 +100,7 @@ class _Lines:
         return pa.concat_arrays(runs)
 
     def bad_rows(self) -> list[BadRow]:
-        """Those whose line has become known."""
+        """Takes the rows of the wrong width whose line has become known."""
         self._pass_misfits()
         bad, self._bad = self._bad, []
         return bad

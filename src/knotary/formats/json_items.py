@@ -4,14 +4,14 @@ import itertools
 import json
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 from knotary.errors import suggest
+from knotary.formats.file import File
+from knotary.formats.layout import ROW_TOO_LONG, BadRow
 from knotary.formats.table_header import MAX_ROW_BYTES
+from knotary.formats.text import Text
 from knotary.model.names import fold
-from knotary_staging.readers.files import File
-from knotary_staging.readers.layout import ROW_TOO_LONG, BadRow
 
 MAX_DEPTH = 32
 MAX_JSON_BYTES = 2 * 2**30
@@ -39,8 +39,8 @@ _DECODER = json.JSONDecoder(
 )
 
 
-def line_items(path: Path, file: File) -> Iterator[Item | BadRow]:
-    with path.open(encoding="utf-8") as lines:
+def line_items(content: Text, file: File) -> Iterator[Item | BadRow]:
+    with content.open() as lines:
         for line, text in enumerate(iter(lambda: lines.readline(MAX_ROW_BYTES), ""), 1):
             if len(text) == MAX_ROW_BYTES:
                 raise file.error(line, ROW_TOO_LONG)
@@ -65,17 +65,18 @@ def _not_json(error: json.JSONDecodeError) -> str:
 class Document:
     """Walks a JSON text, and holds only one item of it as Python values."""
 
-    def __init__(self, path: Path, file: File) -> None:
-        if path.stat().st_size > MAX_JSON_BYTES:
+    def __init__(self, content: Text, file: File) -> None:
+        if content.size > MAX_JSON_BYTES:
             raise file.error(
                 None, f"JSON may have {MAX_JSON_BYTES // 2**30} GiB. Export it as JSON Lines, or in parts."
             )
-        self._text, self._file = path.read_text(encoding="utf-8"), file
+        with content.open() as opened:
+            self._text, self._file = opened.read(), file
         self._at = self._counted = 0
         self._line = 1
 
     def items(self, at: str | None) -> Iterator[Item]:
-        """Values that follow one another are all read, as in JSON Lines that are named .json."""
+        """The items of the array at a path. Values that follow one another are all read, as in JSON Lines."""
         if not self._next():
             raise self._file.error(None, "it is empty. An export that failed may have left it so.")
         while self._next():
@@ -118,7 +119,7 @@ class Document:
             pass
 
     def _fields(self) -> Iterator[str]:
-        """The caller reads each field's value."""
+        """The names of an object's fields. The caller reads each one's value before it asks for the next."""
         for _ in self._members("}"):
             if self._next() != '"':
                 raise self._fault("Expecting a name in double quotes")
