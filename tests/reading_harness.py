@@ -8,7 +8,7 @@ from knotary.model.load import parse_model
 from knotary.tables.sql import commas, value
 from knotary_staging.importing.recipe import Recipe
 from knotary_staging.importing.rejects import check_rejects
-from knotary_staging.importing.rows import typed_rows
+from knotary_staging.importing.typed_rows import typed_rows
 from knotary_staging.readers.tables import read_tables
 
 

@@ -22,7 +22,7 @@ class Address:
 
     @classmethod
     def parse(cls, written: str) -> "Address":
-        """`HOST:PORT`. On loopback, `tls://` before it asks for TLS."""
+        """Reads `HOST:PORT`. On loopback, `tls://` before it asks for TLS."""
         parts = _ADDRESS.fullmatch(written)
         if not parts or int(parts[3]) >= 2**16:
             raise BadSetupError(f"{written!r} is not an address. Write it as HOST:PORT.")
@@ -30,7 +30,7 @@ class Address:
 
     @classmethod
     def parse_all(cls, written: str) -> list["Address"]:
-        """Separated by commas. If one needs TLS, all get it."""
+        """Reads addresses that are separated by commas. If one needs TLS, all get it."""
         parsed = [cls.parse(one.strip()) for one in written.split(",")]
         return [cls(one.host, one.port, any(other.tls for other in parsed)) for one in parsed]
 
@@ -105,7 +105,7 @@ def server_identity(address: Address) -> tuple[Path, Path]:
 
 
 def trusted_roots() -> bytes | None:
-    """None stands for the public authorities."""
+    """The certificates that a caller trusts. None stands for the public authorities."""
     path = tls_file("CA")
     return path.read_bytes() if path else None
 

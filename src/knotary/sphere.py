@@ -41,7 +41,7 @@ def _distance_m(a: Vector, b: Vector) -> float:
 
 
 def _chord(distance_m: float) -> float:
-    """Reaches everything that rounds to the same millimetre."""
+    """The straight distance between unit vectors that reaches all that rounds to the same millimetre."""
     return 2 * math.sin(min((distance_m + 0.001) / RADIUS_M, math.pi) / 2) + _SLACK
 
 

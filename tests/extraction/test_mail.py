@@ -7,9 +7,9 @@ import pytest
 from knotary_extraction.formats.headers import _PLAIN_LIST, _pairs
 from knotary_extraction.formats.mail import parse_mail
 from knotary_extraction.formats.mailbox import split_mailbox
+from knotary_extraction.rules.addresses import organisation_domain
 from knotary_extraction.rules.dates import dates_in
 from knotary_extraction.rules.dictionary import Dictionary
-from knotary_extraction.rules.domains import organisation_domain
 from knotary_extraction.rules.quoting import without_quotes
 
 

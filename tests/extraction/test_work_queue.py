@@ -17,7 +17,7 @@ from knotary.storage.state import table_name
 from knotary.v1.build_pb2 import BuildOrder, CancelJobRequest, Card
 from knotary.v1.build_pb2_grpc import BuildServiceStub
 from knotary.v1.extraction_pb2 import OfferedBatch, ParsedBatch
-from knotary_extraction.parsing.parsed import Parsed
+from knotary_extraction.parsing.document_rows import Parsed
 from knotary_extraction.parsing.read import read
 from knotary_extraction.workers.stored_batches import get_copies, put_table
 from knotary_extraction.workers.work_queue import WorkQueue

@@ -15,7 +15,7 @@ REMEMBERED = 50_000
 
 
 class UnreadableError(Exception):
-    """Its message ends the sentence "... was set aside: "."""
+    """A document that cannot be read. Its message ends the sentence "... was set aside: "."""
 
 
 class Mailbox(NamedTuple):
@@ -77,7 +77,7 @@ def hash_of(*parts: object) -> str:
 
 
 def person_id(document: str, mailbox: Mailbox) -> str:
-    """A name without an address is a person of that document alone."""
+    """A person's id: the address or, since a name alone is a person of one document, the name and that document."""
     return mailbox.address or f"{(mailbox.name or '').casefold()}#{hash_of(document)[:16]}"
 
 

@@ -1,4 +1,4 @@
-"""The extract step."""
+"""The extract step: parses the new documents, and finds entities and edges in all of them."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -14,15 +14,15 @@ from knotary_extraction.linking.entities import stage_entities
 from knotary_extraction.linking.evidence import all_of, gather
 from knotary_extraction.linking.mentions import match_batches
 from knotary_extraction.linking.own_rows import own_rows
-from knotary_extraction.parsing.parsed import SCHEMA
-from knotary_extraction.workers.batches import Parser
-from knotary_extraction.workers.sharing import Sharing
+from knotary_extraction.parsing.document_rows import SCHEMA
+from knotary_extraction.workers.new_documents import Parser
+from knotary_extraction.workers.remote_parsing import RemoteParsing
 
 _MAX_PROBLEMS_SHOWN = 10
 _NAMING = {"key", "name", "aliases", "taxonomy"}
 
 
-def extract(step: Step, state: State, after: int, sharing: Sharing | None) -> State:
+def extract(step: Step, state: State, after: int, remote: RemoteParsing | None) -> State:
     build = Pinned.read(step.records, state.pin, after=after)
     model = build.model(step.records)
     if not model.file.extraction:
@@ -33,7 +33,7 @@ def extract(step: Step, state: State, after: int, sharing: Sharing | None) -> St
         for name in model.extracted.values():
             state.entities[name].ClearField("staged")
 
-    _parse_new_documents(step, build, model, state, sharing)
+    _parse_new_documents(step, build, model, state, remote)
     own = own_rows(step.bench, build, model, state)
     inputs = _inputs(model, state, own)
     if inputs != state.extraction.inputs or not all(state.entities[n].staged.key for n in model.extracted.values()):
@@ -64,7 +64,7 @@ def _find_entities_and_edges(step: Step, model: Model, state: State, own: Mappin
         notes.append(f"Mentions that link nothing, because several nodes share the name: {shared:,}.")
 
 
-def _parse_new_documents(step: Step, build: Pinned, model: Model, state: State, sharing: Sharing | None) -> None:
+def _parse_new_documents(step: Step, build: Pinned, model: Model, state: State, remote: RemoteParsing | None) -> None:
     assert model.file.extraction
     extraction, sources = state.extraction, {name: model.file.sources[name] for name in model.file.extraction.documents}
     parsed = set(from_ranges(extraction.records))
@@ -89,14 +89,17 @@ def _parse_new_documents(step: Step, build: Pinned, model: Model, state: State, 
 
     parser = Parser(step, extraction, sources)
     if new := sorted(records - parsed):
-        parser.parse(entries(new), sharing)
+        parser.parse(entries(new), remote)
     del extraction.records[:]
     extraction.records.extend(to_ranges(sorted(records)))
     _report(step, state, model.extracted["Document"], {name: parser.summary(name) for name in sources if name in asked})
 
 
 def _report(step: Step, state: State, document: str, summaries: dict[str, ImportSummary]) -> None:
-    """A file stays among the rejects until it is corrected or gone. A message stays, as its neighbours do."""
+    """Lists the documents that were set aside, and sums up each source.
+
+    A file stays among the rejects until it is corrected or gone. A message stays, as its neighbours do.
+    """
     bench, rejects = step.bench, state.entities[document].rejects
     rejects.Clear()
     problems = bench.temporary(f"""select _record, _line, part, source, path, problem, copy

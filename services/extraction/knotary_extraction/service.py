@@ -1,4 +1,4 @@
-"""ExtractionService."""
+"""Extraction's one gRPC call, which runs the extract step of a build."""
 
 from collections.abc import Iterator
 
@@ -9,14 +9,14 @@ from knotary.runtime.process import Process
 from knotary.v1.extraction_pb2 import ExtractRequest, ExtractResponse
 from knotary.v1.extraction_pb2_grpc import ExtractionServiceServicer
 from knotary_extraction.extract import extract
-from knotary_extraction.workers.sharing import Sharing
+from knotary_extraction.workers.remote_parsing import RemoteParsing
 
 
 class ExtractionService(ExtractionServiceServicer):
     def __init__(self, process: Process) -> None:
         self._steps = StepRunner(process)
         # No worker can have found the services that one command started for itself.
-        self._sharing = None if process.settings.transient else Sharing(process)
+        self._sharing = None if process.settings.transient else RemoteParsing(process)
 
     def Extract(self, request: ExtractRequest, context: grpc.ServicerContext) -> Iterator[ExtractResponse]:
         return self._steps.run(

@@ -31,7 +31,10 @@ class Copies:
         self.tree, self._sequence = Tree(), 0
 
     def write(self, entries: Sequence[Entry]) -> None:
-        """The stream comes first, since it is the fence."""
+        """Writes records to the stream, the archive and the index.
+
+        The stream comes first, since it refuses a second writer.
+        """
         body = encode_batch(entries)
         self._publish(self.tree.size, body)
         self._archive.write_segment(self.tree.size, body)
@@ -74,7 +77,7 @@ class Copies:
             self._archive.write_segment(last[0].envelope.index, encode_batch(last))
 
     def _segment(self, first: int) -> list[Entry]:
-        """Nothing, if it is missing or damaged."""
+        """The records of a segment, or none if it is missing or damaged."""
         with suppress(DamagedError):
             return self._archive.read_segment(first)
         return []
@@ -102,7 +105,10 @@ class Copies:
                 raise WrongIndexError("its last commit is not the archive's")
 
     def _tail_is_whole(self) -> bool:
-        """Only the newest names are listed, so that starting takes no longer as the ledger grows."""
+        """Whether the archive has the newest segments that the index knows.
+
+        Only the newest names are listed, so that starting takes no longer as the ledger grows.
+        """
         least = self._index.segment_of(max(0, self.tree.size - _TAIL_RECORDS)) if self.tree.size else 0
         starts = self._index.segment_starts(least)
         return starts == self._archive.segment_starts(least) and (
@@ -160,7 +166,10 @@ class Copies:
         return entries
 
     def _check_archive(self) -> None:
-        """The stream has given what it can, so what the archive still lacks is lost."""
+        """Raises unless the archive has every record.
+
+        The stream has given what it can, so what the archive still lacks is lost.
+        """
         end = 0
         for first in [*self._index.segment_starts(), self.tree.size]:
             if first != end:

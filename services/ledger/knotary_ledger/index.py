@@ -55,7 +55,10 @@ _SCHEMA = f"""
 
 
 class Index:
-    """A failure is an UnavailableError. If the file is at fault, `damaged` is then set until it is cleared."""
+    """The ledger's index, in SQLite.
+
+    A failure is an UnavailableError. If the file is at fault, `damaged` is then set until it is cleared.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path, self._lock = path, threading.RLock()

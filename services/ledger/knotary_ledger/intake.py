@@ -60,7 +60,10 @@ class Intake:
     def append_stream(
         self, requests: Iterator[Sequence[NewRecord]], wanted: Callable[[], bool]
     ) -> Iterator[list[Envelope]]:
-        """Requests that arrive during one write share the next."""
+        """Appends a stream of requests, and answers each in order.
+
+        Those that arrive during one write share the next.
+        """
         for group in _groups(requests, wanted):
             try:
                 envelopes = iter(self.append([record for records in group for record in records]))
@@ -76,7 +79,7 @@ class Intake:
         return envelopes
 
     def _archived(self, header: RecordHeader, pieces: Iterable[bytes]) -> Draft:
-        """Large content goes to the archive before any record names it."""
+        """Writes large content to the archive, before any record names it, and gives the record's draft."""
         actor, whole, size = current_caller.get().name, hashlib.sha256(), 0
         writing: list[Future[bytes]] = []
         with ThreadPoolExecutor(_CHUNKS_AT_ONCE, initializer=give_way_to_readers) as threads:
@@ -94,7 +97,7 @@ class Intake:
 
 
 def _chunks(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    """Each is full but the last."""
+    """Cuts pieces into the archive's chunks. Each is full but the last."""
     parts, room = list[bytes](), CHUNK_BYTES
     for piece in pieces:
         while len(piece) >= room:
@@ -108,7 +111,7 @@ def _chunks(pieces: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def _groups(requests: Iterator[Sequence[NewRecord]], wanted: Callable[[], bool]) -> Iterator[list[Sequence[NewRecord]]]:
-    """Whatever has arrived each time, up to what one stream message holds.
+    """Groups requests as they arrive, each time up to what one stream message holds.
 
     No more than that is read ahead, so gRPC's flow control holds a faster producer back.
     """

@@ -47,7 +47,7 @@ class Ledger:
     def append(
         self, requests: Sequence[Sequence[Draft]], *, keyless: bool = False
     ) -> list[list[Envelope] | KnotaryError]:
-        """One group commit. Each request gets its envelopes, or the reason why it alone was refused."""
+        """Appends several requests in one write. Each gets its envelopes, or the reason why it alone was refused."""
         for _ in range(_ATTEMPTS):
             self.require_whole()
             if not keyless:
@@ -93,7 +93,7 @@ class Ledger:
         self._reconcile(thorough=True)
 
     def checkpoint(self) -> bytes:
-        """The latest, after signing the tree as it is if the key is there."""
+        """The latest checkpoint, after signing the tree as it is if the key is there."""
         self.require_whole()
         with suppress(BadSetupError):
             if self._signed.size < self.head.size:
@@ -165,7 +165,7 @@ class Ledger:
         self._check_checkpoints(thorough=thorough)
 
     def _check_checkpoints(self, *, thorough: bool) -> None:
-        """Never goes on from a tree that does not extend what was signed. A lost checkpoint is signed again."""
+        """Raises if the tree does not extend what was signed. A lost checkpoint is signed again."""
         files = self._archive.checkpoints(0 if thorough else self.head.commit_record) or self._archive.checkpoints()
         self._signed = files[-1] if files else CheckpointFile(0, 0)
         if self._signed.size > self.head.size:

@@ -7,10 +7,9 @@ from pathlib import Path
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
-from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from knotary.errors import BadSetupError
-from knotary.ledger.checkpoints import read_private_key
+from knotary.ledger.checkpoints import as_pem, read_private_key
 from knotary.storage import durable
 
 # No checkpoint starts like this, so that one kind of signature cannot pass for the other.
@@ -27,13 +26,12 @@ class Signer:
         return self._key.public_key().public_bytes_raw() if self._key else b""
 
     def make_key(self) -> bytes:
-        """Returns the public key. A key that is already there is kept."""
+        """Makes the private key, unless a sound one is there, and returns the public key."""
         self._key = read_private_key(self._path)
         if self._key is None:
             if self._path.exists():
                 self._path.replace(self._path.with_suffix(".damaged"))
-            pem = Ed25519PrivateKey.generate().private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
-            durable.write(self._path, pem)
+            durable.write(self._path, as_pem(Ed25519PrivateKey.generate()))
             self._key = read_private_key(self._path)
         return self.public_key
 
@@ -48,7 +46,10 @@ class Signer:
         return self._key
 
     def sign_message(self, body: bytes) -> str:
-        """Another NATS user could have a reply of the server's land in the stream. This tells ours apart."""
+        """Signs the body of a stream message.
+
+        Another NATS user could have a reply of the server's land in the stream. This tells ours apart.
+        """
         return base64.b64encode(self._key.sign(_signed_part(body))).decode() if self._key else "none"
 
     def is_ours(self, body: bytes, signature: str, public_key: bytes) -> bool:

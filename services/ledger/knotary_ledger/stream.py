@@ -42,7 +42,7 @@ class Stream:
         return stream
 
     def extent(self) -> tuple[int, int]:
-        """Its last sequence, and how many messages before that it knows to be lost."""
+        """The stream's last sequence, and how many messages before that it knows to be lost."""
         with self._bus.refusable(f"describe the stream {self.name}"):
             info = self._bus.run(self._bus.jetstream.stream_info(self.name))
         if self._bus.replicas > 1 and not (info.cluster and info.cluster.leader):  # Then a follower has answered.
@@ -55,7 +55,10 @@ class Stream:
         return message.data or b"", (message.headers or {}).get(_SIGNATURE, "")
 
     def publish(self, sequence: int, body: bytes, signature: str) -> None:
-        """The fence holds only while one publish is in flight, so this waits for its answer."""
+        """Publishes a message at a sequence, or raises FencedError.
+
+        The fence holds only while one publish is in flight, so this waits for its answer.
+        """
         check_lease()
         if not self._bus.publish(self._subject, body, after=sequence - 1, headers={_SIGNATURE: signature}):
             raise FencedError

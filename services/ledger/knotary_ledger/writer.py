@@ -16,7 +16,10 @@ T = TypeVar("T")
 
 
 class Writer:
-    """Whichever caller holds the turn writes for all that wait. The server's limit on calls bounds the queue."""
+    """Lets one caller at a time write to the ledger.
+
+    Whichever caller holds the turn writes for all that wait. The server's limit on calls bounds the queue.
+    """
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
@@ -35,7 +38,7 @@ class Writer:
         return answer.result()
 
     def run(self, work: Callable[[], T]) -> T:
-        """Runs between two groups."""
+        """Runs some work between two writes."""
         with self._turn:
             return work()
 

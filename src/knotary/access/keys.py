@@ -52,14 +52,17 @@ class Caller:
 
 
 def _read_grant(path: Path) -> Caller:
-    """Read on every call, so that a revocation needs no message to any service."""
+    """Reads whose a token is. It is read on every call, so that a revocation needs no message to any service."""
     with path.open("rb", buffering=0) as file:
         grant = json.loads(file.read(4096))
     return Caller(grant["name"], Role(grant["role"]), grant.get("created", ""))
 
 
 class Keys:
-    """A token is known by its grant, a file named by its hash. Only those that Knotary itself sends are kept too."""
+    """Makes, finds and revokes a workspace's tokens and passwords.
+
+    A token is known by its grant, a file named by its hash. Only those that Knotary itself sends are kept too.
+    """
 
     def __init__(self, folder: Path, grants: Path | None = None) -> None:
         self._folder = folder

@@ -19,7 +19,7 @@ _PIECE_BYTES = 2**20
 
 
 class PackingError(Exception):
-    """Its message follows the file's name, and has no full stop at its end."""
+    """A file that cannot be unpacked. Its message follows the file's name, and has no full stop at its end."""
 
 
 def compression_of(path: str) -> str | None:
@@ -68,7 +68,7 @@ def _only_member(archive: zipfile.ZipFile) -> zipfile.ZipInfo:
 
 
 def _is_litter(name: str) -> bool:
-    """What macOS adds."""
+    """Whether a member of a zip is one that macOS adds."""
     return name.startswith("__MACOSX/") or PurePosixPath(name).name == ".DS_Store"
 
 

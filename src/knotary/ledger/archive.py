@@ -48,14 +48,14 @@ class Archive:
             raise DamagedError(f"{name} is missing from the archive.") from None
 
     def put(self, name: str, content: bytes) -> None:
-        """For a copy, or to mend a file."""
+        """Writes a file whether or not it is there: for a copy, or to mend it."""
         self._store.put(f"{self._folder}/{name}", content)
 
     def all_names(self) -> list[str]:
         return self._store.all_names(self._folder)
 
     def names(self, part: str, least: int = 0) -> list[str]:
-        """With `least`, only those whose first number is that or more."""
+        """The names in one part of the archive. With `least`, only those whose first number is that or more."""
         folder = f"{self._folder}/{part}"
         stored = self._store.names(folder, after=f"{folder}/{least:020}" if least else "")
         return [name for one in stored if NAME.fullmatch(name := one.removeprefix(f"{self._folder}/"))]
@@ -68,7 +68,7 @@ class Archive:
         return open_segment(name, self.get(name))
 
     def write_segment(self, first: int, body: bytes) -> None:
-        """Only a damaged segment is ever written over."""
+        """Writes a segment. One that is already there is written over only if it is damaged."""
         name = segment_name(first)
         if self._store.create(f"{self._folder}/{name}", seal(body)):
             return

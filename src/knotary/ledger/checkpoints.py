@@ -7,7 +7,8 @@ from pathlib import Path
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
-from cryptography.hazmat.primitives.serialization import load_pem_private_key
+from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, load_pem_private_key
 
 from knotary.errors import BadRequestError, DamagedError
 from knotary.v1.record_pb2 import Envelope, Genesis, NewKey, RecordKind
@@ -29,7 +30,7 @@ class Checkpoint:
 
     @staticmethod
     def size_of(note: bytes) -> int:
-        """What a note claims, which says whose key to check it with."""
+        """The size that a note claims, which says whose key to check it with."""
         lines = note.split(b"\n")
         if len(lines) < 3 or not lines[1].isdigit():
             raise DamagedError("That is not a checkpoint, as `knotary checkpoint` prints one.")
@@ -93,6 +94,11 @@ class Signers:
 
     def key_at(self, size: int) -> bytes:
         return self.keys.get(max((index for index in self.keys if index < size), default=0), b"")
+
+
+def as_pem(key: PrivateKeyTypes) -> bytes:
+    """A private key as its file holds it."""
+    return key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
 
 
 def read_private_key(path: Path) -> Ed25519PrivateKey | None:

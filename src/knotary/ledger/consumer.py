@@ -16,7 +16,10 @@ log = structlog.get_logger()
 
 
 def read_message(bus: Bus, stream: str, sequence: int) -> RawStreamMsg:
-    """Asks for one sequence by number: a JetStream consumer would pass over a lost message without a word."""
+    """Reads one message of a stream.
+
+    It asks by number, since a JetStream consumer would pass over a lost message without a word.
+    """
     if (message := bus.message(stream, sequence)) is None:
         raise DamagedError(f"Message {sequence} is missing from the stream {stream}.")
     return message

@@ -17,13 +17,16 @@ from knotary.v1.record_pb2 import Commit, Pin, RecordKind
 
 
 def archive_at(folder: Path) -> Archive:
-    """A copy's own folder, or a project or data folder that has one."""
+    """Opens the archive at a folder: a copy's own, or a project or data folder that has one."""
     inner = next((path for path in (folder / DATA_FOLDER / "archive", folder / "archive") if path.is_dir()), folder)
     return Archive(Store(inner), ".")
 
 
 def copy_out(ledger: LedgerClient, folder: Path) -> tuple[int, int, int]:
-    """Adds what is new, up to a fresh checkpoint. Returns its size, and how many files and bytes were added."""
+    """Copies a running ledger's archive into a folder.
+
+    Adds what is new, up to a fresh checkpoint. Returns its size, and how many files and bytes were added.
+    """
     size, added = ledger.checkpoint().size, []
     names = ledger.archive_names(size)
     with _writable(folder) as copy:
@@ -69,7 +72,7 @@ def _writable(folder: Path) -> Iterator[Archive]:
 
 
 def copy_in(archive: Archive, project: Path) -> None:
-    """All or nothing: the archive gets its name only when it is whole."""
+    """Copies an archive into a project's data folder. It gets its name there only when it is whole."""
     data = data_folder(project)
     copy = Archive(Store(data), "tmp/restoring")
     shutil.rmtree(data / "tmp", ignore_errors=True)
@@ -79,7 +82,10 @@ def copy_in(archive: Archive, project: Path) -> None:
 
 
 def upload(archive: Archive, store: Store) -> None:
-    """Into a bucket that has nothing else. If it is cut short, no ledger starts on that, and it can be run again."""
+    """Copies an archive into a bucket that has nothing else.
+
+    If it is cut short, no ledger starts on that, and it can be run again.
+    """
     names, copy = archive.all_names(), Archive(store)
     held = set(copy.all_names())
     for name in held:

@@ -16,7 +16,10 @@ def node_hash(left: bytes, right: bytes) -> bytes:
 
 
 class Tree:
-    """Keeps only the roots of its largest complete subtrees, which is all that appending needs."""
+    """A tree that leaves are appended to.
+
+    It keeps only the roots of its largest complete subtrees, which is all that appending needs.
+    """
 
     def __init__(self) -> None:
         self.size = 0
@@ -32,7 +35,7 @@ class Tree:
         return tree
 
     def append(self, envelope: bytes) -> list[bytes]:
-        """Returns the root of each complete subtree that ends with this leaf, by level."""
+        """Adds a leaf. Returns the root of each complete subtree that ends with this leaf, by level."""
         root, peaks, size = leaf_hash(envelope), self._peaks, self.size
         completed = [root]
         while size & 1:

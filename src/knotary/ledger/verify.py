@@ -36,7 +36,10 @@ class Verified:
 
 
 def verify_archive(archive: Archive, trust: Trust, *, live: bool = False) -> Verified:
-    """A `live` archive may have what a crash or a running ledger leaves: unsigned records and unused chunks."""
+    """Checks every file of an archive, and raises at the first fault.
+
+    A `live` archive may have what a crash or a running ledger leaves: unsigned records and unused chunks.
+    """
     # In the reverse of the order of writing, so that whatever is listed has what it needs.
     checkpoints, starts, unseen = archive.checkpoints(), archive.segment_starts(), set(archive.all_names())
     if not (starts or checkpoints):

@@ -6,7 +6,7 @@ from knotary.errors import BadRequestError
 from knotary.model.cards import pin_cards
 from knotary.model.checks import Check
 from knotary.model.model import Model
-from knotary.model.references import unknown
+from knotary.model.unknown_names import unknown
 from knotary.model.yaml_tree import Mistake, Place
 from knotary.v1.build_pb2 import BuildOrder
 
@@ -14,7 +14,7 @@ _CONDITIONS = {"entity": {"min", "max_removed"}, "source": {"max_age"}, "relatio
 
 
 def build_mistakes(model: Model) -> Iterator[Mistake]:
-    """The rest of the model is known to be sound."""
+    """Finds the mistakes in checks and workflows. The rest of the model is known to be sound."""
     for position, check in enumerate(model.file.checks):
         yield from _check(model, check, ("checks", position))
     for name, workflow in model.file.workflows.items():

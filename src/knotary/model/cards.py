@@ -23,7 +23,10 @@ def pin_cards(model: Model, order: BuildOrder) -> list[PinnedCard]:
 
 
 def with_restaging(model: Model, cards: Sequence[PinnedCard], sources: Collection[str]) -> list[PinnedCard]:
-    """What a retracted record fed is replaced by the next build, whatever that was asked to build."""
+    """Adds cards for the entities that some sources feed.
+
+    What a retracted record fed is replaced by the next build, whatever that was asked to build.
+    """
     fed = [name for name in model.entities if any(run.source in sources for run in _runs(model, Card(entity=name)))]
     by_entity = {card.entity: PinnedCard.FromString(card.SerializeToString()) for card in cards}
     for name in fed:

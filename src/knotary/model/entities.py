@@ -19,7 +19,6 @@ from knotary.model.fields import (
     Texts,
 )
 from knotary.model.names import fold
-from knotary.model.reader_options import ReaderOptions
 from knotary.model.relationships import GraphOptions
 
 Mode = Literal["insert", "update", "preserving-merge", "merge", "delete"]
@@ -75,6 +74,22 @@ class Import(Section):
         return parse_expression(self.where).properties if self.where else ()
 
 
+class Context(Section):
+    role: PropertyName | None = None
+    """The property that says what a node does."""
+    location: PropertyName | None = None
+    """The property that says where it is."""
+    contact: PropertyName | None = None
+    """The property that says how to reach it."""
+
+
+class ReaderOptions(Section):
+    ground: bool = True
+    """`false` keeps its names from being matched in prompts."""
+    context: Context | None = None
+    """The properties that the gateway's context route gives."""
+
+
 class Entity(Import, ReaderOptions, GraphOptions):
     key: PropertyNames = Field(default_factory=list)
     """The properties that tell one row from another."""
@@ -89,7 +104,7 @@ class Entity(Import, ReaderOptions, GraphOptions):
 
     @cached_property
     def all_imports(self) -> dict[str, Import]:
-        """By id, in order."""
+        """Its imports by id, in order, each with the entity's defaults filled in."""
         shared = {name: getattr(self, name) for name in self.model_fields_set & Import.model_fields.keys()}
         imports = [Import.model_construct(**shared)] if self.source else self.imports
         filled = (

@@ -7,7 +7,7 @@ from knotary.model.entities import Entity, Import
 from knotary.model.expressions import parse_expression
 from knotary.model.model import Model
 from knotary.model.names import fold
-from knotary.model.references import unknown, unknown_properties
+from knotary.model.unknown_names import unknown, unknown_properties
 from knotary.model.yaml_tree import Mistake, Place
 from knotary.types import type_named
 

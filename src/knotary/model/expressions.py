@@ -49,7 +49,10 @@ class Expression(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def parse_expression(text: str) -> Expression:
-    """Raises ValueError with a sentence for the model's author."""
+    """Checks an expression, and points its names at columns.
+
+    Raises ValueError with a sentence for the model's author.
+    """
     import duckdb  # Slow to import, and most models have no expression.
 
     if len(text) > MAX_CHARACTERS:

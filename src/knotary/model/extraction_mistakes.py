@@ -6,7 +6,7 @@ from knotary.errors import listed
 from knotary.model.extraction import Rule
 from knotary.model.model import EXTRACTED_PROPERTIES, Model
 from knotary.model.patterns import compile_pattern, group_of
-from knotary.model.references import unknown
+from knotary.model.unknown_names import unknown
 from knotary.model.yaml_tree import Mistake, Place
 
 

@@ -23,6 +23,6 @@ DOCUMENT_EXTENSIONS = {
 
 
 def extension_of(path: str) -> str:
-    """In lower case, and from under that of a compression."""
+    """A file's extension in lower case, from under that of a compression."""
     name = PurePosixPath(path.lower())
     return name.with_suffix("").suffix if name.suffix in COMPRESSIONS else name.suffix

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from knotary.model.extraction_mistakes import extraction_mistakes
 from knotary.model.model import Model
-from knotary.model.references import unknown, unknown_properties
 from knotary.model.relationships import End, Relationship
+from knotary.model.unknown_names import unknown, unknown_properties
 from knotary.model.yaml_tree import Mistake, Place
 from knotary.types import type_named
 

@@ -15,7 +15,7 @@ class LastSoundModel:
         self._model: Model | None = None
 
     def read(self) -> "Model":
-        """While the file has a mistake, the last version that had none stands."""
+        """Reads the model. While the file has a mistake, the last version that had none stands."""
         from knotary.model.load import parse_model, read_model_file  # Slow to import.
 
         try:

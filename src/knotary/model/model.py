@@ -35,7 +35,7 @@ BROADER = "BROADER"
 
 
 class Identity(NamedTuple):
-    """An extracted node is the node of `entity` whose `theirs` equals its `ours`."""
+    """One entry of `identify`. An extracted node is the node of `entity` whose `theirs` equals its `ours`."""
 
     kind: ExtractedKind
     ours: str
@@ -123,7 +123,10 @@ class Model:
         return identities
 
     def kind_of(self, name: str) -> ExtractedKind | None:
-        """The model may call an extracted entity by its new name or by its usual one."""
+        """Which extracted entity a name means, if any.
+
+        The model may call an extracted entity by its new name or by its usual one.
+        """
         return next((kind for kind, called in self.extracted.items() if name in (called, kind)), None)
 
     def definition(self, route: Route) -> Relationship | None:
@@ -156,7 +159,7 @@ class Model:
         return self.entities[entity].key or list(vias)
 
     def known_type(self, entity: str, name: str) -> str | None:
-        """None if only the source can tell."""
+        """A property's type as the model gives it. None if only the source can tell."""
         definition = self.entities[entity]
         sources = (self.file.sources.get(one.source) for one in definition.all_imports.values())
         open_ended = any(source and source.has_own_types for source in sources) or definition.computes(name)

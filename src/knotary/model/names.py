@@ -1,7 +1,9 @@
-"""Property names: how they match, and what they are called in the graph and in tables."""
+"""Names: how those of properties match, what they are called in the graph and in tables, and those of workspaces."""
 
 import re
 import unicodedata
+
+from knotary.errors import quoted
 
 # The key that Kuzu indexes, where it cannot index the entity's own.
 ENGINE_KEY = "_key"
@@ -24,8 +26,15 @@ def property_name(written: str) -> str:
 
 
 def fold(name: str) -> str:
-    """Equal for names that differ only in case or spacing."""
+    """A name without case or spacing, so that names which differ only in those are equal."""
     return property_name(name).replace(" ", "").casefold()
+
+
+def workspace_name(name: str) -> str:
+    """The name, if a workspace may have it, or else ValueError. It goes into paths and NATS subjects."""
+    if not re.fullmatch(r"[a-z0-9-]{1,64}", name):
+        raise ValueError(f"{quoted(name)} cannot name a workspace. Use up to 64 of a-z, 0-9 and -.")
+    return name
 
 
 def value_column(name: str) -> str:

@@ -9,7 +9,7 @@ MAX_MATCH_CHARACTERS = 2000
 
 
 def compile_pattern(pattern: str) -> Any:
-    """Raises ValueError with a message for the pattern's author."""
+    """Compiles a user's pattern. Raises ValueError with a message for the pattern's author."""
     import re2  # Most commands have no pattern to read.
 
     options = re2.Options()

@@ -17,7 +17,7 @@ def holds_password(text: str) -> bool:
 
 
 def checked_url(url: str) -> str:
-    """No message repeats the URL."""
+    """The URL, if a model may hold it. No message repeats it, since it may hold a password."""
     if "${" in VARIABLE.sub("", url):
         raise ValueError("a URL may name only variables that begin KNOTARY_SOURCE_, as ${KNOTARY_SOURCE_PASSWORD}.")
     if holds_password("".join(url.split())):

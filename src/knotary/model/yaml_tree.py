@@ -50,7 +50,7 @@ class YamlTree:
         return BadModelError("\n".join(lines))
 
     def _line_of(self, place: Sequence[str | int]) -> int:
-        """Parts of a place that a short form leaves out are passed over."""
+        """The line of a place in the file. Parts of a place that a short form leaves out are passed over."""
         found: Place = ()
         for part in place:
             if (*found, part) in self._lines:

@@ -40,7 +40,10 @@ class Bus:
             raise
 
     def run(self, work: Coroutine[Any, Any, T], seconds: float | None = None) -> T:
-        """Raises APIError if JetStream refused, and UnavailableError if it said nothing."""
+        """Runs a call of nats-py, and waits for its result.
+
+        Raises APIError if JetStream refused, and UnavailableError if it said nothing.
+        """
         try:
             return asyncio.run_coroutine_threadsafe(asyncio.wait_for(work, seconds), self._loop).result()
         except (nats.errors.Error, OSError) as error:
@@ -59,13 +62,13 @@ class Bus:
             raise UnavailableError(f"NATS refused to {action}: {error.description}.") from error
 
     def make_stream(self, name: str, subject: str, **config: Any) -> None:
-        """Unless it is there."""
+        """Makes a stream, unless it is there."""
         config |= {"name": name, "subjects": [subject], "allow_direct": True, "num_replicas": self.replicas}
         with self.refusable(f"make the stream {name}"):
             self.run(self.jetstream.add_stream(**config))
 
     def publish(self, subject: str, content: bytes, after: int | None = None, headers: Mapping[str, str] = {}) -> int:
-        """Returns the message's sequence; or 0, if the stream does not end at `after`."""
+        """Publishes a message, and returns its sequence; or 0, if the stream does not end at `after`."""
         fence = {} if after is None else {Header.EXPECTED_LAST_SEQUENCE.value: str(after)}
         with self.refusable(f"take a message on {subject}"):
             try:
@@ -76,7 +79,9 @@ class Bus:
                 return 0
 
     def message(self, stream: str, sequence: int | None = None, subject: str | None = None) -> RawStreamMsg | None:
-        """With a subject alone, its last message; with a sequence too, its first from there on.
+        """Reads one message of a stream.
+
+        With a subject alone, its last message; with a sequence too, its first from there on.
 
         A direct read is quicker, but any replica may answer it, and one that lags would seem to have lost messages.
         """
@@ -86,7 +91,7 @@ class Bus:
         return None
 
     def stream_names(self) -> list[str]:
-        """Unlike the list of their states, this has those whose servers are down."""
+        """The names of all streams. Unlike the list of their states, this has those whose servers are down."""
         reply = json.loads(self.run(self._connection.request("$JS.API.STREAM.NAMES", timeout=TIMEOUT_SECONDS)).data)
         if "error" in reply:
             raise UnavailableError(f"NATS could not list its streams: {reply['error'].get('description')}.")

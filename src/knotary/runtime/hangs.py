@@ -43,7 +43,7 @@ class Stillness:
 
 @contextmanager
 def killed_if_hung(process: subprocess.Popen[bytes]) -> Iterator[None]:
-    """For a wait on a child that has work to do."""
+    """Kills a child that has work to do, if it hangs while it is waited for."""
     done, stillness = threading.Event(), Stillness(process.pid, 2 * hang_seconds())
 
     def watch() -> None:

@@ -39,7 +39,7 @@ def check_lease() -> None:
 
 
 def stand_down(cause: str) -> NoReturn:
-    """At once, with no last write. Its supervisor starts it again."""
+    """Ends this process at once, with no last write. Its supervisor starts it again."""
     log.error("failed", error=f"This process stopped itself, since {cause}.")
     os._exit(1)
 

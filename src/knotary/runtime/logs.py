@@ -40,7 +40,10 @@ def configure_logs(service: str) -> None:
 
 
 class _StandardError:
-    """A line that cannot be written, as on a full disk, must not fail the work that it tells of."""
+    """Standard error, ignoring failures.
+
+    A line that cannot be written, as on a full disk, must not fail the work that it tells of.
+    """
 
     def write(self, line: str) -> None:
         with suppress(OSError):

@@ -58,7 +58,7 @@ class Process:
 
 
 def run_service(service: str, serving: Callable[[Process], AbstractContextManager[object]]) -> NoReturn:
-    """Stays inside `serving` until SIGTERM or SIGINT."""
+    """Runs a service's process: it stays inside `serving` until SIGTERM or SIGINT, and then exits."""
     configure_logs(service)
     gc.freeze()  # What was imported stays, so collections need not look at it.
     gc.enable()
@@ -87,7 +87,7 @@ def _on_stop(act: Callable[[], None]) -> None:
 
 
 def _signals() -> socket.socket:
-    """It gets a byte for each signal, whichever thread that lands on."""
+    """A socket that gets a byte for each signal, whichever thread that lands on."""
     reading, writing = socket.socketpair()
     writing.setblocking(False)
     signal.set_wakeup_fd(writing.detach())

@@ -22,7 +22,10 @@ _HOST = re.compile(r"([a-z0-9._-]+|\[[0-9a-f:.]+\])(?::[0-9]+)?")
 
 
 class Site:
-    """A page of another site can make a browser call loopback, under that site's own name or with its Origin."""
+    """Refuses requests with a foreign Host or Origin.
+
+    A page of another site can make a browser call loopback, under that site's own name or with its Origin.
+    """
 
     def __init__(self, service: str, address: str) -> None:
         names = [Address.parse(address).host, *os.environ.get("KNOTARY_HTTP_HOSTS", "").replace(",", " ").split()]

@@ -194,7 +194,10 @@ class BucketStore(Store):
 
 
 def _cause_of(error: Exception) -> str:
-    """Without the body of the server's answer, which can repeat the request's credentials."""
+    """Why a call to the bucket failed.
+
+    It leaves out the body of the server's answer, which can repeat the request's credentials.
+    """
     text = str(error).partition("\n\nDebug source")[0]
     code = re.search(r"<Code>(\w+)</Code>", text)
     return " ".join([*text.partition("<")[0].split(), *(code.groups() if code else ())])[:400]

@@ -21,7 +21,7 @@ def write(path: Path, content: bytes, *, aside: Path | None = None, replace: boo
 
 def publish(draft: Path, path: Path, *, replace: bool = False) -> bool:
     """Moves a finished file to its name. Returns False, and leaves both, if the name is taken."""
-    _sync(draft)
+    sync(draft)
     make_folder(path.parent)
     try:
         if replace:
@@ -32,7 +32,7 @@ def publish(draft: Path, path: Path, *, replace: bool = False) -> bool:
     except FileExistsError:
         return False
     finally:
-        _sync(path.parent)
+        sync(path.parent)
     return True
 
 
@@ -40,7 +40,7 @@ def make_folder(folder: Path) -> None:
     if not folder.is_dir():
         make_folder(folder.parent)
         folder.mkdir(mode=0o700, exist_ok=True)
-        _sync(folder.parent)
+        sync(folder.parent)
 
 
 def sweep(aside: Path, *, older_than_seconds: float) -> None:
@@ -51,7 +51,8 @@ def sweep(aside: Path, *, older_than_seconds: float) -> None:
                 draft.unlink()
 
 
-def _sync(path: Path) -> None:
+def sync(path: Path) -> None:
+    """Waits until a file, or the names in a folder, are on the disk."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -10,7 +10,7 @@ from knotary.storage import durable
 
 
 class Store:
-    """In a folder. Only a file that is known to be missing raises DamagedError."""
+    """The store in a folder. Only a file that is known to be missing raises DamagedError."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -28,7 +28,10 @@ class Store:
         durable.publish(finished, self._root / name, replace=True)
 
     def delete(self, name: str, version: object = None) -> None:
-        """Not if it was written since it had a version that `versions` gave: a build may be about to name it."""
+        """Deletes a file, unless it was written since it had a version that `versions` gave.
+
+        A build may then be about to name it.
+        """
         with suppress(FileNotFoundError):
             if version in (None, (self._root / name).stat().st_mtime_ns):
                 (self._root / name).unlink()
@@ -57,14 +60,17 @@ class Store:
         return self._root / name
 
     def drop_copy(self, name: str) -> bool:
-        """Whether what `local` gave was only a copy, which it will now fetch again."""
+        """Forgets this machine's copy of a file, so that `local` fetches it again.
+
+        Returns whether there was such a copy.
+        """
         return False
 
     def mend_from_copy(self, name: str, sha256: str) -> None:
-        """If the file lacks this hash and the copy that `local` gives has it. A folder has no copies."""
+        """Puts a file back from the copy that `local` gives, if only the copy has this hash. A folder has no copies."""
 
     def all_names(self, folder: str) -> list[str]:
-        """Of every file below a folder, from that folder, hidden ones too."""
+        """The names of every file below a folder, from that folder, hidden ones too."""
         top = self._root / folder
         return sorted(path.relative_to(top).as_posix() for path in top.rglob("*") if not path.is_dir())
 

@@ -19,19 +19,24 @@ def machine_bytes() -> int:
 
 
 def build_bytes() -> int:
-    """For all of a build's processes together."""
+    """The memory for all of a build's processes together."""
     machine = machine_bytes() // _MIB
     default = max(machine * 3 // 10, min(4096, machine * 3 // 4), 1024)
     return number_setting(SETTING, default, 1024, 2**24) * _MIB
 
 
 def table_bytes() -> int:
-    """DuckDB does not count the blocks of a file that is being read."""
+    """The memory that DuckDB may use.
+
+    It gets less than all, since it does not count the blocks of a file that is being read.
+    """
     return (build_bytes() - _SERVICES_BYTES) * 3 // 4
 
 
 def graph_bytes(*, spills: bool = True) -> int:
-    """The graph engine does not count its dictionaries of text, and the index is written beside it.
+    """The memory that the graph engine may use.
+
+    The graph engine does not count its dictionaries of text, and the index is written beside it.
 
     A limit that someone has set is kept with more to spare. A load that cannot spill is held to no other.
     """

@@ -36,7 +36,7 @@ def micros(time_micros: int) -> str:
 
 
 def ranked(rows: str) -> str:
-    """With `_rank`, each row's number from 0: in a table of nodes, what an edge's ends hold."""
+    """Some rows with `_rank`, each row's number from 0. In a table of nodes, that is what an edge's ends hold."""
     return f"(select row_number() over () - 1 as _rank, * from {rows})"
 
 

@@ -85,7 +85,7 @@ class Workbench:
             yield from (one.result() for one in running)
 
     def cancel(self) -> None:
-        """Safe from any thread."""
+        """Stops whatever the bench and its branches are running. It is safe from any thread."""
         self._cancelled.set()
         self._cancel_branches()
         try:

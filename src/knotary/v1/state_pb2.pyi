@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from knotary.v1 import record_pb2 as _record_pb2
 import builtins as _builtins
 import sys
@@ -19,6 +20,32 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _StagedStanding:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _StagedStandingEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_StagedStanding.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    STAGED_STANDING_UNSPECIFIED: _StagedStanding.ValueType  # 0
+    """Some nodes may have no staged row. The staged rows are written over the nodes, and the other nodes stay."""
+    STAGED_STANDING_RESTAGED: _StagedStanding.ValueType  # 1
+    """The staged rows were made anew, under another definition. They replace the nodes."""
+    STAGED_STANDING_IN_STEP: _StagedStanding.ValueType  # 2
+    """Every node had its staged row when this build began. The staged rows replace the nodes, which spares a join."""
+
+class StagedStanding(_StagedStanding, metaclass=_StagedStandingEnumTypeWrapper):
+    """How an entity's staged rows stand to its nodes. That decides what is done when it is next processed.
+    Stored states hold a bool in its place, so 0 and 1 must keep their meanings.
+    """
+
+STAGED_STANDING_UNSPECIFIED: StagedStanding.ValueType  # 0
+"""Some nodes may have no staged row. The staged rows are written over the nodes, and the other nodes stay."""
+STAGED_STANDING_RESTAGED: StagedStanding.ValueType  # 1
+"""The staged rows were made anew, under another definition. They replace the nodes."""
+STAGED_STANDING_IN_STEP: StagedStanding.ValueType  # 2
+"""Every node had its staged row when this build began. The staged rows replace the nodes, which spares a join."""
+Global___StagedStanding: _TypeAlias = StagedStanding  # noqa: Y015
 
 @_typing.final
 class Property(_message.Message):
@@ -213,24 +240,21 @@ class EntityState(_message.Message):
     STAGED_FIELD_NUMBER: _builtins.int
     NODES_FIELD_NUMBER: _builtins.int
     REMOVED_FIELD_NUMBER: _builtins.int
-    RESTAGED_FIELD_NUMBER: _builtins.int
+    STANDING_FIELD_NUMBER: _builtins.int
     IMPORTS_FIELD_NUMBER: _builtins.int
     SETTLED_FIELD_NUMBER: _builtins.int
     SETTLED_SUMMARIES_FIELD_NUMBER: _builtins.int
     LINK_FIELD_NUMBER: _builtins.int
     REJECTS_FIELD_NUMBER: _builtins.int
     UNCOUNTED_FIELD_NUMBER: _builtins.int
-    COUNTED_FIELD_NUMBER: _builtins.int
     definition: _builtins.str
     """A hash of how the model says its rows are read."""
-    restaged: _builtins.bool
-    """Whether the staged rows replace the nodes when it is next processed, as they do once they were made anew."""
+    standing: Global___StagedStanding.ValueType
+    """How the staged rows stand to the nodes."""
     settled: _builtins.str
     """A hash of the imports that last ran, if running them again would change nothing."""
     link: _builtins.bool
     """Whether its rows become edges, and no nodes."""
-    counted: _builtins.str
-    """The hash of the nodes that were made from `uncounted`."""
     @_builtins.property
     def staged(self) -> Global___Table:
         """Its staged rows."""
@@ -266,18 +290,17 @@ class EntityState(_message.Message):
         staged: Global___Table | None = ...,
         nodes: Global___Table | None = ...,
         removed: Global___Table | None = ...,
-        restaged: _builtins.bool = ...,
+        standing: Global___StagedStanding.ValueType = ...,
         imports: _abc.Mapping[_builtins.str, Global___ImportState] | None = ...,
         settled: _builtins.str = ...,
         settled_summaries: _abc.Iterable[Global___ImportSummary] | None = ...,
         link: _builtins.bool = ...,
         rejects: Global___Table | None = ...,
         uncounted: Global___Table | None = ...,
-        counted: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["nodes", b"nodes", "rejects", b"rejects", "removed", b"removed", "staged", b"staged", "uncounted", b"uncounted"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["counted", b"counted", "definition", b"definition", "imports", b"imports", "link", b"link", "nodes", b"nodes", "rejects", b"rejects", "removed", b"removed", "restaged", b"restaged", "settled", b"settled", "settled_summaries", b"settled_summaries", "staged", b"staged", "uncounted", b"uncounted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["definition", b"definition", "imports", b"imports", "link", b"link", "nodes", b"nodes", "rejects", b"rejects", "removed", b"removed", "settled", b"settled", "settled_summaries", b"settled_summaries", "staged", b"staged", "standing", b"standing", "uncounted", b"uncounted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -60,7 +60,10 @@ def write_value(value: Value, item: object, depth: int = 0) -> None:
 
 
 def from_value(value: Value, *, naive: bool = False) -> Any:
-    """With `naive`, a time is in UTC without saying so: Kuzu drops the offset of a parameter."""
+    """A value of the API as Python's.
+
+    With `naive`, a time is in UTC without saying so: Kuzu drops the offset of a parameter.
+    """
     try:
         return _read(value, naive)
     except (ValueError, ArithmeticError):

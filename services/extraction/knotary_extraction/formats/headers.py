@@ -49,7 +49,7 @@ class Headers:
             return None
 
     def mailboxes(self, name: str, *, keep_via: bool = False) -> list[Mailbox]:
-        """A reply to "Ines via Dev" goes to the list, whose name is not Ines."""
+        """The people in a header. A reply to "Ines via Dev" goes to the list, whose name is not Ines."""
         found = [mailbox for value in self._values.get(name, []) for mailbox in _mailboxes(_unfolded(value))]
         return [one._replace(name=None) if not keep_via and VIA.fullmatch(one.name or "") else one for one in found]
 
@@ -61,8 +61,8 @@ def _unfolded(value: str) -> str:
     return one_line(value if value.isascii() else mail_text(value.encode("ascii", "surrogateescape")))
 
 
-def mended(message: bytes) -> bytes:
-    """Python ends the headers at the first line that is not one. Such a line gets a name of its own instead."""
+def with_broken_lines_named(message: bytes) -> bytes:
+    """Gives each line among the headers that is not one a name of its own. Python would end the headers there."""
     blank = re.search(rb"\n\r?\n", message)
     lines = message[: blank.start() if blank else 0].split(b"\n")
     last = max((number for number, line in enumerate(lines) if _FIELD.match(line)), default=0)
@@ -95,7 +95,10 @@ def _pairs(value: str) -> list[tuple[str, str]]:
 
 
 def _mailboxes(value: str) -> list[Mailbox]:
-    """Addresses are split before names are decoded, since an encoded name may hold a comma."""
+    """The addresses and names in a header's value.
+
+    Addresses are split before names are decoded, since an encoded name may hold a comma.
+    """
     if disguised := _DISGUISED.match(value):
         value = f"{disguised[1]}@{disguised[2]}{value[disguised.end() :]}"
     found, surname = [], ""

@@ -20,7 +20,10 @@ _DECLARED = re.compile(rb"(?i)<(?:meta|\?xml)\s[^>]{0,200}?(?:charset|encoding) 
 
 
 def html_encoding(content: bytes, given: str) -> str:
-    """A page's own word counts only against bytes that are not UTF-8, since one that is saved anew keeps its tag."""
+    """The encoding to read HTML in.
+
+    A page's own word counts only against bytes that are not UTF-8, since one that is saved anew keeps its tag.
+    """
     declared = _DECLARED.search(content[:4096])
     if declared and given in ("utf-8", "") and not is_utf8(content):
         return str(known.name) if (known := webencodings.lookup(declared[1].decode())) else given

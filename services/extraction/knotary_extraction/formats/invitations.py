@@ -5,8 +5,7 @@ from datetime import UTC, date, datetime, time
 from typing import Any, NamedTuple
 
 from knotary_extraction.document import Mailbox, Mention, UnreadableError, clean, event_id, one_line
-from knotary_extraction.rules.addresses import as_address
-from knotary_extraction.rules.domains import domain_of
+from knotary_extraction.rules.addresses import as_address, domain_of
 
 _RULE = "invitation"
 _MAX_REVISION = 2**31
@@ -80,7 +79,10 @@ def _invitation(event: Any, method: str) -> Invitation:
 
 
 def written_out(invitations: Iterable[Invitation], body: str = "") -> tuple[str, list[Mention]]:
-    """They go before the body, where no quoted reply can cut them off."""
+    """Writes invitations out as text, with their mentions.
+
+    They go before the body, where no quoted reply can cut them off.
+    """
     lines, mentions, length = [], [], 0
 
     def write(line: str) -> None:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from knotary_extraction.document import Document, UnreadableError, clean, hash_of
 from knotary_extraction.formats.charsets import mail_text
-from knotary_extraction.formats.headers import Headers, decoded, mended
+from knotary_extraction.formats.headers import Headers, decoded, with_broken_lines_named
 from knotary_extraction.formats.html_text import html_to_text
 from knotary_extraction.formats.invitations import Invitation, read_invitations, written_out
 from knotary_extraction.formats.senders import senders
@@ -44,14 +44,20 @@ class _Part(Message):
     _depth = 0
 
     def attach(self, payload: Any) -> None:
-        """The parser attaches a part before it reads it, so this stops it in time."""
+        """Adds a part, unless parts nest too deeply.
+
+        The parser attaches a part before it reads it, so this stops it in time.
+        """
         payload._depth = self._depth + 1
         if payload._depth > MAX_DEPTH:
             raise UnreadableError(TOO_DEEP)
         super().attach(payload)
 
     def get_param(self, param: str, failobj: Any = None, header: str = "content-type", unquote: bool = True) -> Any:
-        """Python raises on some broken RFC 2231 parameters, and on others when it later decodes them."""
+        """A parameter of a header, or `failobj` if it is broken.
+
+        Python raises on some broken RFC 2231 parameters, and on others when it later decodes them.
+        """
         if len(str(self.get(header, ""))) > _MAX_PARAMETERS:
             return failobj
         try:
@@ -81,7 +87,7 @@ def parse_mail(content: bytes | Message) -> Mail:
 
 def _message(content: bytes) -> Message:
     # The old policy leaves headers alone. The default one raises on some that real mail has.
-    return email.message_from_bytes(mended(content.removeprefix(b"\xef\xbb\xbf").lstrip()), _Part)
+    return email.message_from_bytes(with_broken_lines_named(content.removeprefix(b"\xef\xbb\xbf").lstrip()), _Part)
 
 
 def _body_texts(part: Message, extras: _Extras, *, root: bool = False) -> Iterator[str]:

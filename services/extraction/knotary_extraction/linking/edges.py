@@ -44,7 +44,7 @@ def find_edges(bench: Workbench, model: Model, state: State, evidence: Evidence,
 
 
 def _links(model: Model, evidence: Evidence) -> dict[str, str]:
-    """Each goes from the entity `a` and the key `a_key` to `b` and `b_key`."""
+    """The query for each relationship's edges. Each goes from the entity `a` and the key `a_key` to `b` and `b_key`."""
 
     def end(side: str, kind: ExtractedKind, column: str) -> str:
         return f"{literal(model.extracted[kind])} as {side}, [{column}] as {side}_key"
@@ -84,7 +84,7 @@ def _links(model: Model, evidence: Evidence) -> dict[str, str]:
 
 
 def _save(bench: Workbench, tables: Mapping[str, Table], route: Route, links: str | None) -> Table:
-    """Staging takes each end's key from the columns `from_0`, `to_0`, `to_1`, ..."""
+    """Stores the edges of one route. Staging takes each end's key from the columns `from_0`, `to_0`, `to_1`, ..."""
     measured = [_PROPERTIES[route.relationship]] if route.relationship in _PROPERTIES else []
     properties = [one for one, _ in measured]
     if links is None:

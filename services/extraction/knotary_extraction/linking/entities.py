@@ -12,7 +12,10 @@ _CASELESS = ("email", "domain")
 
 
 def stage_entities(bench: Workbench, model: Model, state: State, evidence: Evidence) -> str:
-    """Returns those that `identify` found among the model's own nodes: `was`, `id`, and the `entity` and `key`."""
+    """Works out the rows of every extracted entity.
+
+    Returns those that `identify` found among the model's own nodes: `was`, `id`, and the `entity` and `key`.
+    """
     identified = bench.temporary("select '' as was, '' as id, '' as entity, []::varchar[] as key where false")
     for kind, name in model.extracted.items():
         rows = _documents(evidence) if kind == "Document" else _compounded(bench, model, evidence, kind)
@@ -105,7 +108,10 @@ def _staged(bench: Workbench, kind: ExtractedKind, rows: str, earlier: Table, ti
 
 
 def _replace(bench: Workbench, state: State, name: str, staged: Table) -> None:
-    """What is no longer found, as when an address is newly ignored, loses its node when next processed."""
+    """Replaces an entity's rows, and notes those that are gone.
+
+    What is no longer found, as when an address is newly ignored, loses its node when next processed.
+    """
     entity = state.entities[name]
     before = " union all ".join(
         f"from {bench.entity_rows(t, staged.properties)}" for t in (entity.staged, entity.removed)

@@ -10,7 +10,7 @@ from knotary.tables.sql import commas, key_as_text, literal
 from knotary.tables.workbench import Workbench
 from knotary.v1.state_pb2 import State, Table
 from knotary_extraction.linking import mentions
-from knotary_extraction.parsing import parsed
+from knotary_extraction.parsing import document_rows
 
 # The least of one number is found ten times faster than the least of a pair.
 _FIRST_PLACE = "min((_record::hugeint << 64) + _line)"
@@ -19,7 +19,7 @@ FIRST_EVIDENCE = f"({_FIRST_PLACE} >> 64)::bigint as _record, ({_FIRST_PLACE} & 
 
 @dataclass(frozen=True)
 class Evidence:
-    # Every copy of every document, as parsed.SCHEMA has it.
+    # Every copy of every document, as document_rows.SCHEMA has it.
     copies: str
     # One row for each document: `id`, its `name` and `date`, and which copy speaks for it.
     chosen: str
@@ -44,7 +44,7 @@ def all_of(bench: Workbench, tables: Sequence[Table], schema: pa.Schema) -> str:
 
 def gather(bench: Workbench, model: Model, state: State, own: Mapping[str, Table]) -> Evidence:
     assert model.file.extraction
-    copies = f"(from {all_of(bench, state.extraction.batches, parsed.SCHEMA)} where id is not null)"
+    copies = f"(from {all_of(bench, state.extraction.batches, document_rows.SCHEMA)} where id is not null)"
     # Of copies that differ, the one with the least hash speaks for the document. A file may have several names.
     chosen = bench.temporary(f"""
         select id, version, parent, _record, _line, part, min(name) over alike as name, min(date) over alike as date,

@@ -29,7 +29,10 @@ class Matcher:
         keywords: Iterable[Iterable[tuple[str, Target]]] = (),
         key_types: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
-        """Each taxonomy has keywords of its own, so that its longest match takes nothing from another."""
+        """Takes the names to look for, each with its node.
+
+        Each taxonomy has keywords of its own, so that its longest match takes nothing from another.
+        """
         settings = model.file.extraction
         assert settings
         self._model, self._key_types = model, key_types or {}
@@ -49,7 +52,10 @@ class Matcher:
         return sorted(found, key=lambda one: (one.property, one.start, -one.end))
 
     def _unexplained(self, built_in: Sequence[Mention], ours: Sequence[Mention], text: str) -> list[Mention]:
-        """Where the model knows what a name is, a guess from its shape gives way, with all that followed from it."""
+        """The built-in mentions that stand.
+
+        Where the model knows what a name is, a guess from its shape gives way, with all that followed from it.
+        """
         known = Taken(len(text), (one for one in ours if not one.about and one.entity != self._named("Event")))
         explained = {
             one.key[0]
@@ -110,5 +116,8 @@ class Matcher:
 
 
 def _splits_a_word(text: str, start: int, end: int) -> bool:
-    """A pattern of five digits must not find order 10002 in order 100023."""
+    """Whether a match begins or ends inside a word.
+
+    A pattern of five digits must not find order 10002 in order 100023.
+    """
     return any(at > 0 and in_word(text[at - 1]) and in_word(text[at : at + 1]) for at in (start, end))

@@ -15,7 +15,7 @@ from knotary.types import type_named
 from knotary.v1.state_pb2 import State, Table
 from knotary_extraction.document import Document, Mention
 from knotary_extraction.linking.matcher import Matcher, Target
-from knotary_extraction.parsing.parsed import MENTION
+from knotary_extraction.parsing.document_rows import MENTION
 
 SCHEMA = pa.schema([("document", pa.string()), ("version", pa.string()), *MENTION])
 

@@ -18,7 +18,7 @@ def own_rows(bench: Workbench, build: Pinned, model: Model, state: State) -> dic
 def _linkable(bench: Workbench, entity: EntityState, card: PinnedCard) -> Table:
     """The staged rows, and the nodes that will outlast this build without one, as after a staging Clear."""
     staged, nodes = entity.staged, entity.nodes
-    if not nodes.rows or nodes.sha256 == staged.sha256 or entity.restaged or (card.process and card.clear_graph):
+    if not nodes.rows or nodes.sha256 == staged.sha256 or entity.standing or (card.process and card.clear_graph):
         return staged
     known = {fold(one.name) for one in staged.properties}
     properties = [*staged.properties, *(one for one in nodes.properties if fold(one.name) not in known)]

@@ -67,7 +67,10 @@ def _add_mail(outcome: Outcome, mail: Mail, depth: int) -> None:
 
 
 def _add_attachment(outcome: Outcome, attachment: Attachment, depth: int) -> None:
-    """The name counts before the media type, which mail programs often leave as application/octet-stream."""
+    """Reads an attachment, or passes over one that is no document.
+
+    The name counts before the media type, which mail programs often leave as application/octet-stream.
+    """
     name, media_type, encoding, content = attachment
     chosen = format_of(name or "") or _BY_MEDIA_TYPE.get(media_type)
     if chosen == "eml" or not isinstance(content, bytes):

@@ -18,13 +18,16 @@ _GAP = r"(?:[ \u00a0\u202f-]|[ ]?\r?\n)"
 
 
 def _is_vin(number: str) -> bool:
-    """python-stdnum has no VIN. The ninth character checks the rest (49 CFR 565.15)."""
+    """Checks a vehicle's number, which python-stdnum cannot. The ninth character checks the rest (49 CFR 565.15)."""
     total = sum(_VIN_VALUES[character] * weight for character, weight in zip(number, _VIN_WEIGHTS, strict=True))
     return number[8] == "0123456789X"[total % 11]
 
 
 def _is_iban(number: str) -> bool:
-    """National checks would refuse the accounts of banks that are newer than the library."""
+    """Checks an IBAN by its own digits.
+
+    National checks would refuse the accounts of banks that are newer than the library.
+    """
     return bool(iban.is_valid(number, check_country=False))
 
 

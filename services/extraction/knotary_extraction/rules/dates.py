@@ -24,7 +24,7 @@ _REACH = 32
 
 
 def dates_in(text: str) -> Iterator[tuple[int, int, datetime]]:
-    """Years are quick to find, so only the text around them is read."""
+    """Each day in a text, with its span. Years are quick to find, so only the text around them is read."""
     position = 0
     for year in _ANY_YEAR.finditer(text):
         match = _DATE.search(text, max(position, year.start() - _REACH), year.start() + _REACH)

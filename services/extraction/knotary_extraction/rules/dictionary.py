@@ -76,5 +76,8 @@ def in_word(character: str) -> bool:
 
 
 def _keeps_capitals(name: str, found: str) -> bool:
-    """A name of one word is often a common word too: Apple, apple."""
+    """Whether the text has each capital that the name has.
+
+    A name of one word is often a common word too: Apple, apple.
+    """
     return all(theirs.isupper() for ours, theirs in zip(name, found, strict=True) if ours.isupper())

@@ -36,7 +36,7 @@ _Dated = tuple[int, int, datetime]
 
 
 def find_events(document: str, text: str, names: Sequence[Mention]) -> Iterator[Mention]:
-    """A full stop inside a name that has been found ends no sentence."""
+    """The events in a text. A full stop inside a name that has been found ends no sentence."""
     dates = list(dates_in(text))
     if not dates:
         return
@@ -69,7 +69,10 @@ def _sentence_ends(text: str, inside: set[int]) -> Iterator[int]:
 
 
 def _deeds(sentence: str, days: Sequence[_Dated]) -> Iterator[tuple[str, datetime]]:
-    """Each day goes with the event word before it, or else with the one after, within its clause."""
+    """What a sentence says was done, and on which day.
+
+    Each day goes with the event word before it, or else with the one after, within its clause.
+    """
     words = [
         word for word in _EVENT_WORD.finditer(sentence) if word[0].islower() or not sentence[: word.start()].strip()
     ]

@@ -14,7 +14,7 @@ _ENDINGS = (("s", ""), ("ies", "y"), ("ed", ""), ("ed", "e"), ("ing", ""), ("ing
 
 
 class NameLists(NamedTuple):
-    """All in lower case."""
+    """The lists, all in lower case."""
 
     given: frozenset[str]
     surnames: frozenset[str]
@@ -70,5 +70,5 @@ def is_listed(word: str) -> bool:
 
 
 def is_of_a_nation(word: str) -> bool:
-    """Whether it ends as Finnish, Japanese and Canadian do."""
+    """Whether a word ends as Finnish, Japanese and Canadian do."""
     return word.endswith(("ish", "ese", "ian", "can", "ean", "ch"))

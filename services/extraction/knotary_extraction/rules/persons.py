@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from knotary_extraction.document import REMEMBERED, Document, Mailbox, Mention, person_id
-from knotary_extraction.rules.addresses import as_address
-from knotary_extraction.rules.domains import domain_of
+from knotary_extraction.rules.addresses import as_address, domain_of
 from knotary_extraction.rules.name_lists import is_ordinary, name_lists
 from knotary_extraction.rules.vocabulary import (
     BEFORE_A_PERSON,
@@ -30,7 +29,10 @@ _ADDRESS_AFTER = re.compile(r"\"? ?(?:<|\[mailto:)([^\s<>\]]+)[>\]]")
 
 
 def name_parts(name: str) -> tuple[str, ...]:
-    """In the order of speech and in lower case, without titles: "Varga, Dr. Ines (Sales)" is Ines Varga."""
+    """A name's words in the order of speech and in lower case, without titles.
+
+    "Varga, Dr. Ines (Sales)" is Ines Varga.
+    """
     return _parts_of(name[:200])
 
 
@@ -54,7 +56,7 @@ def as_mention(document: str, person: Mailbox, start: int, end: int, rule: str) 
 
 
 def looks_personal(parts: Sequence[str]) -> bool:
-    """Headers also name desks, lists and robots."""
+    """Whether a name looks like a person's. Headers also name desks, lists and robots."""
     lists = name_lists()
     return (
         1 < len(parts) <= _MAX_WORDS
@@ -63,7 +65,7 @@ def looks_personal(parts: Sequence[str]) -> bool:
     )
 
 
-class Cast:
+class KnownPersons:
     """The persons of one document so far, by each way of naming them. A name that fits two of them names neither."""
 
     def __init__(self, document: Document) -> None:
@@ -92,7 +94,7 @@ class Cast:
         return next(iter(named.values())) if len(named) == 1 else None
 
 
-def find_persons(document: str, words: Words, cast: Cast) -> Iterator[Mention]:
+def find_persons(document: str, words: Words, persons: KnownPersons) -> Iterator[Mention]:
     done = -1
     for start in words.capitalised:
         if start <= done or not words.is_proper(start):
@@ -101,7 +103,7 @@ def find_persons(document: str, words: Words, cast: Cast) -> Iterator[Mention]:
         first = _past_titles(words, start, last)
         if first > last or last - first >= _MAX_WORDS + 2:
             continue
-        if found := _person_in(words, cast, start, first, last):
+        if found := _person_in(words, persons, start, first, last):
             first, person, rule = found
             end = words.ends[last] + (words.lower(last) in ("jr", "sr") and words.after(last, 1) == ".")
             yield words.taken.take(as_mention(document, person, words.starts[first], end, rule))
@@ -121,13 +123,13 @@ def _end_of_run(words: Words, last: int) -> int:
 
 
 def _is_nickname(words: Words, number: int) -> bool:
-    """As in Ines "Skip" Varga."""
+    """Whether a word is a nickname in quotes, as in Ines "Skip" Varga."""
     quoted = words.gap(number).strip(" ") in ('"', "\u201c") and words.gap(number + 1).strip(" ") in ('"', "\u201d")
     return quoted and words.is_proper(number) and words.is_proper(number + 1)
 
 
 def _past_titles(words: Words, start: int, last: int) -> int:
-    """A title is outside the name, and so is all before it: Acme Chief Executive Ines Varga."""
+    """The first word of a name after any title, and all that is before that: Acme Chief Executive Ines Varga."""
     ranks = (n for n in range(last, start - 1, -1) if words.lower(n) in (TITLES if n == last else BEFORE_A_PERSON))
     title = next(ranks, start - 1)
     # In Ines King Varga, it is a name.
@@ -138,7 +140,9 @@ def _past_titles(words: Words, start: int, last: int) -> int:
     )
 
 
-def _person_in(words: Words, cast: Cast, start: int, first: int, last: int) -> tuple[int, Mailbox, str] | None:
+def _person_in(
+    words: Words, persons: KnownPersons, start: int, first: int, last: int
+) -> tuple[int, Mailbox, str] | None:
     title = words.lower(first - 1) if first > start and words[first - 1] != "MS" else ""
     # The first word of a sentence has a capital whatever it is.
     skips = not title and first < last and words.begins_sentence(first) and words.is_plain(first)
@@ -151,20 +155,20 @@ def _person_in(words: Words, cast: Cast, start: int, first: int, last: int) -> t
             words.lower(begin - 1) in PLACE_PREFIXES and words.follows(begin) and words[begin - 1][0].isupper()
         ):
             return None
-        if cast.knows(parts) and not (address and len(parts) > 1):
-            person = cast.only(parts)
+        if persons.knows(parts) and not (address and len(parts) > 1):
+            person = persons.only(parts)
             if person and (len(parts) > 1 or title or _can_stand_alone(words, begin)):
                 return begin, person, "known-name" if len(parts) > 1 else "bare-name"
             if len(parts) > 1 or title:
                 return None
         elif rule := _rule_for(words, begin, last, title, addressed=bool(address)):
-            cast.add(person := Mailbox(address, name))
+            persons.add(person := Mailbox(address, name))
             return begin, person, rule
     return None
 
 
 def _can_stand_alone(words: Words, number: int) -> bool:
-    """Not "the Brandt", "Will you", or "May 2026"."""
+    """Whether one word can name a known person. It cannot in "the Brandt", "Will you" or "May 2026"."""
     if words.has_article(number):
         return False
     if words.lower(number) in ("april", "may", "june", "august"):
@@ -221,7 +225,7 @@ def _rule_for(words: Words, first: int, last: int, title: str, *, addressed: boo
 
 
 def _is_name_shaped(word: str) -> bool:
-    """McKay and O'Neill, but no HTTP, IPv6 or JavaScript."""
+    """Whether a word is written like a name: McKay and O'Neill are, but not HTTP, IPv6 or JavaScript."""
     stem = re.sub(r"^(?:Ma?c|O['\u2019]|D['\u2019]|D[eiu]|L[ae]|Fitz|Van)(?=[A-Z])", "", word)
     first, *rest = stem.split("-")
     return (

@@ -20,7 +20,7 @@ _FORWARDED = re.compile(r"(?:\[[^\]]*\] *)?\[?(?:fwd?|wg|tr|rv) ?:", re.IGNORECA
 
 
 def own_words(document: Document) -> dict[str, str]:
-    """By property. What is left out is blanked or cut off, so the offsets of the rest hold."""
+    """A document's own words, by property. What is left out is blanked or cut off, so the offsets of the rest hold."""
     if document.format == "markdown":  # An underscore would pass for a letter of the word that it stresses.
         return {"text": _STRESS.sub(lambda mark: " " * len(mark[0]), document.text)}
     if document.format != "eml":

@@ -9,7 +9,7 @@ from knotary_extraction.rules.organisations.institutions import by_institution_w
 from knotary_extraction.rules.organisations.legal_forms import by_legal_form
 from knotary_extraction.rules.organisations.short_names import short_names
 from knotary_extraction.rules.organisations.teams import by_team_name
-from knotary_extraction.rules.persons import Cast, find_persons
+from knotary_extraction.rules.persons import KnownPersons, find_persons
 from knotary_extraction.rules.quoting import own_words
 from knotary_extraction.rules.signatures import find_signature
 from knotary_extraction.rules.words import Taken, Words
@@ -26,7 +26,7 @@ def recognise(document: Document) -> list[Mention]:
 
 def _in_text(document: Document, text: str) -> list[Mention]:
     invited = [one for one in document.found if one.end <= len(text)]
-    taken, cast = Taken(len(text), (one for one in invited if one.entity == "Person")), Cast(document)
+    taken, persons = Taken(len(text), (one for one in invited if one.entity == "Person")), KnownPersons(document)
     found = list(find_assets(text, taken))
     words = Words(text, taken)
     for rules in ((by_legal_form, by_institution_word), (by_definition, by_team_name), (by_context,)):
@@ -35,8 +35,8 @@ def _in_text(document: Document, text: str) -> list[Mention]:
     signature = find_signature(document)
     if signature and taken.is_free(signature.start, signature.end):
         found.append(taken.take(signature))
-        cast.add(Mailbox(signature.email, signature.name))
-    found += find_persons(document.id, words, cast)
+        persons.add(Mailbox(signature.email, signature.name))
+    found += find_persons(document.id, words, persons)
     meetings = Taken(len(text), invited)
     events = [one for one in find_events(document.id, text, found) if meetings.is_free(one.start, one.end)]
     return sorted([*invited, *found, *events], key=lambda one: one.start)

@@ -39,7 +39,7 @@ class Taken:
 
 
 class Words:
-    """Words are known by their number. Asking about one beyond either end is harmless."""
+    """The words of a text, each known by its number. Asking about one beyond either end is harmless."""
 
     def __init__(self, text: str, taken: Taken) -> None:
         self.text, self.taken = text, taken
@@ -127,7 +127,10 @@ class Words:
         return len(self[number]) == 1 and self.after(number, 1) == "."
 
     def _wraps(self, number: int) -> bool:
-        """Running text breaks its lines anywhere. A signature, a list or an address has one thing on each."""
+        """Whether the line break before a word is one in running text.
+
+        A signature, a list or an address has one thing on each line.
+        """
         end, start = self.ends[number - 1], self.starts[number]
         above = self.text[max(0, end - _LINE_REACH) : end].rpartition("\n")[2]
         return bool(_PROSE.search(above) and _PROSE.search(self.text[start : start + _LINE_REACH].partition("\n")[0]))

@@ -56,7 +56,7 @@ class _Worker:
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
     def read(self, group: Sequence[Raw]) -> list[Outcome]:
-        """Up to the document that ends the process, if one does."""
+        """Reads some documents, up to the one that ends the process, if one does."""
         assert self.process.stdin
         assert self.process.stdout
         outcomes: list[Outcome] = []
@@ -86,7 +86,10 @@ class _Worker:
 
 
 class Pool:
-    """Its workers start as they are needed, and stay until it is closed. It can be used again after that."""
+    """Processes that read documents.
+
+    They start as they are needed, and stay until the pool is closed. It can be used again after that.
+    """
 
     def __init__(self) -> None:
         self._most = worker_count()
@@ -98,7 +101,7 @@ class Pool:
     def read_all(
         self, documents: Iterable[tuple[T, Raw]], check_cancelled: Callable[[], None]
     ) -> Generator[tuple[T, Outcome], None, None]:
-        """In the order given, however many workers there are."""
+        """Reads documents, and gives their outcomes in the order given, however many workers there are."""
         waiting = deque[tuple[Sequence[T], int, Future[list[Outcome]]]]()
 
         def oldest() -> Iterator[tuple[T, Outcome]]:

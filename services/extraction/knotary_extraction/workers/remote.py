@@ -11,7 +11,7 @@ from knotary.errors import BadSetupError, CancelledError, KnotaryError, LimitErr
 from knotary.runtime.bus import Bus
 from knotary.runtime.process import Process, run_service
 from knotary.v1.extraction_pb2 import OfferedBatch, ParsedBatch
-from knotary_extraction.parsing.parsed import Parsed
+from knotary_extraction.parsing.document_rows import Parsed
 from knotary_extraction.workers.pool import Pool
 from knotary_extraction.workers.stored_batches import get_copies, put_table, readers_version
 from knotary_extraction.workers.work_queue import SILENCE_SECONDS, Delivery, WorkQueue

@@ -14,7 +14,7 @@ from knotary.pipeline.rules import fingerprint
 from knotary.storage.state import table_name
 from knotary.storage.store import Store
 from knotary_extraction.formats.files import Raw
-from knotary_extraction.parsing.parsed import Copy
+from knotary_extraction.parsing.document_rows import Copy
 
 _COPIES = pa.schema(
     [
@@ -30,7 +30,10 @@ _READERS = ("knotary", "icalendar", "lxml", "pypdfium2", "python-docx", "tzdata"
 
 @cache
 def readers_version() -> str:
-    """Python counts too: it parses the mail, and knows which letters are capitals."""
+    """A hash of the releases that read documents.
+
+    Python counts too: it parses the mail, and knows which letters are capitals.
+    """
     return fingerprint(platform.python_version(), [importlib.metadata.version(name) for name in _READERS])
 
 

@@ -30,14 +30,14 @@ class Delivery(NamedTuple):
 
 
 class WorkQueue:
-    """Every failure of NATS is an UnavailableError."""
+    """The queue, as the service and the workers use it. Every failure of NATS is an UnavailableError."""
 
     def __init__(self, bus: Bus) -> None:
         self._bus, self._jetstream, self._stream = bus, bus.jetstream, work_stream(bus.workspace)
         self._pull: JetStreamContext.PullSubscription | None = None
 
     def make_if_missing(self) -> None:
-        """Only workers make it, so a workspace that has never had one has no queue."""
+        """Makes the queue. Only workers make it, so a workspace that has never had one has no queue."""
         if self._consumer():
             return
         self._bus.make_stream(
@@ -58,11 +58,11 @@ class WorkQueue:
         return info is not None and (info.num_pending or 0) < (info.num_waiting or 0) + (info.num_ack_pending or 0)
 
     def offer(self, batch: OfferedBatch) -> int:
-        """Returns its place in the queue. Its answer comes after that."""
+        """Puts a batch in the queue, and returns its place. Its answer comes after that."""
         return self._bus.publish(self._subject(f"offered.{batch.run}"), batch.SerializeToString())
 
     def answers(self, run: str, after: int) -> Iterator[tuple[int, ParsedBatch]]:
-        """Those that have come so far, each with its place."""
+        """A run's answers that have come so far, each with its place."""
         while message := self._bus.message(self._stream, after + 1, self._subject(f"parsed.{run}")):
             after = message.seq or after + 1
             with suppress(DecodeError):

@@ -19,6 +19,7 @@ import pyarrow as pa
 from knotary.errors import KnotaryError, UnavailableError, explain
 from knotary.runtime.priority import give_way_to_readers
 from knotary.settings import Settings
+from knotary.storage import durable
 from knotary.storage.opening import open_store
 from knotary.storage.store import Store
 from knotary.tables import memory
@@ -37,8 +38,7 @@ _SORT_BYTES = 32
 def make(store: Store, state: State, parts: Sequence[str]) -> None:
     def write(part: str, writer: Callable[[Store, State, Path], None]) -> None:
         writer(store, state, Path(part))
-        with Path(part).open("rb") as file:
-            os.fsync(file)  # Now, while the engine works, and not when the file is named.
+        durable.sync(Path(part))  # Now, while the engine works, and not when the file is named.
         _say(part=part, sum=checksum_of(Path(part)))
 
     # The engine ends each table of edges on one core. A thread that gives way to it saves its work for then.

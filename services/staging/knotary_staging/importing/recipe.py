@@ -48,7 +48,10 @@ class Recipe:
         return kind
 
     def result_type(self, name: str, own: str) -> str:
-        """A property has one type, so rows that come later are read as the earlier ones were."""
+        """The type of a property that a source or an expression gives.
+
+        A property has one type, so rows that come later are read as the earlier ones were.
+        """
         return self.declared(name) or self.types.setdefault(fold(name), own)
 
     def declared(self, name: str) -> str | None:

@@ -6,11 +6,11 @@ from knotary.errors import quoted
 from knotary.tables.sql import commas, literal
 from knotary.tables.workbench import Workbench
 from knotary.v1.state_pb2 import Table
-from knotary_staging.importing.rows import Rows
+from knotary_staging.importing.typed_rows import Rows
 
 
 def check_rejects(bench: Workbench, parts: Sequence[Rows], allowed: int) -> int:
-    """Returns how many there are."""
+    """Counts the bad rows, and raises if there are more than are allowed."""
     tables = [f"select _order, _line, _fault, _text, _aligned from {one.rejected}" for one in parts if one.rejected]
     bad = f"({' union all '.join(tables)})"
     count = bench.count(bad) if tables else 0

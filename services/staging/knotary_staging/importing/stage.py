@@ -9,18 +9,18 @@ from knotary.formats.file import UnreadableFileError
 from knotary.model.entity_mistakes import unknown_inputs
 from knotary.model.model import Model
 from knotary.model.names import fold
-from knotary.model.references import unknown_properties
 from knotary.model.sources import Source
+from knotary.model.unknown_names import unknown_properties
 from knotary.model.yaml_tree import Mistake
 from knotary.pipeline.pinned import Pinned
 from knotary.pipeline.rules import fingerprint
 from knotary.pipeline.steps import Step
 from knotary.tables.workbench import Workbench
 from knotary.v1.record_pb2 import ImportMode, ImportRun, PinnedCard
-from knotary.v1.state_pb2 import EntityState, ImportSummary, State, Table
-from knotary_staging.importing.imports import Importer
-from knotary_staging.importing.mentioning_records import imported_nodes
-from knotary_staging.importing.staged import Staged
+from knotary.v1.state_pb2 import EntityState, ImportSummary, StagedStanding, State, Table
+from knotary_staging.importing.importer import Importer
+from knotary_staging.importing.overlay import imported_nodes, replaces_nodes
+from knotary_staging.importing.staged_rows import StagedRows
 
 _WHERE_IT_IS = {"path", "files", "url", "table", "query"}
 
@@ -76,7 +76,7 @@ def _definition(model: Model, name: str, build: Pinned) -> str:
 def _stage_card(
     step: Step, build: Pinned, model: Model, card: PinnedCard, entity: EntityState, bench: Workbench
 ) -> tuple[list[ImportSummary], list[str]]:
-    """Returns what its imports did, and its notes."""
+    """Clears and imports one entity, as its card says. Returns what its imports did, and its notes."""
     name, step, notes = card.entity, replace(step, bench=bench), []
     definition = _definition(model, name, build)
     redefined = entity.definition != definition
@@ -89,22 +89,21 @@ def _stage_card(
             entity.ClearField(field)
     if redefined:
         entity.ClearField("removed")
-        entity.restaged = True
+        entity.standing = StagedStanding.STAGED_STANDING_RESTAGED
     # An entity with no state may have a history too, if the model lacked it for a while.
     if redefined and not card.clear_staging:
         notes = _restage(step, build, model, name, entity)
     entity.definition = definition
 
-    replacing_nodes = entity.restaged or (card.clear_graph and card.process)
-    importer = Importer(step, model, name, entity, keeping_nodes=not replacing_nodes)
+    importer = Importer(step, model, name, entity, keeping_nodes=not replaces_nodes(entity, card))
     summaries = importer.run(build, card.imports)
     if mistakes := _missing_properties(model, card, entity):
         raise model.tree.error(mistakes)
-    importer.staged.follow_on(cleared)
+    importer.staged.keep_provenance(cleared)
     entity.staged.CopyFrom(importer.staged.save(ordered=name not in model.links))
     _remember_removed(bench, importer.staged, entity)
-    if in_step and card.process and not (card.clear_staging or card.HasField("since")):
-        entity.restaged = True  # No node can lack a staged row, which spares Process a join to find one.
+    if in_step and card.process and not (redefined or card.clear_staging or card.HasField("since")):
+        entity.standing = StagedStanding.STAGED_STANDING_IN_STEP
     return summaries, [*notes, *importer.notes]
 
 
@@ -141,7 +140,10 @@ def _restage(step: Step, build: Pinned, model: Model, name: str, entity: EntityS
 
 
 def _as_now_named(step: Step, past: Pinned, model: Model, name: str, run: ImportRun) -> ImportRun:
-    """An import keeps its history when it or its source is only renamed."""
+    """A past run of an import, under that import's present name.
+
+    An import keeps its history when it or its source is only renamed.
+    """
     imports = model.entities[name].all_imports
     if run.id in imports:
         return run
@@ -151,13 +153,16 @@ def _as_now_named(step: Step, past: Pinned, model: Model, name: str, run: Import
         label
         for label, one in imports.items()
         if label not in then.entities[name].all_imports
-        and (one.source == run.source or _place(source) == _place(model.file.sources[one.source]))
+        and (one.source == run.source or _location(source) == _location(model.file.sources[one.source]))
     ]
     return ImportRun(id=heirs[0], source=run.source, mode=run.mode, distinct=run.distinct) if len(heirs) == 1 else run
 
 
-def _place(source: Source) -> object:
-    """A pushed source has only its name, so it is in no other's place."""
+def _location(source: Source) -> object:
+    """Where a source's rows are, to tell whether two sources are one.
+
+    A pushed source has no location, so it equals no other.
+    """
     return object() if source.push else source.model_dump(include={"path", "url", "table", "query", "sheet", "at"})
 
 
@@ -184,8 +189,11 @@ def _missing_properties(model: Model, card: PinnedCard, entity: EntityState) -> 
     return mistakes
 
 
-def _remember_removed(bench: Workbench, staged: Staged, entity: EntityState) -> None:
-    """A removed row loses its node when the entity is next processed, which may be builds later."""
+def _remember_removed(bench: Workbench, staged: StagedRows, entity: EntityState) -> None:
+    """Adds the rows that the imports removed to the entity's `removed`.
+
+    A removed row loses its node when the entity is next processed, which may be builds later.
+    """
     if staged.removed:
         earlier = [bench.scan(entity.removed)] if entity.removed.rows else []
         rows = " union all by name ".join(f"from {table}" for table in [*earlier, *staged.removed])

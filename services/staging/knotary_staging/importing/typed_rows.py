@@ -1,181 +1,147 @@
-"""Types rows, computes their further properties, and parts them into the good, the skipped and the bad."""
+"""From cells of text to typed rows with one row for each key of a file."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 
-import duckdb
+import pyarrow as pa
 
-from knotary.errors import listed
-from knotary.formats.layout import Layout
-from knotary.model.expressions import parse_expression
+from knotary.errors import quoted
+from knotary.formats.file import File
+from knotary.model.entities import Import
 from knotary.model.names import fold
-from knotary.tables.sql import commas, literal, sql_type, value
-from knotary.tables.workbench import Workbench
-from knotary.types import type_holding_sql
+from knotary.tables.sql import commas, origin, value
+from knotary.tables.workbench import ORIGIN_TYPE, Workbench
+from knotary.types import type_named
 from knotary.types.parsing.column import Conversion
 from knotary.v1.state_pb2 import Property
 from knotary_staging.importing.recipe import Recipe
-from knotary_staging.importing.text_column import TextColumn
+from knotary_staging.importing.row_checks import RowChecker
+from knotary_staging.importing.text_column import Neighbours, TextColumn
 from knotary_staging.readers.tables import Cells
 
-_SHOWN_CHARACTERS = 80
-MAX_TEXT_CHARACTERS = 2000
+
+@dataclass(frozen=True)
+class Rows:
+    """A temporary table: `_order` (the file's place among the import's), `_line`, and each property's value."""
+
+    table: str
+    properties: Sequence[Property]
+    files: Mapping[int, File]
+    read: int
+    # A table of the bad rows. It also has `_fault`, `_text`, and `_aligned` if their values are in the right columns.
+    rejected: str | None = None
+    # Whether each value has its origin beside it.
+    has_origins: bool = False
+
+    def listed_files(self, bench: Workbench, fresh: Collection[int] = ()) -> str:
+        """A temporary table of each file's `_order` and `_record`, and `_fresh`: 1 if its record is among those."""
+        records = [file.record for file in self.files.values()]
+        columns = {"_order": list(self.files), "_record": records, "_fresh": [int(one in fresh) for one in records]}
+        return bench.append(None, pa.table(columns))
 
 
-class Sieve:
-    """Its table has each row's first `_fault`, and in `_unread` the properties whose value a fault has hidden."""
+def typed_rows(bench: Workbench, cells: Cells, recipe: Recipe) -> Rows:
+    rules = recipe.rules
+    properties = [
+        Property(name=name, type=recipe.column_type(name, cells)) for name in cells.names if recipe.needs(name)
+    ]
+    neighbours = Neighbours({name: recipe.entity.type_of(name) for name in cells.names})
+    conversions = [
+        TextColumn(bench, cells, one.name, recipe.source, neighbours).conversion(one.type) for one in properties
+    ]
+    read = cells.passed_over + bench.count(cells.table) + (bench.count(cells.bad) if cells.bad else 0)
+    plain = not (cells.bad or rules.compute or rules.where)
+    table = _all_good(bench, cells, properties, conversions, recipe.entity.key) if plain else None
+    rejected = None
+    if table is None:
+        table, rejected, properties = RowChecker(bench, cells, recipe).check(properties, conversions)
+    bench.drop(cells.table)
+    key = recipe.entity.key or [one.name for one in properties]
+    if listed := [
+        one.name for one in properties if type_named(one.type).item and fold(one.name) in map(fold, recipe.entity.key)
+    ]:
+        raise cells.first_file.error(None, f"{listed[0]} is a list, so it cannot be part of the key.")
+    return Rows(_one_per_key(bench, table, cells, properties, key, rules), properties, cells.files, read, rejected)
 
-    def __init__(self, bench: Workbench, cells: Cells, recipe: Recipe) -> None:
-        self._bench, self._cells, self._recipe = bench, cells, recipe
-        self._properties: dict[str, Property] = {}
-        self._table = ""
 
-    def sift(
-        self, properties: Sequence[Property], conversions: Sequence[Conversion]
-    ) -> tuple[str, str | None, list[Property]]:
-        """The table of good rows, that of bad rows if there are any, and their properties."""
-        self._convert(properties, conversions)
-        key = self._recipe.entity.key
-        for name, text in self._recipe.rules.compute.items():
-            if all(map(self._recipe.needs, self._recipe.rules.inputs_of([name]))):
-                self._compute(name, text)
-        if where := self._recipe.rules.where:
-            self._filter(where)
+def _all_good(
+    bench: Workbench,
+    cells: Cells,
+    properties: Sequence[Property],
+    conversions: Sequence[Conversion],
+    key: Sequence[str],
+) -> str | None:
+    """The typed table, unless a row is bad. A value that is not of its type becomes null, so counts give it away."""
+    columns = (f"{how.sql} as {value(one.name)}" for one, how in zip(properties, conversions, strict=True))
+    table = bench.temporary(f"select {commas(['_order', '_line', *columns])} from {cells.table}")
+    given = commas(f"count({'*' if fold(one.name) in map(fold, key) else value(one.name)})" for one in properties)
+    converted = commas(f"count({value(one.name)})" for one in properties)
+    if not properties or bench.rows(f"select {given} from {cells.table}") == bench.rows(
+        f"select {converted} from {table}"
+    ):
+        return table
+    bench.drop(table)
+    return None
 
-        empty = (
-            _when(f"{value(part)} is null", f"the column {part} is part of the key, and is empty.") for part in key
+
+def _one_per_key(
+    bench: Workbench, table: str, cells: Cells, properties: Sequence[Property], key: Sequence[str], rules: Import
+) -> str:
+    by_key = commas(["_order", *map(value, key)])
+    by_row = commas(["_order", *(value(one.name) for one in properties)])
+    # Sorting hashes is the quickest way to see that all keys differ.
+    hashes = f"select hash({by_key}) as hashed from {table}"
+    if not bench.row(f"from ({hashes}) qualify hashed = lag(hashed) over (order by hashed)"):
+        return table
+    # By rowid, since one line of JSON may hold many rows.
+    if rules.duplicates:
+        pick = "min" if rules.duplicates == "first" else "max"
+        return bench.temporary(f"from {table} qualify rowid = {pick}(rowid) over (partition by {by_key})")
+    if rules.distinct:
+        table = bench.temporary(f"from {table} qualify rowid = min(rowid) over (partition by {by_row})")
+    twice = bench.row(f"""
+        select _order, min(_line, 2) as lines, count(distinct ({by_row})),
+            {commas(f"{value(part)}::varchar" for part in key)}
+        from {table} group by {by_key} having count(*) > 1 order by _order, lines[2], {by_key}""")
+    if twice:
+        order, (first, second), versions, *parts = twice
+        advice = (
+            "The rows are equal: set `distinct: true` on the import, or build with --distinct."
+            if versions == 1
+            else "The rows differ: set `duplicates: first` or `last` on the import, or add to the `key`."
         )
-        rows = f"(select * replace (coalesce({commas(['_fault', *empty])}) as _fault) from {self._table})"
-        columns = commas(["_order", "_line", *(value(one.name) for one in self._properties.values())])
-        good = self._bench.temporary(f"select {columns} from {rows} where _fault is null order by _row")
-        shown = commas(f"coalesce(ltrim({value(name)}), '')" for name in self._cells.names) or "''"
-        bad = self._bench.temporary(f"""
-            select {columns}, _fault, left(coalesce(_text, _cells), {MAX_TEXT_CHARACTERS}) as _text, _aligned
-            from (from {rows} where _fault is not null)
-            left join (select rowid as _row, concat_ws(', ', {shown}) as _cells from {self._cells.table})
-            using (_row)""")
-        self._bench.drop(self._table)
-        return good, bad if self._bench.count(bad) else None, list(self._properties.values())
-
-    def _convert(self, properties: Sequence[Property], conversions: Sequence[Conversion]) -> None:
-        rows = f"""select rowid as _row, *, null::varchar as _fault, null::varchar as _text, true as _aligned,
-            []::varchar[] as _unread from {self._cells.table}"""
-        if self._cells.bad:
-            rows += f" union all by name from {self._cells.bad}"
-        self._type(f"({rows})", "the column", properties, conversions)
-
-    def _type(self, rows: str, subject: str, properties: Sequence[Property], conversions: Sequence[Conversion]) -> None:
-        """Replaces the text of some properties by their values."""
-        typed, faults, unread = ["*"], ["_fault"], []
-        for number, (one, how) in enumerate(zip(properties, conversions, strict=True)):
-            typed.append(f"{how.sql} as v{number}")
-            if how.complaint:
-                failed = f"v{number} is null and {value(one.name)} is not null"
-                start, end = literal(f"{subject} {one.name} has '"), literal(f"', {how.complaint}")
-                faults.append(f"case when {failed} then {start} || {_shortened(value(one.name))} || {end} end")
-                unread.append(f"if({failed}, [{literal(fold(one.name))}], [])")
-        fresh = {fold(one.name): f"v{number}" for number, one in enumerate(properties)}
-        self._properties |= {fold(one.name): one for one in properties}
-        columns = (f"{fresh.get(name, value(one.name))} as {value(one.name)}" for name, one in self._properties.items())
-        self._become(f"""
-            select {commas(["_row", "_order", "_line", "_text", "_aligned", *columns])},
-                coalesce({commas(faults)}) as _fault, list_concat({commas(["_unread", "[]", *unread])}) as _unread
-            from (select {commas(typed)} from {rows})""")
-
-    def _compute(self, name: str, text: str) -> None:
-        expression, option = parse_expression(text), f"`compute` of {name}"
-        if lacking := self._lacking(expression.properties):
-            if len(lacking) == len(expression.properties):
-                return
-            if self._recipe.source.push:
-                problem = f"it lacks {listed(lacking)}, but has other columns that the {option} needs. Send them all."
-                raise self._cells.first_file.error(None, problem)
-        kind = self._evaluate(expression.sql, lacking, option)
-        if not (own := type_holding_sql(kind)):
-            raise self._mistake(option, f"it gives a {kind}, which no property can hold. Cast it to text")
-        result = Property(name=name, type=self._recipe.result_type(name, str(own)))
-        # What was computed from a hidden value is hidden too.
-        unread = f"if(_result is null or {self._hidden(expression.properties)}, [{literal(fold(name))}], [])"
-        self._become(f"""
-            select {commas(["_row", "_order", "_line", "_text", "_aligned", "_fault", *self._others(name)])},
-                list_concat(_unread, {unread}) as _unread, {own.as_cell("_result[1]")} as {value(name)}
-            from {self._table}""")
-        layouts = dict.fromkeys(self._cells.layouts, Layout("computed", []))
-        cells = replace(self._cells, table=self._table, layouts=layouts)
-        how = TextColumn(self._bench, cells, name, self._recipe.source).conversion(result.type)
-        self._type(self._table, "the computed", [result], [how])
-
-    def _filter(self, where: str) -> None:
-        """A condition that is null skips a row, as in SQL, unless a fault or a partial batch is why it is null."""
-        expression = parse_expression(where)
-        lacking = self._lacking(expression.properties)
-        if (kind := self._evaluate(expression.sql, lacking, "`where`")) not in ("BOOLEAN", '"NULL"'):
-            raise self._mistake("`where`", f"it gives a {kind}, not true or false")
-        fault = "_fault"
-        hidden = self._hidden(expression.properties)
-        doubt = f"_result is null or not _aligned or {hidden}"
-        if lacking and self._recipe.source.push:
-            reason = f"the batch lacks {listed(lacking)}, which `where` needs."
-            fault, doubt = f"coalesce(_fault, {_when('_result[1] is null', reason)})", "true"
-        kept = f"coalesce(_result[1], {doubt}) or (not _aligned and {hidden})"
-        self._become(f"select * replace ({fault} as _fault) from {self._table} where {kept}")
-
-    def _evaluate(self, sql: str, lacking: Sequence[str], option: str) -> str:
-        """Adds `_result`: a list of the one value, or null where DuckDB refused the row. Returns the value's type."""
-        kinds = (self._recipe.declared(name) or self._recipe.types.get(fold(name)) for name in lacking)
-        absent = (f"null{f'::{sql_type(k)}' if k else ''} as {value(n)}" for n, k in zip(lacking, kinds, strict=True))
-        rows = f"(select {commas(['*', *absent])} from {self._table})"
-        try:
-            kind = self._bench.rows(f"describe select {sql} from {rows}")[0][1]
-            table = self._bench.temporary(f"select *, try([{sql}]) as _result from {rows}")
-        except duckdb.Error as error:
-            raise self._mistake(option, _cause(error)) from None
-        self._bench.drop(self._table)
-        self._table, fault = table, "_fault"
-        if first := self._bench.row(f"select _row from {table} where _result is null and _fault is null order by 1"):
-            # `try` keeps no message, so one row is run again for its own.
-            one, cause = self._bench.temporary(f"from {table} where _row = {first[0]}"), ""
-            try:
-                self._bench.rows(f"select {sql} from {one}")
-            except duckdb.Error as error:
-                cause = f": {_cause(error)}"
-            failed = f"the {option} in knotary.yaml fails for this row"
-            reasons = _when(f"_row = {first[0]}", f"{failed}{cause}."), _when("_result is null", f"{failed}.")
-            fault = f"coalesce(_fault, {commas(reasons)})"
-        if lacking or first:
-            dropped = f"exclude ({commas(map(value, lacking))})" if lacking else ""
-            self._become(f"select * {dropped} replace ({fault} as _fault) from {table}")
-        return str(kind)
-
-    def _lacking(self, names: Sequence[str]) -> list[str]:
-        return [name for name in names if fold(name) not in self._properties]
-
-    def _hidden(self, names: Sequence[str]) -> str:
-        return f"list_has_any(_unread, [{commas(literal(fold(name)) for name in names)}]::varchar[])"
-
-    def _others(self, name: str) -> list[str]:
-        return [value(one.name) for folded, one in self._properties.items() if folded != fold(name)]
-
-    def _become(self, query: str) -> None:
-        before, self._table = self._table, self._bench.temporary(query)
-        if before:
-            self._bench.drop(before)
-
-    def _mistake(self, option: str, problem: str) -> Exception:
-        return self._cells.first_file.error(
-            None,
-            f"the {option} in knotary.yaml cannot be used: {problem}."
-            " A property is text unless `types` says otherwise.",
-        )
+        shown = ", ".join(f"{name} {quoted(part or '')}" for name, part in zip(key, parts, strict=True))
+        raise cells.files[order].error(second, f"the key ({shown}) is also on line {first}. {advice}")
+    return table
 
 
-def _when(condition: str, reason: str) -> str:
-    return f"case when {condition} then {literal(reason)} end"
+def filled_in(bench: Workbench, parts: Sequence[Rows], key: Sequence[str], staged: str) -> Rows:
+    """Makes one table of files that have different columns, so that they apply in one pass.
 
+    Where a file lacks a column, its rows get the value that their key had until then, with that value's origin.
+    """
+    properties = list({fold(one.name): one for part in parts for one in part.properties}.values())
+    others = [one.name for one in properties if fold(one.name) not in map(fold, key)]
+    keys = commas(map(value, key))
 
-def _shortened(cell: str) -> str:
-    return f"left(ltrim({cell}), {_SHOWN_CHARACTERS}) || if(length(ltrim({cell})) > {_SHOWN_CHARACTERS}, '...', '')"
+    def given(names: Sequence[str], source: str) -> list[str]:
+        return [f"{{v: {value(name)}, o: {source}::{ORIGIN_TYPE}}} as {value(name)}" for name in names]
 
-
-def _cause(error: Exception) -> str:
-    return str(error).splitlines()[0].partition("Error: ")[2].partition(" when casting from")[0].partition(". ")[0]
+    selects = []
+    for part in parts:
+        has = {fold(one.name) for one in part.properties}
+        columns = ["_order", "_line", keys, *given([name for name in others if fold(name) in has], "(_record, _line)")]
+        selects.append(f"select {commas(columns)} from {part.table} join {part.listed_files(bench)} using (_order)")
+    arriving = bench.temporary(" union all by name ".join(selects))
+    before = f"""select {commas(["-1 as _order", keys, *given(others, "null")])}
+        from {staged} semi join {arriving} using ({keys})"""
+    latest = (f"last_value({value(name)} ignore nulls) over so_far as {value(name)}" for name in others)
+    unpacked = (f"{value(name)}.v as {value(name)}, {value(name)}.o as {origin(name)}" for name in others)
+    unknown = (f"null::{ORIGIN_TYPE} as {origin(part)}" for part in key)
+    table = bench.temporary(f"""
+        select {commas(["_order", "_line", keys, *unpacked, *unknown])} from (
+            select {commas(["_order", "_line", keys, *latest])} from (from {arriving} union all by name {before})
+            window so_far as (partition by {keys} order by _order rows unbounded preceding))
+        where _order >= 0""")
+    files = {order: file for part in parts for order, file in part.files.items()}
+    return Rows(table, properties, files, sum(part.read for part in parts), has_origins=True)

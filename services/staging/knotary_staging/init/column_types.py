@@ -69,7 +69,7 @@ class _Typing:
                 table.options[option] = shown[0]
 
     def _candidates(self, column: str) -> list[str]:
-        """In the order in which to try them."""
+        """The types that a column might have, in the order in which to try them."""
         table, cell = self._table, f"ltrim({value(column)})"
         if (own := table.own_type(column)) != "text":
             return [own, *_WIDER.get(type_named(own).name, [])]

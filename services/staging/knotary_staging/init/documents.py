@@ -20,7 +20,10 @@ class Documents(NamedTuple):
 
 
 def document_sources(inputs: Inputs, scratch: Path, taken: set[str]) -> Iterator[Documents]:
-    """A source has one encoding, so files in different ones get sources of their own."""
+    """The sources for the documents that were given.
+
+    A source has one encoding, so files in different ones get sources of their own.
+    """
     for folder in inputs.maildirs:
         yield Documents(unused(_source_name(folder), taken), {"path": folder}, [])
     guesses = {name: _encoding(name, scratch) for name in inputs.documents}
@@ -33,7 +36,10 @@ def document_sources(inputs: Inputs, scratch: Path, taken: set[str]) -> Iterator
 
 
 def _encoding(name: str, scratch: Path) -> tuple[str, str]:
-    """Empty for UTF-8, and for the formats that name their own."""
+    """A guess at a document's encoding, with a word as it reads.
+
+    Empty for UTF-8, and for the formats that name their own.
+    """
     try:
         file, inner = file_at(name).unpacked(scratch)
         if DOCUMENT_EXTENSIONS.get(extension_of(inner)) not in ("text", "markdown"):

@@ -50,7 +50,7 @@ class _NoTableError(Exception):
 
 
 def file_tables(bench: Workbench, inputs: Inputs, left_out: list[str]) -> list[Table]:
-    """A .txt file that holds no table is moved to the documents."""
+    """Reads the tables that the given files hold. A .txt file that holds no table is moved to the documents."""
     found, tables = [], []
     for path in inputs.tables:
         try:
@@ -153,7 +153,7 @@ def _with_header(found: _Found, rows: Sequence[Row]) -> _Found:
 
 
 def _with_series_joined(found: Sequence[_Found]) -> Iterator[_Found]:
-    """Files with the same columns, whose names differ only in numbers, are one source."""
+    """Joins the files that have the same columns, and names that differ only in numbers, into one source."""
     series: dict[tuple[str, str, frozenset[str]], list[_Found]] = {}
     for one in found:
         path = PurePosixPath(glob.escape(one.paths[0]))

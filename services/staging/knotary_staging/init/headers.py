@@ -50,7 +50,10 @@ def guess_header(rows: Sequence[Row]) -> Row:
 
 
 def _is_full(row: Row) -> bool:
-    """pandas and R give their first column, of row numbers, no name."""
+    """Whether a row has enough cells filled to be a header.
+
+    pandas and R give their first column, of row numbers, no name.
+    """
     return row.filled * 3 >= row.extent * 2 or (row.filled == row.extent - 1 and not row.cells[0].strip())
 
 
@@ -59,7 +62,7 @@ def _shape(cell: str) -> str:
 
 
 def is_labels(row: Row, rows: Sequence[Row]) -> bool:
-    """Whether it has no number or date, and is not made of codes like those below it."""
+    """Whether a row reads as a header: it has no number or date, and is not made of codes like those below it."""
     below = [other for other in rows if other.line > row.line and len(other.cells) == len(row.cells)]
     codes = [
         position

@@ -83,7 +83,7 @@ def _inner_extension(name: str) -> str:
 
 
 def _files(settings: Settings, given: str) -> Iterator[str]:
-    """By path from the project folder."""
+    """The files that an argument names, by path from the project folder."""
     paths = [Path(given)] if Path(given).exists() else sorted(map(Path, glob.glob(given, recursive=True)))  # noqa: PTH207
     if not paths:
         raise BadRequestError(f"There is no file {given}.")

@@ -31,7 +31,7 @@ def count_values(bench: Workbench, table: Table) -> None:
 
 
 def choose_key(bench: Workbench, table: Table, nouns: Collection[str]) -> None:
-    """It leaves the key empty if it finds none."""
+    """Chooses a table's key, or leaves it empty if it finds none."""
     declared = table.spelt(table.declared.key) if table.declared else []
     own = [column for column in table.columns if _is_own_id(table, column, nouns)]
     sure = [declared] if declared else [[column] for column in own]
@@ -51,7 +51,7 @@ def choose_key(bench: Workbench, table: Table, nouns: Collection[str]) -> None:
 
 
 def compute_key(table: Table) -> None:
-    """For a table whose rows differ only as a whole, empty cells included."""
+    """Makes a key of all the columns, for a table whose rows differ only as a whole, empty cells included."""
     name = unused("row_id", set(map(fold, table.columns)))
     cells = commas(f"{identifier(column)}::text" for column in table.columns)
     table.key, table.compute = [name], {name: f"md5(to_json([{cells}]))"}
@@ -94,7 +94,7 @@ def _is_own_id(table: Table, column: str, nouns: Collection[str]) -> bool:
 
 
 def _guesses(table: Table, nouns: Collection[str]) -> Iterator[list[str]]:
-    """The likeliest first. A measure may differ in every row by chance, so it comes last."""
+    """The keys to try, the likeliest first. A measure may differ in every row by chance, so it comes last."""
     full = [
         c
         for c in table.columns

@@ -15,7 +15,7 @@ _FIGURE = r" ?[-+(]?\d[-+\d.,:/ TZ)]*|(?i:true|false)"
 
 
 def settle_nulls(bench: Workbench, table: Table) -> None:
-    """Applies the words that it settles on to the table's cells."""
+    """Chooses the words that stand for no value, and empties the cells that hold them."""
     among_figures: dict[str, list[str]] = {}
     among_text: dict[str, list[str]] = {}
     for column in table.columns:

@@ -43,7 +43,7 @@ def find_references(bench: Workbench, tables: Sequence[Table], nouns: Collection
 
 
 def align_types(references: Sequence[Reference]) -> None:
-    """Ends of different types become text, which is how their values were compared."""
+    """Makes text of the ends of a reference whose types differ, since that is how their values were compared."""
     ends = [((r.table, a), (r.target, b)) for r in references for a, b in zip(r.columns, r.by, strict=True)]
     while unlike := [pair for pair in ends if len({type_named(t.type_of(column)).joins_as for t, column in pair}) > 1]:
         for table, column in unlike[0]:
@@ -66,7 +66,7 @@ def _declared(table: Table, tables: Sequence[Table]) -> Iterator[Reference]:
 def _inferred(
     bench: Workbench, table: Table, column: str, targets: Sequence[Table], nouns: Collection[str]
 ) -> list[Reference]:
-    """The best, if there is one."""
+    """The best reference that a column's name and values suggest, if there is one."""
     if table.type_of(column) not in ("text", "integer") and not (is_id(column) and table.type_of(column) == "float"):
         return []
     counts, ranked = table.counts[column], []
@@ -97,7 +97,10 @@ def _inferred(
 
 
 def _referable(target: Table, nouns: Collection[str]) -> list[str]:
-    """Its key, unless that is borrowed from another table; and its name, if that tells its rows apart too."""
+    """The columns of a table that others may refer to.
+
+    Its key, unless that is borrowed from another table; and its name, if that tells its rows apart too.
+    """
     others = set(nouns) - {"".join(target.noun)}
     about = subject(target.key[0], nouns) if len(target.key) == 1 else None
     key = target.key if about == target.noun or (about is not None and others.isdisjoint(_endings(about))) else []
@@ -113,7 +116,10 @@ def _is_role(column: str, target: Table) -> bool:
 
 
 def _strength(table: Table, column: str, target: Table, by: str, nouns: Collection[str]) -> int:
-    """4 and 3: its name says so. 2: it does if all its values are there. 1: it might. 0: it does not."""
+    """How strongly a column's name says that it refers to a target.
+
+    4 and 3: its name says so. 2: it does if all its values are there. 1: it might. 0: it does not.
+    """
     about, counts, is_key = subject(column, nouns), table.counts[column], [column] == table.key
     numeric, noun = counts.numeric == counts.filled, "".join(target.noun)
     if table is target:

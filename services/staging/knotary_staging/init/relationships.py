@@ -27,7 +27,10 @@ def mark_links(tables: Sequence[Table], references: Sequence[Reference]) -> None
 
 
 def relationships(references: Sequence[Reference], nouns: Collection[str], taken: set[str]) -> Iterator[Relationship]:
-    """`taken` has the names that entities and extraction use."""
+    """Names and describes a relationship for each reference and each link entity.
+
+    `taken` has the names that entities and extraction use.
+    """
     direct = [one for one in references if not (one.table.is_link or one.target.is_link)]
     verbs = [_verb(one, nouns) for one in direct]
     for one, verb in sorted(zip(direct, verbs, strict=True), key=lambda pair: bool(pair[0].doubt)):

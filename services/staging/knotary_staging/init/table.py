@@ -13,7 +13,7 @@ from knotary_staging.sources.databases.database import Declared
 
 
 class Counts(NamedTuple):
-    """Of a column's values, among the rows that differ."""
+    """Counts of a column's values, among the rows that differ."""
 
     filled: int
     distinct: int
@@ -63,7 +63,7 @@ class Table:
         return self.types.get(column) or self.own_type(column)
 
     def spelt(self, names: Sequence[str]) -> list[str]:
-        """As its columns are; empty if it lacks one."""
+        """Some names as the table's columns spell them, or none if it lacks one."""
         columns = {fold(column): column for column in self.columns}
         return [columns[fold(name)] for name in names] if set(map(fold, names)) <= columns.keys() else []
 

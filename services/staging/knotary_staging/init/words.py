@@ -54,14 +54,14 @@ def is_id(column: str, nouns: Collection[str] = ()) -> bool:
 
 
 def is_label(column: str, nouns: Collection[str] = ()) -> bool:
-    """Whether its digits name something, and count nothing."""
+    """Whether a column's digits name something, and count nothing."""
     parts = words(column) or [""]
     joined = re.search(r"(?<!pa)(?<!val)(?<!b)(?<!liqu)(?<!ac)id$|code$|phone$|nummer$|^zip", parts[-1])
     return is_id(column, nouns) or parts[-1] in _LABELS or bool(joined) or column.endswith("#")
 
 
 def unused(name: str, taken: set[str], joint: str = "_") -> str:
-    """Adds the result to `taken`, which ignores case."""
+    """A name, numbered if need be, that is not in `taken`, which ignores case. It is added there."""
     number, free = 1, name
     while free.casefold() in taken:
         number += 1

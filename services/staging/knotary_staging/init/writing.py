@@ -77,7 +77,7 @@ def _comment(text: str, indent: str) -> list[str]:
 
 
 def _entry(name: str, given: object, indent: str = "  ") -> Iterator[str]:
-    """On one line if it fits."""
+    """The lines of one entry of the model: one line, if it fits."""
     line = f"{indent}{_flow(name)}: {_flow(given)}"
     if len(line) > _WIDTH and isinstance(given, Mapping):
         yield f"{indent}{_flow(name)}:"

@@ -27,7 +27,7 @@ _NO_TABLE = {
 
 
 def open_file(folder: Path, file: File, source: Source, wanted: Wanted) -> Opened:
-    """It works in `folder`, so its rows must be read before the next file is opened."""
+    """Opens a file as a table. It works in `folder`, so its rows must be read before the next file is opened."""
     if file.from_database:
         return open_stored_rows(folder / "file", file, wanted)
     file, name = file.unpacked(folder)

@@ -39,7 +39,7 @@ class Joined:
         self._lines += range(first, first + height)
 
     def open(self, folder: Path, source: Source, wanted: Wanted) -> tuple[Layout, list[Block]] | None:
-        """Nothing, if any of them has a fault, which only its own reading can place."""
+        """Reads the files as one. It gives nothing if any of them has a fault, which only its own reading can place."""
         whole = replace(next(iter(self.files.values())), pieces=lambda: [b"".join(self._texts)])
         with suppress(UnreadableFileError):
             layout, read = open_file(folder, whole, source, wanted)
@@ -54,7 +54,10 @@ class Joined:
 
 
 def joined(files: Iterable[File], source: Source, wanted: Wanted) -> Iterator[Joined]:
-    """Every file once, in order of the first of each."""
+    """Groups the files that can be read as one.
+
+    Each is in one group, and groups come in the order of their first files.
+    """
     joinable = source.push and source.encoding == "utf-8" and not (source.header or source.comment or source.totals)
     nested = any("." in name for name in wanted.expected)
     waiting: dict[Hashable, Joined] = {}
@@ -94,7 +97,10 @@ def _shape(kind: str, text: bytes, source: Source, nested: bool) -> Hashable:
 
 
 def _fields(rows: Sequence[Any], nested: bool) -> Hashable:
-    """A null is as any scalar, unless it may stand for the fields of an object."""
+    """The fields of some rows, with what each holds.
+
+    A null counts as any scalar, unless it may stand for the fields of an object.
+    """
     return tuple(
         dict.fromkeys(
             (name, _holds(value, nested)) if type(value) in (dict, list) or (nested and value is None) else name

@@ -141,7 +141,10 @@ class _Group:
             self._add_block(last)
 
     def add_joined(self, some: Joined, matched: Mapping[str, int], layout: Layout, blocks: Sequence[Block]) -> bool:
-        """False, with nothing added, if one of them repeats its header, which its own reading will note."""
+        """Adds the rows of batches that were read as one.
+
+        Returns False, with nothing added, if one of them repeats its header, which its own reading will note.
+        """
         blocks = [without_empty(block) for block in blocks]
         if layout.is_grid and any(may_repeat_header(block, layout.names) for block in blocks):
             return False

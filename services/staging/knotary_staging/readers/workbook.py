@@ -99,7 +99,7 @@ class Sheet:
                 yield Block(pa.array(lines, pa.int64()), dict(enumerate(map(_texts, columns))))
 
     def _rows(self) -> Iterator[list[Any]]:
-        """From A1 on."""
+        """The sheet's rows, from A1 on."""
         with self._book.reading():
             rows = self._cells.iter_rows() if self._cells.start else ()
             for number, (given, _) in enumerate(itertools.zip_longest(rows, range(self._scan.height))):

@@ -27,7 +27,7 @@ _ROW_END = b"row>"
 
 @dataclass
 class Scan:
-    """Rows and columns count from 0."""
+    """What the scan of one sheet found. Rows and columns count from 0."""
 
     height: int = 0
     width: int = 0

@@ -60,7 +60,10 @@ def make_edges(bench: Workbench, join: Join) -> tuple[Table, Unmatched]:
 
 
 def count_strays(bench: Workbench, strays: Sequence[str]) -> Unmatched:
-    """Each query gives the `side`, `_rank` and `value` of rows that found no partner."""
+    """Counts the rows that found no partner, and stores their values.
+
+    Each query gives their `side`, `_rank` and `value`.
+    """
     if not strays:
         return Unmatched()
     found = bench.temporary(" union all ".join(strays))
@@ -70,7 +73,10 @@ def count_strays(bench: Workbench, strays: Sequence[str]) -> Unmatched:
 
 
 def save_edges(bench: Workbench, edges: str, properties: Sequence[Property], repeated: Sequence[str] = ()) -> Table:
-    """In the order that the digest reads them. A property that repeats an end's key cannot change that order."""
+    """Stores edges in the order that the digest reads them.
+
+    A property that repeats an end's key cannot change that order.
+    """
     columns = ["_from", "_to", *map(value, sorted((one.name for one in properties), key=fold)), "_record", "_line"]
     order = commas(column for column in columns if column not in map(value, filter(None, repeated)))
     return bench.save(f"select {commas(columns)} from {edges} order by {order}", properties)

@@ -1,45 +1,28 @@
-"""Process: writes an entity's staged rows over its nodes."""
+"""Makes an entity's nodes of its staged rows, and says what readers call them."""
 
 from knotary.model.model import Model
 from knotary.model.names import fold
-from knotary.tables.sql import commas, micros, on_key, value
+from knotary.tables.sql import on_key
 from knotary.tables.workbench import Workbench
 from knotary.v1.record_pb2 import PinnedCard
-from knotary.v1.state_pb2 import EntityState, Naming, Property, Table
+from knotary.v1.state_pb2 import EntityState, Naming, Property, StagedStanding, Table
+from knotary_staging.importing.overlay import overlay, replaces_nodes
 
 
 def process(bench: Workbench, card: PinnedCard, entity: EntityState, *, keyless: bool) -> None:
-    replacing = card.clear_graph or entity.restaged or not entity.nodes.rows
+    """Writes an entity's staged rows over its nodes, as its card says."""
+    replacing = replaces_nodes(entity, card) or not entity.nodes.rows
     # Date/Time narrows what is written; it must not thin out nodes that are only being given a new shape.
-    narrowed = card.HasField("since") and (card.clear_graph or not (entity.restaged and entity.nodes.rows))
+    reshaped = entity.standing == StagedStanding.STAGED_STANDING_RESTAGED and entity.nodes.rows
+    narrowed = card.HasField("since") and (card.clear_graph or not reshaped)
     if narrowed or not (replacing or entity.nodes == entity.staged):
-        entity.nodes.CopyFrom(_overlay(bench, card, entity, Table() if replacing else entity.nodes, keyless))
+        since_micros = card.since.ToMicroseconds() if narrowed else None
+        nodes = Table() if replacing else entity.nodes
+        entity.nodes.CopyFrom(overlay(bench, entity, nodes, entity.removed, since_micros=since_micros, keyless=keyless))
     else:
         entity.nodes.CopyFrom(entity.staged)
     entity.ClearField("removed")
-    entity.restaged = False
-
-
-def _overlay(bench: Workbench, card: PinnedCard, entity: EntityState, nodes: Table, keyless: bool) -> Table:
-    staged = entity.staged
-    known = {fold(one.name) for one in staged.properties}
-    properties = [*staged.properties, *(one for one in nodes.properties if fold(one.name) not in known)]
-    key = sorted((one.name for one in properties), key=fold) if keyless else list(staged.key or nodes.key)
-    if not properties:
-        return Table()
-    on = on_key(key)
-    rows, old = bench.entity_rows(staged, properties), bench.entity_rows(nodes, properties)
-    written = (
-        f"(from {rows} where _last_changed > {micros(card.since.ToMicroseconds())})" if card.HasField("since") else rows
-    )
-    staying = f"(select old.* from {old} old anti join {written} new on {on})"
-    if entity.removed.rows:
-        gone = f"(select old.* from {bench.entity_rows(entity.removed, properties)} old anti join {rows} new on {on})"
-        staying = f"(select old.* from {staying} old anti join {gone} new on {on})"
-    if written == rows and not bench.row(f"from {staying}") and staged.properties:
-        return staged
-    order = "" if entity.link else f" order by {commas(map(value, key))}"
-    return bench.save(f"from (from {staying} union all from {written}){order}", properties, key)
+    entity.ClearField("standing")
 
 
 def count_unstaged(bench: Workbench, entity: EntityState) -> int:

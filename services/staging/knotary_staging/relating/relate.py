@@ -18,10 +18,10 @@ from knotary.tables.sql import value
 from knotary.tables.workbench import Workbench
 from knotary.types import type_named
 from knotary.v1.state_pb2 import EdgeState, Property, State, Table
-from knotary_staging.importing.mentioning_records import count_evidence, uncount_evidence
 from knotary_staging.relating.distance_joins import DISTANCE, make_distance_edges, off_the_globe
 from knotary_staging.relating.hierarchy import check_hierarchy
 from knotary_staging.relating.joins import Join, Side, carry_edges, make_edges
+from knotary_staging.relating.mention_counts import count_evidence, uncount_evidence
 from knotary_staging.relating.nodes import count_unstaged, describe, naming, process
 from knotary_staging.relating.replaced_values import keep_superseded
 
@@ -83,7 +83,10 @@ def relate(step: Step, state: State) -> State:
 
 
 def _misplaced(step: Step, model: Model, name: str, nodes: Table) -> Iterator[str]:
-    """Real registers have a few. The rest of such a row is sound, so it keeps its node."""
+    """A note on the nodes whose coordinates are off the globe.
+
+    Real registers have a few, and such a row keeps its node.
+    """
     if (location := model.entities[name].location) and (stray := off_the_globe(step.bench, nodes, location)):
         count, record, line, lat, lon = stray
         envelope = step.records.entry(record).envelope
@@ -147,7 +150,7 @@ def _make_anew(step: Step, model: Model, state: State, route: Route, edges: Edge
 
 
 def _link_rows(state: State, route: Route, relationship: Relationship) -> Table | None:
-    """With only the properties that the edges are to have."""
+    """The rows of a relationship's link entity, with only the properties that the edges are to have."""
     if not route.through:
         return None
     links, kept = state.entities[route.through].nodes, relationship.properties
@@ -184,7 +187,10 @@ def _declared_join(
 
 
 def _joinable(model: Model, state: State, route: Route, *ends: tuple[str, Sequence[Property]]) -> bool:
-    """Where a source brings its own types, only now can they be compared. Until it has rows, they are unknown."""
+    """Whether the ends have types that can be joined. It raises if they differ and both have rows.
+
+    Where a source brings its own types, only now can they be compared. Until it has rows, they are unknown.
+    """
     (left, ours), (right, theirs) = ends
     for our, their in zip(ours, theirs, strict=True):
         if type_named(our.type).joins_as != type_named(their.type).joins_as:
@@ -214,7 +220,10 @@ def _as_modelled(model: Model, state: State, route: Route, entity: str, names: S
 
 
 def _found_join(bench: Workbench, start: Table, end: Table, links: Table) -> Join | None:
-    """Extraction names each end by its key, in the columns `from_0`, `to_0`, `to_1`, ..."""
+    """The join for edges that extraction found.
+
+    Extraction names each end by its key, in the columns `from_0`, `to_0`, `to_1`, ...
+    """
     if not links.rows:
         return None
     sides = [
@@ -225,7 +234,7 @@ def _found_join(bench: Workbench, start: Table, end: Table, links: Table) -> Joi
 
 
 def _check_shared_labels(model: Model, all_edges: Sequence[EdgeState]) -> None:
-    """Edges with one label are one table in the graph, so a property has one type among them."""
+    """Raises if a property has two types among the edges with one label, which are one table in the graph."""
     first: dict[tuple[str, str], tuple[str, str]] = {}
     for edges in all_edges:
         for one in edges.edges.properties:

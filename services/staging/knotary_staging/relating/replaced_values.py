@@ -26,7 +26,10 @@ def keep_superseded(before: State, after: State, bench: Workbench) -> None:
 
 
 def _first_to_merge(rows: list[int]) -> int:
-    """A table that outweighs all later ones is left as it is, or builds would slow as history grows."""
+    """The first of the tables of replaced values to merge into one.
+
+    A table that outweighs all later ones is left as it is, or builds would slow as history grows.
+    """
     return next((at for at, count in enumerate(rows) if count <= sum(rows[at + 1 :])), len(rows) - 2)
 
 

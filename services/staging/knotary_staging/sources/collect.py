@@ -8,8 +8,16 @@ import webencodings
 
 from knotary.errors import BadInputError, BadModelError, BadRequestError, LimitError
 from knotary.ledger.client import Appender
-from knotary.ledger.records import MAX_BATCH_BYTES, MAX_CONTENT_BYTES, MAX_INLINE_BYTES, from_ranges, to_ranges
-from knotary.ledger.retractions import without_retracted
+from knotary.ledger.records import (
+    MAX_BATCH_BYTES,
+    MAX_CONTENT_BYTES,
+    MAX_INLINE_BYTES,
+    from_ranges,
+    to_ranges,
+)
+from knotary.ledger.retractions import (
+    without_retracted,
+)
 from knotary.model.cards import pin_cards, sources_of, with_restaging
 from knotary.model.graph_mistakes import size_mistakes
 from knotary.model.load import parse_model, read_model_file
@@ -60,7 +68,7 @@ def collect(step: Step, settings: Settings, request: CollectRequest) -> Pin:
 
 
 def _refuse_passwords(model: bytes) -> None:
-    """In a comment too: the ledger keeps every byte."""
+    """Raises if the model holds a password, even in a comment, since the ledger keeps every byte."""
     for line, text in enumerate(webencodings.decode(model, "utf-8")[0].split("\n"), 1):
         if holds_password(text):
             raise BadModelError(f"{MODEL_FILE}, line {line}: {PASSWORD_ADVICE}")
@@ -105,7 +113,7 @@ class _Collector:
     def _collect_file(
         self, source: str, kind: RecordKind.ValueType, name: str, path: Path, known: Envelope | None
     ) -> bool:
-        """Returns True if the known record still stands."""
+        """Appends a file if it has changed. Returns True if the known record still stands."""
         size = path.stat().st_size
         if size > MAX_CONTENT_BYTES:
             raise LimitError(f"{name} is larger than {MAX_CONTENT_BYTES // 2**30} GiB. Split it, and use a glob.")
@@ -126,12 +134,12 @@ class _Collector:
         return False
 
     def _stands(self, source: str, name: str, sha256: bytes, known: Envelope | None) -> bool:
-        """A retracted file is not collected again until its bytes have changed."""
+        """Whether a file needs no new record. A retracted file is not collected again until its bytes have changed."""
         barred = self._barred.get((source, name, sha256), 0)
         return (known is not None and known.sha256 == sha256) or barred > (known.index if known else 0)
 
     def _pieces(self, path: Path, size: int) -> Iterator[bytes]:
-        """Stops at `size`, so that a mailbox may grow while it is read."""
+        """A file's content in pieces. It stops at `size`, so that a mailbox may grow while it is read."""
         with path.open("rb") as file:
             for start in range(0, size, _PIECE_BYTES):
                 self._step.bench.check_cancelled()

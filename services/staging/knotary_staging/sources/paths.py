@@ -11,7 +11,7 @@ from knotary.settings import Settings
 
 
 def matching_files(settings: Settings, model: Model, source: str) -> dict[str, Path]:
-    """By path from the project folder, in the order of those paths' bytes."""
+    """The files that a source names, by path from the project folder, in the order of those paths' bytes."""
     pattern = model.file.sources[source].path
 
     def refusal(message: str) -> Exception:

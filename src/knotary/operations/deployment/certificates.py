@@ -8,10 +8,10 @@ from pathlib import Path
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from knotary.errors import BadSetupError
+from knotary.ledger.checkpoints import as_pem
 from knotary.storage import durable
 
 AUTHORITY_DAYS, CERTIFICATE_DAYS = 3650, 825
@@ -34,7 +34,7 @@ class Authority:
         self.pem = path.read_bytes()
 
     def issue(self, folder: Path, hosts: Iterable[str], *, also_client: bool = False) -> None:
-        """`tls.pem` and `tls.key`, unless they are there."""
+        """Writes `tls.pem` and `tls.key` for some hosts, unless they are there."""
         uses = [ExtendedKeyUsageOID.SERVER_AUTH, *([ExtendedKeyUsageOID.CLIENT_AUTH] if also_client else [])]
         self._sign(
             folder / "tls.pem",
@@ -72,12 +72,6 @@ class Authority:
 def hosts_on(path: Path) -> set[str]:
     names = x509.load_pem_x509_certificate(path.read_bytes()).extensions
     return {str(name.value) for name in names.get_extension_for_class(x509.SubjectAlternativeName).value}
-
-
-def as_pem(key: PrivateKeyTypes) -> bytes:
-    return key.private_bytes(
-        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )
 
 
 def _kept_key(path: Path) -> ec.EllipticCurvePrivateKey:

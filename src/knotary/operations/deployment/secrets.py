@@ -10,7 +10,8 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from knotary.access.keys import ADMIN, OWN_TOKENS, Keys, identity_of
 from knotary.errors import BadRequestError
-from knotary.operations.deployment.certificates import Authority, as_pem, hosts_on
+from knotary.ledger.checkpoints import as_pem
+from knotary.operations.deployment.certificates import Authority, hosts_on
 from knotary.operations.runner.nats_config import ROUTES_USER, may_publish
 from knotary.storage import durable
 
@@ -27,7 +28,7 @@ _TOKENLESS = ("ledger", "extraction-worker")
 
 
 def make_secrets(folder: Path, workspace: str, more_hosts: Mapping[str, Sequence[str]]) -> Path:
-    """Returns the workspace's own folder."""
+    """Writes the secrets that a workspace still lacks, and returns its own folder."""
     if folder.is_dir() and any(folder.iterdir()) and not (folder / "authorities").is_dir():
         raise BadRequestError(f"{folder} holds other files. Name a new or empty folder.")
     own, nats = folder / "workspaces" / workspace, Keys(folder / "nats")

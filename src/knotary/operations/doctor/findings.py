@@ -15,11 +15,11 @@ class Finding:
 
 
 class Concern(Exception):
-    """Knotary works, but an operator should look."""
+    """Raised by a check if Knotary works, but an operator should look."""
 
 
 def examine(name: str, check: Callable[[], str]) -> Finding:
-    """A check says what it found if all is well, and otherwise raises."""
+    """Runs a check, and gives its finding. A check says what it found if all is well, and otherwise raises."""
     try:
         return Finding(name, "ok", check())
     except Concern as concern:

@@ -62,7 +62,7 @@ class Child:
         self._reports.close()
 
     def rotate_log(self) -> None:
-        """The service keeps its file open, so the file is copied and emptied."""
+        """Moves a long log aside. The service keeps its file open, so the file is copied and emptied."""
         with suppress(OSError):
             if self.log.stat().st_size > MAX_LOG_BYTES:
                 with self.log.open("r+b") as log, self.log.with_suffix(".old").open("wb") as old:

@@ -31,7 +31,10 @@ class Folder:
             self.keys.make_missing()
 
     def keep_to_store(self, settings: Settings) -> None:
-        """With another store, this folder's stream would fill a second archive, and the ledger would fork."""
+        """Raises if the settings name another store than the one that this folder's ledger is in.
+
+        With another store, this folder's stream would fill a second archive, and the ledger would fork.
+        """
         path, wanted = (
             self.data / "store",
             settings.store_url and f"{settings.store_url.rstrip('/')}/{settings.workspace}",
@@ -49,7 +52,7 @@ class Folder:
         return self.data / "logs" / f"{service}.log"
 
     def last_workspace(self) -> str | None:
-        """Lets the graph be read while the model is being edited, or is broken."""
+        """The workspace that last ran here. It lets the graph be read while the model is being edited, or is broken."""
         path = self._run / "workspace"
         return path.read_text() if path.exists() else None
 
@@ -58,7 +61,10 @@ class Folder:
             durable.write(self._run / "workspace", name.encode(), replace=True)
 
     def lock(self, name: str = "folder", *, shared: bool = False) -> BinaryIO | None:
-        """The lock lasts while any process has the file open, so it outlives no one and is never stale."""
+        """Takes a lock, or gives None if it is held.
+
+        The lock lasts while any process has the file open, so it outlives no one and is never stale.
+        """
         file = (self._run / f"{name}.lock").open("ab")
         try:
             fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)

@@ -37,7 +37,7 @@ def offering_all(
 
 
 def _scrape(address: str, authorization: str) -> str:
-    """Nothing, if the service is down."""
+    """A service's page of metrics, or nothing if it is down."""
     with suppress(OSError, HTTPException), closing(HTTPConnection(address, timeout=_SCRAPE_SECONDS)) as connection:
         connection.request("GET", "/metrics", headers={"authorization": authorization})
         if (reply := connection.getresponse()).status == 200:

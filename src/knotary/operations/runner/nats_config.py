@@ -17,7 +17,10 @@ _READ = ["$JS.API.DIRECT.GET.*", "$JS.API.STREAM.MSG.GET.*"]
 
 
 def may_publish(workspace: str) -> dict[str, list[str]]:
-    """A stream's own `deny_delete` does not stop deleting or reconfiguring the stream. Leaving those out here does."""
+    """The subjects that each service may publish to.
+
+    A stream's own `deny_delete` does not stop deleting or reconfiguring the stream. Leaving those out here does.
+    """
     leases, workers = names.lease_bucket(workspace), f"{names.work_stream(workspace)}.{names.WORK_CONSUMER}"
     queue_calls = ("STREAM.CREATE", "STREAM.INFO", "STREAM.PURGE", "STREAM.MSG.GET", "DIRECT.GET")
     return {
@@ -47,7 +50,10 @@ def may_publish(workspace: str) -> dict[str, list[str]]:
 
 
 def write_config(settings: Settings) -> Path:
-    """With keys from `knotary secrets`, the server has an account for each workspace among them."""
+    """Writes the server's configuration, and returns its path.
+
+    With keys from `knotary secrets`, the server has an account for each workspace among them.
+    """
     keys, address = Keys(settings.keys), Address.parse(settings.addresses["nats"])
     if given_keys():
         workspaces = sorted(path.name.partition(".")[0] for path in settings.keys.glob("*.ledger.nats"))
@@ -89,7 +95,10 @@ def _tls(address: Address) -> dict[str, object]:
 
 
 def _cluster(routes: list[Address], password: str) -> dict[str, object]:
-    """Routes have TLS even on loopback, and a password too: an authority may have signed for others as well."""
+    """The configuration that joins this server to the others.
+
+    Routes have TLS even on loopback, and a password too: an authority may have signed for others as well.
+    """
     own = Address.parse(chosen_address("route") or "unset:0")
     if str(own) not in map(str, routes):
         raise BadSetupError("KNOTARY_ROUTE_ADDRESS must be this server's own among KNOTARY_NATS_ROUTES.")

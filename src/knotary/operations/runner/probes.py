@@ -24,7 +24,7 @@ def answers(service: str, address: str, seconds: float) -> bool:
 
 
 def _says_anything(address: Address, seconds: float, request: bytes) -> bool:
-    """NATS greets. An HTTP server replies, or hangs up if it speaks TLS."""
+    """Whether anything answers on a port. NATS greets. An HTTP server replies, or hangs up if it speaks TLS."""
     try:
         with socket.create_connection((address.host.strip("[]"), address.port), seconds) as connection:
             connection.sendall(request)

@@ -49,7 +49,10 @@ class Stack:
         self.settings = Settings(folder.project, workspace, chosen, tuple(transient))
 
     def start(self, services: Sequence[str], say: Callable[[str], None]) -> None:
-        """They start side by side; each waits for those that it needs."""
+        """Starts NATS and some services, and waits until they serve.
+
+        They start side by side; each waits for those that it needs.
+        """
         durable.sweep(self.settings.data / "tmp", older_than_seconds=0)
         if chosen_address("metrics") and not self.settings.transient:
             self.metrics = {service: self._free_address() for service in services}
@@ -94,7 +97,10 @@ class Stack:
         return self._first_dead or next(ended, None)
 
     def _end_all_if_one_dies(self) -> None:
-        """Nothing will restart it, so the command should fail now, and not when the others tire of waiting."""
+        """Kills every service once one has died.
+
+        Nothing will restart it, so the command should fail now, and not when the others tire of waiting.
+        """
         while not self.stopping.wait(0.2):
             if (dead := self._dead()) and not self.stopping.is_set():
                 self._first_dead = dead

@@ -24,7 +24,10 @@ _OPTIONS = [
 
 
 def keepalive_options() -> list[tuple[str, int]]:
-    """Calls fail if the other end freezes or vanishes. gRPC's own threads answer the pings, however busy Python is."""
+    """The options that make calls fail if the other end freezes or vanishes.
+
+    gRPC's own threads answer the pings, however busy Python is.
+    """
     milliseconds = hang_seconds() * 1000
     return [
         ("grpc.keepalive_time_ms", milliseconds),
@@ -50,7 +53,7 @@ def open_channel(address: str, token: str) -> grpc.Channel:
 
 
 def open_async_channel(address: str) -> grpc.aio.Channel:
-    """Each call on it must be given `bearer` as metadata."""
+    """Opens a channel for asyncio. Each call on it must be given `bearer` as metadata."""
     if (to := Dialling.of(address)).tls:
         return grpc.aio.secure_channel(to.target, grpc.ssl_channel_credentials(trusted_roots()), _options(to))
     return grpc.aio.insecure_channel(to.target, _options(to))

@@ -86,7 +86,7 @@ def by_context(words: Words) -> Iterator[Mention]:
 
 
 def _is_introduced(words: Words, first: int, last: int, before: str) -> bool:
-    """As in "the firm Lodestar"."""
+    """Whether a noun for an organisation introduces a name, as in "the firm Lodestar"."""
     if not _INTRODUCES_ONE.search(before) or (words[last + 1][:1].isupper() and words.follows(last + 1)):
         return False
     return first < last or not is_of_a_nation(words[last])
@@ -104,7 +104,10 @@ def _behaves_as_one(words: Words, first: int, last: int, before: str) -> bool:
 
 
 def _is_a_name_alone(words: Words, number: int) -> bool:
-    """Not someone's surname, nor a word that has its capital from the sentence: "Manually merged"."""
+    """Whether one word is a name by itself.
+
+    A surname is not, nor a word that has its capital from the sentence: "Manually merged".
+    """
     word = words[number]
     return word in words.capitalised_within and not (
         word in words.ending_longer_names
@@ -116,7 +119,7 @@ def _is_a_name_alone(words: Words, number: int) -> bool:
 
 
 def _describes_a_noun(words: Words, last: int) -> bool:
-    """As in "played for Scottish clubs"."""
+    """Whether a name only describes the noun after it, as in "played for Scottish clubs"."""
     following = words[last + 1] if words.follows(last + 1) else ""
     return following[:1].isupper() or (
         following.islower() and following not in STOP_WORDS and not following.endswith("ed")
@@ -132,7 +135,7 @@ def _initials_of(words: Words, first: int, last: int) -> str:
 
 
 def _is_a_body(words: Words, first: int, last: int) -> bool:
-    """In a text about public life, a name that has initials, or initials with an article, are a body's."""
+    """Whether a name in a text about public life is a body's: it has initials, or is initials with an article."""
     if first < last:
         return words.after(last).replace(" ", "").startswith(f"({_initials_of(words, first, last)})")
     if not _is_initials(words[last]):

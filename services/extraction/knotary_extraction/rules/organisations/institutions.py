@@ -65,7 +65,7 @@ def _around(words: Words, head: int) -> tuple[int, int] | None:
 
 
 def _is_a_name(words: Words, first: int, head: int, last: int) -> bool:
-    """Not a heading, nor a part of any firm."""
+    """Whether the words around one such as University are a name, and not a heading or a part of any firm."""
     kind = words.lower(head)
     if first == last:
         return words[head] in _KNOWN_ALONE and not words.begins_sentence(head)
@@ -98,7 +98,7 @@ def _led_by(words: Words, head: int) -> int:
 
 
 def _last_word(words: Words, head: int, *, named: bool) -> int:
-    """Takes in "of Westminster", and "for Food and Rural Affairs"."""
+    """The last word of an institution's name, which takes in "of Westminster" and "for Food and Rural Affairs"."""
     last, kind = head, words.lower(head)
     links = {"de"} if kind in _FOREIGN else {"of", "for"} if kind in INSTITUTIONS | _FOR_A_PURPOSE else {"of"}
     while last - head < MAX_WORDS and words[last + 1] in links and words.follows(last + 1):

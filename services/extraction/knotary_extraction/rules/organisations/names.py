@@ -38,7 +38,7 @@ _OWNERS = {"people", "women", "men", "children", "king", "queen"}
 
 
 def organisation_id(name: str) -> str:
-    """Equal for Kestrel Marine Ltd. and KESTREL MARINE LIMITED."""
+    """An organisation's id, which is equal for Kestrel Marine Ltd. and KESTREL MARINE LIMITED."""
     words = re.findall(r"\w+|&", re.sub(r"[./'\u2019]", "", name.casefold()))
     return "name:" + " ".join(_SPELLINGS.get(word, word) for word in words[words[:1] == ["the"] :])
 
@@ -79,7 +79,7 @@ def first_word(words: Words, last: int) -> int:
 
 
 def _is_sentence_opener(words: Words, number: int) -> bool:
-    """A verb that has its capital from the sentence: "Paid Kestrel Marine Ltd"."""
+    """Whether a word is a verb that has its capital from the sentence: "Paid Kestrel Marine Ltd"."""
     return words.lower(number) in _OPENERS and words.begins_sentence(number)
 
 

@@ -15,7 +15,7 @@ _IN_BRACKETS = re.compile(r" \( ?(?:the )?([\"\u201c] ?)?([A-Z][\w&]{1,11}) ?[\"
 
 
 def short_names(words: Words, found: list[Mention]) -> Iterator[Mention]:
-    """Elsewhere in the document, a name is cut short. A short name that fits two organisations names neither."""
+    """Finds where the document cuts a known name short. A short name that fits two organisations names neither."""
     if not found:
         return
     known: dict[str, dict[str, Mention]] = {}
@@ -37,7 +37,7 @@ def short_names(words: Words, found: list[Mention]) -> Iterator[Mention]:
 
 
 def _titles_again(words: Words, found: list[Mention]) -> Iterator[Mention]:
-    """A name with small words in it, such as Boats for Oban, is no run of capitals."""
+    """Finds repeats of names with small words in them, such as Boats for Oban, which are no runs of capitals."""
     titles = {one.name: one for one in found if one.name and one.rule == "described" and not one.name.istitle()}
     for start, end, names in Dictionary((name, name) for name in titles if " " in name).find(words.text):
         if one_line(words.text[start:end]) in names and words.taken.is_free(start, end):
@@ -51,7 +51,9 @@ def _is_distinctive(word: str) -> bool:
 
 
 def _short_forms(name: str, rule: str, following: str) -> Iterator[str]:
-    """Without its legal form or its trade; its initials; what it is given in brackets; "the Institute"."""
+    """The short forms of a name: without its legal form or its trade; its initials; what it is given in brackets; "the
+    Institute".
+    """
     bare = without_legal_form(name).removeprefix("The ")
     parts = [part for part in bare.split() if part[0].isupper()]
     if " " in bare or bare.isupper() or not (is_ordinary(bare.lower()) or bare.lower() in name_lists().places):

@@ -35,7 +35,7 @@ def by_team_name(words: Words) -> Iterator[Mention]:
 
 
 def _is_a_place_and_a_plural(words: Words, first: int, last: int, previous: int) -> bool:
-    """The Oban Otters, or just the Otters."""
+    """Whether a name is shaped like a team's: the Oban Otters, or just the Otters."""
     places = name_lists().places
     if not re.fullmatch(r"[A-Z][a-z]+[^su]s", words[last]) or words.lower(last) in _NO_TEAMS:
         return False

@@ -9,7 +9,7 @@ from knotary.model.sources import Source
 
 
 class DatabaseError(Exception):
-    """Its message may hold a secret until `Address.scrubbed` has seen it."""
+    """A failure to read a database. Its message may hold a secret until `Address.scrubbed` has seen it."""
 
 
 class Columns(NamedTuple):
@@ -42,5 +42,5 @@ class Database(Protocol):
 
 
 def one_statement(query: str) -> str:
-    """Ready to stand inside another statement, even if it ends in a semicolon or a comment."""
+    """A user's query, made ready to stand inside another statement, even if it ends in a semicolon or a comment."""
     return query.rstrip("; \t\r\n") + "\n"

@@ -24,7 +24,10 @@ _LINES_PER_WRITE = 10_000
 def dump_sources(
     bench: Workbench, settings: Settings, sources: Mapping[str, Source], report: Callable[[str, int, int], None]
 ) -> dict[str, Path]:
-    """The sources that share a URL are read in one transaction, so that they agree with each other."""
+    """Writes each source's rows to a file.
+
+    Those that share a URL are read in one transaction, so that they agree with each other.
+    """
     by_address: dict[Address, list[str]] = {}
     paths: dict[str, Path] = {}
     name, address = "", Address("")

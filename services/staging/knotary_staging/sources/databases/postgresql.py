@@ -115,7 +115,7 @@ class PostgreSql:
 
 
 class _Rows:
-    """pg8000 writes one row at a time."""
+    """The file that pg8000 writes rows to, one at a time. It holds them to the limits."""
 
     def __init__(self, out: BinaryIO, check_cancelled: Callable[[], None]) -> None:
         self._out, self._check_cancelled, self._size = out, check_cancelled, 0

@@ -17,9 +17,9 @@ from knotary.v1.extraction_pb2 import ParsedBatch
 from knotary.v1.state_pb2 import ExtractionState, ImportSummary
 from knotary_extraction.document import Outcome, UnreadableError
 from knotary_extraction.formats.files import Raw, documents_in
-from knotary_extraction.parsing.parsed import Copy, Parsed
+from knotary_extraction.parsing.document_rows import Copy, Parsed
 from knotary_extraction.workers.pool import read_all
-from knotary_extraction.workers.sharing import Sharing
+from knotary_extraction.workers.remote_parsing import RemoteParsing
 
 _BATCH_ROWS = 10_000
 _BATCH_BYTES = 64 * 2**20
@@ -31,11 +31,11 @@ class Parser:
         self._parsed, self._unchanged = Parsed(), Counter[str]()
         self._from_workers: list[pa.Table] = []
 
-    def parse(self, entries: Iterable[Entry], sharing: Sharing | None) -> None:
+    def parse(self, entries: Iterable[Entry], remote: RemoteParsing | None) -> None:
         check_cancelled, copies = self._step.bench.check_cancelled, self._unknown(entries)
         with ExitStack() as stack:
-            if sharing:
-                copies = stack.enter_context(closing(sharing.kept(copies, self._add_table, check_cancelled)))
+            if remote:
+                copies = stack.enter_context(closing(remote.share(copies, self._add_table, check_cancelled)))
             outcomes = stack.enter_context(closing(read_all(((one, one.raw) for one in copies), check_cancelled)))
             for copy, outcome in outcomes:
                 self._parsed.add(copy, outcome)

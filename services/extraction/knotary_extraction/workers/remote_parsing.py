@@ -18,7 +18,7 @@ from knotary.runtime.bus import Bus
 from knotary.runtime.process import Process
 from knotary.storage.store import Store
 from knotary.v1.extraction_pb2 import OfferedBatch, ParsedBatch
-from knotary_extraction.parsing.parsed import SCHEMA, Copy
+from knotary_extraction.parsing.document_rows import SCHEMA, Copy
 from knotary_extraction.workers.pool import in_groups
 from knotary_extraction.workers.stored_batches import get_table, put_copies, readers_version
 from knotary_extraction.workers.work_queue import WorkQueue
@@ -35,17 +35,20 @@ log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
-class Sharing:
+class RemoteParsing:
     process: Process
 
     @cached_property
     def _queue(self) -> WorkQueue:
         return WorkQueue(Bus(self.process))
 
-    def kept(
+    def share(
         self, copies: Iterable[Copy], add: Callable[[pa.Table, ParsedBatch], None], check_cancelled: Callable[[], None]
     ) -> Generator[Copy, None, None]:
-        """The copies that are to be parsed here. The rows of all the others go to `add`."""
+        """Offers copies to the workers, and yields those that are to be parsed here.
+
+        The rows of all the others go to `add`.
+        """
         run = _Run(self._queue, self.process.store)
         try:
             for batch in in_groups(copies, lambda copy: len(copy.raw.content), _BATCH_COPIES, _BATCH_BYTES):
@@ -100,7 +103,7 @@ class _Run:
             self._fail(str(fault))
 
     def take_back(self, *, impatient: bool) -> list[Copy]:
-        """A batch that no worker has begun, or whose worker has gone silent; if impatient, any."""
+        """Takes back a batch that no worker has begun, or whose worker has gone silent; if impatient, any."""
         if impatient or not self._expecting:
             return self.offered.popitem()[1] if self.offered else []
         try:

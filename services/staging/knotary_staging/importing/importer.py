@@ -16,8 +16,8 @@ from knotary.v1.record_pb2 import ImportMode, ImportRun, RecordKind
 from knotary.v1.state_pb2 import EntityState, ImportState, ImportSummary
 from knotary_staging.importing.recipe import Recipe
 from knotary_staging.importing.rejects import check_rejects, with_rejects
-from knotary_staging.importing.rows import Rows, typed_rows
-from knotary_staging.importing.staged import Staged
+from knotary_staging.importing.staged_rows import StagedRows
+from knotary_staging.importing.typed_rows import Rows, typed_rows
 from knotary_staging.readers.tables import Cells, read_tables
 
 _MAX_FILE_NOTES = 5
@@ -27,14 +27,17 @@ class Importer:
     def __init__(self, step: Step, model: Model, name: str, state: EntityState, *, keeping_nodes: bool = False) -> None:
         self._step, self._model, self._name, self._state = step, model, name, state
         self._entity = model.entities[name]
-        self.staged = Staged(step.bench, state.staged, self._entity.key)
+        self.staged = StagedRows(step.bench, state.staged, self._entity.key)
         self.notes: list[str] = []
         # Nodes that outlived a staging Clear keep their types too.
         tables = [state.nodes, state.staged] if keeping_nodes else [state.staged]
         self._types = {fold(one.name): one.type for table in tables if table.rows for one in table.properties}
 
     def run(self, build: Pinned, runs: Sequence[ImportRun], *, replaying: bool = False) -> list[ImportSummary]:
-        """When history is replayed, a file may lack any column but the key."""
+        """Runs a build's imports in order, and says what each did.
+
+        When history is replayed, a file may lack any column but the key.
+        """
         if not runs:
             return []
         inputs = self._inputs(build, runs)
@@ -59,7 +62,10 @@ class Importer:
         return summaries
 
     def replay(self, build: Pinned, runs: Sequence[ImportRun], last: tuple[Pinned, Sequence[ImportRun]] | None) -> None:
-        """`last` was replayed just before. Dated files pile up, so those that it applied are not read again."""
+        """Runs a past build's imports again.
+
+        `last` was replayed just before. Dated files pile up, so those that it applied are not read again.
+        """
         if last and len(runs) == 1 and runs == last[1] and runs[0].mode == ImportMode.IMPORT_MODE_PRESERVING_MERGE:
             [run] = runs
             applied = last[0].files(run.source)
@@ -143,7 +149,10 @@ class Importer:
         return summary
 
     def _past_rules(self, build: Pinned, run: ImportRun) -> Import | None:
-        """What a build once set aside must not fail its replay because `max_rejects` has since been lowered."""
+        """The import as a past build had it, if that allowed bad rows.
+
+        What a build once set aside must not fail its replay because `max_rejects` has since been lowered.
+        """
         entity = build.model(self._step.records).entities.get(self._name)
         rules = entity.all_imports.get(run.id) if entity else None
         return rules if rules and rules.max_rejects != "0" else None

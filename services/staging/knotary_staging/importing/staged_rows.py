@@ -10,13 +10,12 @@ from knotary.tables.sql import commas, micros, origin, sql_type, value
 from knotary.tables.workbench import ORIGIN_TYPE, Workbench, widened
 from knotary.v1.record_pb2 import ImportMode
 from knotary.v1.state_pb2 import ImportSummary, Property, Table
-from knotary_staging.importing.partial_rows import completed
-from knotary_staging.importing.rows import Rows
+from knotary_staging.importing.typed_rows import Rows, filled_in
 
 
-class Staged:
+class StagedRows:
     def __init__(self, bench: Workbench, table: Table, key: Sequence[str]) -> None:
-        """With no `key`, all properties are the key."""
+        """Starts from a stored table. With no `key`, all properties are the key."""
         self._bench, self._table, self._key = bench, table, list(key)
         self.properties = list(table.properties)
         self._rows, self._count = bench.entity_rows(table), table.rows
@@ -45,12 +44,15 @@ class Staged:
             return parts
         for part in parts:
             self.widen(part.properties)
-        return [completed(self._bench, parts, self._key, self._rows)]
+        return [filled_in(self._bench, parts, self._key, self._rows)]
 
     def apply(
         self, rows: Rows, mode: ImportMode.ValueType, fresh: Collection[int], time_micros: int, summary: ImportSummary
     ) -> int:
-        """`fresh` has the records that this import has not read before. Returns how many of the keys are staged."""
+        """Writes rows over the staged ones, as the mode says, and counts them in the summary.
+
+        `fresh` has the records that this import has not read before. Returns how many of the keys are staged.
+        """
         self.widen(rows.properties)
         incoming = self._incoming(rows, mode, fresh)
         arriving = self._bench.count(incoming)
@@ -124,8 +126,8 @@ class Staged:
     def __len__(self) -> int:
         return self._count
 
-    def follow_on(self, cleared: Table) -> None:
-        """After a Clear and its imports: a value that came back as it was has not changed."""
+    def keep_provenance(self, cleared: Table) -> None:
+        """Gives the values that came back unchanged after a Clear the provenance that they had before it."""
         own, types = self.properties, {fold(one.name): one.type for one in self.properties}
         if not (self._count and cleared.rows) or any(
             types.get(fold(p.name), p.type) != p.type for p in cleared.properties
@@ -139,7 +141,7 @@ class Staged:
             self._table, self._writes = Table(), 1
 
     def save(self, *, ordered: bool) -> Table:
-        """Returns the table that it started from, if no value differs from it."""
+        """Stores the rows. If no value differs from the table that it started from, it returns that."""
         if self._writes > 1 and self._table.rows:
             self._settle("greatest(old._records, new._records)")
         if not self._writes and len(self.properties) == len(self._table.properties):
@@ -226,7 +228,9 @@ class Staged:
                 where {" or ".join(differs.values())})""")
 
     def _settle(self, records: str) -> None:
-        """Imports that undo each other change nothing: provenance is kept wherever a value ends as it began."""
+        """Keeps the provenance of every value that ends as it began, so that imports which undo each other change
+        nothing.
+        """
         ended, self._rows = self._rows, self._bench.entity_rows(self._table, self.properties)
         changes = self._overwritten(self._rows, ended, self.properties, records, "new._last_changed")
         on = self._same_key()

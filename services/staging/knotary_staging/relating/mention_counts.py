@@ -3,24 +3,19 @@
 from knotary.model.model import Model
 from knotary.tables.sql import ranked
 from knotary.tables.workbench import Workbench
-from knotary.v1.state_pb2 import EntityState, State
-
-
-def imported_nodes(entity: EntityState) -> str:
-    """The hash of its nodes, before documents were counted as evidence for them."""
-    return entity.uncounted.sha256 if entity.counted and entity.counted == entity.nodes.sha256 else entity.nodes.sha256
+from knotary.v1.state_pb2 import State
+from knotary_staging.importing.overlay import imported_nodes
 
 
 def uncount_evidence(state: State) -> None:
     """Gives back the nodes as their imports left them, so that no record is ever counted twice."""
     for entity in state.entities.values():
-        if entity.counted:
-            entity.nodes.sha256 = imported_nodes(entity)
-        entity.ClearField("counted")
+        entity.nodes.sha256 = imported_nodes(entity)
         entity.ClearField("uncounted")
 
 
 def count_evidence(bench: Workbench, model: Model, state: State) -> None:
+    """Adds the mentioning records to each node, and keeps the nodes as they were in `uncounted`."""
     sightings: dict[str, list[str]] = {}
     for route, edges in zip(model.routes, state.edges, strict=True):
         if edges.edges.rows and model.definition(route) is None:
@@ -32,6 +27,6 @@ def count_evidence(bench: Workbench, model: Model, state: State) -> None:
         entity = state.entities[name]
         counts = f"(select _rank, count(distinct _record) as seen from ({' union all '.join(queries)}) group by 1)"
         entity.uncounted.CopyFrom(entity.nodes)
-        entity.nodes.sha256 = entity.counted = bench.save(f"""
+        entity.nodes.sha256 = bench.save(f"""
             select node.* exclude (_rank) replace (_records + coalesce(seen, 0) as _records)
             from {ranked(bench.scan(entity.uncounted))} node left join {counts} using (_rank) order by _rank""").sha256

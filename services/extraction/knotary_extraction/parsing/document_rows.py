@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from knotary_extraction.document import Document, Outcome, person_id
 from knotary_extraction.formats.files import Raw
-from knotary_extraction.rules.domains import domain_of
+from knotary_extraction.rules.addresses import domain_of
 
 _TIME = pa.timestamp("us")
 
@@ -74,7 +74,7 @@ class Parsed:
         self.rows += [origin | {"part": number} | part for number, part in enumerate(parts)]
 
     def take_table(self) -> pa.Table:
-        """The counts go on."""
+        """Takes the rows so far as a table. The counts go on."""
         table = pa.Table.from_pylist(self.rows, SCHEMA)
         self.rows, self.characters = [], 0
         return table
