@@ -14,7 +14,11 @@ entities:
   Staff: {from: people, key: id, name: [first, last], context: {role: job}}
   Good: {from: goods, key: id, name: name, types: {price: "decimal(8,2)"}}
   Word: {from: goods, key: id, name: kind, ground: false}
-  Sale: {from: sales, key: [year, number], types: {year: integer, number: integer, at: timestamp}}
+  Sale:
+    from: sales
+    key: [year, number]
+    types: {year: integer, number: integer, at: timestamp}
+    location: {lat: number, lon: number}
   Line: {from: lines, key: [year, number, good], types: {year: integer, number: integer, units: integer}}
 relationships:
   WORKS_AT: {from: Staff.firm, to: Firm}

@@ -1,6 +1,7 @@
 """The failures that users and callers are told about. Anything else is a fault in Knotary."""
 
 import difflib
+import re
 from collections.abc import Iterable
 from typing import ClassVar
 
@@ -82,6 +83,17 @@ class NeedsEveryServiceError(KnotaryError):
 
 class BehindError(KnotaryError):
     reason, status = "BEHIND", "UNAVAILABLE"
+
+
+class NotKeptError(KnotaryError):
+    """The snapshot is no longer kept. The same call succeeds once the job that the message names has ended."""
+
+    reason, status = "NOT_KEPT", "UNAVAILABLE"
+
+    @property
+    def job(self) -> str:
+        named = re.search(r"the job (\w+)", str(self))
+        return named[1] if named else ""
 
 
 def error_of(reason: str, message: str) -> KnotaryError:

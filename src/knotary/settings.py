@@ -87,6 +87,11 @@ class Settings:
         return number_setting("KNOTARY_KEEP_BUILDS", 7, 1, MAX_KEPT_BUILDS)
 
     @property
+    def kept_waypoints(self) -> int:
+        """How many earlier builds keep their tables, so that no other is far from one that does."""
+        return number_setting("KNOTARY_KEEP_WAYPOINTS", 16, 0, MAX_KEPT_BUILDS)
+
+    @property
     def store_url(self) -> str:
         """Empty, if the store is the data folder."""
         return os.environ.get("KNOTARY_STORE", "")

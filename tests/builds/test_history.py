@@ -1,7 +1,4 @@
-import pytest
-
 from knotary.cli.reading import run_query
-from knotary.errors import NotFoundError
 from knotary.v1.graph_pb2 import QueryRequest
 from knotary.v1.graph_pb2_grpc import GraphServiceStub
 from knotary.v1.record_pb2 import ImportMode
@@ -75,8 +72,6 @@ def test_old_builds_are_collected_but_never_under_a_reader_and_a_rollback_replay
     build(4)
     stored = [len(list(p.data.glob(f"{part}/*"))) for part in ("cache/graphs", "state/builds", "state/tables")]
     assert stored == [2, 2, 2 + 3]  # Three tables hold the values that were replaced.
-    with pytest.raises(NotFoundError, match="no longer kept"):
-        run_query(p.session, "RETURN 1", snapshot=1)
     assert [one["kept"] for one in p.json("snapshots")] == [False, False, True, True]
     back = p.order(rollback=1)
     assert (back["snapshot"], back["digest"], p.one("MATCH (t:T) RETURN t.v")) == (5, first["digest"], "1")

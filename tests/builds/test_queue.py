@@ -11,7 +11,7 @@ from knotary.runtime.process import Process
 from knotary.v1 import build_pb2 as pb
 from knotary.v1.build_pb2_grpc import BuildServiceStub
 from knotary_graph.builder.build import Builder
-from knotary_graph.builder.running import Running
+from knotary_graph.builder.running_job import RunningJob
 from knotary_graph.builder.states import States
 from knotary_graph.cypher.workers import Workers
 from knotary_graph.snapshot.databases import Databases
@@ -97,7 +97,7 @@ def test_a_request_id_starts_one_job_and_each_step_reports(p):
 
 
 def test_of_two_builders_one_commits_and_the_other_runs_again_after_it(p, tmp_path):
-    class Overtaken(Running):
+    class Overtaken(RunningJob):
         def report(self, step, progress=None):
             if step == pb.Step.STEP_SWAP and not rivals:
                 rivals.append(p.build("Depot"))

@@ -11,9 +11,8 @@ from knotary.runtime.process import Process
 from knotary.v1.build_pb2 import JobState, ListWorkflowsRequest, StartBuildRequest, WatchJobRequest
 from knotary.v1.build_pb2_grpc import BuildServiceStub
 from knotary_graph.builder.queue_stream import QueueStream
-from knotary_graph.builder.running import Running
-from knotary_graph.builder.schedule import next_run
-from knotary_graph.builder.workflows import Workflows
+from knotary_graph.builder.running_job import RunningJob
+from knotary_graph.builder.workflows import Workflows, next_run
 
 NIGHTLY = "workflows: {nightly: {cron: '30 2 * * *', timezone: Europe/Berlin, retries: 1, cards: [{entity: Depot}]}}\n"
 
@@ -57,7 +56,7 @@ class Scheduler:
     def get(self, job_id):
         *_, last = self.builds.WatchJob(WatchJobRequest(id=job_id))
         last.job.workflow, last.job.retry = "nightly", self.started[-1].retry
-        return Running(last.job)
+        return RunningJob(last.job)
 
 
 def test_runs_come_when_due_and_those_missed_happen_once(p):

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import other_verifier
 from knotary.ledger.client import LedgerClient
-from knotary.pipeline.rules import RULES_VERSION
 from knotary.runtime.process import Process
 from knotary.v1.ledger_pb2 import RecordHeader
 from knotary.v1.record_pb2 import RecordKind
+from knotary.versions import RULES_VERSION
 
 GOLDEN = Path(__file__).parent.parent / "golden" / "format-1"
 ELSEWHERE = {"TZ": "Pacific/Apia", "LC_ALL": "C", "PYTHONHASHSEED": "7"}
@@ -37,7 +37,7 @@ def test_a_digest_that_comes_out_differently_is_an_error(p):
     assert "Build 2 replays to the digest" in p.cli("replay", p.data, status=1)
 
 
-def test_a_replay_starts_from_the_last_state_of_other_rules(p):
+def test_a_replay_works_out_a_build_of_other_rules_and_checks_those_after_it(p):
     p.table("id\nA\n")
     p.build()
     commit_again(p, rules_version=RULES_VERSION + 1)
@@ -46,4 +46,4 @@ def test_a_replay_starts_from_the_last_state_of_other_rules(p):
     p.cli("archive", "copy")
     replayed = p.json("replay", "copy")
     assert (replayed["digest"], replayed["nodes"]) == (digest, {"T": 2})
-    assert "from the archived state of build 2" in replayed["notes"][0]
+    assert "Build 2 was worked out under today's rules" in replayed["notes"][1]

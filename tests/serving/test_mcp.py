@@ -18,7 +18,7 @@ async def use_every_tool(transport, **options):
             return result.structured_content
 
         tools = (await client.list_tools()).tools
-        assert {tool.name for tool in tools} == {"schema", "search", "ground", "expand", "query", "trace"}
+        assert {tool.name for tool in tools} == {"schema", "search", "ground", "expand", "near", "query", "trace"}
         assert all(tool.annotations.read_only_hint and tool.description for tool in tools)
         assert (await call("schema"))["entities"][0]["name"] == "Firm"
         [hit] = (await call("search", text="obrien"))["hits"]
@@ -26,6 +26,7 @@ async def use_every_tool(transport, **options):
         assert traced["properties"][0]["current"]["origin"]["file"] == "firms.csv"
         assert "Chai was late" in (await call("ground", prompt="Any news of chai?"))["text"]
         assert len((await call("expand", entity="Sale", key=[2026, 10], labels=["HAS"]))["edges"]) == 2
+        assert (await call("near", lat=10, lon=10, as_of="2999-01-01"))["places"][0]["key"] == [2026, 10]
         cypher = "MATCH (g:Good {id: $id}) RETURN g.price AS price"
         assert (await call("query", cypher=cypher, parameters={"id": "G1"}))["rows"] == [{"price": 1.5}]
         refused = await client.call_tool("query", {"cypher": "MATCH (f:Firm) DELETE f"})

@@ -8,6 +8,7 @@ ASKED = {
     "/v1/search": {"text": "rope", "whole_words": True},
     "/v1/expand": {"entity": "Good", "key": "G1", "direction": "incoming", "depth": 2},
     "/v1/paths": {"from_entity": "Staff", "from_key": "P1", "to_entity": "Staff", "to_key": "P2"},
+    "/v1/near": {"lat": 9, "lon": 9, "within_m": 1000, "as_of": "2999-01-01"},
     "/v1/trace": {"entity": "Good", "key": "G1"},
     "/v1/diff": {"from_snapshot": 1},
     "/v1/snapshots": {},
@@ -42,6 +43,13 @@ def test_every_route_answers_as_openapi_describes_it(http):
         jsonschema.validate(reply.json(), schema | {"components": described["components"]})
 
 
+def test_near_names_a_node_as_every_other_read_does(http, graph):
+    [place] = http.get("/v1/near", params=ASKED["/v1/near"]).json()["places"]
+    assert [place] == graph.near(9, 9, limit=1)["places"]
+    assert (place["key"], place["name"]) == ([2026, 9], graph.get("Sale", [2026, 9])["node"]["name"])
+    assert place["name"] == "2026 / 9"
+
+
 def test_values_are_plain_json(http):
     node = http.get("/v1/node", params=ASKED["/v1/node"]).json()["node"]
     assert node["properties"] == {"year": 2026, "number": 9, "buyer": "F2", "at": "2026-03-01T10:00:00Z"}
@@ -60,6 +68,8 @@ def test_values_are_plain_json(http):
         ("/v1/search?text=rope&limit=5000", None, 422, "LIMIT"),
         ("/v1/graph/delta?since=yesterday", None, 400, "BAD_REQUEST"),
         ("/v1/graph/delta?since=0001-01-01T00:00:00%2B05:00", None, 400, "BAD_REQUEST"),
+        ("/v1/schema?as_of=yesterday", None, 400, "BAD_REQUEST"),
+        ("/v1/schema?as_of=2020-01-01", None, 404, "NOT_FOUND"),
         ("/v1/nothing", None, 404, "NOT_FOUND"),
         ("/v1/query", '{"cypher": "CHECKPOINT"}', 400, "BAD_QUERY"),
         ("/v1/query", "{", 400, "BAD_REQUEST"),

@@ -8,10 +8,11 @@ from typing import TypeVar
 
 import grpc
 
+from knotary.errors import KnotaryError, NotKeptError
 from knotary.ledger.bundles import bundle_of
 from knotary.ledger.client import LedgerClient
 from knotary.runtime.rpc.channel import bearer, calling, open_async_channel, open_channel
-from knotary.v1.build_pb2 import BuildOrder, GetCallerResponse, Job, StartBuildRequest
+from knotary.v1.build_pb2 import BuildOrder, GetCallerResponse, Job, StartBuildRequest, WatchJobRequest
 from knotary.v1.build_pb2_grpc import BuildServiceStub
 from knotary.v1.graph_pb2_grpc import GraphServiceStub
 from knotary.v1.ledger_pb2_grpc import LedgerServiceStub
@@ -22,6 +23,8 @@ Request = TypeVar("Request")
 Reply = TypeVar("Reply")
 
 _CALL_SECONDS = 120
+# A comparison may need both of its snapshots worked out.
+_MAX_JOBS = 2
 # A channel holds no token, so every user can share it.
 _channel = cache(open_async_channel)
 
@@ -32,11 +35,22 @@ class Api:
         self.builds = BuildServiceStub(_channel(addresses["graph"]))
         self.graph = GraphServiceStub(_channel(addresses["graph"]))
         self.places = PlaceServiceStub(_channel(addresses["graph"]))
-        self.staging = StagingServiceStub(_channel(addresses["staging"]))
+        self.staging = StagingServiceStub(_channel(addresses["graph"]))
         self.ledger = LedgerServiceStub(_channel(addresses["ledger"]))
         self.caller = GetCallerResponse()
 
     async def call(self, method: "grpc.aio.UnaryUnaryMultiCallable[Request, Reply]", request: Request) -> Reply:
+        """Makes a call. If its snapshot is no longer kept, it waits for the job that works that out."""
+        for _ in range(_MAX_JOBS):
+            try:
+                return await self._call_once(method, request)
+            except NotKeptError as not_kept:
+                async for reply in self.stream(self.builds.WatchJob, WatchJobRequest(id=not_kept.job)):
+                    if reply.job.HasField("error"):
+                        raise KnotaryError(reply.job.error.message) from None
+        return await self._call_once(method, request)
+
+    async def _call_once(self, method: "grpc.aio.UnaryUnaryMultiCallable[Request, Reply]", request: Request) -> Reply:
         with calling("Knotary"):
             return await method(request, metadata=(bearer(self._token),), timeout=_CALL_SECONDS)
 

@@ -110,8 +110,7 @@ def _show_snapshot(api: Api, one: SnapshotInfo, *, served: bool) -> None:
         with box("line end"):
             if api.caller.may_build and not served:
                 button("Roll back", roll_back, icon="undo", kind="quiet")
-            if one.kept:
-                link("Explore", f"/explore?snapshot={one.snapshot}", classes="button")
+            link("Explore", f"/explore?snapshot={one.snapshot}", classes="button")
 
 
 def _compare(api: Api, numbers: list[int]) -> None:

@@ -7,7 +7,13 @@ from knotary_extraction.service import ExtractionService
 
 
 def serve(process: Process) -> AbstractContextManager[None]:
-    api = Api("ExtractionService", add_ExtractionServiceServicer_to_server, ExtractionService(process), roles={})
+    api = Api(
+        "ExtractionService",
+        add_ExtractionServiceServicer_to_server,
+        ExtractionService(process),
+        roles={},
+        takes_states=True,
+    )
     return serving(process.address, process.keys, [api])
 
 

@@ -27,7 +27,7 @@ from knotary_gateway.tools import tool_server
 def gateway(process: Process) -> ASGIApp:
     @cache
     def client() -> AsyncClient:
-        """Made on first use, inside the server's event loop."""
+        """The client of the graph service. It is made on first use, inside the server's event loop."""
         return AsyncClient(process.settings.addresses["graph"], process.keys.token(process.service))
 
     tools = tool_server(client)

@@ -103,7 +103,10 @@ class Content:
         return await self._entities(nodes, [WHOLE_NAME] * len(nodes))
 
     async def _matches(self, text: str, limit: int) -> list[tuple[NodeRef, float]]:
-        """An event is named by a document's sentence, whose everyday words would hide the entity that was meant."""
+        """The nodes that a text names, with a confidence for each.
+
+        An event counts only by its whole name, since the everyday words of its sentence would hide the entity meant.
+        """
         matches: list[tuple[NodeRef, float]] = []
         for events in (False, True):
             entities = [

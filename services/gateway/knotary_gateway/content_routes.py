@@ -37,7 +37,7 @@ Moment = Annotated[datetime, BeforeValidator(lambda text: re.sub(r"(:[\d.]+) (\d
 
 
 class Health(TypedDict):
-    """`entity_count` is null for a caller that may not read."""
+    """That the graph service answers, and how many nodes it serves: null for a caller that may not read."""
 
     status: str
     entity_count: int | None

@@ -21,7 +21,7 @@ _REASONS = {403: "FOREIGN", 404: "NOT_FOUND", 413: "LIMIT"}
 
 
 class Failure(TypedDict):
-    """`reason` is stable, for programs; `message` is for people."""
+    """Why a request failed. `reason` is stable, for programs; `message` is for people."""
 
     reason: str
     message: str

@@ -28,6 +28,7 @@ _GET: dict[str, _Maker] = {
     "/search": calls.search,
     "/expand": calls.expand,
     "/paths": calls.paths,
+    "/near": calls.near,
     "/trace": calls.trace,
     "/diff": calls.diff,
     "/snapshots": calls.snapshots,
@@ -40,7 +41,12 @@ _POST: dict[str, _Maker] = {
 }
 _STRICT = ConfigDict(extra="forbid")
 # In a query string, each part of a key is the parameter once more.
-_AS_SENT: dict[object, object] = {object: list[str], Sequence[str]: list[str], int: Annotated[int, Field(ge=0)]}
+_AS_SENT: dict[object, object] = {
+    object: list[str],
+    Sequence[str]: list[str],
+    int: Annotated[int, Field(ge=0)],
+    calls.Moment: str,
+}
 
 
 class CypherQuery(BaseModel):
@@ -50,6 +56,7 @@ class CypherQuery(BaseModel):
     parameters: dict[str, Any] = Field(default_factory=dict)
     limit: int = Field(10_000, ge=1, le=MAX_ROWS)
     snapshot: int = Field(0, ge=0)
+    as_of: str = ""
     min_build: int = Field(0, ge=0)
 
 
@@ -82,10 +89,10 @@ def read_routes(client: Callable[[], AsyncClient]) -> APIRouter:
 
 def _arguments_of(make: _Maker) -> type[BaseModel]:
     fields: dict[str, Any] = {
-        name: (
+        one.name: (
             _AS_SENT.get(one.annotation, one.annotation),
             ... if one.default is one.empty else [] if one.default == () else one.default,
         )
-        for name, one in inspect.signature(make).parameters.items()
+        for one in calls.parameters_of(make)
     }
     return create_model(f"{make.__name__.title().replace('_', '')}Arguments", __config__=_STRICT, **fields)

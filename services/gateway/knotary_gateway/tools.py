@@ -25,6 +25,7 @@ Key = Annotated[
     list[str | int | float | bool] | str | int, Field(description="The node's key, as `search` and `ground` give it.")
 ]
 Snapshot = Annotated[int, Field(ge=0, description="The snapshot to read; 0 is the current one.")]
+AsOf = Annotated[str, Field(description="In place of `snapshot`: read the graph as it was at this ISO time or date.")]
 Limit = Annotated[int, Field(ge=1, le=1000)]
 PageToken = Annotated[str, Field(description="The `next_page_token` of the reply before.")]
 
@@ -34,9 +35,9 @@ def tool_server(client: Callable[[], AsyncClient]) -> MCPServer:
     tool = server.tool(annotations=ToolAnnotations(read_only_hint=True, idempotent_hint=True, open_world_hint=False))
 
     @tool
-    async def schema(snapshot: Snapshot = 0) -> Reply:
+    async def schema(snapshot: Snapshot = 0, as_of: AsOf = "") -> Reply:
         """List the graph's entities (node labels) and relationships, with their properties and counts."""
-        return await _reply(client().schema(snapshot=snapshot))
+        return await _reply(client().schema(snapshot=snapshot, as_of=as_of))
 
     @tool
     async def search(
@@ -45,19 +46,24 @@ def tool_server(client: Callable[[], AsyncClient]) -> MCPServer:
         limit: Limit = 20,
         page_token: PageToken = "",
         snapshot: Snapshot = 0,
+        as_of: AsOf = "",
     ) -> Reply:
         """Find nodes by name, alias or key. Each word may be the start of a word. There are no operators."""
         return await _reply(
-            client().search(text, entities=entities or (), limit=limit, page_token=page_token, snapshot=snapshot)
+            client().search(
+                text, entities=entities or (), limit=limit, page_token=page_token, snapshot=snapshot, as_of=as_of
+            )
         )
 
     @tool
-    async def ground(prompt: str, budget: Annotated[int, Field(ge=1)] = 4000, snapshot: Snapshot = 0) -> Reply:
+    async def ground(
+        prompt: str, budget: Annotated[int, Field(ge=1)] = 4000, snapshot: Snapshot = 0, as_of: AsOf = ""
+    ) -> Reply:
         """Give the entities that a question names in full, and a text of their facts and passages, with citations.
 
         `budget` is the most characters of that text.
         """
-        whole = await _reply(client().ground(prompt, budget=budget, snapshot=snapshot))
+        whole = await _reply(client().ground(prompt, budget=budget, snapshot=snapshot, as_of=as_of))
         # The text holds the facts and passages, and a model's context is dear.
         return {name: part for name, part in whole.items() if name not in ("facts", "passages")}
 
@@ -71,6 +77,7 @@ def tool_server(client: Callable[[], AsyncClient]) -> MCPServer:
         limit: Limit = 50,
         page_token: PageToken = "",
         snapshot: Snapshot = 0,
+        as_of: AsOf = "",
     ) -> Reply:
         """Give a node's properties and the edges around it. An edge's ends are positions in `nodes`, from 0."""
         return await _reply(
@@ -83,20 +90,42 @@ def tool_server(client: Callable[[], AsyncClient]) -> MCPServer:
                 limit=limit,
                 page_token=page_token,
                 snapshot=snapshot,
+                as_of=as_of,
+            )
+        )
+
+    @tool
+    async def near(
+        lat: float,
+        lon: float,
+        within_m: float | None = None,
+        entities: list[str] | None = None,
+        limit: Limit = 10,
+        snapshot: Snapshot = 0,
+        as_of: AsOf = "",
+    ) -> Reply:
+        """List the nodes near a latitude and longitude, nearest first, with their distances in metres."""
+        return await _reply(
+            client().near(
+                lat, lon, within_m=within_m, entities=entities or (), limit=limit, snapshot=snapshot, as_of=as_of
             )
         )
 
     @tool
     async def query(
-        cypher: str, parameters: dict[str, Any] | None = None, limit: Limit = 100, snapshot: Snapshot = 0
+        cypher: str,
+        parameters: dict[str, Any] | None = None,
+        limit: Limit = 100,
+        snapshot: Snapshot = 0,
+        as_of: AsOf = "",
     ) -> Reply:
         """Run one read-only Cypher query, in Kuzu's dialect. Put a name that is also a keyword in `backticks`."""
-        return await _reply(first_rows(client(), cypher, parameters or {}, limit, snapshot))
+        return await _reply(first_rows(client(), cypher, parameters or {}, limit, snapshot=snapshot, as_of=as_of))
 
     @tool
-    async def trace(entity: str, key: Key, snapshot: Snapshot = 0) -> Reply:
+    async def trace(entity: str, key: Key, snapshot: Snapshot = 0, as_of: AsOf = "") -> Reply:
         """Say which ledger record, file and line each value of a node came from, and where documents mention it."""
-        return await _reply(client().trace(entity, key, snapshot=snapshot))
+        return await _reply(client().trace(entity, key, snapshot=snapshot, as_of=as_of))
 
     return server
 

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 
+import grpc
+
 from knotary.errors import BadSetupError, KnotaryError
 from knotary.ledger.client import LedgerClient
 from knotary.runtime.lease import leading
@@ -19,18 +21,19 @@ from knotary_graph.builder.status import build_api
 from knotary_graph.builder.workflows import Workflows
 from knotary_graph.cypher.workers import Limits, Workers
 from knotary_graph.server.fetched_states import FetchedStates
-from knotary_graph.server.reads.history import History
-from knotary_graph.server.reads.near import place_api
+from knotary_graph.server.reading import Readings
 from knotary_graph.server.relay import Relay
-from knotary_graph.server.service import graph_api
+from knotary_graph.server.service import read_apis
 from knotary_graph.server.snapshots import Snapshots
+from knotary_graph.server.timeline import Timeline
 from knotary_graph.snapshot.databases import Databases
-from knotary_graph.snapshot.ledger_view import LedgerView
+from knotary_graph.snapshot.ledger_reader import LedgerReader
+from knotary_graph.snapshot.stored_states import StoredStates
 
 
 class _Parts:
     def __init__(self, process: Process) -> None:
-        self.process, self.ledger = process, LedgerView(process)
+        self.process, self.ledger = process, LedgerReader(process)
         self.workers = Workers(Limits.from_environment())
         self.databases = Databases(process.settings, process.scratch)
 
@@ -43,12 +46,11 @@ class _Parts:
         jobs = Jobs(builder, queue, settings)
         return build_api(BuildService(settings, self.ledger, states, jobs, Workflows(settings, jobs, queue)))
 
-    def reading(self, snapshots: Snapshots) -> list[Api]:
-        history = History(self.process, self.ledger, snapshots)
-        return [
-            graph_api(self.process, self.ledger, snapshots, self.workers, history),
-            place_api(self.process.store, snapshots),
-        ]
+    def readings(self, states: StoredStates, builder: grpc.Channel) -> Readings:
+        settings = self.process.settings
+        timeline = Timeline(self.ledger, states, builder, settings.kept_builds)
+        snapshots = Snapshots(settings, states, self.databases, self.ledger, timeline)
+        return Readings(self.process, self.ledger, states, self.databases, snapshots, timeline)
 
 
 def serve_both(process: Process) -> AbstractContextManager[None]:
@@ -56,8 +58,8 @@ def serve_both(process: Process) -> AbstractContextManager[None]:
         raise BadSetupError("A builder stops when it loses its lease. So with leases, serve `builder` and `server`.")
     parts = _Parts(process)
     states = parts.states()
-    snapshots = Snapshots(process.settings, states, parts.databases, parts.ledger)
-    apis = [parts.building(states, snapshots.advance), *parts.reading(snapshots)]
+    readings = parts.readings(states, builder=process.channel("graph"))
+    apis = [parts.building(states, readings.snapshots.advance), *read_apis(readings, parts.workers)]
     return serving(process.address, process.keys, apis)
 
 
@@ -73,8 +75,8 @@ def serve_server(process: Process) -> AbstractContextManager[None]:
     process = replace(process, settings=replace(process.settings, cache_name="cache/server"))
     parts, builder = _Parts(process), process.channel("builder")
     states = FetchedStates(process.store, parts.databases, builder)
-    snapshots = Snapshots(process.settings, states, parts.databases, parts.ledger)
+    readings = parts.readings(states, builder)
     with suppress(KnotaryError):  # Until it has a snapshot, callers are better off with another server.
-        snapshots.begin()
-    relay = Relay(process.settings, parts.ledger, states, snapshots, builder)
-    return serving(process.address, process.keys, [build_api(relay), *parts.reading(snapshots)])
+        readings.snapshots.begin()
+    relay = Relay(process.settings, parts.ledger, states, readings.snapshots, builder)
+    return serving(process.address, process.keys, [build_api(relay), *read_apis(readings, parts.workers)])

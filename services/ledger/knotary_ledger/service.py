@@ -1,9 +1,11 @@
 """LedgerService."""
 
+import hashlib
 import itertools
 from collections.abc import Iterator
 
 import grpc
+import structlog
 
 from knotary.access.keys import Role
 from knotary.errors import BadRequestError, DamagedError, NotFoundError
@@ -29,10 +31,12 @@ _ROLES = {
     Role.READER: "Read Follow GetHead WatchHead ListCommits GetCheckpoint ProveInclusion ProveConsistency",
     Role.WRITER: "Append AppendLarge AppendStream",
     Role.BUILDER: "Retract",
-    Role.ADMIN: "GetContent ListArchive GetArchiveFile Repair ReplaceKey",
+    Role.ADMIN: "GetContent ListArchive GetArchiveFile Repair MendChunk ReplaceKey",
 }
 
 Context = grpc.ServicerContext
+
+log = structlog.get_logger()
 
 
 def ledger_api(process: Process, ledger: Ledger, writer: Writer, index: Index, archive: Archive) -> Api:
@@ -137,7 +141,6 @@ class LedgerService(ledger_pb2_grpc.LedgerServiceServicer):
 
     def ListArchive(self, request: pb.ListArchiveRequest, context: Context) -> Iterator[pb.ListArchiveResponse]:
         names = [name for name in self._archive.names("segments") if numbers_in(name)[0] < request.size]
-        names += [*self._archive.names("tables"), *self._archive.names("states")]
         names += [file.name for file in self._archive.checkpoints() if file.size <= request.size]
         for start in range(0, len(names), MAX_PAGE):
             yield pb.ListArchiveResponse(names=names[start : start + MAX_PAGE])
@@ -166,6 +169,13 @@ class LedgerService(ledger_pb2_grpc.LedgerServiceServicer):
     def Repair(self, request: pb.RepairRequest, context: Context) -> pb.RepairResponse:
         self._writer.run(self._ledger.repair)
         return pb.RepairResponse()
+
+    def MendChunk(self, request: pb.MendChunkRequest, context: Context) -> pb.MendChunkResponse:
+        if hashlib.sha256(request.content).digest() not in self._ledger.entry(request.record).record.chunks:
+            raise BadRequestError(f"Those bytes are no chunk of record {request.record}.")
+        self._archive.write_chunk(request.content)
+        log.warning("mending the archive from a source file", record=request.record, mended="chunk")
+        return pb.MendChunkResponse()
 
     def _page(self, first: int, limit: int, kind: int = 0) -> list[Envelope]:
         count = min(limit or MAX_PAGE, MAX_PAGE, self._ledger.head.size - first)

@@ -1,4 +1,4 @@
-"""StagingService."""
+"""StagingService: runs the steps of a build, and passes its lists on to the graph service, which does every read."""
 
 from collections.abc import Iterator
 
@@ -6,18 +6,21 @@ import grpc
 
 from knotary.pipeline.steps import StepRunner
 from knotary.runtime.process import Process
+from knotary.runtime.rpc.channel import calling
+from knotary.runtime.rpc.server import token_of
 from knotary.v1 import staging_pb2 as pb
-from knotary.v1.staging_pb2_grpc import StagingServiceServicer
+from knotary.v1.staging_pb2_grpc import StagingServiceServicer, StagingServiceStub
 from knotary_staging.importing.stage import stage
-from knotary_staging.inspection import Inspector
 from knotary_staging.relating.relate import relate
 from knotary_staging.sources.collect import collect
+
+_LIST_SECONDS = 120
 
 
 class StagingService(StagingServiceServicer):
     def __init__(self, process: Process) -> None:
         self._settings, self._steps = process.settings, StepRunner(process)
-        self._inspector = Inspector(process)
+        self._lists = StagingServiceStub(process.channel("graph"))
 
     def Collect(self, request: pb.CollectRequest, context: grpc.ServicerContext) -> Iterator[pb.CollectResponse]:
         return self._steps.run(
@@ -44,12 +47,15 @@ class StagingService(StagingServiceServicer):
         )
 
     def ListRejects(self, request: pb.ListRejectsRequest, context: grpc.ServicerContext) -> pb.ListRejectsResponse:
-        return self._inspector.rejects(request)
+        with calling("graph"):
+            return self._lists.ListRejects(request, metadata=token_of(context), timeout=_LIST_SECONDS)
 
     def ListUnmatched(
         self, request: pb.ListUnmatchedRequest, context: grpc.ServicerContext
     ) -> pb.ListUnmatchedResponse:
-        return self._inspector.unmatched(request)
+        with calling("graph"):
+            return self._lists.ListUnmatched(request, metadata=token_of(context), timeout=_LIST_SECONDS)
 
     def ListStaged(self, request: pb.ListStagedRequest, context: grpc.ServicerContext) -> pb.ListStagedResponse:
-        return self._inspector.staged(request)
+        with calling("graph"):
+            return self._lists.ListStaged(request, metadata=token_of(context), timeout=_LIST_SECONDS)

@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from knotary.cli.options import json_option, min_build_option, snapshot_option, with_target
-from knotary.cli.session import READING, Target, connect
+from knotary.cli.asking import ask
+from knotary.cli.options import json_option, with_snapshot, with_target
+from knotary.cli.session import Target
 from knotary.cli.terminal import cell_text, rfc3339, say, show, show_json, show_table
 
 if TYPE_CHECKING:
+    from knotary.client.calls import Which
     from knotary.client.replies import Expansion, NodeRef
 
 _MAX_PROMPT_CHARACTERS = 2**20
@@ -23,21 +25,17 @@ def _key(node: "NodeRef") -> str:
 @click.argument("text")
 @click.option("--entity", "entities", multiple=True, metavar="ENTITY", help="Look only at this entity; repeatable.")
 @click.option("--limit", type=click.IntRange(1, 1000), default=20, show_default=True, help="The most to list.")
-@snapshot_option
-@min_build_option
+@with_snapshot()
 @json_option
 @with_target
-def search(
-    target: Target, text: str, entities: tuple[str, ...], limit: int, snapshot: int, min_build: int, as_json: bool
-) -> None:
+def search(target: Target, text: str, entities: tuple[str, ...], limit: int, which: "Which", as_json: bool) -> None:
     """Find nodes by name, alias or key. Each word may be the start of one; case and accents do not matter.
 
     \b
     knotary search "kestrel ferr"
     knotary search pump --entity Product --json
     """
-    with connect(target, READING) as session:
-        found = session.client.search(text, entities=entities, limit=limit, snapshot=snapshot, min_build=min_build)
+    found = ask(target, lambda session: session.client.search(text, entities=entities, limit=limit, **which))
     if as_json:
         show_json(found["hits"])
     elif found["hits"]:
@@ -52,20 +50,16 @@ def search(
 @click.argument("entity")
 @click.argument("key", nargs=-1, required=True)
 @click.option("--limit", type=click.IntRange(1, 10_000), default=50, show_default=True, help="The most edges to list.")
-@snapshot_option
-@min_build_option
+@with_snapshot()
 @json_option
 @with_target
-def show_node(
-    target: Target, entity: str, key: tuple[str, ...], limit: int, snapshot: int, min_build: int, as_json: bool
-) -> None:
+def show_node(target: Target, entity: str, key: tuple[str, ...], limit: int, which: "Which", as_json: bool) -> None:
     """Show a node's properties and edges. Give one KEY for each part of its key.
 
     \b
     knotary show Customer C01
     """
-    with connect(target, READING) as session:
-        found = session.client.expand(entity, key, limit=limit, snapshot=snapshot, min_build=min_build)
+    found = ask(target, lambda session: session.client.expand(entity, key, limit=limit, **which))
     edges = [
         {
             "relationship": edge["relationship"],
@@ -78,9 +72,8 @@ def show_node(
         for edge in found["edges"]
     ]
     if as_json:
-        show_json(
-            {"snapshot": found["snapshot"], **found["node"], "edges": edges, "more": bool(found["next_page_token"])}
-        )
+        named = {name: value for name, value in found.items() if name in ("snapshot", "worked_out")}
+        show_json({**named, **found["node"], "edges": edges, "more": bool(found["next_page_token"])})
     else:
         _show_expansion(found)
 
@@ -108,19 +101,17 @@ def _show_expansion(found: "Expansion") -> None:
 @click.option(
     "--budget", type=click.IntRange(1, 200_000), default=4000, show_default=True, help="The most characters to print."
 )
-@snapshot_option
-@min_build_option
+@with_snapshot()
 @json_option
 @with_target
-def ground(target: Target, text: str, budget: int, snapshot: int, min_build: int, as_json: bool) -> None:
+def ground(target: Target, text: str, budget: int, which: "Which", as_json: bool) -> None:
     """Print what the graph knows about the entities that a prompt names. TEXT - reads standard input.
 
     \b
     knotary ground "Who looks after Kestrel Ferries?"
     """
     prompt = sys.stdin.read(_MAX_PROMPT_CHARACTERS) if text == "-" else text
-    with connect(target, READING) as session:
-        found = session.client.ground(prompt, budget=budget, snapshot=snapshot, min_build=min_build)
+    found = ask(target, lambda session: session.client.ground(prompt, budget=budget, **which))
     if as_json:
         show_json(found)
         return

@@ -31,7 +31,7 @@ def start_build(session: Session, order: pb.BuildOrder) -> pb.Job:
 
 
 def follow(session: Session, job: pb.Job) -> pb.BuildSummary:
-    """Ctrl-C cancels the job."""
+    """Shows a job's progress until it ends, and gives its summary or raises its error. Ctrl-C cancels the job."""
     builds = BuildServiceStub(session.channel)
     with calling("graph"), _display() as display:
         try:
@@ -39,13 +39,23 @@ def follow(session: Session, job: pb.Job) -> pb.BuildSummary:
         except KeyboardInterrupt:
             builds.CancelJob(pb.CancelJobRequest(id=job.id))
             job = _watch(builds, job, display)
+    return _outcome(job)
+
+
+def await_job(session: Session, job_id: str) -> None:
+    """Waits for a job that a read started. A reader may not cancel jobs, so Ctrl-C only stops the waiting."""
+    with calling("graph"), _display() as display:
+        _outcome(_watch_through_restarts(session, pb.Job(id=job_id), display))
+
+
+def _outcome(job: pb.Job) -> pb.BuildSummary:
     if job.state != pb.JobState.JOB_STATE_DONE:
         raise error_of(ErrorReason.Name(job.error.reason), job.error.message)
     return job.summary
 
 
 def _watch_through_restarts(session: Session, job: pb.Job, display: Callable[[pb.Job], None]) -> pb.Job:
-    """Where the services last, so does the queue."""
+    """Watches a job to its end. Services that last are waited for if they restart, since the queue survives that."""
     builds = BuildServiceStub(session.channel)
     for _ in range(_RECONNECTIONS if session.lasting else 0):
         try:

@@ -2,17 +2,21 @@
 
 import click
 
+from knotary.cli.asking import ask
 from knotary.cli.changes import diff_json, show_diff
 from knotary.cli.options import json_option, with_target
-from knotary.cli.session import READING, Target, connect
-from knotary.cli.terminal import rfc3339, show, show_json, show_table
+from knotary.cli.session import READING, Session, Target, connect
+from knotary.cli.terminal import rfc3339, say, show, show_json, show_table
+from knotary.errors import BadRequestError
+
+_NUMBER = click.IntRange(1, 2**62)
 
 
 @click.command()
 @json_option
 @with_target
 def snapshots(target: Target, as_json: bool) -> None:
-    """List the snapshots. Those that are kept can be read with --snapshot."""
+    """List the snapshots. Any can be read with --snapshot; those that are kept, at once."""
     from knotary.runtime.rpc.channel import calling
     from knotary.v1.graph_pb2 import ListSnapshotsRequest
     from knotary.v1.graph_pb2_grpc import GraphServiceStub
@@ -43,8 +47,9 @@ def snapshots(target: Target, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("earlier", metavar="A", type=click.IntRange(1, 2**62))
-@click.argument("later", metavar="B", type=click.IntRange(1, 2**62))
+@click.argument("named", metavar="A [B]", nargs=-1)
+@click.option("--snapshot", "numbers", multiple=True, type=_NUMBER, metavar="N", help="In place of A or B: its number.")
+@click.option("--as-of", "times", multiple=True, metavar="TIME", help="In place of A or B: when it was served.")
 @click.option(
     "--limit",
     type=click.IntRange(1, 10_000),
@@ -56,21 +61,48 @@ def snapshots(target: Target, as_json: bool) -> None:
 )
 @json_option
 @with_target
-def diff(target: Target, earlier: int, later: int, limit: int | None, offset: int, as_json: bool) -> None:
-    """Show how snapshot B differs from snapshot A, down to the values."""
+def diff(
+    target: Target,
+    named: tuple[str, ...],
+    numbers: tuple[int, ...],
+    times: tuple[str, ...],
+    limit: int | None,
+    offset: int,
+    as_json: bool,
+) -> None:
+    """Show how snapshot B differs from snapshot A, down to the values.
+
+    Each is a number, or a time at which it was served. Without B, it is the one being served.
+
+    \b
+    knotary diff 6 7
+    knotary diff 2026-03-31 2026-04-30
+    """
     from knotary.runtime.rpc.channel import calling
-    from knotary.v1.graph_pb2 import DiffRequest
+    from knotary.v1.graph_pb2 import DiffRequest, DiffResponse
     from knotary.v1.graph_pb2_grpc import GraphServiceStub
 
-    request = DiffRequest(
-        from_snapshot=earlier, to_snapshot=later, limit=limit or (1000 if as_json else 20), offset=offset
-    )
-    with connect(target, READING) as session, calling("graph"):
-        found = GraphServiceStub(session.channel).Diff(request).diff
+    sides = [*(_NUMBER(one) if one.isdecimal() else one for one in named), *numbers, *times]
+    if not 1 <= len(sides) <= 2 or "" in sides or (numbers and times):
+        raise BadRequestError(
+            "Name one or two snapshots, each by its number or by a time: `knotary diff 6 2026-04-03`."
+        )
+    request = DiffRequest(limit=limit or (1000 if as_json else 20), offset=offset)
+    for side, given in zip(("from", "to"), sides, strict=False):
+        setattr(request, f"{side}_snapshot" if isinstance(given, int) else f"{side}_as_of", given)
+
+    def read(session: Session) -> DiffResponse:
+        with calling("graph"):
+            return GraphServiceStub(session.channel).Diff(request)
+
+    found = ask(target, read)
     if as_json:
-        show_json({"from": earlier, "to": later} | diff_json(found))
-    else:
-        show_diff(found, "They are the same.")
+        worked_out = {"worked_out": found.worked_out} if found.worked_out else {}
+        show_json({"from": found.from_snapshot, "to": found.to_snapshot, **worked_out, **diff_json(found.diff)})
+        return
+    if sides != [found.from_snapshot, found.to_snapshot]:
+        say(f"From snapshot {found.from_snapshot} to snapshot {found.to_snapshot}:")
+    show_diff(found.diff, "They are the same.")
 
 
 COMMANDS = [snapshots, diff]

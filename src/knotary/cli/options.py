@@ -13,20 +13,35 @@ from knotary.errors import NeedsEveryServiceError
 Command = Callable[..., None]
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-snapshot_option = click.option(
-    "--snapshot",
-    type=click.IntRange(1, 2**63),
-    callback=lambda _context, _option, number: number or 0,
-    metavar="N",
-    help="Read this snapshot.",
-)
-min_build_option = click.option(
-    "--min-build",
-    type=click.IntRange(0, 2**63),
-    default=0,
-    metavar="N",
-    help="Fail unless the server gets to this build within 10 s.",
-)
+_SNAPSHOT_OPTIONS = {
+    "snapshot": click.option("--snapshot", type=click.IntRange(1, 2**62), metavar="N", help="Read this snapshot."),
+    "as_of": click.option(
+        "--as-of", metavar="TIME", help="Read the snapshot that was served then. A date means its end, in UTC."
+    ),
+    "min_build": click.option(
+        "--min-build",
+        type=click.IntRange(0, 2**63),
+        metavar="N",
+        help="Fail unless the server gets to this build within 10 s.",
+    ),
+}
+
+
+def with_snapshot(*, but: str = "") -> Callable[[Command], Command]:
+    """Gives a command the options that choose a snapshot, and hands it those that were given as `which`."""
+    options = {name: option for name, option in _SNAPSHOT_OPTIONS.items() if name != but}
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def choosing(**rest: Any) -> None:
+            if rest["as_of"] == "":  # As from a shell variable that is not set. It must not pass for today.
+                raise click.BadParameter("it is empty.", param_hint="--as-of")
+            which = {name: given for name in options if (given := rest.pop(name))}
+            command(which=which, **rest)
+
+        return functools.reduce(lambda inner, option: option(inner), reversed(options.values()), choosing)
+
+    return decorate
 
 
 def with_target(command: Command) -> Command:

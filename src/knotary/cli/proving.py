@@ -16,7 +16,7 @@ from knotary.cli.summary import show_totals, summary_json
 from knotary.cli.terminal import rfc3339, say, show, show_json, show_table
 from knotary.cli.tracing import trace
 from knotary.errors import BadRequestError, DamagedError
-from knotary.operations.runner.folder import Folder, checked_workspace
+from knotary.operations.runner.folder import Folder
 from knotary.settings import CLUSTER_VARIABLES, MODEL_FILE, Settings, data_folder, given_keys
 from knotary.storage.opening import open_store
 
@@ -129,7 +129,9 @@ def _verify_project(target: Target, trust: "Trust") -> "Verified":
             ledger.checkpoint()
             settings = Settings(target.project, Folder(target.project).last_workspace() or "", {})
             store = open_store(settings)
-            return verify_archive(MendingArchive(store, settings) if mending else Archive(store), trust, live=True)
+            return verify_archive(
+                MendingArchive(store, settings, ledger) if mending else Archive(store), trust, live=True
+            )
         with tempfile.TemporaryDirectory() as copy:
             copy_out(ledger, Path(copy))
             return verify_archive(archive_at(Path(copy)), trust, live=True)
@@ -243,6 +245,7 @@ def restore(folder: Path | None, key: str | None, held: Path | None, new_key: bo
 def _unpack(folder: Path, project: Path, trust: "Trust", private_key: Path | None, *, with_key: bool) -> None:
     from knotary.ledger.copying import archive_at, copy_in, is_copy, project_files, upload
     from knotary.ledger.verify import verify_archive
+    from knotary.model.load import recorded_model
     from knotary.storage import durable
 
     source = archive_at(folder)
@@ -263,21 +266,18 @@ def _unpack(folder: Path, project: Path, trust: "Trust", private_key: Path | Non
     restored.prepare()
     if private_key:
         durable.write(restored.data / "keys" / "ledger.key", private_key.read_bytes(), replace=not in_place)
-    if not in_place:
-        restored.remember_workspace("default")
-        if Settings(project, "", {}).store_url:
-            from knotary.model.load import parse_model
-
-            model = MODEL_FILE in files and parse_model(b"".join(source.content(files[MODEL_FILE])))
-            upload(source, open_store(Settings(project, model.file.name if model else "default", {})))
-        else:
-            copy_in(source, project)
+    model = recorded_model(b"".join(source.content(files[MODEL_FILE]))) if MODEL_FILE in files else None
+    workspace = model.file.name if model else "default"
+    if model or not in_place:
+        restored.remember_workspace(workspace)
+    if not in_place and Settings(project, "", {}).store_url:
+        upload(source, open_store(Settings(project, workspace, {})))
+    elif not in_place:
+        copy_in(source, project)
     for name, entry in files.items():
         (project / name).parent.mkdir(parents=True, exist_ok=True)
         with (project / name).open("xb") as file:
             file.writelines(source.content(entry))
-    if MODEL_FILE in files:
-        restored.remember_workspace(checked_workspace(project))
 
 
 COMMANDS = [trace, checkpoint, archive, verify, replay, restore]

@@ -29,6 +29,8 @@ def _asked(job: "Job") -> str:
     order = job.order
     if job.workflow:
         return f"workflow {job.workflow}" + (f", retry {job.retry}" if job.retry else "")
+    if order.reopen:
+        return f"reopen {order.reopen}"
     if order.rollback or order.clear_entire_graph or order.replay:
         return f"rollback {order.rollback}" if order.rollback else "replay" if order.replay else "clear-graph"
     return " ".join(["plan" if order.plan else "build", *(card.entity for card in order.cards)])

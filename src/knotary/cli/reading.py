@@ -1,22 +1,26 @@
 """Commands that read the graph and the ledger."""
 
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import click
 
 from knotary.addresses import shown_address
-from knotary.cli.options import json_option, min_build_option, snapshot_option, with_target
+from knotary.cli.asking import ask
+from knotary.cli.options import json_option, with_snapshot, with_target
 from knotary.cli.session import READING, Session, Target, connect
 from knotary.cli.summary import show_totals, summary_json
 from knotary.cli.terminal import rfc3339, show, show_json, show_table
 from knotary.errors import quoted
 
+if TYPE_CHECKING:
+    from knotary.client.calls import Which
+
 
 def run_query(
-    session: Session, cypher: str, parameters: dict[str, object] | None = None, snapshot: int = 0, min_build: int = 0
+    session: Session, cypher: str, parameters: dict[str, object] | None = None, **which: "Unpack[Which]"
 ) -> tuple[list[str], list[list[Any]]]:
-    rows = session.client.query(cypher, parameters, snapshot=snapshot, min_build=min_build)
+    rows = session.client.query(cypher, parameters, **which)
     return rows.columns, rows.values
 
 
@@ -43,25 +47,21 @@ def _parameters(_context: click.Context, _option: click.Parameter, given: tuple[
     metavar="NAME=TEXT",
     help="The value of $NAME; NAME:=JSON for other types.",
 )
-@snapshot_option
-@min_build_option
+@with_snapshot()
 @json_option
 @with_target
-def query(
-    target: Target, cypher: str, parameters: dict[str, object], snapshot: int, min_build: int, as_json: bool
-) -> None:
+def query(target: Target, cypher: str, parameters: dict[str, object], which: "Which", as_json: bool) -> None:
     """Run Cypher that reads the graph.
 
     \b
     knotary query "MATCH (c:Customer) RETURN c.name LIMIT 5"
     knotary query 'MATCH (c:Customer {id: $id}) RETURN c' --param id=C01 --json
     """
-    with connect(target, READING) as session:
-        columns, rows = run_query(session, cypher, parameters, snapshot, min_build)
+    rows = ask(target, lambda session: session.client.query(cypher, parameters, **which))
     if as_json:
-        show_json([dict(zip(columns, row, strict=True)) for row in rows])
+        show_json(rows.dicts())
     else:
-        show_table(columns, rows)
+        show_table(rows.columns, rows.values)
 
 
 @click.command()

@@ -1,6 +1,5 @@
 """Connects a command to its workspace: a deployment, the services that run in this folder, or its own."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from knotary.access.keys import ADMIN
 from knotary.cli.terminal import say
-from knotary.errors import BadRequestError, BadSetupError, UnavailableError, quoted
+from knotary.errors import BadRequestError, BadSetupError, UnavailableError
 from knotary.operations.runner.folder import Folder, checked_workspace
 from knotary.operations.runner.stack import Stack
 from knotary.settings import SERVICES, given_keys
@@ -36,7 +35,7 @@ class Target:
 
 @dataclass(frozen=True)
 class Session:
-    """gRPC is imported on first use, while the services are still starting."""
+    """A command's connection to its services. gRPC is imported on first use, while they are still starting."""
 
     addresses: Mapping[str, str]
     token: str
@@ -76,17 +75,23 @@ class Session:
 
 
 def valid_workspace(name: str) -> str:
-    """The name goes into paths and subjects."""
-    if not re.fullmatch(r"[a-z0-9-]{1,64}", name):
-        raise BadRequestError(f"{quoted(name)} cannot name a workspace. Use up to 64 of a-z, 0-9 and -.")
-    return name
+    """Holds a name from an option or a variable to the rule for the model's `name`."""
+    from knotary.model.fields import workspace_name
+
+    try:
+        return workspace_name(name)
+    except ValueError as error:
+        raise BadRequestError(str(error)) from None
 
 
 @contextmanager
 def connect(
     target: Target, services: Sequence[str] = SERVICES, *, peeking: bool = False, offered_as: str = "building"
 ) -> Iterator[Session]:
-    """A command that builds needs every service, and a sound model. One that reads needs neither."""
+    """Joins the services that run for a target, or starts those named for the length of the command.
+
+    A command that builds needs every service, and a sound model. One that reads needs neither.
+    """
     if target.server:
         if not target.token:
             raise BadRequestError("--server needs --token, or KNOTARY_TOKEN.")
@@ -111,7 +116,7 @@ def connect(
 def running(
     folder: Folder, workspace: str, lock: BinaryIO, services: Sequence[str], addresses: Mapping[str, str] | None = None
 ) -> Iterator[Stack]:
-    """Services that are to last are given their `addresses`, if only an empty choice of them."""
+    """Runs some services in a folder. With `addresses`, even an empty mapping, they last as under `knotary up`."""
     with lock:
         folder.remember_workspace(workspace)
         stack = Stack(folder, workspace, lock, addresses or {}, transient=services if addresses is None else ())

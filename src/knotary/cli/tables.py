@@ -3,14 +3,14 @@
 import json
 import subprocess
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import click
 
-from knotary.cli.options import json_option, with_target
-from knotary.cli.session import Target, connect
+from knotary.cli.asking import ask
+from knotary.cli.options import json_option, with_snapshot, with_target
+from knotary.cli.session import Session, Target
 from knotary.cli.terminal import say, show, show_json, show_table
 from knotary.errors import BadSetupError, KnotaryError, error_of
 from knotary.settings import MODEL_FILE
@@ -63,7 +63,7 @@ def init(inputs: tuple[str, ...], as_json: bool) -> None:
 
 
 def _profiled(inputs: tuple[str, ...]) -> Any:
-    """The readers belong to the staging service, which this package does not import."""
+    """Drafts a model in another process: the readers belong to staging, which this package does not import."""
     command = [sys.executable, "-P", "-m", "knotary_staging.init"]
     done = subprocess.run(command, input=json.dumps(inputs).encode(), stdout=subprocess.PIPE, check=False)
     if done.returncode:
@@ -74,26 +74,31 @@ def _profiled(inputs: tuple[str, ...]) -> Any:
     return reply
 
 
-def _pages(target: Target, call: str, field: str, limit: int | None, **subject: str) -> Iterator[Any]:
-    """Ends by saying how many were left out."""
-    with connect(target, ["ledger", "staging"]) as session:
-        from knotary.runtime.rpc.channel import calling, open_channel
+def _listed(target: Target, call: str, field: str, limit: int | None, **subject: Any) -> Any:
+    """One of staging's lists, as one reply whose `field` has the items of all pages up to the limit."""
+
+    def read(session: Session) -> Any:
+        from knotary.runtime.rpc.channel import calling
         from knotary.v1 import staging_pb2
         from knotary.v1.staging_pb2_grpc import StagingServiceStub
 
-        address = session.addresses.get("staging") or session.status().endpoints["staging"]
-        method = getattr(StagingServiceStub(open_channel(address, session.token)), call)
-        token, count = "", 0
-        while not count or (token and count != limit):
+        def page(token: str, count: int) -> Any:
             size = min((limit or 2**63) - count, 2**31)
-            with calling("staging"):
-                page = method(getattr(staging_pb2, f"{call}Request")(page_size=size, page_token=token, **subject))
-            yield page
-            token, count = page.next_page_token, count + len(getattr(page, field))
-            if not page.total:
-                return
-    if token:
-        say(f"Showing {count:,} of {page.total:,}. --limit shows more.")
+            request = getattr(staging_pb2, f"{call}Request")(page_size=size, page_token=token, **subject)
+            with calling("graph"):
+                return getattr(StagingServiceStub(session.channel), call)(request)
+
+        whole = last = page("", 0)
+        items = getattr(whole, field)
+        while last.next_page_token and len(items) != limit:
+            last = page(last.next_page_token, len(items))
+            items.extend(getattr(last, field))
+        return whole
+
+    whole = ask(target, read)
+    if (count := len(getattr(whole, field))) < whole.total:
+        say(f"Showing {count:,} of {whole.total:,}. --limit shows more.")
+    return whole
 
 
 def _limit(limit: int | None, as_json: bool) -> int | None:
@@ -103,12 +108,12 @@ def _limit(limit: int | None, as_json: bool) -> int | None:
 @click.command()
 @click.argument("entity", default="")
 @limit_option
+@with_snapshot(but="min_build")
 @json_option
 @with_target
-def rejects(target: Target, entity: str, limit: int | None, as_json: bool) -> None:
-    """List the rows that were set aside, with their place and reason."""
-    pages = _pages(target, "ListRejects", "rejects", _limit(limit, as_json), entity=entity)
-    found = [one for page in pages for one in page.rejects]
+def rejects(target: Target, entity: str, limit: int | None, which: dict[str, Any], as_json: bool) -> None:
+    """List the rows that were set aside, with their file, line and reason."""
+    found = _listed(target, "ListRejects", "rejects", _limit(limit, as_json), entity=entity, **which).rejects
     if as_json:
         fields = ("entity", "source", "record", "line", "reason", "text")
         show_json([{"file": one.path} | {field: getattr(one, field) for field in fields} for one in found])
@@ -125,12 +130,13 @@ def rejects(target: Target, entity: str, limit: int | None, as_json: bool) -> No
 @click.command()
 @click.argument("relationship")
 @limit_option
+@with_snapshot(but="min_build")
 @json_option
 @with_target
-def unmatched(target: Target, relationship: str, limit: int | None, as_json: bool) -> None:
+def unmatched(target: Target, relationship: str, limit: int | None, which: dict[str, Any], as_json: bool) -> None:
     """List the values that found no partner, the commonest first."""
-    pages = _pages(target, "ListUnmatched", "values", _limit(limit, as_json), relationship=relationship)
-    rows = [[one.side, one.entity, one.value, one.rows] for page in pages for one in page.values]
+    found = _listed(target, "ListUnmatched", "values", _limit(limit, as_json), relationship=relationship, **which)
+    rows = [[one.side, one.entity, one.value, one.rows] for one in found.values]
     if as_json:
         show_json([dict(zip(("side", "entity", "value", "rows"), row, strict=True)) for row in rows])
     elif rows:
@@ -142,18 +148,18 @@ def unmatched(target: Target, relationship: str, limit: int | None, as_json: boo
 @click.command()
 @click.argument("entity")
 @limit_option
+@with_snapshot(but="min_build")
 @json_option
 @with_target
-def staged(target: Target, entity: str, limit: int | None, as_json: bool) -> None:
+def staged(target: Target, entity: str, limit: int | None, which: dict[str, Any], as_json: bool) -> None:
     """List an entity's staged rows, each with the record and line that last changed it."""
     from knotary.values.messages import as_utc, from_value
 
-    pages = list(_pages(target, "ListStaged", "rows", _limit(limit, as_json), entity=entity))
-    names = [*(one.name for one in pages[0].properties), "_record", "_line", "_last_changed"]
+    found = _listed(target, "ListStaged", "rows", _limit(limit, as_json), entity=entity, **which)
+    names = [*(one.name for one in found.properties), "_record", "_line", "_last_changed"]
     rows = [
         [*map(from_value, row.values.values), row.record, row.line, as_utc(row.import_time.ToDatetime())]
-        for page in pages
-        for row in page.rows
+        for row in found.rows
     ]
     if as_json:
         show_json([dict(zip(names, row, strict=True)) for row in rows])

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from knotary.cli.asking import ask
 from knotary.cli.changes import shown
-from knotary.cli.options import json_option, with_target
-from knotary.cli.session import READING, Session, Target, connect
-from knotary.cli.terminal import say, show, show_json, show_table
+from knotary.cli.options import json_option, with_snapshot, with_target
+from knotary.cli.session import Session, Target
+from knotary.cli.terminal import rfc3339, say, show, show_json, show_table
 from knotary.errors import BadRequestError
 
 if TYPE_CHECKING:
@@ -35,6 +36,8 @@ def _trace_json(found: "TraceResponse") -> dict[str, Any]:
     span_fields = ("document", "property", "start", "end", "text", "rule")
     return {
         "snapshot": found.snapshot,
+        **({"worked_out": found.worked_out} if found.worked_out else {}),
+        **({"gone_in": found.gone_in, "gone_at": found.gone_at.ToDatetime()} if found.gone_in else {}),
         "properties": _properties_json(found.properties),
         "edges": [
             {"relationship": edge.relationship, "to": edge.to_entity, "properties": _properties_json(edge.properties)}
@@ -47,32 +50,40 @@ def _trace_json(found: "TraceResponse") -> dict[str, Any]:
     }
 
 
-def _place(origin: "Origin") -> list[object]:
-    return [origin.record, f"{origin.file}, line {origin.line}" if origin.line else origin.file]
+def _cells(origin: "Origin") -> list[object]:
+    """An origin's record, the time at which the ledger took it, and its file and line."""
+    return [
+        origin.record,
+        rfc3339(origin.time.ToDatetime(), "seconds"),
+        f"{origin.file}, line {origin.line}" if origin.line else origin.file,
+    ]
 
 
 def _show_properties(properties: "Iterable[PropertyTrace]") -> None:
     rows = [
-        ["  was" if number else one.name, shown(traced.value), *_place(traced.origin)]
+        ["  was" if number else one.name, shown(traced.value), *_cells(traced.origin)]
         for one in properties
         for number, traced in enumerate([one.current, *one.earlier])
     ]
     if rows:
-        show_table(["Property", "Value", "Record", "From"], rows)
+        show_table(["Property", "Value", "Record", "Date", "From"], rows)
 
 
 def _show_trace(found: "TraceResponse") -> None:
+    if found.gone_in:
+        when = rfc3339(found.gone_at.ToDatetime(), "seconds")
+        show(f"It left the graph in snapshot {found.gone_in}, at {when}. This is snapshot {found.snapshot}.", bold=True)
     _show_properties(found.properties)
     for edge in found.edges:
-        show("{} to {}: record {}, {}".format(edge.relationship, edge.to_entity, *_place(edge.origin)), bold=True)
+        show("{} to {}: record {} of {}, {}".format(edge.relationship, edge.to_entity, *_cells(edge.origin)), bold=True)
         _show_properties(edge.properties)
     if found.spans:
         show()
         rows = (
-            [span.text, span.rule, f"{span.property} {span.start}-{span.end}", *_place(span.origin)]
+            [span.text, span.rule, f"{span.property} {span.start}-{span.end}", *_cells(span.origin)]
             for span in found.spans
         )
-        show_table(["Mentioned as", "Rule", "Span", "Record", "From"], rows)
+        show_table(["Mentioned as", "Rule", "Span", "Record", "Date", "From"], rows)
 
 
 def _write_proof(session: Session, found: "TraceResponse", path: Path) -> None:
@@ -90,7 +101,7 @@ def _write_proof(session: Session, found: "TraceResponse", path: Path) -> None:
 @click.option(
     "--proof", type=click.Path(dir_okay=False, path_type=Path), help="Write a bundle that proves the records."
 )
-@click.option("--snapshot", type=click.IntRange(1, 2**62), metavar="N", help="Read this snapshot.")
+@with_snapshot()
 @json_option
 @with_target
 def trace(
@@ -100,10 +111,12 @@ def trace(
     edge: str | None,
     to: tuple[str, ...],
     proof: Path | None,
-    snapshot: int | None,
+    which: dict[str, Any],
     as_json: bool,
 ) -> None:
-    """Show the record, file and line that each value came from, and the values before it.
+    """Show the record, date, file and line that each value came from, and the values before it.
+
+    A node that has gone is shown as the last snapshot that had it knew it.
 
     \b
     knotary trace Customer C01 --proof c01.proof
@@ -117,12 +130,17 @@ def trace(
     if bool(edge) != bool(to):
         raise BadRequestError("--edge and --to go together.")
     request = TraceRequest(
-        snapshot=snapshot or 0, entity=entity, key=map(to_value, key), relationship=edge or "", to_key=map(to_value, to)
+        entity=entity, key=map(to_value, key), relationship=edge or "", to_key=map(to_value, to), **which
     )
-    with connect(target, READING) as session, calling("graph"):
-        found = GraphServiceStub(session.channel).Trace(request)
+
+    def read(session: Session) -> "TraceResponse":
+        with calling("graph"):
+            found = GraphServiceStub(session.channel).Trace(request)
         if proof:
             _write_proof(session, found, proof)
+        return found
+
+    found = ask(target, read)
     if as_json:
         show_json(_trace_json(found))
     else:

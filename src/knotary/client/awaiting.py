@@ -4,15 +4,14 @@ import functools
 import os
 from collections.abc import AsyncGenerator, Callable, Coroutine
 from contextlib import aclosing
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
 from knotary.client import calls
-from knotary.client.finding import server_and_token
+from knotary.client.connection import server_and_token
 from knotary.client.messages import as_dict, as_rows
 from knotary.client.replies import Rows, Swap
 from knotary.runtime.rpc.channel import bearer, calling, open_async_channel
 from knotary.v1.graph_pb2 import QueryResponse, WatchSwapsRequest
-from knotary.v1.graph_pb2_grpc import GraphServiceStub
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -27,9 +26,10 @@ def _method(make: Callable[P, calls.Call[T]]) -> Callable[Concatenate["AsyncClie
 
 
 class AsyncClient:
-    """As `Client`. Make it inside the event loop that uses it. Cancelling a task stops its call on the server.
+    """Reads a workspace's graph from asyncio, with the methods of `Client`.
 
-    Another stub on `channel` must be given `metadata` with each call.
+    Make it inside the event loop that uses it. Cancelling a task stops its call on the server. Another stub on
+    `channel` must be given `metadata` with each call.
     """
 
     def __init__(
@@ -42,7 +42,7 @@ class AsyncClient:
     ) -> None:
         server, token = server_and_token(server, token, project)
         self.metadata, self.channel, self.timeout = (bearer(token),), open_async_channel(server), timeout
-        self._stub: Any = GraphServiceStub(self.channel)
+        self._methods = calls.methods_on(self.channel)
 
     async def __aenter__(self) -> Self:
         return self
@@ -63,29 +63,28 @@ class AsyncClient:
     edges_among = _method(calls.edges_among)
     paths = _method(calls.paths)
     ground = _method(calls.ground)
+    near = _method(calls.near)
     trace = _method(calls.trace)
     diff = _method(calls.diff)
     snapshots = _method(calls.snapshots)
 
-    async def query(
-        self, cypher: str, parameters: dict[str, Any] | None = None, *, snapshot: int = 0, min_build: int = 0
-    ) -> Rows:
+    async def query(self, cypher: str, parameters: dict[str, Any] | None = None, **which: Unpack[calls.Which]) -> Rows:
         """All the rows of a Cypher query."""
-        return as_rows([batch async for batch in self.batches(cypher, parameters, snapshot, min_build)])
+        return as_rows([batch async for batch in self.batches(cypher, parameters, **which)])
 
     async def stream(
-        self, cypher: str, parameters: dict[str, Any] | None = None, *, snapshot: int = 0, min_build: int = 0
+        self, cypher: str, parameters: dict[str, Any] | None = None, **which: Unpack[calls.Which]
     ) -> AsyncGenerator[Rows]:
         """The rows of a Cypher query, in batches. Closing the iterator stops the query."""
-        async with aclosing(self.batches(cypher, parameters, snapshot, min_build)) as batches:
+        async with aclosing(self.batches(cypher, parameters, **which)) as batches:
             async for batch in batches:
                 yield as_rows([batch])
 
     def batches(
-        self, cypher: str, parameters: dict[str, Any] | None, snapshot: int, min_build: int
+        self, cypher: str, parameters: dict[str, Any] | None, **which: Unpack[calls.Which]
     ) -> AsyncGenerator[QueryResponse]:
-        """As `stream`, but the messages themselves."""
-        return self._replies("Query", calls.query_request(cypher, parameters, snapshot, min_build), self.timeout)
+        """The rows of a Cypher query, as the gRPC messages that carry them."""
+        return self._replies("Query", calls.query_request(cypher, parameters, which), self.timeout)
 
     async def swaps(self, after: int = 0) -> AsyncGenerator[Swap]:
         """The snapshot being served, and then each that replaces it. It has no deadline."""
@@ -95,12 +94,12 @@ class AsyncClient:
 
     async def send(self, call: calls.Call[T]) -> T:
         with calling("graph"):
-            sent = getattr(self._stub, call.method)(call.request, timeout=self.timeout, metadata=self.metadata)
+            sent = self._methods[call.method](call.request, timeout=self.timeout, metadata=self.metadata)
             reply: T = as_dict(await sent)
         return reply
 
     async def _replies(self, method: str, request: object, timeout: float | None) -> AsyncGenerator[Any]:
-        replies = getattr(self._stub, method)(request, timeout=timeout, metadata=self.metadata)
+        replies = self._methods[method](request, timeout=timeout, metadata=self.metadata)
         try:
             with calling("graph"):
                 async for reply in replies:

@@ -3,15 +3,14 @@
 import functools
 import os
 from collections.abc import Callable, Iterator
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
 from knotary.client import calls
-from knotary.client.finding import server_and_token
+from knotary.client.connection import server_and_token
 from knotary.client.messages import as_dict, as_rows
 from knotary.client.replies import Rows, Swap
 from knotary.runtime.rpc.channel import calling, open_channel
 from knotary.v1.graph_pb2 import WatchSwapsRequest
-from knotary.v1.graph_pb2_grpc import GraphServiceStub
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -41,7 +40,7 @@ class Client:
         timeout: float | None = None,
     ) -> None:
         self.channel, self.timeout = open_channel(*server_and_token(server, token, project)), timeout
-        self._stub: Any = GraphServiceStub(self.channel)
+        self._methods = calls.methods_on(self.channel)
 
     def __enter__(self) -> Self:
         return self
@@ -62,23 +61,20 @@ class Client:
     edges_among = _method(calls.edges_among)
     paths = _method(calls.paths)
     ground = _method(calls.ground)
+    near = _method(calls.near)
     trace = _method(calls.trace)
     diff = _method(calls.diff)
     snapshots = _method(calls.snapshots)
 
-    def query(
-        self, cypher: str, parameters: dict[str, Any] | None = None, *, snapshot: int = 0, min_build: int = 0
-    ) -> Rows:
+    def query(self, cypher: str, parameters: dict[str, Any] | None = None, **which: Unpack[calls.Which]) -> Rows:
         """All the rows of a Cypher query."""
-        return as_rows(
-            self._replies("Query", calls.query_request(cypher, parameters, snapshot, min_build), self.timeout)
-        )
+        return as_rows(self._replies("Query", calls.query_request(cypher, parameters, which), self.timeout))
 
     def stream(
-        self, cypher: str, parameters: dict[str, Any] | None = None, *, snapshot: int = 0, min_build: int = 0
+        self, cypher: str, parameters: dict[str, Any] | None = None, **which: Unpack[calls.Which]
     ) -> Iterator[Rows]:
         """The rows of a Cypher query, in batches. Closing the iterator stops the query."""
-        for batch in self._replies("Query", calls.query_request(cypher, parameters, snapshot, min_build), self.timeout):
+        for batch in self._replies("Query", calls.query_request(cypher, parameters, which), self.timeout):
             yield as_rows([batch])
 
     def swaps(self, after: int = 0) -> Iterator[Swap]:
@@ -88,11 +84,11 @@ class Client:
 
     def send(self, call: calls.Call[T]) -> T:
         with calling("graph"):
-            reply: T = as_dict(getattr(self._stub, call.method)(call.request, timeout=self.timeout))
+            reply: T = as_dict(self._methods[call.method](call.request, timeout=self.timeout))
         return reply
 
     def _replies(self, method: str, request: object, timeout: float | None) -> Iterator[Any]:
-        replies = getattr(self._stub, method)(request, timeout=timeout)
+        replies = self._methods[method](request, timeout=timeout)
         try:
             with calling("graph"):
                 yield from replies

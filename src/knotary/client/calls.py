@@ -1,28 +1,44 @@
 """The calls that have one reply, as requests. Both clients, the JSON routes and the MCP tools are made from these.
 
-In each, `snapshot` 0 is the one being served, and another number that is 0 takes the server's default.
-`min_build` waits up to 10 s for the server to get to that build, and then raises BehindError.
+A number that is 0 takes the server's default. `Which` has the options that choose the snapshot.
 """
 
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
-from typing import Any, Generic, Literal, TypeVar, get_args
+from datetime import date, datetime
+from typing import Any, Generic, Literal, TypedDict, TypeVar, Unpack, get_args
 
+import grpc
 from google.protobuf.message import Message
 
 from knotary.client import replies
 from knotary.errors import BadRequestError
-from knotary.v1 import graph_pb2, ground_pb2, node_pb2, search_pb2, trace_pb2, walk_pb2
+from knotary.v1 import graph_pb2, ground_pb2, node_pb2, place_pb2, search_pb2, trace_pb2, walk_pb2
+from knotary.v1.graph_pb2_grpc import GraphServiceStub
+from knotary.v1.place_pb2_grpc import PlaceServiceStub
 from knotary.v1.value_pb2 import Value
 from knotary.values.messages import to_value
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 Direction = Literal["both", "outgoing", "incoming"]
+Moment = str | date | datetime
 
 _DIRECTIONS = {"both": 0, "outgoing": walk_pb2.DIRECTION_OUTGOING, "incoming": walk_pb2.DIRECTION_INCOMING}
+
+
+class Which(TypedDict, total=False):
+    """Which snapshot to read. With none of these, it is the one being served.
+
+    `snapshot` is its number. `as_of` is a time at which it was being served: a date means its end, and a time without
+    a zone is in UTC. `min_build` waits up to 10 s for the server to get to that build, and then raises BehindError.
+    A snapshot that is no longer kept raises NotKeptError, until the job that it names has ended.
+    """
+
+    snapshot: int
+    as_of: Moment
+    min_build: int
 
 
 @dataclass(frozen=True)
@@ -31,23 +47,19 @@ class Call(Generic[T]):
     request: Message
 
 
-def schema(*, snapshot: int = 0, min_build: int = 0) -> Call[replies.Schema]:
+def schema(**which: Unpack[Which]) -> Call[replies.Schema]:
     """The entities and relationships, with their properties and counts."""
-    return _call("GetSchema", graph_pb2.GetSchemaRequest, snapshot=snapshot, min_build=min_build)
+    return _call("GetSchema", graph_pb2.GetSchemaRequest, which)
 
 
-def get(entity: str, key: object, *, snapshot: int = 0, min_build: int = 0) -> Call[replies.OneNode]:
+def get(entity: str, key: object, **which: Unpack[Which]) -> Call[replies.OneNode]:
     """The node with a key. A key of several parts is a list."""
-    return _call(
-        "GetNode", node_pb2.GetNodeRequest, snapshot=snapshot, min_build=min_build, entity=entity, key=_key(key)
-    )
+    return _call("GetNode", node_pb2.GetNodeRequest, which, entity=entity, key=_key(key))
 
 
-def batch_get(nodes: Sequence[replies.NodeKey], *, snapshot: int = 0, min_build: int = 0) -> Call[replies.SomeNodes]:
+def batch_get(nodes: Sequence[replies.NodeKey], **which: Unpack[Which]) -> Call[replies.SomeNodes]:
     """The nodes with some keys, and which of them are missing."""
-    return _call(
-        "BatchGetNodes", node_pb2.BatchGetNodesRequest, snapshot=snapshot, min_build=min_build, nodes=_refs(nodes)
-    )
+    return _call("BatchGetNodes", node_pb2.BatchGetNodesRequest, which, nodes=_refs(nodes))
 
 
 def nodes(
@@ -56,15 +68,13 @@ def nodes(
     added_after: datetime | None = None,
     limit: int = 0,
     page_token: str = "",
-    snapshot: int = 0,
-    min_build: int = 0,
+    **which: Unpack[Which],
 ) -> Call[replies.NodePage]:
     """A page of nodes, by entity and then by key."""
     return _call(
         "ListNodes",
         node_pb2.ListNodesRequest,
-        snapshot=snapshot,
-        min_build=min_build,
+        which,
         entities=_names(entities),
         added_after=added_after and to_value(added_after).timestamp,
         limit=limit,
@@ -79,15 +89,13 @@ def search(
     whole_words: bool = False,
     limit: int = 0,
     page_token: str = "",
-    snapshot: int = 0,
-    min_build: int = 0,
+    **which: Unpack[Which],
 ) -> Call[replies.Hits]:
     """Nodes by the starts of words of their names and aliases, or by their key. There are no operators."""
     return _call(
         "Search",
         search_pb2.SearchRequest,
-        snapshot=snapshot,
-        min_build=min_build,
+        which,
         text=text,
         entities=_names(entities),
         whole_words=whole_words,
@@ -96,11 +104,9 @@ def search(
     )
 
 
-def resolve(names: Sequence[str], *, snapshot: int = 0, min_build: int = 0) -> Call[replies.Resolved]:
+def resolve(names: Sequence[str], **which: Unpack[Which]) -> Call[replies.Resolved]:
     """The nodes that have exactly these names."""
-    return _call(
-        "ResolveNames", search_pb2.ResolveNamesRequest, snapshot=snapshot, min_build=min_build, names=_names(names)
-    )
+    return _call("ResolveNames", search_pb2.ResolveNamesRequest, which, names=_names(names))
 
 
 def expand(
@@ -113,15 +119,13 @@ def expand(
     depth: int = 1,
     limit: int = 0,
     page_token: str = "",
-    snapshot: int = 0,
-    min_build: int = 0,
+    **which: Unpack[Which],
 ) -> Call[replies.Expansion]:
     """A node with its properties, and a page of the edges around it. An edge's ends are positions in `nodes`."""
     return _call(
         "Expand",
         walk_pb2.ExpandRequest,
-        snapshot=snapshot,
-        min_build=min_build,
+        which,
         entity=entity,
         key=_key(key),
         direction=_DIRECTIONS.get(direction, direction),
@@ -133,9 +137,9 @@ def expand(
     )
 
 
-def edges_among(nodes: Sequence[replies.NodeKey], *, snapshot: int = 0, min_build: int = 0) -> Call[replies.Edges]:
+def edges_among(nodes: Sequence[replies.NodeKey], **which: Unpack[Which]) -> Call[replies.Edges]:
     """The edges that have both ends among some nodes."""
-    return _call("ListEdges", walk_pb2.ListEdgesRequest, snapshot=snapshot, min_build=min_build, nodes=_refs(nodes))
+    return _call("ListEdges", walk_pb2.ListEdgesRequest, which, nodes=_refs(nodes))
 
 
 def paths(
@@ -148,15 +152,13 @@ def paths(
     labels: Sequence[str] = (),
     max_length: int = 0,
     limit: int = 0,
-    snapshot: int = 0,
-    min_build: int = 0,
+    **which: Unpack[Which],
 ) -> Call[replies.Paths]:
     """The shortest paths between two nodes."""
     return _call(
         "FindPaths",
         walk_pb2.FindPathsRequest,
-        snapshot=snapshot,
-        min_build=min_build,
+        which,
         from_node={"entity": from_entity, "key": _key(from_key)},
         to_node={"entity": to_entity, "key": _key(to_key)},
         direction=_DIRECTIONS.get(direction, direction),
@@ -172,15 +174,13 @@ def ground(
     budget: int = 0,
     facts_per_relationship: int | None = None,
     passages_per_entity: int | None = None,
-    snapshot: int = 0,
-    min_build: int = 0,
+    **which: Unpack[Which],
 ) -> Call[replies.Grounding]:
     """The entities that a prompt names, their facts and passages, and a cited text of `budget` characters at most."""
     return _call(
         "Ground",
         ground_pb2.GroundRequest,
-        snapshot=snapshot,
-        min_build=min_build,
+        which,
         prompt=prompt,
         budget=budget,
         facts_per_relationship=facts_per_relationship,
@@ -188,15 +188,39 @@ def ground(
     )
 
 
+def near(
+    lat: float,
+    lon: float,
+    *,
+    within_m: float | None = None,
+    entities: Sequence[str] = (),
+    limit: int = 0,
+    **which: Unpack[Which],
+) -> Call[replies.Places]:
+    """The nodes near a latitude and longitude, nearest first, with their distances in metres."""
+    return _call(
+        "Near",
+        place_pb2.NearRequest,
+        which,
+        lat=lat,
+        lon=lon,
+        within_m=within_m,
+        entities=_names(entities),
+        limit=limit,
+    )
+
+
 def trace(
-    entity: str, key: object, *, relationship: str = "", to_key: object = (), snapshot: int = 0, min_build: int = 0
+    entity: str, key: object, *, relationship: str = "", to_key: object = (), **which: Unpack[Which]
 ) -> Call[replies.Trace]:
-    """The record, file and line behind each value of a node; or, with a relationship, behind its edges to another."""
+    """The record, file and line behind each value of a node; or, with a relationship, behind its edges to another.
+
+    A node that has gone is traced in the last snapshot that had it.
+    """
     return _call(
         "Trace",
         trace_pb2.TraceRequest,
-        snapshot=snapshot,
-        min_build=min_build,
+        which,
         entity=entity,
         key=_key(key),
         relationship=relationship,
@@ -204,23 +228,53 @@ def trace(
     )
 
 
-def diff(from_snapshot: int, to_snapshot: int = 0, *, limit: int = 0, offset: int = 0) -> Call[replies.Diff]:
-    """How two snapshots differ, down to their values."""
+def diff(
+    from_snapshot: int = 0,
+    to_snapshot: int = 0,
+    *,
+    from_as_of: Moment = "",
+    to_as_of: Moment = "",
+    limit: int = 0,
+    offset: int = 0,
+) -> Call[replies.Diff]:
+    """How two snapshots differ, down to their values. Each is named by its number, or by a time when it was served."""
     return _call(
-        "Diff", graph_pb2.DiffRequest, from_snapshot=from_snapshot, to_snapshot=to_snapshot, limit=limit, offset=offset
+        "Diff",
+        graph_pb2.DiffRequest,
+        {},
+        from_snapshot=from_snapshot,
+        to_snapshot=to_snapshot,
+        from_as_of=_written(from_as_of),
+        to_as_of=_written(to_as_of),
+        limit=limit,
+        offset=offset,
     )
 
 
 def snapshots(*, before: int = 0) -> Call[replies.Snapshots]:
     """A page of snapshots, latest first."""
-    return _call("ListSnapshots", graph_pb2.ListSnapshotsRequest, before=before)
+    return _call("ListSnapshots", graph_pb2.ListSnapshotsRequest, {}, before=before)
 
 
-def query_request(cypher: str, parameters: dict[str, Any] | None, snapshot: int, min_build: int) -> Message:
+def query_request(cypher: str, parameters: dict[str, Any] | None, which: Which) -> Message:
     values = {name: to_value(given) for name, given in (parameters or {}).items()}
-    return _call(
-        "Query", graph_pb2.QueryRequest, snapshot=snapshot, min_build=min_build, cypher=cypher, parameters=values
-    ).request
+    return _call("Query", graph_pb2.QueryRequest, which, cypher=cypher, parameters=values).request
+
+
+def methods_on(channel: grpc.Channel | grpc.aio.Channel) -> dict[str, Any]:
+    """The gRPC methods that read, by name, whichever service has them."""
+    return vars(GraphServiceStub(channel)) | vars(PlaceServiceStub(channel))
+
+
+def parameters_of(make: Callable[..., Any]) -> list[inspect.Parameter]:
+    """A call's parameters, with each option of `Which` spelled out."""
+    *own, last = inspect.signature(make).parameters.values()
+    if last.kind is not last.VAR_KEYWORD:
+        return [*own, last]
+    return own + [
+        inspect.Parameter(name, last.KEYWORD_ONLY, default=0 if kind is int else "", annotation=kind)
+        for name, kind in Which.__annotations__.items()
+    ]
 
 
 def as_method(wrapper: F) -> F:
@@ -228,16 +282,21 @@ def as_method(wrapper: F) -> F:
     signature = inspect.signature(wrapper)
     own = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
     [reply] = get_args(signature.return_annotation)
-    whole = signature.replace(parameters=[own, *signature.parameters.values()], return_annotation=reply)
+    whole = signature.replace(parameters=[own, *parameters_of(wrapper)], return_annotation=reply)
     wrapper.__dict__["__signature__"] = whole
     return wrapper
 
 
-def _call(method: str, kind: type[Message], **fields: object) -> Call[Any]:
+def _call(method: str, kind: type[Message], which: Which, **fields: object) -> Call[Any]:
+    chosen = {name: _written(given) for name, given in which.items()}
     try:
-        return Call(method, kind(**fields))
+        return Call(method, kind(**chosen, **fields))
     except (TypeError, ValueError) as error:
         raise BadRequestError(f"{method} cannot take that: {str(error)[:200]}") from None
+
+
+def _written(given: object) -> object:
+    return given.isoformat() if isinstance(given, date) else given
 
 
 def _key(key: object) -> list[Value]:

@@ -14,7 +14,7 @@ from knotary.values.messages import from_value
 
 
 def as_dict(message: Message) -> Any:
-    """A message within it that is not set is left out. A value of an enum is its own name, in lower case."""
+    """A message as a dict. An optional field that is not set is left out, and an enum is its name in lower case."""
     fields: dict[str, Any] = {}
     for field in message.DESCRIPTOR.fields:
         if field.has_presence and not message.HasField(field.name):
@@ -33,7 +33,7 @@ def as_rows(batches: Iterable[QueryResponse]) -> Rows:
     last, values = QueryResponse(), []
     for last in batches:
         values += [[from_value(value) for value in row.values] for row in last.rows]
-    return Rows(last.snapshot, list(last.columns), values)
+    return Rows(last.snapshot, list(last.columns), values, last.worked_out)
 
 
 def _native(item: Any, enum: Any) -> Any:

@@ -1,23 +1,23 @@
-"""A chunk of a large file is not in the stream. Its second copy is the file itself, while that part is unchanged."""
+"""Reads a damaged chunk from its source file, and has the ledger write it to the archive again.
+
+A chunk of a large file is not in the stream. Its second copy is the file itself, while that part is unchanged.
+"""
 
 import hashlib
 from contextlib import suppress
 
-import structlog
-
 from knotary.errors import DamagedError
 from knotary.ledger.archive import CHUNK_BYTES, Archive
+from knotary.ledger.client import LedgerClient
 from knotary.ledger.records import Entry
 from knotary.settings import Settings
 from knotary.storage.store import Store
 
-log = structlog.get_logger()
-
 
 class MendingArchive(Archive):
-    def __init__(self, store: Store, settings: Settings) -> None:
+    def __init__(self, store: Store, settings: Settings, ledger: LedgerClient) -> None:
         super().__init__(store)
-        self._settings = settings
+        self._settings, self._ledger = settings, ledger
 
     def read_chunk(self, entry: Entry, number: int) -> bytes:
         try:
@@ -26,8 +26,7 @@ class MendingArchive(Archive):
             chunk = self._from_file(entry, number)
             if hashlib.sha256(chunk).digest() != entry.record.chunks[number]:
                 raise
-        self.write_chunk(chunk)
-        log.warning("mending the archive from a source file", record=entry.envelope.index, mended="chunk")
+        self._ledger.mend_chunk(entry.envelope.index, chunk)
         return chunk
 
     def _from_file(self, entry: Entry, number: int) -> bytes:

@@ -109,6 +109,10 @@ class LedgerClient:
         with calling("ledger"):
             self._stub.Repair(pb.RepairRequest())
 
+    def mend_chunk(self, record: int, chunk: bytes) -> None:
+        with calling("ledger"):
+            self._stub.MendChunk(pb.MendChunkRequest(record=record, content=chunk), timeout=_PATIENCE_SECONDS)
+
     def follow(self, first: int) -> Iterator[Envelope]:
         with calling("ledger"):
             for response in self._stub.Follow(pb.FollowRequest(first=first)):

@@ -2,10 +2,11 @@
 
 import re
 import zoneinfo
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import webencodings
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 from pydantic_core import PydanticCustomError
 
 from knotary.errors import suggest
@@ -14,6 +15,9 @@ from knotary.model.names import property_name
 from knotary.model.urls import checked_url
 from knotary.types import type_named
 from knotary.types.parsing.times import DAY_ORDERS
+
+# The validation context of a model that the ledger holds, which some release has accepted.
+RECORDED = "recorded"
 
 
 class Section(BaseModel):
@@ -32,6 +36,15 @@ class Section(BaseModel):
         return given
 
 
+def refusing(check: Callable[[str], str]) -> AfterValidator:
+    """A validator that refuses some values and changes none. It passes any value of a model that the ledger holds."""
+
+    def validate(written: str, info: ValidationInfo) -> str:
+        return written if info.context == RECORDED else check(written)
+
+    return AfterValidator(validate)
+
+
 def _as_list(given: object) -> object:
     return [given] if isinstance(given, str) else given
 
@@ -42,7 +55,7 @@ def _name(name: str) -> str:
     return name
 
 
-def _workspace(name: str) -> str:
+def workspace_name(name: str) -> str:
     if not re.fullmatch(r"[a-z0-9-]{1,64}", name):
         raise ValueError(f"{name!r} cannot name a workspace. Use up to 64 of a-z, 0-9 and -.")
     return name
@@ -92,15 +105,15 @@ def _allowance(given: object) -> str:
 
 Text = Annotated[str, Field(min_length=1)]
 Texts = Annotated[list[str], BeforeValidator(_as_list, json_schema_input_type=str | list[str])]
-Name = Annotated[str, AfterValidator(_name)]
-WorkspaceName = Annotated[str, AfterValidator(_workspace)]
+Name = Annotated[str, refusing(_name)]
+WorkspaceName = Annotated[str, refusing(workspace_name)]
 PropertyName = Annotated[Text, AfterValidator(property_name)]
 PropertyNames = Annotated[list[PropertyName], BeforeValidator(_as_list, json_schema_input_type=str | list[str])]
 PropertyType = Annotated[str, AfterValidator(_type)]
 Character = Annotated[str, AfterValidator(_character)]
 Encoding = Annotated[str, AfterValidator(_encoding)]
-DateOrder = Annotated[str, AfterValidator(_dates)]
-TimeZone = Annotated[str, AfterValidator(_zone)]
-DatabaseUrl = Annotated[str, AfterValidator(checked_url)]
-ExpressionText = Annotated[Text, AfterValidator(_expression)]
+DateOrder = Annotated[str, refusing(_dates)]
+TimeZone = Annotated[str, refusing(_zone)]
+DatabaseUrl = Annotated[str, refusing(checked_url)]
+ExpressionText = Annotated[Text, refusing(_expression)]
 RowAllowance = Annotated[str, BeforeValidator(_allowance, json_schema_input_type=int | str)]

@@ -10,6 +10,7 @@ from pydantic_core import ErrorDetails
 from knotary.errors import BadModelError, quoted, suggest
 from knotary.model.build_mistakes import build_mistakes
 from knotary.model.entity_mistakes import entity_mistakes
+from knotary.model.fields import RECORDED
 from knotary.model.graph_mistakes import graph_mistakes
 from knotary.model.model import Model
 from knotary.model.model_file import ModelFile
@@ -47,6 +48,21 @@ def parse_model(content: bytes) -> Model:
     if mistakes := [*entity_mistakes(model), *graph_mistakes(model)] or list(build_mistakes(model)):
         raise tree.error(mistakes)
     return model
+
+
+@lru_cache(maxsize=4)
+def recorded_model(content: bytes) -> Model:
+    """Reads a model that a build pinned. It was accepted then, so it is not held to today's checks.
+
+    Its `checks` and `workflows` are left out, since they shape no graph.
+    """
+    tree = YamlTree(content)
+    sections = tree.value if isinstance(tree.value, dict) else {}
+    shaping = {name: section for name, section in sections.items() if name not in ("checks", "workflows")}
+    try:
+        return Model(ModelFile.model_validate(shaping, context=RECORDED), tree)
+    except ValidationError as invalid:
+        raise tree.error(map(mistake_from, invalid.errors())) from None
 
 
 def mistake_from(error: ErrorDetails) -> Mistake:

@@ -9,7 +9,7 @@ from knotary.ledger.client import Appender
 from knotary.ledger.consumer import Consumer
 from knotary.ledger.records import from_ranges
 from knotary.ledger.retractions import without_retracted
-from knotary.model.load import parse_model
+from knotary.model.load import recorded_model
 from knotary.model.model import Model
 from knotary.v1.record_pb2 import Commit, Pin, PinnedCard, RecordKind, Retracted
 
@@ -33,7 +33,7 @@ class Pinned:
         return cls(index, last.envelope.time.ToMicroseconds(), pin, pin.retracted)
 
     def model(self, records: Consumer) -> Model:
-        return parse_model(records.content(records.entry(self.pin.model)))
+        return recorded_model(records.content(records.entry(self.pin.model)))
 
     def card(self, entity: str) -> PinnedCard | None:
         return next((card for card in self.pin.cards if card.entity == entity), None)

@@ -1,10 +1,9 @@
-"""What makes the same ledger give the same graph."""
+"""Fingerprints of work, which change with the rules version."""
 
 import hashlib
 import json
 
-# Raise this whenever the same input could give another result: a reader, a rule, or the data of a library.
-RULES_VERSION = 1
+from knotary.versions import RULES_VERSION
 
 
 def fingerprint(*inputs: object) -> str:

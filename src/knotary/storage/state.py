@@ -11,6 +11,7 @@ from knotary.errors import DamagedError
 from knotary.storage.store import Store
 from knotary.v1.record_pb2 import Commit
 from knotary.v1.state_pb2 import State, Table
+from knotary.versions import RULES_VERSION
 
 STATES, TABLES = "state/builds", "state/tables"
 
@@ -23,11 +24,11 @@ def save_state(store: Store, state: State) -> bytes:
 
 
 def load_state(store: Store, commit: Commit) -> State:
-    """The state after a commit; before the first, an empty one."""
+    """The state after a commit; before the first, an empty one. One that other rules made counts as missing."""
     if not commit.build:
         return State()
-    name, replayed = state_names(commit)
-    if store.has(replayed):
+    name, replayed = _state_name(commit.state), _replayed_name(commit)
+    if name not in state_names(commit) or store.has(replayed):
         name, sealed = replayed, store.get(replayed)
         sha256, content = sealed[:32], sealed[32:]
     else:
@@ -38,14 +39,20 @@ def load_state(store: Store, commit: Commit) -> State:
 
 
 def save_replayed_state(store: Store, commit: Commit, state: State) -> None:
-    """A replay has the commit's digest, but need not have its hash: the bytes of Parquet files vary."""
+    """Stores a state that was made again. It carries its own hash, since the bytes of Parquet files vary."""
     content = state.SerializeToString(deterministic=True)
-    store.put(state_names(commit)[1], hashlib.sha256(content).digest() + content)
+    store.put(_replayed_name(commit), hashlib.sha256(content).digest() + content)
 
 
-def state_names(commit: Commit) -> tuple[str, str]:
-    name = _state_name(commit.state)
-    return name, f"{name}.replayed"
+def state_names(commit: Commit) -> list[str]:
+    """The files in which this release looks for a commit's state."""
+    as_built = [_state_name(commit.state)] if commit.rules_version == RULES_VERSION else []
+    return [*as_built, _replayed_name(commit)]
+
+
+def _replayed_name(commit: Commit) -> str:
+    how = "replayed" if commit.rules_version == RULES_VERSION else f"rules-{RULES_VERSION}"
+    return f"{_state_name(commit.state)}.{how}"
 
 
 def tables_in(message: Message) -> Iterator[Table]:
@@ -89,11 +96,3 @@ def _state_name(sha256: bytes) -> str:
 
 def table_name(sha256: str) -> str:
     return f"{TABLES}/{sha256}.parquet"
-
-
-def archived_state_name(build: int) -> str:
-    return f"archive/states/{build:020}.zst"
-
-
-def archived_table_name(sha256: str) -> str:
-    return f"archive/tables/{sha256}.parquet"

@@ -15,7 +15,7 @@ from knotary_console.explore.questions import cypher_tab, ground_tab
 from knotary_console.explore.reading import Reading
 from knotary_console.explore.search import SearchPanel
 from knotary_console.explore.view import TABS, NodeId, View
-from knotary_console.widgets import Region, box, button, copy, empty, header, link, named
+from knotary_console.widgets import Region, box, button, copy, empty, header, link, named, text
 from knotary_console.wording import counted
 
 
@@ -30,6 +30,8 @@ async def explore_page(api: Api, query: QueryParams) -> None:
         if view.snapshot:
             link("Go to the served snapshot", "/explore")
         button("Copy link", partial(_copy_link, view), icon="link")
+    if schema.worked_out:
+        text(schema.worked_out, "notice")
     _Explorer(Reading(api, schema, view))
 
 

@@ -9,7 +9,7 @@ from knotary_console.drawings import Dot, PlaceMap
 from knotary_console.explore.reading import Reading
 from knotary_console.explore.view import NodeId
 from knotary_console.widgets import Region, box, button, empty, text
-from knotary_console.wording import counted, key_text
+from knotary_console.wording import counted
 
 _MAX_PLACES = 500
 
@@ -43,7 +43,7 @@ class MapTab:
             [
                 Dot(
                     id=str(NodeId.of(one.entity, one.key)),
-                    label=one.name or key_text(one.key),
+                    label=one.name,
                     detail=one.entity,
                     colour=reading.colours[one.entity],
                     lat=one.lat,

@@ -20,7 +20,7 @@ class Reading:
 
     @property
     def snapshot(self) -> int:
-        """Every call names it, so that a swap never mixes two graphs in one drawing."""
+        """The page's snapshot. Every call names it, so that a swap never mixes two graphs in one drawing."""
         return self.schema.snapshot
 
     @cached_property

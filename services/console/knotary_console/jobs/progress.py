@@ -37,6 +37,8 @@ def job_title(job: Job) -> str:
     order = job.order
     if job.workflow:
         return f"Workflow {job.workflow}"
+    if order.reopen:
+        return f"Reopening of snapshot {order.reopen}"
     if order.rollback:
         return f"Rollback to build {order.rollback}"
     if order.clear_entire_graph or order.replay:
@@ -61,7 +63,7 @@ async def follow_job(api: Api, job_id: str) -> None:
 
 
 class _Progress:
-    """Changed in place, so that Cancel stays under the pointer and keeps the focus."""
+    """A job's state and steps. They are changed, not redrawn, so that Cancel keeps the pointer and the focus."""
 
     def __init__(self, api: Api, job: Job) -> None:
         with box("line"):

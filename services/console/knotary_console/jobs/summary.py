@@ -20,6 +20,8 @@ async def show_summary(api: Api, job: Job) -> None:
         problem(check)
     for note in summary.notes:
         text(note, "notice")
+    if job.order.reopen:
+        return
     if job.order.plan:
         titled("h3", "Changes to the graph")
         show_diff(summary.planned, "The graph would not change.")
@@ -60,21 +62,19 @@ def _show_totals(summary: BuildSummary) -> None:
 
 
 async def _show_rejects(api: Api, build: int) -> None:
-    reply = await api.call(api.staging.ListRejects, ListRejectsRequest(page_size=_MAX_LISTED))
-    if _is_of(build, reply.build):
-        rows = ([one.entity, one.path or one.source, one.line, one.reason, one.text] for one in reply.rejects)
-        table(["Entity", "File", "Line", "Reason", "Row"], rows)
-        _note_rest(reply.total, "knotary rejects")
+    reply = await api.call(api.staging.ListRejects, ListRejectsRequest(snapshot=build, page_size=_MAX_LISTED))
+    rows = ([one.entity, one.path or one.source, one.line, one.reason, one.text] for one in reply.rejects)
+    table(["Entity", "File", "Line", "Reason", "Row"], rows)
+    _note_rest(reply.total, f"knotary rejects --snapshot {build}")
 
 
 def _offer_unmatched(api: Api, summary: BuildSummary) -> None:
     async def show_values(relationship: str) -> None:
-        request = ListUnmatchedRequest(relationship=relationship, page_size=_MAX_LISTED)
+        request = ListUnmatchedRequest(snapshot=summary.build, relationship=relationship, page_size=_MAX_LISTED)
         reply = await api.call(api.staging.ListUnmatched, request)
-        if _is_of(summary.build, reply.build):
-            rows = ([one.value, f"{one.side} {one.entity}", one.rows] for one in reply.values)
-            table([f"Value without a partner in {relationship}", "End", "Rows"], rows)
-            _note_rest(reply.total, f"knotary unmatched {relationship}")
+        rows = ([one.value, f"{one.side} {one.entity}", one.rows] for one in reply.values)
+        table([f"Value without a partner in {relationship}", "End", "Rows"], rows)
+        _note_rest(reply.total, f"knotary unmatched {relationship} --snapshot {summary.build}")
 
     counts = {one.name: rows for one in summary.relationships if (rows := one.unmatched_from + one.unmatched_to)}
     if counts:
@@ -83,12 +83,6 @@ def _offer_unmatched(api: Api, summary: BuildSummary) -> None:
         with choices:
             for name, count in counts.items():
                 button(f"{name} · {counted(count, 'row')}", partial(values.show, partial(show_values, name)))
-
-
-def _is_of(wanted: int, latest: int) -> bool:
-    if wanted != latest:
-        text(f"Staging lists these only for the latest build, which is now {latest}.", "muted")
-    return wanted == latest
 
 
 def _note_rest(total: int, command: str) -> None:

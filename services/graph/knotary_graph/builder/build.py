@@ -6,8 +6,8 @@ DuckDB, Arrow and the model are imported where they are used: a process that onl
 import secrets
 from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from functools import partial
+from contextlib import ExitStack, suppress
+from functools import cache
 from typing import TYPE_CHECKING
 
 import structlog
@@ -21,7 +21,6 @@ from knotary.errors import (
     UnavailableError,
 )
 from knotary.ledger.client import Appender, LedgerClient
-from knotary.pipeline.rules import RULES_VERSION
 from knotary.runtime.process import Process
 from knotary.storage.state import save_state
 from knotary.v1.build_pb2 import BuildSummary, Step
@@ -29,15 +28,18 @@ from knotary.v1.graph_pb2 import QueryRequest, QueryResponse
 from knotary.v1.ledger_pb2 import Head, RecordHeader
 from knotary.v1.record_pb2 import Commit, Envelope, Pin, RecordKind
 from knotary.v1.state_pb2 import State
+from knotary.versions import RULES_VERSION
 from knotary_graph.builder.edge_advice import lighter_edges
+from knotary_graph.builder.replay import replay_all
 from knotary_graph.builder.rollback import rollback_notes
-from knotary_graph.builder.running import Running
+from knotary_graph.builder.running_job import RunningJob
 from knotary_graph.builder.states import States
 from knotary_graph.builder.steps import makes_snapshot
 from knotary_graph.builder.summary import summarise
 from knotary_graph.cypher.workers import Workers
 from knotary_graph.snapshot.databases import Databases
 from knotary_graph.snapshot.layout import graph_fingerprint, node_tables
+from knotary_graph.snapshot.worked_out import digest_now, worked_out_note
 
 if TYPE_CHECKING:
     from knotary.model.model import Model
@@ -61,26 +63,39 @@ class Builder:
         self._process, self._ledger, self._states = process, ledger, states
         self._databases, self._workers, self._on_commit = databases, workers, on_commit
 
-    def run(self, job: Running) -> BuildSummary:
+    def run(self, job: RunningJob) -> BuildSummary:
         order = job.order
-        kinds = [bool(order.cards or order.plan), order.clear_entire_graph, bool(order.rollback), order.replay]
-        if sum(kinds) > 1:
-            raise BadRequestError("A rollback, a replay and the clearing of the graph take no cards and no plan.")
+        kinds = [order.cards or order.plan, order.clear_entire_graph, order.rollback, order.replay, order.reopen]
+        if sum(map(bool, kinds)) > 1:
+            raise BadRequestError(
+                "A rollback, a replay, a reopening and a clearing of the graph take no cards or plan."
+            )
         with self._states.working:
             try:
-                return summarise(*self._states.replay_all(job)) if order.replay else self._until_settled(job)
+                if order.reopen:
+                    return self._reopen(job)
+                return replay_all(self._states, job) if order.replay else self._until_settled(job)
             finally:
                 with suppress(KnotaryError, OSError):
                     self._states.collect()
 
     def committed_by(self, job: str) -> BuildSummary | None:
-        """For a job that was cut short: whether its commit was the last thing that it did."""
+        """The summary of a job that was cut short, if the latest commit is its own."""
         for last in self._ledger.commits(limit=1):
             if last.envelope.request_id.startswith(f"{job}-"):
                 return summarise(last.commit, self._states.load(last.commit))
         return None
 
-    def _until_settled(self, job: Running) -> BuildSummary:
+    def _reopen(self, job: RunningJob) -> BuildSummary:
+        """Makes an earlier build's state again and keeps it for a while. Nothing is appended or swapped."""
+        commit = self._ledger.commit_of(job.order.reopen).commit
+        with self._states.held(commit):
+            state = self._states.recover(commit, job)
+            self._states.retention.note_reopened(commit.build)
+        return BuildSummary(notes=filter(None, [f"Build {commit.build} can be read.", worked_out_note(commit, state)]))
+
+    def _until_settled(self, job: RunningJob) -> BuildSummary:
+        """Builds or plans. It starts again after repairing damage, or when another build has committed first."""
         recovered = False
         while True:
             job.restart_steps()
@@ -102,12 +117,13 @@ class Builder:
                 else:
                     raise
 
-    def _build(self, job: Running, head: Head) -> BuildSummary:
-        self._states.keep_if_last_of_its_rules(head.commit)
+    def _build(self, job: RunningJob, head: Head) -> BuildSummary:
         parent = start = self._states.load(head.commit, job)
+        start_note = worked_out_note(head.commit, parent)
         if job.order.rollback:
             target = self._ledger.commit_of(job.order.rollback)
             start = self._states.recover(target.commit, job)
+            start_note = worked_out_note(target.commit, start)
             pin = Pin(parent=head.commit_record, model=start.model, restores=target.envelope.index)
         elif job.order.clear_entire_graph:
             pin = Pin(parent=head.commit_record, model=parent.model, clear_entire_graph=True)
@@ -124,7 +140,7 @@ class Builder:
             pin=pinned.index,
             build=head.commit.build + 1,
             snapshot=head.commit.snapshot,
-            digest=head.commit.digest,
+            digest=digest_now(head.commit, parent),
             rules_version=RULES_VERSION,
             nodes=sum(nodes.rows for nodes in node_tables(state).values()),
             edges=sum(edges.edges.rows for edges in state.edges),
@@ -132,6 +148,8 @@ class Builder:
         if makes_snapshot(pin):
             unchanged = graph_fingerprint(state) == graph_fingerprint(parent)
             commit.snapshot, commit.digest = commit.build, self._load(job, state, commit.digest if unchanged else b"")
+            if start_note:
+                state.notes.append(f"{start_note} This build starts from that.")
             if model:
                 state.notes.extend(lighter_edges(model.result(), state))
         if model and (failures := self._check(job, self._ledger, model.result(), pin, parent, state)):
@@ -145,7 +163,7 @@ class Builder:
         self._on_commit(commit)
         return summarise(commit, state)
 
-    def _plan(self, job: Running, head: Head) -> BuildSummary:
+    def _plan(self, job: RunningJob, head: Head) -> BuildSummary:
         from knotary.ledger.draft import Draft
         from knotary_graph.snapshot.diff import diff_of
 
@@ -166,7 +184,7 @@ class Builder:
         return summary
 
     def _check(
-        self, job: Running, ledger: Appender, model: "Model", pin: Pin, parent: State, state: State
+        self, job: RunningJob, ledger: Appender, model: "Model", pin: Pin, parent: State, state: State
     ) -> list[str]:
         from knotary_graph.builder.checks import Checks
 
@@ -175,10 +193,11 @@ class Builder:
             yield from self._workers.query(database, request, lambda: not job.cancelled, len(state.graph_entities))
 
         job.report(Step.STEP_CHECK)
-        bench = partial(self._states.steps.bench, job)
-        return Checks(bench, ledger, query, model, pin, parent, state).failures(force=job.order.force)
+        with ExitStack() as opened:
+            bench = cache(lambda: opened.enter_context(self._states.steps.bench(job)))
+            return Checks(bench, ledger, query, model, pin, parent, state).failures(force=job.order.force)
 
-    def _load(self, job: Running, state: State, known_digest: bytes) -> bytes:
+    def _load(self, job: RunningJob, state: State, known_digest: bytes) -> bytes:
         """Makes the database, unless the cache has it, and meanwhile works out the digest."""
         job.report(Step.STEP_PROCESS)
         if known_digest and all(path.exists() for path in self._databases.files_of(state)):
@@ -187,7 +206,7 @@ class Builder:
             load.follow(lambda step, progress: job.report(Step.Value(f"STEP_{step.upper()}"), progress))
         return known_digest or bytes.fromhex(load.sums["digest"])
 
-    def _append(self, kind: RecordKind.ValueType, job: Running, content: Pin | Commit) -> Envelope:
+    def _append(self, kind: RecordKind.ValueType, job: RunningJob, content: Pin | Commit) -> Envelope:
         header = RecordHeader(kind=kind, request_id=f"{job.id}-{secrets.token_hex(4)}")
         for _ in range(_APPEND_ATTEMPTS - 1):
             with suppress(UnavailableError):  # It may have arrived, and the request id then finds it.

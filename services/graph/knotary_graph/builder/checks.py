@@ -5,7 +5,7 @@ A check looks only at what the build's cards touch, so that one stale entity doe
 
 from bisect import bisect_left
 from collections.abc import Callable, Generator, Iterator
-from contextlib import AbstractContextManager, closing
+from contextlib import closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -32,8 +32,8 @@ _EXAMPLES = 10
 
 @dataclass(frozen=True)
 class Checks:
-    # Opened only where a check needs it, since DuckDB is slow to import.
-    bench: Callable[[], AbstractContextManager["Workbench"]]
+    # Gives the one DuckDB session of all checks. It is opened on first use, since DuckDB is slow to import.
+    bench: Callable[[], "Workbench"]
     ledger: Appender
     query: Callable[[str], Generator[QueryResponse, None, None]]
     model: Model
@@ -98,8 +98,7 @@ class Checks:
             return 0, ""
         from knotary_graph.snapshot.diff import removed_keys
 
-        with self.bench() as bench:
-            count, keys = removed_keys(bench, old, new, _EXAMPLES)
+        count, keys = removed_keys(self.bench(), old, new, _EXAMPLES)
         return count, _examples([", ".join(map(str, key)) for key in keys])
 
     def _age(self, source: str, max_age: str) -> Iterator[str]:
@@ -134,9 +133,9 @@ class Checks:
                 count = edges.unmatched.from_rows if side == "from" else edges.unmatched.to_rows
                 counted = through or (edges.from_entity if side == "from" else edges.to_entity)
                 if count > allowance(most, self.after.entities[counted].nodes.rows):
-                    with self.bench() as bench:
-                        values = f"select value from {bench.scan(edges.unmatched.values)} where side = {literal(side)}"
-                        examples = _examples([value for (value,) in bench.rows(f"{values} limit {_EXAMPLES}")])
+                    bench = self.bench()
+                    values = f"select value from {bench.scan(edges.unmatched.values)} where side = {literal(side)}"
+                    examples = _examples([value for (value,) in bench.rows(f"{values} limit {_EXAMPLES}")])
                     yield (
                         f"{edges.relationship} has {count:,} unmatched at `{side}`{examples},"
                         f" and `max_unmatched` is {most}."

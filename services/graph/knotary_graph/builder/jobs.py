@@ -20,11 +20,12 @@ from knotary.errors import (
 )
 from knotary.runtime.rpc.server import work_for
 from knotary.settings import Settings
-from knotary.v1.build_pb2 import BuildSummary, Job, JobState
+from knotary.v1.build_pb2 import BuildOrder, BuildSummary, Job, JobState
 from knotary.v1.error_pb2 import Error, ErrorReason
 from knotary_graph.builder.build import Builder
 from knotary_graph.builder.queue_stream import QueueStream
-from knotary_graph.builder.running import Running, end_step
+from knotary_graph.builder.retention import MAX_REOPENED
+from knotary_graph.builder.running_job import RunningJob, end_step
 
 MAX_QUEUED = 100
 MAX_ENDED = 200
@@ -41,8 +42,8 @@ log = structlog.get_logger()
 class Jobs:
     def __init__(self, builder: Builder, queue: QueueStream, settings: Settings) -> None:
         self._builder, self._stream, self._transient = builder, queue, bool(settings.transient)
-        self._jobs: dict[str, Running] = {}
-        self._waiting: deque[Running] = deque()
+        self._jobs: dict[str, RunningJob] = {}
+        self._waiting: deque[RunningJob] = deque()
         self._unstored: deque[Job] = deque(maxlen=MAX_ENDED)
         self._changed = threading.Condition()
         self._loaded = False
@@ -66,7 +67,7 @@ class Jobs:
                 )
                 job.queued.FromMicroseconds(max(time.time_ns() // 1000, last + 1))
                 self._stream.put("job", job.id, job)
-                self._jobs[job.id] = Running(job)
+                self._jobs[job.id] = RunningJob(job)
                 self._waiting.append(self._jobs[job.id])
                 self._changed.notify()
                 log.info("job queued", job=job.id, waiting=len(self._waiting))
@@ -76,7 +77,18 @@ class Jobs:
                 self._worker.start()
             return self._jobs[job.id].snapshot()
 
-    def get(self, job_id: str) -> Running:
+    def reopen(self, build: int, actor: str) -> Job:
+        """The job that makes an earlier build readable. Any reader may ask, so only a few of these may wait."""
+        with self._changed:
+            self._load()
+            pending = {one.order.reopen: one for one in self._jobs.values() if one.order.reopen and not one.ended}
+            if build in pending:
+                return pending[build].snapshot()
+            if len(pending) >= MAX_REOPENED:
+                raise LimitError(f"{MAX_REOPENED} earlier snapshots are already being worked out. Try again later.")
+            return self.start("", Job(order=BuildOrder(reopen=build), actor=actor))
+
+    def get(self, job_id: str) -> RunningJob:
         with self._changed:
             self._load()
             if job_id not in self._jobs:
@@ -103,14 +115,14 @@ class Jobs:
         self._jobs.clear()
         self._waiting.clear()
         stored = sorted(self._stream.load("job", Job), key=lambda job: job.queued.ToMicroseconds())
-        last_started = max((place for place, job in enumerate(stored) if job.starts), default=0)
-        for place, job in enumerate(stored):
-            running = self._jobs[job.id] = Running(job)
+        last_started = max((position for position, job in enumerate(stored) if job.starts), default=0)
+        for position, job in enumerate(stored):
+            running = self._jobs[job.id] = RunningJob(job)
             if running.ended:
                 continue
             if job.starts and (summary := self._builder.committed_by(job.id)):
                 self._end(running, Job(state=JobState.JOB_STATE_DONE, summary=summary))
-            elif place < last_started:  # To run it now would undo what came after it.
+            elif position < last_started:  # To run it now would undo what came after it.
                 self._end(running, _failed(UnavailableError(_OUTCOME_LOST)))
             elif job.transient:
                 self._end(running, _failed(CancelledError("The command that started the job ended before it did.")))
@@ -139,8 +151,10 @@ class Jobs:
             self._end(running, self._run(running))
             work_for("")
 
-    def _run(self, running: Running) -> Job:
+    def _run(self, running: RunningJob) -> Job:
         log.info("job started", waiting=len(self._waiting))
+        if running.order.reopen:
+            structlog.contextvars.bind_contextvars(reopens=running.order.reopen)
         try:
             summary = self._despite_faults(running)
         except CancelledError as cancelled:
@@ -157,8 +171,8 @@ class Jobs:
         )
         return Job(state=JobState.JOB_STATE_DONE, summary=summary)
 
-    def _despite_faults(self, running: Running) -> BuildSummary:
-        """Where something restarts the services, a job that one of them failed is started again."""
+    def _despite_faults(self, running: RunningJob) -> BuildSummary:
+        """Runs a job. Where something restarts the services, it starts again if one of them failed under it."""
         while True:
             with running.changing() as job:
                 job.state = JobState.JOB_STATE_RUNNING
@@ -175,11 +189,11 @@ class Jobs:
                 log.warning("job interrupted", starts=job.starts)
             running.pause(_PAUSE_SECONDS[job.starts - 1])
 
-    def _committed(self, running: Running) -> BuildSummary | None:
-        """A commit can arrive although its answer does not."""
+    def _committed(self, running: RunningJob) -> BuildSummary | None:
+        """The job's summary if it has committed, which it may have although the ledger's answer was lost."""
         return self._builder.committed_by(running.id) if running.began_to_commit else None
 
-    def _end(self, running: Running, outcome: Job) -> None:
+    def _end(self, running: RunningJob, outcome: Job) -> None:
         # Stored first: a command stops its services as soon as it hears the end.
         ended = running.snapshot()
         end_step(ended)

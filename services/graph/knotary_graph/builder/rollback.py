@@ -1,4 +1,4 @@
-"""What a rollback does not undo: the files are still on disk, the batches in the ledger, and retractions stand."""
+"""Warns of what a rollback leaves: files still on disk, batches still in the ledger, and retractions."""
 
 from collections.abc import Iterable, Iterator
 
@@ -45,12 +45,12 @@ def _files(ledger: LedgerClient, restored: State) -> Iterator[Envelope]:
 
 
 def _batches(ledger: LedgerClient, undone: State, restored: State) -> Iterator[Envelope]:
-    """Those past the cursor of an import, which may lie well before the restored build."""
-    from knotary.model.load import parse_model
+    """The batches that the restored state has not read. An import's cursor may lie well before its build."""
+    from knotary.model.load import recorded_model
 
     cursors: dict[str, int] = {}
     if record := undone.model or restored.model:
-        model = parse_model(ledger.content(record)).file
+        model = recorded_model(ledger.content(record)).file
         for name, entity in model.entities.items():
             imports = restored.entities[name].imports if name in restored.entities else None
             for label, one in entity.all_imports.items():
@@ -63,7 +63,7 @@ def _batches(ledger: LedgerClient, undone: State, restored: State) -> Iterator[E
 
 
 def _pins(ledger: LedgerClient) -> Iterator[tuple[int, Pin]]:
-    """Of every committed build, latest first."""
+    """The pin of every committed build, with its record, latest first."""
     before = 0
     while page := ledger.commits(before):
         yield from ((one.commit.pin, Pin.FromString(ledger.content(one.commit.pin))) for one in page)

@@ -1,4 +1,4 @@
-"""BuildService."""
+"""BuildService on the builder: jobs, workflows, and the states that servers ask for."""
 
 from collections.abc import Iterator
 
@@ -14,16 +14,16 @@ from knotary_graph.builder.model_calls import ModelCalls
 from knotary_graph.builder.states import States
 from knotary_graph.builder.status import StatusCalls
 from knotary_graph.builder.workflows import Workflows
-from knotary_graph.snapshot.ledger_view import LedgerView
+from knotary_graph.snapshot.ledger_reader import LedgerReader
 
 
 class BuildService(ModelCalls, StatusCalls, build_pb2_grpc.BuildServiceServicer):
     def __init__(
-        self, settings: Settings, ledger: LedgerView, states: States, jobs: Jobs, workflows: Workflows
+        self, settings: Settings, ledger: LedgerReader, states: States, jobs: Jobs, workflows: Workflows
     ) -> None:
         ModelCalls.__init__(self, settings)
         StatusCalls.__init__(self, settings, ledger, states)
-        self._jobs, self._workflows = jobs, workflows
+        self._own_states, self._jobs, self._workflows = states, jobs, workflows
 
     def StartBuild(self, request: pb.StartBuildRequest, context: grpc.ServicerContext) -> pb.StartBuildResponse:
         job = pb.Job(order=request.order, actor=current_caller.get().name)
@@ -60,8 +60,13 @@ class BuildService(ModelCalls, StatusCalls, build_pb2_grpc.BuildServiceServicer)
         return pb.PauseWorkflowResponse()
 
     def RecoverState(self, request: pb.RecoverStateRequest, context: grpc.ServicerContext) -> pb.RecoverStateResponse:
-        kept = {one.commit.build: one.commit for one in self._ledger.commits(limit=self._settings.kept_builds)}
+        kept = {commit.build: commit for commits in self._own_states.retention.commits() for commit in commits}
         if request.build not in kept:
             raise NotFoundError(f"Build {request.build} is not among those that are kept.")
         self._states.recover(kept[request.build])
         return pb.RecoverStateResponse()
+
+    def ReopenBuild(self, request: pb.ReopenBuildRequest, context: grpc.ServicerContext) -> pb.ReopenBuildResponse:
+        self._own_states.steps.require("staging", "extraction")
+        build = self._ledger.commit_of(request.build).commit.build
+        return pb.ReopenBuildResponse(job=self._jobs.reopen(build, current_caller.get().name))

@@ -9,12 +9,12 @@ from knotary.v1 import build_pb2 as pb
 from knotary.v1 import build_pb2_grpc
 from knotary_graph.builder.model_calls import MODEL_ROLES
 from knotary_graph.builder.summary import summarise
-from knotary_graph.snapshot.ledger_view import LedgerView
+from knotary_graph.snapshot.ledger_reader import LedgerReader
 from knotary_graph.snapshot.stored_states import StoredStates
 
 _ROLES = {
     Role.BUILDER: "StartBuild CancelJob RunWorkflow PauseWorkflow",
-    Role.READER: "WatchJob ListJobs ListWorkflows GetStatus GetCaller RecoverState",
+    Role.READER: "WatchJob ListJobs ListWorkflows GetStatus GetCaller RecoverState ReopenBuild",
 }
 
 
@@ -24,7 +24,7 @@ def build_api(servicer: "StatusCalls") -> Api:
 
 
 class StatusCalls:
-    def __init__(self, settings: Settings, ledger: LedgerView, states: StoredStates) -> None:
+    def __init__(self, settings: Settings, ledger: LedgerReader, states: StoredStates) -> None:
         self._settings, self._ledger, self._states = settings, ledger, states
 
     def GetCaller(self, request: pb.GetCallerRequest, context: grpc.ServicerContext) -> pb.GetCallerResponse:

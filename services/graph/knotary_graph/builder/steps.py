@@ -14,7 +14,7 @@ from knotary.v1.record_pb2 import Envelope, Pin
 from knotary.v1.staging_pb2 import CollectRequest, ImportRequest, RelateRequest
 from knotary.v1.staging_pb2_grpc import StagingServiceStub
 from knotary.v1.state_pb2 import State
-from knotary_graph.builder.running import Running
+from knotary_graph.builder.running_job import RunningJob
 
 if TYPE_CHECKING:
     from knotary.tables.workbench import Workbench
@@ -31,34 +31,51 @@ class Steps:
         self._staging = StagingServiceStub(self._channels["staging"])
         self._extraction = ExtractionServiceStub(self._channels["extraction"])
 
-    def collect(self, job: Running, parent_record: int, parent: State) -> Pin:
+    def collect(self, job: RunningJob, parent_record: int, parent: State) -> Pin:
         request = CollectRequest(parent=parent_record, state=parent, order=job.order)
         pin: Pin = self._call(job, Step.STEP_COLLECT, "staging", self._staging.Collect, request).pin
         return pin
 
-    def derive(self, job: Running, record: Envelope, pin: Pin, start: State) -> State:
-        """`start` is the parent's state or, for a rollback, the one that returns."""
+    def derive(self, job: RunningJob, record: Envelope, pin: Pin, start: State, *, working_out: bool = False) -> State:
+        """The state that a pin makes of `start`: its parent's state or, for a rollback, the one that returns.
+
+        With `working_out`, no step applies a guard or a limit, and each sets aside what it would refuse.
+        """
         if pin.restores or pin.clear_entire_graph:
-            return _without_cards(record, pin, start)
-        importing = ImportRequest(pin=record.index, state=start)
+            state = _without_cards(record, pin, start)
+        else:
+            state = self._with_cards(job, record, pin, start, working_out)
+        state.ClearField("worked_out")
+        if start.HasField("worked_out") and not makes_snapshot(pin):  # The graph is still the one that was worked out.
+            state.worked_out.CopyFrom(start.worked_out)
+        return state
+
+    def require(self, *services: str) -> None:
+        """Raises if a command started its own services without these. It then starts them all, and tries again."""
+        for service in services:
+            if self._transient and service not in self._transient:
+                raise NeedsEveryServiceError(f"This needs the {service} service, which is not running.")
+
+    def _with_cards(self, job: RunningJob, record: Envelope, pin: Pin, start: State, working_out: bool) -> State:
+        importing = ImportRequest(pin=record.index, state=start, working_out=working_out)
         staged = self._call(job, Step.STEP_IMPORT, "staging", self._staging.Import, importing).state
-        extracting = ExtractRequest(state=staged, after=start.pin)
+        extracting = ExtractRequest(state=staged, after=start.pin, working_out=working_out)
         state: State = self._call(job, Step.STEP_EXTRACT, "extraction", self._extraction.Extract, extracting).state
         if makes_snapshot(pin):
-            state = self._call(job, Step.STEP_RELATE, "staging", self._staging.Relate, RelateRequest(state=state)).state
+            relating = RelateRequest(state=state, working_out=working_out)
+            state = self._call(job, Step.STEP_RELATE, "staging", self._staging.Relate, relating).state
         return state
 
     @contextmanager
-    def bench(self, job: Running) -> Iterator["Workbench"]:
+    def bench(self, job: RunningJob) -> Iterator["Workbench"]:
         from knotary.tables.workbench import Workbench  # DuckDB is slow to import, and a reader has no use for it.
 
         with Workbench.opened(self._process.store, self._process.scratch) as bench, job.stoppable(bench.cancel):
             yield bench
 
-    def _call(self, job: Running, step: Step.ValueType, service: str, method: Any, request: object) -> Any:
+    def _call(self, job: RunningJob, step: Step.ValueType, service: str, method: Any, request: object) -> Any:
         """Passes a step's progress on to the job, and returns its last reply."""
-        if self._transient and service not in self._transient:
-            raise NeedsEveryServiceError(f"This needs the {service} service, which is not running.")
+        self.require(service)
         job.report(step)
         await_service(self._channels[service], service, job.check_cancelled)
         replies, reply = method(request), None
@@ -72,6 +89,7 @@ class Steps:
 
 
 def _without_cards(record: Envelope, pin: Pin, start: State) -> State:
+    """The state after a rollback, or after the whole graph is cleared. Neither needs another service."""
     state = State()
     state.CopyFrom(start)
     state.pin = record.index

@@ -1,18 +1,19 @@
-"""What a committed build amounts to."""
+"""Sums up a committed build: its totals, what its imports did, and its notes."""
 
 from knotary.v1.build_pb2 import BuildSummary, RelationshipSummary
 from knotary.v1.record_pb2 import Commit
 from knotary.v1.state_pb2 import State
+from knotary_graph.snapshot.worked_out import digest_now, worked_out_note
 
 
 def summarise(commit: Commit, state: State) -> BuildSummary:
     summary = BuildSummary(
         build=commit.build,
         snapshot=commit.snapshot,
-        digest=commit.digest.hex(),
+        digest=digest_now(commit, state).hex(),
         time=state.time if commit.build else None,
         imports=state.imports,
-        notes=state.notes,
+        notes=filter(None, [*state.notes, worked_out_note(commit, state)]),
     )
     for name in dict.fromkeys([*state.graph_entities, *sorted(state.entities)]):
         entity = state.entities[name]

@@ -3,10 +3,12 @@
 import datetime
 import threading
 import time
+import zoneinfo
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import structlog
+from cronsim import CronSim
 
 from knotary.errors import KnotaryError, NotFoundError, suggest
 from knotary.model.last_sound import LastSoundModel
@@ -14,14 +16,27 @@ from knotary.settings import Settings
 from knotary.v1.build_pb2 import BuildOrder, Job, JobState, Workflow
 from knotary_graph.builder.jobs import Jobs
 from knotary_graph.builder.queue_stream import QueueStream
-from knotary_graph.builder.schedule import next_run, retry_delay
 
 if TYPE_CHECKING:
     from knotary.model import workflows as written
 
 _TICK_SECONDS = 1
+_RETRY_SECONDS = (10, 60, 300, 900)
 
 log = structlog.get_logger()
+
+
+def next_run(cron: str, timezone: str, after: datetime.datetime) -> datetime.datetime:
+    """When a schedule is next due.
+
+    As in Debian's cron, a time that the clocks skip runs when they have changed, and one that they repeat runs once.
+    """
+    times = (due.astimezone(datetime.UTC) for due in CronSim(cron, after.astimezone(zoneinfo.ZoneInfo(timezone))))
+    return next(due for due in times if due > after)
+
+
+def _retry_delay(retries_so_far: int) -> datetime.timedelta:
+    return datetime.timedelta(seconds=_RETRY_SECONDS[min(retries_so_far, len(_RETRY_SECONDS) - 1)])
 
 
 def _now() -> datetime.datetime:
@@ -109,7 +124,7 @@ class Workflows:
         workflow.last_state = job.state
         if job.state == JobState.JOB_STATE_FAILED and not job.transient:
             if job.retry < definition.retries:
-                workflow.next_retry.FromDatetime(self._clock() + retry_delay(job.retry))
+                workflow.next_retry.FromDatetime(self._clock() + _retry_delay(job.retry))
             else:
                 from knotary_graph.builder.webhook import report_failure
 
@@ -135,7 +150,7 @@ class Workflows:
         return defined[name]
 
     def _definitions(self) -> dict[str, "written.Workflow"]:
-        """While the model has a mistake its last schedules stand, so that their runs fail and say so."""
+        """The model's workflows. While it has a mistake the last sound ones stand, so their runs fail and say so."""
         return self._model.read().file.workflows
 
     def _keep_ticking(self) -> None:

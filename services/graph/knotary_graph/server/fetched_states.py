@@ -16,6 +16,7 @@ from knotary.v1.state_pb2 import State
 from knotary_graph.snapshot.databases import Databases
 from knotary_graph.snapshot.layout import node_tables
 from knotary_graph.snapshot.stored_states import StoredStates
+from knotary_graph.snapshot.worked_out import digest_now
 
 
 class FetchedStates(StoredStates):
@@ -35,18 +36,19 @@ class FetchedStates(StoredStates):
         return state
 
     def database_of(self, commit: Commit, state: State) -> Path:
-        """A database gets its name in the cache only if its tables have the hashes, counts and digest on record."""
+        """Makes the state's database if it is missing, and keeps it only if it has the digest and counts on record."""
         with self._loading:
             if not self._databases.path_of(state).exists():
                 with self._databases.loading(state, digest=True) as load:
                     load.follow(lambda _step, _progress: None)
                     nodes = sum(table.rows for table in node_tables(state).values())
-                    found = nodes, sum(one.edges.rows for one in state.edges), load.sums["digest"]
-                    if found != (commit.nodes, commit.edges, commit.digest.hex()):
+                    counts = nodes, sum(one.edges.rows for one in state.edges)
+                    counted = state.worked_out.build == commit.build or counts == (commit.nodes, commit.edges)
+                    if not counted or load.sums["digest"] != digest_now(commit, state).hex():
                         raise DamagedError(f"The tables of build {commit.build} lack its digest, and are not served.")
         return super().database_of(commit, state)
 
-    def swapped(self) -> None:
+    def let_go(self) -> None:
         with self._holding:
             states = self._readable(map(Commit.FromString, self._held))
             self._databases.keep_only({self._databases.path_of(state) for state in states}, time.time())

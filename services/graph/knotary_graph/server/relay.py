@@ -9,14 +9,14 @@ import grpc
 
 from knotary.errors import BehindError, UnavailableError
 from knotary.runtime.rpc.channel import await_service, calling
-from knotary.runtime.rpc.wire import TOKEN_HEADER
+from knotary.runtime.rpc.server import token_of
 from knotary.settings import Settings
 from knotary.v1 import build_pb2 as pb
 from knotary.v1.build_pb2_grpc import BuildServiceStub
 from knotary_graph.builder.status import StatusCalls
 from knotary_graph.server.fetched_states import FetchedStates
 from knotary_graph.server.snapshots import Snapshots
-from knotary_graph.snapshot.ledger_view import LedgerView
+from knotary_graph.snapshot.ledger_reader import LedgerReader
 
 _CALL_SECONDS = 120
 _SWAP_SECONDS = 600
@@ -24,7 +24,12 @@ _SWAP_SECONDS = 600
 
 class Relay(StatusCalls):
     def __init__(
-        self, settings: Settings, ledger: LedgerView, states: FetchedStates, snapshots: Snapshots, builder: grpc.Channel
+        self,
+        settings: Settings,
+        ledger: LedgerReader,
+        states: FetchedStates,
+        snapshots: Snapshots,
+        builder: grpc.Channel,
     ) -> None:
         super().__init__(settings, ledger, states)
         self._snapshots, self._channel, self._builder = snapshots, builder, BuildServiceStub(builder)
@@ -35,10 +40,10 @@ class Relay(StatusCalls):
                 setattr(self, method, self._relayed(getattr(self._builder, method)))
 
     def WatchJob(self, request: pb.WatchJobRequest, context: grpc.ServicerContext) -> Iterator[pb.WatchJobResponse]:
-        """It outlasts a change of builder, and holds back the end until this server has the job's snapshot."""
+        """Follows a job through any change of builder. Its end is held back until this server has its snapshot."""
         heard = time.monotonic()
         while context.is_active():
-            replies = self._builder.WatchJob(request, metadata=_token_of(context))
+            replies = self._builder.WatchJob(request, metadata=token_of(context))
             context.add_callback(replies.cancel)  # type: ignore[arg-type]
             started = False
             try:
@@ -61,11 +66,6 @@ class Relay(StatusCalls):
         def relay(request: Any, context: grpc.ServicerContext) -> Any:
             await_service(self._channel, "builder", lambda: None)
             with calling("builder"):
-                return method(request, metadata=_token_of(context), timeout=_CALL_SECONDS)
+                return method(request, metadata=token_of(context), timeout=_CALL_SECONDS)
 
         return relay
-
-
-def _token_of(context: grpc.ServicerContext) -> tuple[tuple[str, str | bytes], ...]:
-    """The one that the guard checked."""
-    return ((TOKEN_HEADER, dict(context.invocation_metadata())[TOKEN_HEADER]),)

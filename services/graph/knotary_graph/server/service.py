@@ -1,132 +1,98 @@
-"""GraphService."""
+"""The gRPC services that read. Each call opens a reading, and hands it to the function that answers it."""
 
 import threading
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
 
 from grpc import ServicerContext
 
 from knotary.access.keys import Role
-from knotary.errors import CancelledError, LimitError
-from knotary.runtime.process import Process
 from knotary.runtime.rpc.server import Api
 from knotary.runtime.slots import Slots
 from knotary.v1 import graph_pb2 as pb
-from knotary.v1 import graph_pb2_grpc, ground_pb2, node_pb2, search_pb2, walk_pb2
+from knotary.v1 import graph_pb2_grpc, ground_pb2, node_pb2, place_pb2_grpc, search_pb2, staging_pb2, walk_pb2
+from knotary.v1.place_pb2 import NearRequest, NearResponse
+from knotary.v1.staging_pb2_grpc import StagingServiceServicer, add_StagingServiceServicer_to_server
 from knotary.v1.trace_pb2 import TraceRequest, TraceResponse
 from knotary_graph.cypher.allowlist import allowed
 from knotary_graph.cypher.cypher_tokens import parameters_in
 from knotary_graph.cypher.workers import Workers
 from knotary_graph.server.ground.answer import ground
-from knotary_graph.server.reads import edges, nodes, search
-from knotary_graph.server.reads.history import History
-from knotary_graph.server.reads.paging import page_start
-from knotary_graph.server.snapshots import Snapshots
-from knotary_graph.snapshot.layout import naming_of, node_tables
-from knotary_graph.snapshot.ledger_view import LedgerView
+from knotary_graph.server.reading import Choice, GraphReading, R, Readings, ReadRequest
+from knotary_graph.server.reads import edges, history, nodes, schema, search
+from knotary_graph.server.reads.near import Locations
+from knotary_graph.server.reads.paging import Paged, page_start
+from knotary_graph.server.reads.staging_lists import ListRequest, Page, list_start
 
-_TYPED_SECONDS = 30
-_WATCHERS, _EXPORTS = 64, 2
+_WATCHERS, _EXPORTS, _TABLE_READS = 64, 2, 4
+_WAIT_SECONDS = 30
+
+Asked = TypeVar("Asked", bound=ReadRequest)
+AskedPage = TypeVar("AskedPage", bound=Paged)
 
 
-def graph_api(process: Process, ledger: LedgerView, snapshots: Snapshots, workers: Workers, history: History) -> Api:
-    return Api(
-        "GraphService",
-        graph_pb2_grpc.add_GraphServiceServicer_to_server,
-        GraphService(process, ledger, snapshots, workers, history),
-        dict.fromkeys(pb.DESCRIPTOR.services_by_name["GraphService"].methods_by_name, Role.READER),
+def read_apis(readings: Readings, workers: Workers) -> list[Api]:
+    reads, graph_calls = Reads(readings, workers), pb.DESCRIPTOR.services_by_name["GraphService"].methods_by_name
+    services = (
+        ("GraphService", graph_pb2_grpc.add_GraphServiceServicer_to_server, list(graph_calls)),
+        ("PlaceService", place_pb2_grpc.add_PlaceServiceServicer_to_server, ["Near"]),
+        ("StagingService", add_StagingServiceServicer_to_server, ["ListRejects", "ListUnmatched", "ListStaged"]),
     )
+    return [Api(name, register, reads, dict.fromkeys(calls, Role.READER)) for name, register, calls in services]
 
 
-def _checker(context: ServicerContext) -> Callable[[], None]:
-    """Long loops call this, and so end when the caller has gone or its deadline has passed."""
-    deadline = time.monotonic() + _TYPED_SECONDS
+class Reads(graph_pb2_grpc.GraphServiceServicer, place_pb2_grpc.PlaceServiceServicer):
+    # Staging runs these steps of a build. Here they are refused as unimplemented.
+    Collect, Import, Relate = (getattr(StagingServiceServicer, step) for step in ("Collect", "Import", "Relate"))
 
-    def check() -> None:
-        if not context.is_active():
-            raise CancelledError("Cancelled.")
-        if time.monotonic() > deadline:
-            raise LimitError(f"The call ran for more than {_TYPED_SECONDS} s.")
-
-    return check
-
-
-class GraphService(graph_pb2_grpc.GraphServiceServicer):
-    def __init__(
-        self, process: Process, ledger: LedgerView, snapshots: Snapshots, workers: Workers, history: History
-    ) -> None:
-        self._process, self._snapshots, self._workers, self._history = process, snapshots, workers, history
-        self._envelope = ledger.envelope
-        self._watchers, self._exports = Slots("streams of swaps", _WATCHERS), Slots("exports", _EXPORTS, 30)
+    def __init__(self, readings: Readings, workers: Workers) -> None:
+        self._readings, self._workers, self._locations = readings, workers, Locations()
+        self._watchers = Slots("streams of swaps", _WATCHERS)
+        self._exports = Slots("exports", _EXPORTS, _WAIT_SECONDS)
+        self._table_reads = Slots("diffs, traces and lists", _TABLE_READS, _WAIT_SECONDS)
 
     def GetSchema(self, request: pb.GetSchemaRequest, context: ServicerContext) -> pb.GetSchemaResponse:
-        with self._snapshots.reading(request.snapshot, request.min_build) as snapshot:
-            schema = pb.GetSchemaResponse(snapshot=snapshot.number, digest=snapshot.digest.hex())
-            for name, table in node_tables(snapshot.state).items():
-                naming = naming_of(snapshot.state, name)
-                schema.entities.add(
-                    name=name, key=table.key, properties=table.properties, nodes=table.rows, naming=naming
-                )
-            for one in snapshot.state.edges:
-                schema.relationships.add(
-                    name=one.relationship,
-                    label=one.label,
-                    from_entity=one.from_entity,
-                    to_entity=one.to_entity,
-                    properties=one.edges.properties,
-                    edges=one.edges.rows,
-                )
-            return schema
+        return self._answer(schema.describe, request, context)
 
     def GetNode(self, request: node_pb2.GetNodeRequest, context: ServicerContext) -> node_pb2.GetNodeResponse:
-        with self._snapshots.reading(request.snapshot, request.min_build) as snapshot:
-            response = node_pb2.GetNodeResponse(snapshot=snapshot.number)
-            nodes.write_node(snapshot.graph, nodes.require(snapshot, request.entity, request.key), response.node)
-            return response
+        return self._answer(nodes.get, request, context)
 
     def BatchGetNodes(
         self, request: node_pb2.BatchGetNodesRequest, context: ServicerContext
     ) -> node_pb2.BatchGetNodesResponse:
-        with self._snapshots.reading(request.snapshot, request.min_build) as snapshot:
-            return nodes.batch_get(snapshot, request)
+        return self._answer(nodes.batch_get, request, context)
 
     def ListNodes(self, request: node_pb2.ListNodesRequest, context: ServicerContext) -> node_pb2.ListNodesResponse:
-        number, place = page_start(request)
-        with self._snapshots.reading(number, 0 if place else request.min_build) as snapshot:
-            return nodes.list_nodes(snapshot, request, place, _checker(context))
+        return self._answer_page(nodes.list_nodes, request, context)
 
     def Search(self, request: search_pb2.SearchRequest, context: ServicerContext) -> search_pb2.SearchResponse:
-        number, place = page_start(request)
-        with self._snapshots.reading(number, 0 if place else request.min_build) as snapshot:
-            return search.search(snapshot, request, place, _checker(context))
+        return self._answer_page(search.search, request, context)
 
     def ResolveNames(
         self, request: search_pb2.ResolveNamesRequest, context: ServicerContext
     ) -> search_pb2.ResolveNamesResponse:
-        with self._snapshots.reading(request.snapshot, request.min_build) as snapshot:
-            return search.resolve_names(snapshot, request, _checker(context))
+        return self._answer(search.resolve_names, request, context)
 
     def Expand(self, request: walk_pb2.ExpandRequest, context: ServicerContext) -> walk_pb2.ExpandResponse:
-        number, place = page_start(request)
-        with self._snapshots.reading(number, 0 if place else request.min_build) as snapshot:
-            return edges.expand(snapshot, request, place, _checker(context))
+        return self._answer_page(edges.expand, request, context)
 
     def ListEdges(self, request: walk_pb2.ListEdgesRequest, context: ServicerContext) -> walk_pb2.ListEdgesResponse:
-        with self._snapshots.reading(request.snapshot, request.min_build) as snapshot:
-            return edges.list_edges(snapshot, request, _checker(context))
+        return self._answer(edges.list_edges, request, context)
 
     def FindPaths(self, request: walk_pb2.FindPathsRequest, context: ServicerContext) -> walk_pb2.FindPathsResponse:
-        with self._snapshots.reading(request.snapshot, request.min_build) as snapshot:
-            return edges.find_paths(snapshot, request, _checker(context))
+        return self._answer(edges.find_paths, request, context)
 
     def Ground(self, request: ground_pb2.GroundRequest, context: ServicerContext) -> ground_pb2.GroundResponse:
-        with self._snapshots.reading(request.snapshot, request.min_build) as snapshot:
-            return ground(snapshot, request, self._envelope, _checker(context))
+        return self._answer(ground, request, context)
+
+    def Near(self, request: NearRequest, context: ServicerContext) -> NearResponse:
+        return self._answer(self._locations.near, request, context)
 
     def GetCitation(
         self, request: ground_pb2.GetCitationRequest, context: ServicerContext
     ) -> ground_pb2.GetCitationResponse:
-        found = self._envelope(request.record)
+        found = self._readings.ledger.envelope(request.record)
         citation = ground_pb2.Citation(record=request.record, source=found.source, file=found.path)
         return ground_pb2.GetCitationResponse(citation=citation)
 
@@ -134,42 +100,84 @@ class GraphService(graph_pb2_grpc.GraphServiceServicer):
         request.cypher = allowed(request.cypher, request.parameters)
         for unused in set(request.parameters).difference(parameters_in(request.cypher)):  # Kuzu refuses them.
             del request.parameters[unused]
-        # A caller that stops reading would keep its worker for ever. By then, any wait and any query have ended.
-        stalled = threading.Timer(2 * self._workers.limits.seconds + 1, context.cancel)
-        stalled.start()
-        try:
-            with self._snapshots.reading(request.snapshot, request.min_build) as snapshot:
-                database, entities = self._snapshots.database_of(snapshot), len(snapshot.state.graph_entities)
+        with self._readings.graph(Choice.of(request), context) as reading:
+            database, entities = reading.database(), len(reading.state.graph_entities)
+            # A caller that stops reading would keep its worker for ever. By then, any wait and any query have ended.
+            stalled = threading.Timer(2 * self._workers.limits.seconds + 1, context.cancel)
+            stalled.start()
+            try:
                 for batch in self._workers.query(database, request, context.is_active, entities):
-                    batch.snapshot = snapshot.number
-                    yield batch
-        finally:
-            stalled.cancel()
+                    yield reading.stamped(batch)
+            finally:
+                stalled.cancel()
 
     def ListSnapshots(self, request: pb.ListSnapshotsRequest, context: ServicerContext) -> pb.ListSnapshotsResponse:
-        return self._history.snapshots(request)
+        return history.list_snapshots(self._readings, request)
 
     def Diff(self, request: pb.DiffRequest, context: ServicerContext) -> pb.DiffResponse:
-        return self._history.diff(request, context)
+        with (
+            self._readings.tables(Choice(request.from_snapshot, request.from_as_of), context) as before,
+            self._readings.tables(Choice(request.to_snapshot, request.to_as_of), context) as after,
+            self._table_reads.taken(context.is_active),
+        ):
+            return history.diff(before, after, request)
 
     def Trace(self, request: TraceRequest, context: ServicerContext) -> TraceResponse:
-        self._snapshots.require_build(request.min_build, request.snapshot)
-        return self._history.trace(request, context)
+        from knotary_graph.server.reads.gone_nodes import trace_even_if_gone  # It imports DuckDB, which is slow.
+
+        with self._readings.tables(Choice.of(request), context) as reading, self._table_reads.taken(context.is_active):
+            return trace_even_if_gone(reading, request)
 
     def WatchSwaps(self, request: pb.WatchSwapsRequest, context: ServicerContext) -> Iterator[pb.WatchSwapsResponse]:
         swap = pb.WatchSwapsResponse(snapshot=request.after)
         with self._watchers.taken(context.is_active):
             while context.is_active():
-                if self._snapshots.await_swap(swap.snapshot, 1):
-                    with self._snapshots.reading() as snapshot:
-                        swap = pb.WatchSwapsResponse(snapshot=snapshot.number, digest=snapshot.digest.hex())
+                if self._readings.snapshots.await_swap(swap.snapshot, 1):
+                    with self._readings.graph(Choice(), context) as reading:
+                        swap = pb.WatchSwapsResponse(snapshot=reading.number, digest=reading.digest.hex())
                     yield swap
 
     def Export(self, request: pb.ExportRequest, context: ServicerContext) -> Iterator[pb.ExportResponse]:
-        from knotary_graph.server.export.sending import export  # DuckDB is slow to import.
+        from knotary_graph.server.export.sending import export  # It imports DuckDB, which is slow.
 
+        with self._exports.taken(context.is_active):
+            yield from export(self._readings, request, context)
+
+    def ListRejects(
+        self, request: staging_pb2.ListRejectsRequest, context: ServicerContext
+    ) -> staging_pb2.ListRejectsResponse:
+        with self._list_page(request, context) as page:
+            return page.rejects(request.entity)
+
+    def ListUnmatched(
+        self, request: staging_pb2.ListUnmatchedRequest, context: ServicerContext
+    ) -> staging_pb2.ListUnmatchedResponse:
+        with self._list_page(request, context) as page:
+            return page.unmatched(request.relationship)
+
+    def ListStaged(
+        self, request: staging_pb2.ListStagedRequest, context: ServicerContext
+    ) -> staging_pb2.ListStagedResponse:
+        with self._list_page(request, context) as page:
+            return page.staged(request.entity)
+
+    def _answer(self, read: Callable[[GraphReading, Asked], R], request: Asked, context: ServicerContext) -> R:
+        with self._readings.graph(Choice.of(request), context) as reading:
+            return reading.stamped(read(reading, request))
+
+    def _answer_page(
+        self, read: Callable[[GraphReading, AskedPage, Sequence[int]], R], request: AskedPage, context: ServicerContext
+    ) -> R:
+        choice, cursor = page_start(request)
+        with self._readings.graph(choice, context) as reading:
+            return reading.stamped(read(reading, request, cursor))
+
+    @contextmanager
+    def _list_page(self, request: ListRequest, context: ServicerContext) -> Iterator[Page]:
+        choice, offset = list_start(request)
         with (
-            self._exports.taken(context.is_active),
-            self._snapshots.reading(request.snapshot, request.min_build) as snapshot,
+            self._readings.staging(choice, context) as reading,
+            self._table_reads.taken(context.is_active),
+            reading.bench() as bench,
         ):
-            yield from export(self._process, self._snapshots, snapshot, request.format, context)
+            yield Page(reading, bench, offset, request.page_size)

@@ -10,15 +10,16 @@ from pathlib import Path
 
 import structlog
 
-from knotary.errors import BadRequestError, BehindError, DamagedError, NoSnapshotError, NotFoundError
+from knotary.errors import BehindError, DamagedError
 from knotary.runtime.lease import stand_down
 from knotary.settings import Settings
 from knotary.v1.record_pb2 import Commit
 from knotary.v1.state_pb2 import State
+from knotary_graph.server.timeline import Timeline
 from knotary_graph.snapshot.databases import Databases, Files
 from knotary_graph.snapshot.index.graph import Graph
 from knotary_graph.snapshot.index.names import Names
-from knotary_graph.snapshot.ledger_view import LedgerView
+from knotary_graph.snapshot.ledger_reader import LedgerReader
 from knotary_graph.snapshot.stored_states import StoredStates
 
 _RETRY_SECONDS = 1
@@ -43,20 +44,18 @@ class Snapshot:
     def number(self) -> int:
         return self.commit.snapshot
 
-    @property
-    def digest(self) -> bytes:
-        return self.commit.digest
-
 
 def _opened(files: Files, state: State) -> tuple[Graph, Names]:
-    """Only the workers open the database. The loader has tried it, and its checksum shows that it is unchanged."""
+    """Opens the index. Only workers open the database: the loader has tried it, and its checksum guards it."""
     return Graph(files.arrays, state), Names(files.names)
 
 
 class Snapshots:
-    def __init__(self, settings: Settings, states: StoredStates, databases: Databases, ledger: LedgerView) -> None:
-        self._states, self._databases, self._ledger = states, databases, ledger
-        self._kept, self._lasting = settings.kept_builds, not settings.transient
+    def __init__(
+        self, settings: Settings, states: StoredStates, databases: Databases, ledger: LedgerReader, timeline: Timeline
+    ) -> None:
+        self._states, self._databases, self._ledger, self._timeline = states, databases, ledger, timeline
+        self._lasting = not settings.transient
         self._current: Snapshot | None = None
         # The latest commit whose snapshot is the current one.
         self._served = Commit()
@@ -70,9 +69,8 @@ class Snapshots:
             threading.Thread(target=self._follow, name="swap", daemon=True).start()
 
     @contextmanager
-    def reading(self, number: int = 0, min_build: int = 0) -> Iterator[Snapshot]:
-        """The snapshot being served, or an earlier one that is kept."""
-        self.require_build(min_build, number)
+    def opened(self, number: int = 0) -> Iterator[Snapshot]:
+        """Holds the snapshot being served, or an earlier one, with its index open."""
         self.begin()
         snapshot = self._hold(number) or self._open_older(number)
         try:
@@ -80,19 +78,14 @@ class Snapshots:
         finally:
             self._release(snapshot)
 
-    @contextmanager
-    def state_of(self, number: int = 0) -> Iterator[tuple[int, State]]:
-        """As `reading`, for work that needs only the tables."""
-        commit = self._commit_of(number)
-        with self._states.held(commit):
-            try:
-                yield commit.snapshot, self._states.checked(commit)
-            except DamagedError:
-                self._states.doubt()
-                raise
+    def commit_of(self, number: int) -> Commit:
+        """The commit of a snapshot that can be read; for 0, of the one being served."""
+        if (served := self._served).snapshot and number in (0, served.snapshot):
+            return served
+        return self._timeline.readable_snapshot(number)
 
     def database_of(self, snapshot: Snapshot) -> Path:
-        """Its file, made again if the cache was deleted under the server."""
+        """The file of a snapshot's database. It is made again if the cache was deleted under the server."""
         return snapshot.path if snapshot.path.exists() else self._state_and_database(snapshot.commit)[1]
 
     def await_swap(self, after: int, seconds: float) -> bool:
@@ -101,12 +94,10 @@ class Snapshots:
         with self._swapped:
             return bool(self._swapped.wait_for(lambda: self._current and self._current.number > after, seconds))
 
-    def require_build(self, build: int, snapshot: int = 0) -> None:
-        if build and snapshot:
-            raise BadRequestError("Name a snapshot or a least build, not both.")
-        if build:
-            self.begin()
-            self.await_build(build, _CATCH_UP_SECONDS if self._lasting else 0)
+    def require_build(self, build: int) -> None:
+        """Waits a little for this server to get to a build, or raises BehindError."""
+        self.begin()
+        self.await_build(build, _CATCH_UP_SECONDS if self._lasting else 0)
 
     def await_build(self, build: int, seconds: float, wanted: Callable[[], bool] = lambda: True) -> None:
         deadline = time.monotonic() + seconds
@@ -116,17 +107,15 @@ class Snapshots:
                     raise BehindError(f"This server is at build {self._served.build}, and has not got to {build}.")
                 self._swapped.wait(0.2)
 
-    def kept_commits(self) -> list[Commit]:
-        return [one.commit for one in self._ledger.commits(limit=self._kept)]
-
     def advance(self, commit: Commit) -> None:
-        """Services that one command started for itself open no snapshot before they are asked to read."""
+        """Serves a new commit. Services that one command started for itself open none until they are asked to read."""
         if self._lasting or self._current:
             self._switch(commit)
         else:
             self._ledger.remember(commit)
 
     def begin(self) -> None:
+        """Opens the latest snapshot, unless one is being served."""
         if self._current is None:
             self._switch(self._ledger.latest())
 
@@ -159,22 +148,7 @@ class Snapshots:
         for snapshot in leaving:
             self._release(snapshot)
         if new:
-            self._states.swapped()
-
-    def _commit_of(self, number: int) -> Commit:
-        if (served := self._served).snapshot and number in (0, served.snapshot):
-            return served
-        kept = self.kept_commits()
-        if not kept or not kept[0].snapshot:
-            raise NoSnapshotError("There is no graph yet. Run `knotary build`.")
-        if commit := next((one for one in kept if number in (0, one.snapshot)), None):
-            return commit
-        if number > kept[0].build or self._ledger.commit_of(number).commit.snapshot != number:
-            raise NotFoundError(f"There is no snapshot {number}. `knotary snapshots` lists them.")
-        raise NotFoundError(
-            f"Snapshot {number} is no longer kept: only those of the last {self._kept} builds are."
-            f" `knotary rollback {number}` would work it out again and serve it."
-        )
+            self._states.let_go()
 
     def _hold(self, number: int) -> Snapshot | None:
         with self._holding:
@@ -185,7 +159,7 @@ class Snapshots:
             return snapshot
 
     def _open_older(self, number: int) -> Snapshot:
-        snapshot, leaving = self._open(self._commit_of(number)), []
+        snapshot, leaving = self._open(self.commit_of(number)), []
         with self._holding:
             self._holders[snapshot] += 1
             if snapshot.number not in self._older:
@@ -194,6 +168,7 @@ class Snapshots:
                 leaving = [self._older.pop(old) for old in list(self._older)[:-_OLDER_OPEN]]
         for old in leaving:
             self._release(old)
+            self._states.let_go()
         return snapshot
 
     def _state_and_database(self, commit: Commit) -> tuple[State, Path]:
@@ -229,7 +204,7 @@ class Snapshots:
         snapshot.resources.close()
 
     def _require_on_the_ledger(self, served: Commit) -> None:
-        """It is not, if the ledger was restored from an earlier copy while this server went on answering."""
+        """Stops this process if the ledger lacks what it serves, as after a restore from an earlier copy."""
         head = self._ledger.head()
         if not head.damage and head.commit.build <= served.build and head.commit != served:
             self._ledger.forget()

@@ -34,8 +34,12 @@ class StoredStates(ABC):
     def database_of(self, commit: Commit, state: State) -> Path:
         return self._databases.ensure(state)
 
-    def swapped(self) -> None:  # noqa: B027
-        """Called when a snapshot has been replaced."""
+    def let_go(self) -> None:  # noqa: B027
+        """Called when a snapshot has been closed, so that a server on its own can delete that one's database."""
+
+    def stored(self, commit: Commit) -> State | None:
+        """The state if the store has it, without a look at its tables and without making it again."""
+        return next(self._readable([commit]), None)
 
     @contextmanager
     def held(self, commit: Commit) -> Iterator[None]:
@@ -59,7 +63,7 @@ class StoredStates(ABC):
         return None
 
     def checked(self, commit: Commit) -> State:
-        """As `recover`, for readers. They hash each table that they use, so all are hashed only if one was touched."""
+        """A sound state for readers. They hash each table that they use, so this hashes all only if one was touched."""
         if (last := self._checked) and last[0] == commit:
             with suppress(DamagedError, OSError):
                 if last[2] == self._stamps_of(last[1]):
@@ -69,6 +73,7 @@ class StoredStates(ABC):
         return state
 
     def doubt(self) -> None:
+        """Makes the next `checked` hash every table."""
         self._checked = None
 
     def _stamps_of(self, state: State) -> list[int]:

@@ -86,7 +86,9 @@ class _Measures:
                 self._job_started = time.monotonic()
             case "job done" | "job failed" | "job cancelled" as end:
                 self._jobs.labels(end.removeprefix("job ")).inc()
-                self._job_started, self._gauges["last_job_failed"] = 0, end == "job failed"
+                self._job_started = 0
+                if "reopens" not in event:  # A read of an old snapshot must not hide that the last build failed.
+                    self._gauges["last_job_failed"] = end == "job failed"
                 self._rejected.inc(event.get("rejected", 0))
                 for step, seconds in event["steps"].items():
                     self._steps.labels(step).observe(seconds)

@@ -29,8 +29,6 @@ MAX_USERS_STREAMS = 160
 MAX_REQUEST_BYTES = 5 * 2**20
 GRACE_SECONDS = 5
 _FLUSH_SECONDS = 0.1
-# Their requests hold a whole state.
-_STEP_APIS = {"StagingService", "ExtractionService"}
 # A status message is percent-encoded into a trailer, and clients drop trailers past 8 KiB.
 _MAX_DETAILS_BYTES = 2400
 
@@ -48,6 +46,8 @@ class Api:
     register: Callable[[Any, grpc.Server], None]
     servicer: object
     roles: Mapping[str, Role]
+    # Whether its requests hold a whole state, and so may be large.
+    takes_states: bool = False
 
 
 @contextmanager
@@ -56,7 +56,7 @@ def serving(address: str, keys: Keys, apis: Sequence[Api]) -> Iterator[None]:
     roles = {f"/knotary.v1.{api.name}/{method}": role for api in apis for method, role in api.roles.items()}
     roles[f"/{reflection.SERVICE_NAME}/ServerReflectionInfo"] = Role.READER
     guard = _Guard(keys, roles)
-    request_bytes = MAX_MESSAGE_BYTES if any(api.name in _STEP_APIS for api in apis) else MAX_REQUEST_BYTES
+    request_bytes = MAX_MESSAGE_BYTES if any(api.takes_states for api in apis) else MAX_REQUEST_BYTES
     server = grpc.server(
         ThreadPoolExecutor(MAX_CALLS),
         interceptors=[guard],
@@ -165,6 +165,11 @@ def _refusal(error: KnotaryError, context: grpc.ServicerContext) -> tuple[grpc.S
     context.set_trailing_metadata(((REASON_TRAILER, f"ERROR_REASON_{error.reason}"),))
     details = str(error).encode(errors="replace")[:_MAX_DETAILS_BYTES].decode(errors="ignore")
     return grpc.StatusCode[error.status], details
+
+
+def token_of(context: grpc.ServicerContext) -> tuple[tuple[str, str | bytes], ...]:
+    """The caller's token as metadata, for passing its call on to another service with no more rights than it has."""
+    return ((TOKEN_HEADER, dict(context.invocation_metadata())[TOKEN_HEADER]),)
 
 
 def work_for(job: str) -> None:

@@ -1,9 +1,6 @@
 """Puts the answer together. Its facts and passages are exactly those that the text has room for."""
 
-from collections.abc import Callable
-
 from knotary.v1 import ground_pb2 as pb
-from knotary.v1.record_pb2 import Envelope
 from knotary.values.messages import write_value
 from knotary_graph.server.ground.findings import (
     EdgeFinding,
@@ -15,9 +12,9 @@ from knotary_graph.server.ground.findings import (
 )
 from knotary_graph.server.ground.naming import named_in
 from knotary_graph.server.ground.text import Text
+from knotary_graph.server.reading import GraphReading
 from knotary_graph.server.reads.nodes import write_ref
 from knotary_graph.server.reads.paging import within
-from knotary_graph.server.snapshots import Snapshot
 from knotary_graph.snapshot.index.graph import Graph
 
 MAX_CHARACTERS, MAX_EACH = 200_000, 100
@@ -26,17 +23,15 @@ _DEFAULT_BUDGET, _DEFAULT_FACTS, _DEFAULT_PASSAGES = 4000, 5, 3
 _MISSES = 8
 
 
-def ground(
-    snapshot: Snapshot, request: pb.GroundRequest, envelope: Callable[[int], Envelope], check: Callable[[], None]
-) -> pb.GroundResponse:
+def ground(reading: GraphReading, request: pb.GroundRequest) -> pb.GroundResponse:
     within("The length of the prompt", len(request.prompt), MAX_CHARACTERS)
     budget = within("The budget", request.budget, MAX_CHARACTERS) or _DEFAULT_BUDGET
     facts = request.facts_per_relationship if request.HasField("facts_per_relationship") else _DEFAULT_FACTS
     passages = request.passages_per_entity if request.HasField("passages_per_entity") else _DEFAULT_PASSAGES
     within("The number of facts or passages", max(facts, passages), MAX_EACH)
 
-    graph, (named, too_many) = snapshot.graph, named_in(snapshot, request.prompt, check)
-    response, text = pb.GroundResponse(snapshot=snapshot.number), Text(graph, snapshot.number, budget, envelope)
+    graph, (named, too_many) = reading.graph, named_in(reading, request.prompt)
+    response, text = pb.GroundResponse(), Text(graph, reading.number, budget, reading.envelope)
     for one in named:
         nodes, row = graph.locate(one.node)
         entity = response.entities.add(matched=one.matched, ambiguous=one.ambiguous, record=nodes.record[row])
@@ -51,7 +46,7 @@ def ground(
         else:
             waiting.append(one)
     misses = 0
-    for finding in findings(graph, headed, facts, passages, check):
+    for finding in findings(graph, headed, facts, passages, reading.check):
         if text.add(finding):
             _write(graph, finding, response)
         elif (misses := misses + 1) == _MISSES:
@@ -59,7 +54,9 @@ def ground(
     for one in waiting:
         text.add_heading(one)
     for record in sorted(text.cited):
-        response.citations.add(record=record, source=envelope(record).source, file=envelope(record).path)
+        response.citations.add(
+            record=record, source=reading.envelope(record).source, file=reading.envelope(record).path
+        )
     response.text, response.truncated = str(text), too_many or bool(misses) or len(headed) < len(named)
     return response
 

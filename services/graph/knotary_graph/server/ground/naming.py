@@ -1,9 +1,8 @@
 """Finds the nodes that a prompt names: whole names and aliases, longest first."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
-from knotary_graph.server.snapshots import Snapshot
+from knotary_graph.server.reading import GraphReading
 from knotary_graph.snapshot.index.words import SIGNS, words_of
 
 MAX_ENTITIES = 500
@@ -18,17 +17,17 @@ class Named(NamedTuple):
     turn: int
 
 
-def named_in(snapshot: Snapshot, prompt: str, check: Callable[[], None]) -> tuple[list[Named], bool]:
+def named_in(reading: GraphReading, prompt: str) -> tuple[list[Named], bool]:
     """In the order of the prompt, and whether there were too many to give."""
-    graph, words = snapshot.graph, words_of(prompt)
+    graph, words = reading.graph, words_of(prompt)
     places = [nodes.place for nodes in graph.entities if nodes.naming.ground and nodes is not graph.documents]
     taken, chosen = bytearray(len(words)), []
     holders: dict[str, list[int]] = {}
-    for start, length, name in sorted(_names(snapshot, words, check), key=lambda found: (-found[1], found[0])):
+    for start, length, name in sorted(_names(reading, words), key=lambda found: (-found[1], found[0])):
         if 1 not in taken[start : start + length] and name not in SIGNS:
             if name not in holders:
-                check()
-                holders[name] = snapshot.names.named(name, places, MAX_ENTITIES + 1)
+                reading.check()
+                holders[name] = reading.names.named(name, places, MAX_ENTITIES + 1)
             if holders[name]:
                 taken[start : start + length] = b"\1" * length
                 chosen.append((start, name))
@@ -44,14 +43,14 @@ def named_in(snapshot: Snapshot, prompt: str, check: Callable[[], None]) -> tupl
     return list(found.values()), len(turns) > MAX_ENTITIES
 
 
-def _names(snapshot: Snapshot, words: list[str], check: Callable[[], None]) -> list[tuple[int, int, str]]:
+def _names(reading: GraphReading, words: list[str]) -> list[tuple[int, int, str]]:
     """The start, length and text of each run of words that is a name. A run grows only while some name starts so."""
     found, growing = [], list(enumerate(words))
     for length in range(1, MAX_NAME_WORDS + 1):
         if not growing:
             break
-        check()
-        whole = snapshot.names.starting({phrase for _, phrase in growing})
+        reading.check()
+        whole = reading.names.starting({phrase for _, phrase in growing})
         alive = [(start, phrase) for start, phrase in growing if phrase in whole]
         found += [(start, length, phrase) for start, phrase in alive if whole[phrase]]
         growing = [(at, f"{phrase} {words[at + length]}") for at, phrase in alive if at + length < len(words)]

@@ -1,1 +1,1 @@
-"""The typed reads: nodes, edges, search, places, traces and history."""
+"""The typed reads: schema, nodes, edges, search, near, traces, history and staging's lists."""

@@ -7,10 +7,10 @@ from itertools import islice
 from knotary.errors import BadRequestError, NotFoundError, quoted, suggest
 from knotary.v1 import walk_pb2 as pb
 from knotary.values.messages import write_value
+from knotary_graph.server.reading import GraphReading
 from knotary_graph.server.reads.nodes import MAX_NODES, require, write_node, write_ref
 from knotary_graph.server.reads.paging import PAGE_BYTES, page_token, within
 from knotary_graph.server.reads.walks import Edge, Walk, edges_among, shortest_paths
-from knotary_graph.server.snapshots import Snapshot
 from knotary_graph.snapshot.index.graph import Graph, Side
 
 MAX_EDGES, MAX_DEPTH, MAX_LENGTH, MAX_PATHS = 10_000, 6, 30, 100
@@ -40,49 +40,47 @@ class _Ends:
             write_value(into.properties[name], column(row))
 
 
-def expand(
-    snapshot: Snapshot, request: pb.ExpandRequest, start: Sequence[int], check: Callable[[], None]
-) -> pb.ExpandResponse:
+def expand(reading: GraphReading, request: pb.ExpandRequest, start: Sequence[int]) -> pb.ExpandResponse:
     limit = within("The limit", request.limit, MAX_EDGES) or _DEFAULT_EDGES
     depth = within("The depth", request.depth, MAX_DEPTH) or 1
-    graph, node = snapshot.graph, require(snapshot, request.entity, request.key)
-    response = pb.ExpandResponse(snapshot=snapshot.number)
+    graph, node = reading.graph, require(reading, request.entity, request.key)
+    response = pb.ExpandResponse()
     write_node(graph, node, response.node)
     ends, sides = _Ends(graph, response), _followed(graph, request.direction, request.labels, request.entities)
     ends.position(node)
     measure_at = _MEASURE_EVERY
-    for count, (place, edge) in enumerate(Walk(node, sides, check).edges(depth, start)):
+    for count, (cursor, edge) in enumerate(Walk(node, sides, reading.check).edges(depth, start)):
         if count == limit or (count == measure_at and response.ByteSize() > PAGE_BYTES):
-            response.next_page_token = page_token(request, snapshot.number, place)
+            response.next_page_token = page_token(request, reading.number, cursor)
             break
         if count == measure_at:
-            check()
+            reading.check()
             measure_at += measure_at // 2
         ends.write(edge, response.edges.add())
     return response
 
 
-def list_edges(snapshot: Snapshot, request: pb.ListEdgesRequest, check: Callable[[], None]) -> pb.ListEdgesResponse:
+def list_edges(reading: GraphReading, request: pb.ListEdgesRequest) -> pb.ListEdgesResponse:
     within("The number of nodes", len(request.nodes), MAX_NODES)
-    nodes = dict.fromkeys(require(snapshot, one.entity, one.key) for one in request.nodes)
-    edges = list(islice(edges_among(snapshot.graph, nodes, check), MAX_EDGES + 1))
-    response = pb.ListEdgesResponse(snapshot=snapshot.number, truncated=len(edges) > MAX_EDGES)
-    ends = _Ends(snapshot.graph, response)
+    nodes = dict.fromkeys(require(reading, one.entity, one.key) for one in request.nodes)
+    edges = list(islice(edges_among(reading.graph, nodes, reading.check), MAX_EDGES + 1))
+    response = pb.ListEdgesResponse(truncated=len(edges) > MAX_EDGES)
+    ends = _Ends(reading.graph, response)
     for edge in edges[:MAX_EDGES]:
         ends.write(edge, response.edges.add())
     return response
 
 
-def find_paths(snapshot: Snapshot, request: pb.FindPathsRequest, check: Callable[[], None]) -> pb.FindPathsResponse:
+def find_paths(reading: GraphReading, request: pb.FindPathsRequest) -> pb.FindPathsResponse:
     limit = within("The limit", request.limit, MAX_PATHS) or 1
     length = within("The length", request.max_length, MAX_LENGTH) or _DEFAULT_LENGTH
-    start, end = (require(snapshot, one.entity, one.key) for one in (request.from_node, request.to_node))
-    forwards = _followed(snapshot.graph, request.direction, request.labels)
-    backwards = _followed(snapshot.graph, request.direction, request.labels, backwards=True)
-    response = pb.FindPathsResponse(snapshot=snapshot.number)
-    ends = _Ends(snapshot.graph, response)
+    start, end = (require(reading, one.entity, one.key) for one in (request.from_node, request.to_node))
+    forwards = _followed(reading.graph, request.direction, request.labels)
+    backwards = _followed(reading.graph, request.direction, request.labels, backwards=True)
+    response = pb.FindPathsResponse()
+    ends = _Ends(reading.graph, response)
     ends.position(start)
-    for edges in islice(shortest_paths(start, end, (forwards, backwards), length, limit, check), limit):
+    for edges in islice(shortest_paths(start, end, (forwards, backwards), length, limit, reading.check), limit):
         path = response.paths.add()
         for edge in edges:
             ends.write(edge, path.edges.add())

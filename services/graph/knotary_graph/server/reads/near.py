@@ -1,93 +1,63 @@
-"""PlaceService."""
+"""Finds the nodes near a point."""
 
 import math
 import threading
 from collections.abc import Sequence
 from typing import Any
 
-import grpc
-
-from knotary.access.keys import Role
 from knotary.errors import BadRequestError, NotFoundError, suggest
-from knotary.model.names import value_column
-from knotary.runtime.rpc.server import Api
 from knotary.sphere import PlaceIndex, is_on_the_globe
-from knotary.storage.state import table_path
-from knotary.storage.store import Store
-from knotary.v1 import place_pb2_grpc
-from knotary.v1.place_pb2 import NearRequest, NearResponse, Place
-from knotary.v1.state_pb2 import Naming, State, Table
-from knotary.values.messages import to_value
-from knotary_graph.server.snapshots import Snapshots
+from knotary.v1.place_pb2 import NearRequest, NearResponse
+from knotary_graph.server.reading import GraphReading
+from knotary_graph.server.reads.nodes import write_ref
+from knotary_graph.snapshot.index.graph import Graph, Nodes
 
 _DEFAULT_LIMIT = 10
 _MAX_LIMIT = 10_000
 
 
-def place_api(store: Store, snapshots: Snapshots) -> Api:
-    register = place_pb2_grpc.add_PlaceServiceServicer_to_server
-    return Api("PlaceService", register, PlaceService(store, snapshots), {"Near": Role.READER})
+class Locations:
+    """Indexes an entity's locations when they are first asked for, and again only when its nodes have changed."""
 
-
-class _Located:
-    """The nodes of one entity, indexed."""
-
-    def __init__(self, store: Store, nodes: Table, naming: Naming) -> None:
-        import pyarrow.parquet as pq  # Slow to import, and most readers never ask for a place.
-
-        self.nodes, self.naming = nodes, naming
-        columns = dict.fromkeys(map(value_column, [*nodes.key, *naming.name, *naming.location]))
-        with pq.ParquetFile(table_path(store, nodes)) as file:
-            self._rows = file.read(columns=list(columns))
-        points = zip(
-            *(map(_degrees, self._rows[value_column(name)].to_pylist()) for name in naming.location), strict=True
-        )
-        self.index = PlaceIndex((row, lat, lon) for row, (lat, lon) in enumerate(points) if is_on_the_globe(lat, lon))
-
-    def place(self, entity: str, row: int, distance_m: int) -> Place:
-        def values(names: Sequence[str]) -> list[Any]:
-            return [self._rows[value_column(name)][row].as_py() for name in names]
-
-        lat, lon = map(float, values(self.naming.location))
-        name = " ".join(str(part) for part in values(self.naming.name) if part is not None)
-        key = map(to_value, values(self.nodes.key))
-        return Place(entity=entity, key=key, name=name, lat=lat, lon=lon, distance_m=distance_m)
-
-
-class PlaceService(place_pb2_grpc.PlaceServiceServicer):
-    def __init__(self, store: Store, snapshots: Snapshots) -> None:
-        self._store, self._snapshots = store, snapshots
-        self._latest: dict[str, _Located] = {}
+    def __init__(self) -> None:
+        # By entity: what its index was made from, and the index.
+        self._latest: dict[str, tuple[list[str], PlaceIndex]] = {}
         self._indexing = threading.Lock()
 
-    def Near(self, request: NearRequest, context: grpc.ServicerContext) -> NearResponse:
+    def near(self, reading: GraphReading, request: NearRequest) -> NearResponse:
         _check(request)
         limit, within_m = request.limit or _DEFAULT_LIMIT, request.within_m if request.HasField("within_m") else None
-        with self._snapshots.reading(request.snapshot, request.min_build) as snapshot:
-            found = [
-                (name, located, row, distance)
-                for name in _entities(snapshot.state, request.entities)
-                if (located := self._located(snapshot.state, name))
-                for row, distance in located.index.near(request.lat, request.lon, within_m=within_m, most=limit + 1)
-            ]
-            found.sort(key=lambda one: one[3])
-            places = [located.place(name, row, distance) for name, located, row, distance in found[:limit]]
-            return NearResponse(snapshot=snapshot.number, places=places, more=len(found) > limit)
+        found = [
+            (distance, nodes, row)
+            for nodes in _located(reading.graph, request.entities)
+            if nodes.count and set(nodes.naming.location) <= nodes.properties.keys()
+            for row, distance in self._index(reading, nodes).near(
+                request.lat, request.lon, within_m=within_m, most=limit + 1
+            )
+        ]
+        found.sort(key=lambda one: one[0])
+        response = NearResponse(more=len(found) > limit)
+        for distance, nodes, row in found[:limit]:
+            lat, lon = _point(nodes, row)
+            write_ref(reading.graph, nodes.base | row, response.places.add(lat=lat, lon=lon, distance_m=distance))
+        return response
 
-    def _located(self, state: State, name: str) -> _Located | None:
-        """An entity is indexed when first asked for, and again only when its nodes have changed."""
-        nodes, naming = state.entities[name].nodes, state.naming[name]
-        if not nodes.rows or not set(naming.location) <= {one.name for one in nodes.properties}:
-            return None
+    def _index(self, reading: GraphReading, nodes: Nodes) -> PlaceIndex:
+        made_from = [reading.state.entities[nodes.entity].nodes.sha256, *nodes.naming.location]
         with self._indexing:
-            latest = self._latest.get(name)
-            if latest is None or (latest.nodes, latest.naming) != (nodes, naming):
-                latest = self._latest[name] = _Located(self._store, nodes, naming)
-            return latest
+            if nodes.entity not in self._latest or self._latest[nodes.entity][0] != made_from:
+                points = ((row, *_point(nodes, row)) for row in range(nodes.count))
+                self._latest[nodes.entity] = made_from, PlaceIndex(one for one in points if is_on_the_globe(*one[1:]))
+            return self._latest[nodes.entity][1]
+
+
+def _point(nodes: Nodes, row: int) -> tuple[float, float]:
+    lat, lon = (_degrees(nodes.properties[name](row)) for name in nodes.naming.location)
+    return lat, lon
 
 
 def _degrees(value: Any) -> float:
-    """A source that has its own types may give text."""
+    """A coordinate as a number, or NaN. It may be null, and a source that has its own types may give text."""
     try:
         return float(value)
     except (TypeError, ValueError):
@@ -103,11 +73,12 @@ def _check(request: NearRequest) -> None:
         raise BadRequestError(f"The limit is at most {_MAX_LIMIT:,}.")
 
 
-def _entities(state: State, asked: Sequence[str]) -> list[str]:
-    located = [name for name in state.graph_entities if name in state.naming and state.naming[name].location]
+def _located(graph: Graph, asked: Sequence[str]) -> list[Nodes]:
+    """The entities to look among: those asked for, or all that have a location."""
+    located = {nodes.entity: nodes for nodes in graph.entities if nodes.naming.location}
     if not located:
         raise NotFoundError("No entity has a `location`. Give one `location: {lat: ..., lon: ...}`, and build.")
     for name in asked:
         if name not in located:
             raise NotFoundError(f"There is no entity {name!r} with a `location`.{suggest(name, located)}")
-    return list(dict.fromkeys(asked)) or located
+    return [located[name] for name in dict.fromkeys(asked or located)]

@@ -7,12 +7,13 @@ from knotary.errors import LimitError
 from knotary.runtime.rpc.wire import MAX_MESSAGE_BYTES
 from knotary.v1 import node_pb2 as pb
 from knotary.v1.ground_pb2 import NamedEntity
+from knotary.v1.place_pb2 import Place
 from knotary.v1.search_pb2 import SearchHit
 from knotary.v1.value_pb2 import Value
 from knotary.values.messages import from_value, write_value
+from knotary_graph.server.reading import GraphReading
 from knotary_graph.server.reads.node_keys import no_such_node, typed_parts
 from knotary_graph.server.reads.paging import PAGE_BYTES, page_token, within
-from knotary_graph.server.snapshots import Snapshot
 from knotary_graph.snapshot.index.graph import Graph
 
 MAX_NODES = 1000
@@ -24,13 +25,14 @@ def find(graph: Graph, entity: str, key: Sequence[Value]) -> int | None:
     return nodes.find(typed_parts(entity, nodes.key, [from_value(part) for part in key]))
 
 
-def require(snapshot: Snapshot, entity: str, key: Sequence[Value]) -> int:
-    if (node := find(snapshot.graph, entity, key)) is None:
-        raise no_such_node(snapshot.number, entity, [from_value(part) for part in key])
+def require(reading: GraphReading, entity: str, key: Sequence[Value]) -> int:
+    if (node := find(reading.graph, entity, key)) is None:
+        raise no_such_node(reading.number, entity, [from_value(part) for part in key])
     return node
 
 
-def write_ref(graph: Graph, node: int, into: pb.NodeRef | pb.Node | SearchHit | NamedEntity) -> None:
+def write_ref(graph: Graph, node: int, into: pb.NodeRef | pb.Node | SearchHit | NamedEntity | Place) -> None:
+    """Fills in a node's entity, key and name. Every reply that names a node does it through this."""
     nodes, row = graph.locate(node)
     into.entity, into.name = nodes.entity, nodes.name_of(row)
     for column in nodes.key_columns:
@@ -47,29 +49,33 @@ def write_node(graph: Graph, node: int, into: pb.Node) -> None:
         write_value(into.properties[name], column(row))
 
 
-def batch_get(snapshot: Snapshot, request: pb.BatchGetNodesRequest) -> pb.BatchGetNodesResponse:
+def get(reading: GraphReading, request: pb.GetNodeRequest) -> pb.GetNodeResponse:
+    response = pb.GetNodeResponse()
+    write_node(reading.graph, require(reading, request.entity, request.key), response.node)
+    return response
+
+
+def batch_get(reading: GraphReading, request: pb.BatchGetNodesRequest) -> pb.BatchGetNodesResponse:
     within("The number of nodes", len(request.nodes), MAX_NODES)
-    response, size = pb.BatchGetNodesResponse(snapshot=snapshot.number), 0
+    response, size = pb.BatchGetNodesResponse(), 0
     for wanted in request.nodes:
-        if (node := find(snapshot.graph, wanted.entity, wanted.key)) is None:
+        if (node := find(reading.graph, wanted.entity, wanted.key)) is None:
             response.missing.append(wanted)
             continue
-        write_node(snapshot.graph, node, written := response.nodes.add())
+        write_node(reading.graph, node, written := response.nodes.add())
         if (size := size + written.ByteSize()) > MAX_MESSAGE_BYTES:
             raise LimitError(f"Those nodes hold more than {MAX_MESSAGE_BYTES // 2**20} MiB. Ask for fewer at once.")
     return response
 
 
-def list_nodes(
-    snapshot: Snapshot, request: pb.ListNodesRequest, place: Sequence[int], check: Callable[[], None]
-) -> pb.ListNodesResponse:
+def list_nodes(reading: GraphReading, request: pb.ListNodesRequest, cursor: Sequence[int]) -> pb.ListNodesResponse:
     limit = within("The limit", request.limit, MAX_NODES) or _DEFAULT_NODES
-    response, size = pb.ListNodesResponse(snapshot=snapshot.number), 0
-    for node in _listed(snapshot.graph, request, place[0] if place else 0, check):
+    response, size = pb.ListNodesResponse(), 0
+    for node in _listed(reading.graph, request, cursor[0] if cursor else 0, reading.check):
         if len(response.nodes) == limit or size > PAGE_BYTES:
-            response.next_page_token = page_token(request, snapshot.number, [node])
+            response.next_page_token = page_token(request, reading.number, [node])
             break
-        write_node(snapshot.graph, node, written := response.nodes.add())
+        write_node(reading.graph, node, written := response.nodes.add())
         size += written.ByteSize()
     return response
 

@@ -1,4 +1,4 @@
-"""Limits and page tokens. A token holds its snapshot, a place in it, and a check that ties both to the request."""
+"""Limits and page tokens. A token holds its snapshot, a cursor into it, and a check that ties both to the request."""
 
 import hashlib
 import re
@@ -8,6 +8,7 @@ from knotary.errors import BadRequestError, LimitError
 from knotary.v1.node_pb2 import ListNodesRequest
 from knotary.v1.search_pb2 import SearchRequest
 from knotary.v1.walk_pb2 import ExpandRequest
+from knotary_graph.server.reading import Choice
 
 Paged = ExpandRequest | ListNodesRequest | SearchRequest
 
@@ -22,22 +23,22 @@ def within(name: str, given: int, most: int) -> int:
     return given
 
 
-def page_token(request: Paged, snapshot: int, place: Sequence[int]) -> str:
-    numbers = "".join(f"{number}." for number in (snapshot, *place))
+def page_token(request: Paged, snapshot: int, cursor: Sequence[int]) -> str:
+    numbers = "".join(f"{number}." for number in (snapshot, *cursor))
     return numbers + _check(request, numbers)
 
 
-def page_start(request: Paged) -> tuple[int, list[int]]:
-    """The snapshot to read, and where to go on; nowhere for a first page."""
+def page_start(request: Paged) -> tuple[Choice, list[int]]:
+    """The snapshot to read, and the cursor at which to go on. A first page has no cursor."""
     if not request.page_token:
-        return request.snapshot, []
+        return Choice.of(request), []
     token = _TOKEN.fullmatch(request.page_token)
     if not token or token[2] != _check(request, token[1]):
         raise BadRequestError("The page token is not from this request. Only the limit may differ between pages.")
-    snapshot, *place = map(int, token[1].split(".")[:-1])
+    snapshot, *cursor = map(int, token[1].split(".")[:-1])
     if request.snapshot not in (0, snapshot):
         raise BadRequestError(f"The page token is from snapshot {snapshot}, not {request.snapshot}.")
-    return snapshot, place
+    return Choice(snapshot), cursor
 
 
 def _check(request: Paged, numbers: str) -> str:

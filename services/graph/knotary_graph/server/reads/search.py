@@ -1,14 +1,14 @@
 """Finds nodes by name."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from knotary.errors import BadRequestError
 from knotary.v1 import search_pb2 as pb
+from knotary_graph.server.reading import GraphReading
 from knotary_graph.server.reads.node_keys import typed_parts
 from knotary_graph.server.reads.nodes import write_ref
 from knotary_graph.server.reads.paging import page_token, within
-from knotary_graph.server.snapshots import Snapshot
 from knotary_graph.snapshot.index.graph import KEY_SEPARATOR, Graph
 from knotary_graph.snapshot.index.words import SIGNS, words_of
 
@@ -18,36 +18,32 @@ _DEFAULT_HITS = 20
 _MAX_DEPTH = 100_000
 
 
-def search(
-    snapshot: Snapshot, request: pb.SearchRequest, place: Sequence[int], check: Callable[[], None]
-) -> pb.SearchResponse:
+def search(reading: GraphReading, request: pb.SearchRequest, cursor: Sequence[int]) -> pb.SearchResponse:
     within("The length of the text", len(request.text), MAX_CHARACTERS)
-    first = within("The number of hits before this page", place[0] if place else 0, _MAX_DEPTH)
+    first = within("The number of hits before this page", cursor[0] if cursor else 0, _MAX_DEPTH)
     end = first + (within("The limit", request.limit, MAX_HITS) or _DEFAULT_HITS)
     found: dict[int, pb.MatchKind.ValueType] = {}
-    for kind, nodes in _matches(snapshot, request, end + 1):
-        check()
+    for kind, nodes in _matches(reading, request, end + 1):
+        reading.check()
         for node in nodes:
             found.setdefault(node, kind)
         if len(found) > end:
             break
-    response = pb.SearchResponse(snapshot=snapshot.number)
+    response = pb.SearchResponse()
     for node, kind in list(found.items())[first:end]:
-        write_ref(snapshot.graph, node, response.hits.add(match=kind))
+        write_ref(reading.graph, node, response.hits.add(match=kind))
     if len(found) > end:
-        response.next_page_token = page_token(request, snapshot.number, [end])
+        response.next_page_token = page_token(request, reading.number, [end])
     return response
 
 
-def resolve_names(
-    snapshot: Snapshot, request: pb.ResolveNamesRequest, check: Callable[[], None]
-) -> pb.ResolveNamesResponse:
+def resolve_names(reading: GraphReading, request: pb.ResolveNamesRequest) -> pb.ResolveNamesResponse:
     within("The number of names", len(request.names), MAX_NAMES)
-    graph, response = snapshot.graph, pb.ResolveNamesResponse(snapshot=snapshot.number)
+    graph, response = reading.graph, pb.ResolveNamesResponse()
     places = graph.places([])
     for wanted, name in {_loosely(name): name for name in request.names}.items():
-        check()
-        named = snapshot.names.named(" ".join(words_of(name)), places, MAX_NAMES + 1)
+        reading.check()
+        named = reading.names.named(" ".join(words_of(name)), places, MAX_NAMES + 1)
         for node in dict.fromkeys([*named, *_keyed(graph, name, places)]):
             nodes, row = graph.locate(node)
             if _loosely(nodes.name_of(row)) == wanted:
@@ -59,18 +55,18 @@ def resolve_names(
 
 
 def _matches(
-    snapshot: Snapshot, request: pb.SearchRequest, most: int
+    reading: GraphReading, request: pb.SearchRequest, most: int
 ) -> Iterator[tuple[pb.MatchKind.ValueType, Sequence[int]]]:
-    places, name = snapshot.graph.places(request.entities), words_of(request.text)
+    places, name = reading.graph.places(request.entities), words_of(request.text)
     words = [word for word in dict.fromkeys(name) if word not in SIGNS]
     if words:
-        yield pb.MATCH_KIND_NAME, snapshot.names.named(" ".join(name), places, most)
+        yield pb.MATCH_KIND_NAME, reading.names.named(" ".join(name), places, most)
     if not request.whole_words:
-        yield pb.MATCH_KIND_KEY, _keyed(snapshot.graph, request.text, places)
+        yield pb.MATCH_KIND_KEY, _keyed(reading.graph, request.text, places)
     if words:
-        yield pb.MATCH_KIND_WORDS, snapshot.names.with_words(words, places, most, prefixes=False)
+        yield pb.MATCH_KIND_WORDS, reading.names.with_words(words, places, most, prefixes=False)
     if words and not request.whole_words:
-        yield pb.MATCH_KIND_PREFIXES, snapshot.names.with_words(words, places, most, prefixes=True)
+        yield pb.MATCH_KIND_PREFIXES, reading.names.with_words(words, places, most, prefixes=True)
 
 
 def _keyed(graph: Graph, text: str, places: Sequence[int]) -> list[int]:

@@ -1,34 +1,47 @@
 """Where the values of a node, or its edges to another, came from."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 from knotary.errors import BadRequestError, NotFoundError, suggest
-from knotary.ledger.client import LedgerClient
 from knotary.model.names import fold
 from knotary.tables.keys import key_properties
 from knotary.tables.sql import commas, literal, origin, ranked, sql_type, value
 from knotary.tables.workbench import Workbench
-from knotary.v1.state_pb2 import EdgeState, Property, State, Table
+from knotary.v1.state_pb2 import EdgeState, Property, Table
 from knotary.v1.trace_pb2 import EdgeTrace, Origin, PropertyTrace, Span, TracedValue, TraceRequest, TraceResponse
 from knotary.values.messages import from_value, to_value
+from knotary_graph.server.reading import Reading
 from knotary_graph.server.reads.node_keys import no_such_node, typed_key
 
 MAX_LISTED = 1000
 
 
 class Tracer:
-    def __init__(self, bench: Workbench, ledger: LedgerClient, snapshot: int, state: State) -> None:
-        self._bench, self._snapshot, self._state = bench, snapshot, state
-        self._envelope = cache(ledger.envelope)
+    def __init__(self, reading: Reading, bench: Workbench) -> None:
+        self._reading, self._bench, self._snapshot, self._state = reading, bench, reading.number, reading.state
+
+    def has_node(self, request: TraceRequest) -> bool:
+        key = typed_key(self._state, request.entity, request.key)
+        return self._rank(self._state.entities[request.entity].nodes, key) is not None
+
+    def removed_by(self, request: TraceRequest) -> int:
+        """The pin of the last build that removed the node; 0 if none did."""
+        if request.entity not in self._state.superseded or not (
+            tables := self._state.superseded[request.entity].tables
+        ):
+            return 0
+        key = typed_key(self._state, request.entity, request.key)
+        as_text = _key_as_text(self._state.entities[request.entity].nodes, key)
+        removals = f"{self._bench.scan(*tables)} where key = {as_text} and property = ''"
+        return int(self._bench.rows(f"select coalesce(max(pin), 0) from {removals}")[0][0])
 
     def trace(self, request: TraceRequest) -> TraceResponse:
         key = typed_key(self._state, request.entity, request.key)
         nodes = self._state.entities[request.entity].nodes
         if (rank := self._rank(nodes, key)) is None:
             raise no_such_node(self._snapshot, request.entity, key)
-        response = TraceResponse(snapshot=self._snapshot)
+        response = self._reading.stamped(TraceResponse())
         if request.relationship:
             self._trace_edges(request, rank, key, response)
         else:
@@ -37,6 +50,7 @@ class Tracer:
         return response
 
     def _rank(self, nodes: Table, key: Sequence[object]) -> int | None:
+        """The row of the node with a key, by which edges know it; None if there is no such node."""
         if not nodes.rows:
             return None
         found = self._bench.row(f"select _rank from {ranked(self._bench.scan(nodes))} where {_is_key(nodes, key)}")
@@ -51,8 +65,8 @@ class Tracer:
         record, line, *cells = found
         traces = []
         for one, cell, own in zip(table.properties, cells[::2], cells[1::2], strict=True):
-            place = self._origin(own["record"], own["line"]) if own else self._origin(record, line)
-            traces.append(PropertyTrace(name=one.name, current=TracedValue(value=to_value(cell), origin=place)))
+            source = self._origin(own["record"], own["line"]) if own else self._origin(record, line)
+            traces.append(PropertyTrace(name=one.name, current=TracedValue(value=to_value(cell), origin=source)))
         self._add_earlier(
             entity, [traces[[p.name for p in table.properties].index(part)] for part in table.key], traces
         )
@@ -72,15 +86,15 @@ class Tracer:
                 f"select pin, property, origin, value::{sql_type(kind)} from {rows} where type = {literal(kind)}"
             )
         ]
-        for _, name, place, cell in sorted(found, key=lambda row: -row[0]):
+        for _, name, source, cell in sorted(found, key=lambda row: -row[0]):
             # A retraction can bring a value back, and it is then not one of its own forerunners.
-            if (trace := by_name.get(name)) and place["record"] not in (*retracted, trace.current.origin.record):
-                trace.earlier.add(value=to_value(cell), origin=self._origin(place["record"], place["line"]))
+            if (trace := by_name.get(name)) and source["record"] not in (*retracted, trace.current.origin.record):
+                trace.earlier.add(value=to_value(cell), origin=self._origin(source["record"], source["line"]))
 
     def _link_properties(
         self, edges: EdgeState, cells: Sequence[object], record: int, line: int
     ) -> list[PropertyTrace]:
-        """An edge's values have the origins and the history of the link row that it was made from, if that stands."""
+        """Traces an edge's values through the link row that it was made from. Nothing, if that row has gone."""
         properties = edges.edges.properties
         same_values = [_equals(one, cell) for one, cell in zip(properties, cells, strict=True) if one.type != "list"]
         for name, entity in sorted(self._state.entities.items()):
@@ -120,13 +134,13 @@ class Tracer:
         rows = f"{self._bench.scan(edges.edges)} where _from = {rank:d} and _to = {to_rank:d} limit {MAX_LISTED}"
         traces = []
         for record, line, *cells in self._bench.rows(f"select {columns} from {rows}"):
-            place = self._origin(record, line)
-            values = (TracedValue(value=to_value(cell), origin=place) for cell in cells)
+            source = self._origin(record, line)
+            values = (TracedValue(value=to_value(cell), origin=source) for cell in cells)
             traced = self._link_properties(edges, cells, record, line) or [
                 PropertyTrace(name=one.name, current=now) for one, now in zip(properties, values, strict=True)
             ]
             traces.append(
-                EdgeTrace(relationship=edges.relationship, to_entity=edges.to_entity, origin=place, properties=traced)
+                EdgeTrace(relationship=edges.relationship, to_entity=edges.to_entity, origin=source, properties=traced)
             )
         return traces
 
@@ -159,7 +173,7 @@ class Tracer:
         ]
 
     def _origin(self, record: int, line: int) -> Origin:
-        envelope = self._envelope(record)
+        envelope = self._reading.envelope(record)
         return Origin(
             record=record,
             source=envelope.source,

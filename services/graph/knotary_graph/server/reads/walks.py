@@ -12,8 +12,8 @@ MAX_REACHED = 2_000_000
 _CHECK_EVERY, _SAMPLE_NODES = 256, 32
 
 Edge = tuple[Edges, int]
-# A depth, a node at that depth, one of its sides, and a position in that side.
-Place = tuple[int, int, int, int]
+# Where a page of a walk starts: a depth, a node at that depth, one of its sides, and a position in that side.
+Cursor = tuple[int, int, int, int]
 
 
 class Walk:
@@ -41,8 +41,8 @@ class Walk:
         edges = sum(len(side.run(node)) for node in sample for side in self._sides(node >> ROW_BITS))
         return edges * len(self.levels[-1]) / max(1, len(sample))
 
-    def edges(self, depth: int, start: Sequence[int]) -> Iterator[tuple[Place, Edge]]:
-        """Each edge that is followed within the depth, once, from the place `start` on."""
+    def edges(self, depth: int, start: Sequence[int]) -> Iterator[tuple[Cursor, Edge]]:
+        """Each edge that is followed within the depth, once, from the cursor `start` on."""
         first_level, first_node, first_side, first_at = start or (0, 0, 0, 0)
         for level in range(first_level, depth):
             while len(self.levels) <= level:

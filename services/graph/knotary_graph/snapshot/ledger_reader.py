@@ -31,7 +31,7 @@ T = TypeVar("T")
 log = structlog.get_logger()
 
 
-class LedgerView(LedgerClient):
+class LedgerReader(LedgerClient):
     def __init__(self, process: Process) -> None:
         super().__init__(process.channel("ledger"))
         self._store, self._path = process.store, process.settings.cache / "served"

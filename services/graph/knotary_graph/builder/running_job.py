@@ -1,11 +1,9 @@
-"""A job, as the build that it runs and those who watch it share it."""
+"""A job in memory: its build reports progress to it, and callers watch or cancel it."""
 
 import threading
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import pairwise
 
 import structlog
 
@@ -16,14 +14,13 @@ from knotary.v1.state_pb2 import Progress
 log = structlog.get_logger()
 
 
-class Running:
+class RunningJob:
     def __init__(self, job: Job) -> None:
         self.id, self.order = job.id, job.order
         self._job = job
         self._changed = threading.Condition()
         self._version = 0
         self.cancelled = self.began_to_commit = False
-        self._step_starts: list[tuple[str, float]] = []
         self._stop: Callable[[], object] | None = None
 
     def report(self, step: Step.ValueType, progress: Progress | None = None) -> None:
@@ -36,13 +33,14 @@ class Running:
                 job.steps[-1].progress.CopyFrom(progress)
         if entered:
             self.began_to_commit |= step == Step.STEP_SWAP
-            self._step_starts.append((name := Step.Name(step).removeprefix("STEP_").lower(), time.monotonic()))
-            log.info("step", step=name)
+            log.info("step", step=_name_of(step))
 
     def step_seconds(self) -> dict[str, float]:
-        seconds = defaultdict[str, float](float)
-        for (name, start), (_, end) in pairwise([*self._step_starts, ("", time.monotonic())]):
-            seconds[name] += end - start
+        """How long each step has taken, for the log. None is less than 0, even if the clock was set back."""
+        seconds, job = defaultdict[str, float](float), self.snapshot()
+        end_step(job)
+        for one in job.steps:
+            seconds[_name_of(one.step)] += max(0, one.ended.ToNanoseconds() - one.started.ToNanoseconds()) / 1e9
         return {name: round(spent, 3) for name, spent in seconds.items()}
 
     def pause(self, seconds: float) -> None:
@@ -98,6 +96,10 @@ class Running:
             yield self._job
             self._version += 1
             self._changed.notify_all()
+
+
+def _name_of(step: Step.ValueType) -> str:
+    return Step.Name(step).removeprefix("STEP_").lower()
 
 
 def end_step(job: Job) -> None:
