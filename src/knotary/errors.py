@@ -7,7 +7,10 @@ from typing import ClassVar
 
 
 class KnotaryError(Exception):
-    """`reason` names a value of knotary.v1.ErrorReason, and `status` a gRPC status code."""
+    """A failure to tell a user of.
+
+    `reason` names a value of knotary.v1.ErrorReason, and `status` a gRPC status code.
+    """
 
     reason: ClassVar[str] = "UNSPECIFIED"
     status: ClassVar[str] = "INTERNAL"

@@ -93,17 +93,17 @@ class Settings:
 
     @property
     def store_url(self) -> str:
-        """Empty, if the store is the data folder."""
+        """The bucket's URL, or nothing if the store is the data folder."""
         return os.environ.get("KNOTARY_STORE", "")
 
     @property
     def replicas(self) -> int:
-        """Of each JetStream stream."""
+        """How many copies each JetStream stream has."""
         return number_setting("KNOTARY_REPLICAS", 1, 1, 5)
 
     @property
     def lease_seconds(self) -> int:
-        """0, if there are no standbys and so no leases. NATS may take 9 s to elect a leader of its own."""
+        """The term of a lease, or 0 if there are no standbys. NATS may take 9 s to elect a leader of its own."""
         return number_setting("KNOTARY_LEASE_SECONDS", 20 if self.replicas > 1 else 0, 0, 600)
 
     def address_of(self, service: str) -> str:

@@ -1,4 +1,4 @@
-"""LedgerService."""
+"""The ledger's gRPC calls, and the role that each needs."""
 
 import hashlib
 import itertools

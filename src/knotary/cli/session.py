@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from knotary.access.keys import ADMIN
 from knotary.cli.terminal import say
 from knotary.errors import BadRequestError, BadSetupError, UnavailableError
+from knotary.model.names import workspace_name
 from knotary.operations.runner.folder import Folder, checked_workspace
 from knotary.operations.runner.stack import Stack
 from knotary.settings import SERVICES, given_keys
@@ -75,13 +76,11 @@ class Session:
 
 
 def valid_workspace(name: str) -> str:
-    """Holds a name from an option or a variable to the rule for the model's `name`."""
-    from knotary.model.fields import workspace_name
-
+    """A workspace's name from the command line, held to the same rule as one in a model."""
     try:
         return workspace_name(name)
-    except ValueError as error:
-        raise BadRequestError(str(error)) from None
+    except ValueError as problem:
+        raise BadRequestError(str(problem)) from None
 
 
 @contextmanager

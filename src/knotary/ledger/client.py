@@ -61,7 +61,7 @@ class LedgerClient:
             return self._stub.AppendLarge(requests).envelope
 
     def read(self, first: int = 0, count: int | None = None) -> Iterator[Envelope]:
-        """`count` envelopes, or all that there are when the reading starts."""
+        """Reads `count` envelopes, or all that there are when the reading starts."""
         end = None if count is None else first + count
         while end is None or first < end:
             request = pb.ReadRequest(first=first, limit=0 if end is None else end - first)
@@ -83,7 +83,7 @@ class LedgerClient:
             first = page[-1].index + 1
 
     def commits(self, before: int = 0, limit: int = 0) -> list[pb.Committed]:
-        """One page, latest first."""
+        """One page of commits, latest first."""
         request = pb.ListCommitsRequest(before=before, limit=limit)
         with calling("ledger"):
             return list(self._stub.ListCommits(request, wait_for_ready=True, timeout=_PATIENCE_SECONDS).commits)

@@ -11,7 +11,7 @@ from pydantic_core import PydanticCustomError
 
 from knotary.errors import suggest
 from knotary.model.expressions import parse_expression
-from knotary.model.names import property_name
+from knotary.model.names import property_name, workspace_name
 from knotary.model.urls import checked_url
 from knotary.types import type_named
 from knotary.types.parsing.times import DAY_ORDERS
@@ -52,12 +52,6 @@ def _as_list(given: object) -> object:
 def _name(name: str) -> str:
     if not re.fullmatch(r"[^\W\d_][\w -]{0,127}", name):
         raise ValueError(f"{name!r} cannot be a name. Start with a letter, then use letters, digits, _, - or spaces.")
-    return name
-
-
-def workspace_name(name: str) -> str:
-    if not re.fullmatch(r"[a-z0-9-]{1,64}", name):
-        raise ValueError(f"{name!r} cannot name a workspace. Use up to 64 of a-z, 0-9 and -.")
     return name
 
 

@@ -24,7 +24,10 @@ class Pinned:
 
     @classmethod
     def read(cls, records: Consumer, index: int, *, after: int | None = None) -> "Pinned":
-        """With `after`, consumes the stream from there up to the pin, so that no gap lies behind the build."""
+        """Reads a build's pin.
+
+        With `after`, consumes the stream from there up to the pin, so that no gap lies behind the build.
+        """
         for entry in records.read(index if after is None else after + 1, index):
             last = entry
         if last.envelope.kind != RecordKind.RECORD_KIND_PIN:
@@ -39,7 +42,7 @@ class Pinned:
         return next((card for card in self.pin.cards if card.entity == entity), None)
 
     def collects(self, source: str) -> bool:
-        """False for a source that is pushed."""
+        """Whether the build collected a source's files. False for a source that is pushed."""
         return any(files.source == source for files in self.pin.sources)
 
     def files(self, source: str) -> list[int]:
