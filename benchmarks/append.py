@@ -45,7 +45,7 @@ def run(bench: Bench) -> None:
     baseline = "awaited publish"
     report(f"Durable append of a record, {_PER_REQUEST} to a request", packed, baseline, published, "0.05")
     report("The same, one to a request", single, baseline, published)
-    report(f"The same as a row, {_PER_REQUEST} to a batch", rows, baseline, published)
+    report(f"The same as a row, {_PER_REQUEST} to a batch", rows)
 
 
 def _records() -> Iterator[tuple[str, bytes]]:

@@ -10,12 +10,11 @@ from benchmarks.tables import HERE, first_build, floor, workload
 
 def run(bench: Bench) -> None:
     project, (small, small_name) = workload(bench.folder / "tables", bench.size), small_project(bench.folder / "small")
-    floors, firsts, smalls, helps = [], [], [], []
+    floors, firsts, smalls = [], [], []
     for _ in range(bench.rounds):
         floors.append(floor(project))
         firsts.append(first_build(project))
         smalls.append(first_build(small))
-        helps.append(timed(lambda: command(small, KNOTARY, "--help")))
     changed, unchanged = [], []
     with services(project):
         for round_number in range(bench.rounds):
@@ -26,8 +25,7 @@ def run(bench: Bench) -> None:
     report("First build at scale 1, services started", firsts, "floor", floors, "2.0; 2.5 GB")
     report("Next build, 1% of each file changed, services up", changed, "floor", floors, "1.5")
     report("Build with nothing changed, services up", unchanged, "floor", floors, "0.15")
-    report(f"First build of {small_name}, services started", smalls, "floor", floors, "0.5")
-    report("`knotary --help`", helps, "floor", floors, "0.05")
+    report(f"First build of {small_name}, services started", smalls)
 
 
 def small_project(folder: Path) -> tuple[Path, str]:

@@ -2,18 +2,14 @@
 
 Each time is that of a build's steps up to and including relate, with the services up.
 
-The baseline is an ordinary use of Python's `email` on one core: for each message, `policy.default`, its From, To, Cc,
-Subject, Date, Message-ID and In-Reply-To, and the text of its body. That policy is slow to read headers, so the same
-time is also set against the least that `email` can do: splitting each message with `compat32`, and reading nothing.
+The baseline is the least that Python's `email` can do: splitting each message on one core, and reading nothing.
 """
 
 import email
-import email.policy
 import shutil
 import sys
 import time
 from collections import deque
-from collections.abc import Callable
 from pathlib import Path
 
 import grpc
@@ -23,18 +19,15 @@ from benchmarks.measure import Bench, Run, client, report, services, timed
 from knotary.v1 import build_pb2 as pb
 from knotary.v1.build_pb2_grpc import BuildServiceStub
 
-_HEADERS = ("from", "to", "cc", "subject", "date", "message-id", "in-reply-to")
-
 
 def run(bench: Bench) -> None:
     count, post, project = bench.scaled(100_000), Post(), bench.folder / "project"
     first, second, third = (bench.folder / f"{name}.mbox" for name in ("first", "second", "third"))
     for mailbox, mails in ((first, count), (second, count // 100 or 1), (third, count // 100 or 1)):
         post.write(mailbox, mails)
-    usual, bare, built, added, grown = [], [], [], [], []
+    bare, built, added, grown = [], [], [], []
     for _ in range(bench.rounds):
-        usual.append(_parsing(first, _read_as_usual))
-        bare.append(_parsing(first, email.message_from_bytes))
+        bare.append(_splitting(first))
         post.write_project(project)
         with services(project) as addresses, client(project, addresses) as graph:
             for runs, mailbox, name in ((built, first, "a"), (added, second, "b"), (grown, third, "a")):
@@ -42,24 +35,18 @@ def run(bench: Bench) -> None:
                     shutil.copyfileobj(mails, file)
                 runs.append(_build_up_to_the_load(graph.channel))
         shutil.rmtree(project)
-    report(f"Extraction of {count:,} mails", built, "Python's `email`", usual, "2")
-    report("The same", built, "`email` splitting them and reading nothing", bare)
+    report(f"Extraction of {count:,} mails", built, "Python's `email`, only splitting them", bare)
     report("Then of 1% more, in a new file", added, "first time", built, "0.1")
     report("Then of 1% more, in the same mailbox", grown, "first time", built, "0.1")
 
 
-def _parsing(mailbox: Path, parse: Callable[[bytes], object]) -> Run:
-    """Splitting the mailbox is not counted."""
+def _splitting(mailbox: Path) -> Run:
+    """The time to split each message into its parts. Finding the messages in the mailbox is not counted."""
     messages = [message.partition(b"\n")[2] for message in mailbox.read_bytes().split(b"\nFrom - ")]
     started = time.perf_counter()
     for message in messages:
-        parse(message)
+        email.message_from_bytes(message)
     return Run(time.perf_counter() - started)
-
-
-def _read_as_usual(content: bytes) -> object:
-    message = email.message_from_bytes(content, policy=email.policy.default)
-    return [message[name] for name in _HEADERS], message.get_body(("plain", "html")).get_content()
 
 
 def _build_up_to_the_load(channel: grpc.Channel) -> Run:

@@ -101,11 +101,14 @@ def client(folder: Path, addresses: dict[str, str]) -> Client:
     return Client(addresses["graph"], admin_token(folder))
 
 
-def report(work: str, runs: Sequence[Run], baseline: str, baselines: Sequence[Run], target: str = "") -> None:
-    """One row of a Markdown table: the medians, their ratio, and the highest peak."""
-    ours, theirs = (statistics.median(run.seconds for run in side) for side in (runs, baselines))
-    peak = max(run.peak_bytes for run in runs)
-    cells = [work, _duration(ours), f"{baseline}, {_duration(theirs)}", f"{ours / theirs:.3g}", target]
+def report(work: str, runs: Sequence[Run], baseline: str = "", baselines: Sequence[Run] = (), target: str = "") -> None:
+    """One row of a Markdown table: the medians, their ratio, and the highest peak. Some work has no fair baseline."""
+    ours, peak = statistics.median(run.seconds for run in runs), max(run.peak_bytes for run in runs)
+    compared = ["", ""]
+    if baselines:
+        theirs = statistics.median(run.seconds for run in baselines)
+        compared = [f"{baseline}, {_duration(theirs)}", f"{ours / theirs:.3g}"]
+    cells = [work, _duration(ours), *compared, target]
     print(f"| {' | '.join([*cells, f'{peak / 1e9:.2f} GB' if peak else ''])} |", flush=True)
 
 
