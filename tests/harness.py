@@ -39,7 +39,8 @@ relationships:
 
 def public_data(name):
     if not (SHARED_DATA / name).exists():
-        pytest.skip(f"the public data set {name} is not beside the checkout")
+        stop = pytest.fail if os.environ.get("PUBLIC_DATA_REQUIRED") else pytest.skip
+        stop(f"the public data set {name} is not in {SHARED_DATA}")
     return SHARED_DATA / name
 
 
