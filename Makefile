@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/ready
 STUBS ?= src
 
-.PHONY: help setup demo test test-faults test-cluster bench lint stubs check-stubs check-install lock
+.PHONY: help setup demo test test-faults test-cluster bench lint docs stubs check-stubs check-install lock
 
 help: ## List the targets
 	@grep -E '^[a-z-]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 16
@@ -11,7 +11,7 @@ help: ## List the targets
 setup: $(READY) ## Make .venv, with the locked dependencies and Knotary itself
 
 $(READY): pyproject.toml requirements.lock
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Knotary needs Python 3.11 or later: make PYTHON=...")'
+	@$(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 15) else "Knotary needs Python 3.11 to 3.14: make PYTHON=...")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --require-hashes --no-deps -r requirements.lock
 	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
@@ -42,6 +42,9 @@ lint: $(READY) check-stubs ## Run ruff, mypy, import-linter and buf
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/buf lint
+
+docs: $(READY) ## Generate docs/commands.md from the commands' help
+	$(BIN)/python tests/command_reference.py
 
 stubs: $(READY) ## Generate the Python stubs from proto/
 	rm -f $(STUBS)/knotary/v1/*_pb2*

@@ -1,20 +1,63 @@
-import os
 import re
-import subprocess
+import shutil
 from pathlib import Path
 
-from harness import KNOTARY
+import pytest
+
+import command_reference
+from doc_examples import examples_of, run
+from harness import Project, public_data
+from knotary.cli.main import TASKS, knotary
 
 ROOT = Path(__file__).parent.parent
+EXAMPLES = [example for page in sorted(ROOT.glob("docs/*.md")) for example in examples_of(page)]
 
 
-def test_the_tutorial_runs_as_written(p):
-    script = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL))
-    env = os.environ | {"PATH": f"{KNOTARY.parent}:{os.environ['PATH']}"}
-    done = subprocess.run(["sh", "-ec", script], cwd=p.folder, env=env, capture_output=True, text=True, timeout=300)
-    assert done.returncode == 0, done.stderr
-    assert "Van: 1 added, 1 changed, 1 removed" in done.stdout
-    assert "workflow nightly" in done.stdout
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("demo"))
+    ignored = shutil.ignore_patterns("knotary-data")
+    shutil.copytree(ROOT / "examples/saltmarsh", project.folder, ignore=ignored, dirs_exist_ok=True)
+    project.build()
+    yield project
+    project.stop()
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.name)
+def test_an_example_prints_what_the_manual_shows(example, request):
+    run(example, request.getfixturevalue("p" if example.has_own_files else "demo"))
+
+
+@pytest.mark.parametrize(
+    ("transcript", "complaint"),
+    [("$ cat a.txt\ntwo\n", "printed"), ("$ cat a.txt\n", "printed"), ("$ cat a.txt b.txt\none\n...\n", "status 1")],
+)
+def test_an_example_that_is_wrong_fails(p, transcript, complaint):
+    p.write("page.md", f"```text file=a.txt\none\n```\n\n```console\n{transcript}```\n")
+    [example] = examples_of(p.folder / "page.md")
+    with pytest.raises(AssertionError, match=complaint):
+        run(example, p)
+
+
+def test_the_command_reference_is_current():
+    assert command_reference.PAGE.read_text() == command_reference.generated(), "run `make docs`"
+
+
+def test_every_command_stands_under_one_task():
+    assert sorted(" ".join(TASKS.values()).split()) == sorted(knotary.commands), "see TASKS in cli/main.py"
+
+
+def test_the_readme_links_to_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
+
+
+@pytest.mark.parametrize(("required", "outcome"), [("", pytest.skip.Exception), ("1", pytest.fail.Exception)])
+def test_missing_public_data_skips_a_test_unless_it_is_required(monkeypatch, required, outcome):
+    monkeypatch.setenv("PUBLIC_DATA_REQUIRED", required)
+    with pytest.raises((pytest.skip.Exception, pytest.fail.Exception)) as raised:
+        public_data("no such set")
+    assert raised.type is outcome
 
 
 def test_links_lead_somewhere():

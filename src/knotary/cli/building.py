@@ -47,7 +47,7 @@ def build(target: Target, order: "BuildOrder", detach: bool, as_json: bool) -> N
 @json_option
 @with_target
 def plan(target: Target, order: "BuildOrder", as_json: bool) -> None:
-    """Show what that build would add, change and remove. Nothing is appended."""
+    """Show what a build would add, change and remove. Nothing is appended."""
     from knotary.cli.follow import run_build
 
     order.plan = True

@@ -14,13 +14,38 @@ _MODULES = (
     *("proving", "queue", "reading", "running", "tables", "tokens"),
 )
 
+# The headings of --help and of docs/commands.md. Every command stands under one of them.
+TASKS = {
+    "Start a project": "demo init model-schema extract",
+    "Build the graph": "build plan push status jobs cancel workflows",
+    "See what a build read": "staged rejects unmatched",
+    "Read the graph": "search show near ground query export",
+    "Compare and undo": "snapshots diff rollback retract clear-graph",
+    "Prove where a fact came from": "trace log checkpoint verify replay",
+    "Serve it": "up serve mcp token secrets",
+    "Look after it": "doctor archive restore",
+}
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+
+class _GroupedByTask(click.Group):
+    """Lists the commands under what the reader wants to do, in place of one list from A to Z."""
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for task, names in TASKS.items():
+            with formatter.section(task):
+                formatter.write_dl(
+                    [(name.ljust(width), self.commands[name].get_short_help_str(limit=200)) for name in names.split()]
+                )
+
+
+@click.group(cls=_GroupedByTask, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="knotary")
 def knotary() -> None:
     """Turn tables, mail and documents into a knowledge graph, through a write-once ledger.
 
-    Run it in a folder that has a knotary.yaml, or start with `knotary demo`.
+    Run it in a folder that has a knotary.yaml, or start with `knotary demo`. `knotary COMMAND --help` has a
+    command's options.
     """
 
 
