@@ -116,13 +116,13 @@ def test_the_typed_calls_give_each_value_and_find_a_node_by_it(built):
 
 
 def test_the_parquet_export(built, tmp_path):
-    _receive(built.session, "parquet", 0, tmp_path)
+    _receive(built.session, "parquet", {}, tmp_path)
     for stem in ["edges-SAME", *(f"nodes-{name}" for name in READERS)]:
         assert as_expected(parquet.read_table(tmp_path / f"{stem}.parquet").to_pylist()), stem
 
 
 def test_the_neo4j_export(built, tmp_path):
-    _receive(built.session, "neo4j", 0, tmp_path)
+    _receive(built.session, "neo4j", {}, tmp_path)
     for stem in ["edges-SAME", *(f"nodes-{name}" for name in READERS)]:
         with (tmp_path / f"{stem}.csv").open(newline="", encoding="utf-8") as file:
             rows = list(csv.DictReader(file))
@@ -132,7 +132,7 @@ def test_the_neo4j_export(built, tmp_path):
 
 
 def test_the_graphml_export(built, tmp_path):
-    _receive(built.session, "graphml", 0, tmp_path)
+    _receive(built.session, "graphml", {}, tmp_path)
     root = ElementTree.parse(tmp_path / "graph.graphml").getroot()
     names = {key.get("id"): key.get("attr.name") for key in root.iterfind("{*}key")}
     texts = [{names[data.get("key")]: data.text for data in one} for one in root.find("{*}graph")]
