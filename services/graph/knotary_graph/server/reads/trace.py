@@ -8,6 +8,7 @@ from knotary.model.names import fold
 from knotary.tables.keys import key_properties
 from knotary.tables.sql import commas, literal, origin, ranked, sql_type, value
 from knotary.tables.workbench import Workbench
+from knotary.types import type_named
 from knotary.v1.state_pb2 import EdgeState, Property, Table
 from knotary.v1.trace_pb2 import EdgeTrace, Origin, PropertyTrace, Span, TracedValue, TraceRequest, TraceResponse
 from knotary.values.messages import from_value, to_value
@@ -96,7 +97,9 @@ class Tracer:
     ) -> list[PropertyTrace]:
         """Traces an edge's values through the link row that it was made from. Nothing, if that row has gone."""
         properties = edges.edges.properties
-        same_values = [_equals(one, cell) for one, cell in zip(properties, cells, strict=True) if one.type != "list"]
+        same_values = [
+            _equals(one, cell) for one, cell in zip(properties, cells, strict=True) if not type_named(one.type).item
+        ]
         for name, entity in sorted(self._state.entities.items()):
             if entity.link and entity.nodes.rows and all(one in entity.nodes.properties for one in properties):
                 same_row = [f"_record = {record:d} and _line = {line:d}", *same_values]
