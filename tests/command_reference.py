@@ -45,7 +45,7 @@ def _paragraphs(context):
     options = [one for one in command.params if isinstance(one, click.Option) and not one.hidden]
     common = [one for one in options if one.opts[0] in _COMMON]
     own = [one for one in options if one not in common]
-    arguments = [piece for one in command.params for piece in one.get_usage_pieces(context)]
+    arguments = [piece for one in command.params for piece in one.get_usage_pieces(context) if piece]
     usage = [context.command_path, *arguments, *["[OPTIONS]"] * bool(own), *(f"[{one.opts[0]}]" for one in common)]
 
     yield f"### {context.command_path}"

@@ -19,7 +19,13 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path, file_okay=False))
-@click.option("--format", "form", required=True, type=click.Choice(["ladybug", "kuzu", "parquet", "neo4j", "graphml"]))
+@click.option(
+    "--format",
+    "form",
+    required=True,
+    type=click.Choice(["ladybug", "kuzu", "parquet", "neo4j", "graphml"]),
+    help="The kind of files to write.",
+)
 @with_snapshot()
 @json_option
 @with_target
