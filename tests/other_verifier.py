@@ -53,10 +53,12 @@ def verify(folder):
         assert checkpoint.name == f"{size:020}-{signed:020}.txt"
         key = keys[max(index for index in keys if index < size)]
         text = f"{origin}\n{size}\n{base64.b64encode(root(leaves[:size])).decode()}\n".encode()
-        signature = base64.b64decode(checkpoint.read_bytes().split(b" ")[-1])[4:]
+        head, _, signatures = checkpoint.read_text().partition("\n\n")
+        [line] = (one for one in signatures.splitlines() if one.split(" ")[1] == origin)  # Any others are ignored.
+        signature = base64.b64decode(line.split(" ")[2])[4:]
         Ed25519PublicKey.from_public_bytes(key).verify(signature, text)
         tagged = base64.b64encode(sha256(f"{origin}\n\1".encode(), key)[:4] + signature).decode()
-        assert checkpoint.read_bytes() == text + f"\n\N{EM DASH} {origin} {tagged}\n".encode()
+        assert (f"{head}\n".encode(), line) == (text, f"\N{EM DASH} {origin} {tagged}")
         used.add(checkpoint)
         signed = size
     assert signed == len(leaves)

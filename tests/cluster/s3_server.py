@@ -61,6 +61,8 @@ rgw enable quota threads = false
 rgw dynamic resharding = false
 rgw run sync thread = false
 """
+_LOCK = """<ObjectLockConfiguration><ObjectLockEnabled>Enabled</ObjectLockEnabled><Rule><DefaultRetention>
+<Mode>COMPLIANCE</Mode><Days>1</Days></DefaultRetention></Rule></ObjectLockConfiguration>"""
 
 
 def free_port():
@@ -92,9 +94,11 @@ class S3Server:
             }
         return self._users[user]
 
-    def make_bucket(self, name, policy=None):
-        """It belongs to the user `owner`."""
-        self._put(name, "")
+    def make_bucket(self, name, policy=None, locked=False):
+        """It belongs to the user `owner`. A locked one keeps every version of every object for a day."""
+        self._put(name, "", *["x-amz-bucket-object-lock-enabled: true"] * locked)
+        if locked:
+            self._put(f"{name}?object-lock=", _LOCK)
         if policy:
             self._put(f"{name}?policy=", json.dumps(policy))
 
@@ -103,12 +107,13 @@ class S3Server:
         done = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
         assert done.returncode == 0, done.stderr
 
-    def _put(self, path, body):
+    def _put(self, path, body, *headers):
         owner = self.credentials("owner")
         command = ["curl", "--silent", "--show-error", "--fail-with-body", "--noproxy", "*", "--request", "PUT"]
         command += ["--cacert", owner["AWS_CA_BUNDLE"], "--aws-sigv4", "aws:amz:us-east-1:s3", "--data-binary", body]
         command += ["--user", f"{owner['AWS_ACCESS_KEY_ID']}:{owner['AWS_SECRET_ACCESS_KEY']}"]
         command += ["--header", f"x-amz-content-sha256: {hashlib.sha256(body.encode()).hexdigest()}"]
+        command += [part for header in headers for part in ("--header", header)]
         done = subprocess.run([*command, f"{owner['AWS_ENDPOINT_URL']}/{path}"], capture_output=True, check=False)
         assert done.returncode == 0, (done.stdout, done.stderr)
 

@@ -1,5 +1,6 @@
 """One contract, for the folder and for S3; and then what only S3 has."""
 
+import base64
 import hashlib
 import json
 import os
@@ -142,12 +143,13 @@ def test_a_failure_is_never_taken_for_a_missing_file(opened, monkeypatch, fault)
 
 
 @contextmanager
-def careless_server():
+def careless_server(checksums):
     """It takes every write, and has no file."""
 
     class Careless(BaseHTTPRequestHandler):
         def do_PUT(self):
             self.rfile.read(int(self.headers["content-length"]))
+            checksums.append(self.headers["x-amz-checksum-sha256"])
             self.send_response(200)
             self.send_header("etag", '"1"')
             self.end_headers()
@@ -162,7 +164,7 @@ def careless_server():
 
 
 def test_a_server_without_conditional_writes_is_refused(opened):
-    with careless_server() as endpoint:
+    with careless_server([]) as endpoint:
         store = opened(AWS_ENDPOINT_URL=endpoint)
         with pytest.raises(BadSetupError, match="If-None-Match"):
             store.create("a", b"")
@@ -201,6 +203,7 @@ def test_the_bucket_policy_keeps_workspaces_and_roles_apart(s3, opened):
         lambda: stranger.names("archive/segments"),
         lambda: stranger.put("archive/segments/1", b""),
         lambda: builds.put("archive/segments/0", b""),
+        lambda: builds.put("archive/states/1", b""),
         lambda: reads.put("state/table", b""),
         lambda: reads.delete("state/table"),
         lambda: ledger.delete("archive/segments/0"),
@@ -211,9 +214,29 @@ def test_the_bucket_policy_keeps_workspaces_and_roles_apart(s3, opened):
     assert not reads.has("state/table")
 
 
+def test_a_bucket_with_object_lock_takes_every_kind_of_write(s3, opened, tmp_path):
+    s3.make_bucket("locked", locked=True)
+    store, large = opened(url="s3://locked"), random.Random(2).randbytes(17 * 2**20)
+    assert (store.create("archive/a", b"first"), store.create("archive/a", b"second")) == (True, False)
+    store.put("archive/a", b"mended")
+    (tmp_path / "finished").write_bytes(large)
+    store.put_file("state/large", tmp_path / "finished")
+    assert (store.get("archive/a"), store.get("state/large")) == (b"mended", large)
+    store.delete("state/large")
+    assert store.names("state") == []
+
+
+def test_each_write_carries_the_checksum_that_object_lock_requires(opened):
+    """Not every S3 server insists on it, so this looks at the request itself."""
+    checksums = []
+    with careless_server(checksums) as endpoint:
+        opened(AWS_ENDPOINT_URL=endpoint).put("a", b"rows")
+    assert checksums == [base64.b64encode(hashlib.sha256(b"rows").digest()).decode()]
+
+
 @pytest.mark.long
 def test_a_ledger_moves_to_a_bucket_and_is_built_verified_and_replayed_there(s3, p, other, tmp_path):
-    s3.make_bucket("moved")
+    s3.make_bucket("moved", locked=True)
     there = s3.credentials("owner") | {"KNOTARY_STORE": "s3://moved"}
     p.depots()
     built = p.json("build")

@@ -1,3 +1,4 @@
+import base64
 import shutil
 
 import pytest
@@ -71,6 +72,37 @@ def test_a_record_rewritten_under_a_good_seal_is_found(built, tmp_path):
     body = unseal("", segment.read_bytes())
     for changed in (body.replace(b"Leeds", b"Lewes"), body.replace(b"depots.csv", b"others.csv"), body + b"\x78\x01"):
         segment.write_bytes(seal(changed))
+        with pytest.raises(DamagedError):
+            verify_archive(archive_at(copy), Trust())
+
+
+def test_a_damaged_copy_is_mended_from_the_ledger(built, tmp_path):
+    copy = shutil.copytree(built.folder / "copy", tmp_path / "copy")
+    [chunk], segments, checkpoints = (
+        sorted(copy.glob(f"{part}/*")) for part in ("content/*", "segments", "checkpoints")
+    )
+    damaged = [chunk, segments[0], segments[-1], checkpoints[1]]
+    for path in damaged:
+        flip(path)
+    assert sorted(built.json("archive", copy)["mended"]) == sorted(str(path.relative_to(copy)) for path in damaged)
+    chunk.unlink()
+    assert chunk.name in built.cli("archive", copy)
+    assert len(other_verifier.verify(copy)) == 10
+
+
+def test_the_signature_of_a_witness_is_ignored(built, tmp_path):
+    copy = shutil.copytree(built.folder / "copy", tmp_path / "copy")
+    last, proof = max(copy.glob("checkpoints/*")), (built.folder / "d2.proof").read_bytes()
+    text, ours = last.read_text().split("\n\n")
+    theirs = f"\N{EM DASH} witness.example {base64.b64encode(bytes(range(76))).decode()}\n"
+    for signatures in (ours + theirs, theirs + ours):
+        last.write_text(f"{text}\n\n{signatures}")
+        trust = Trust(checkpoint=last.read_bytes())
+        assert verify_archive(archive_at(copy), trust).size == verify_bundle("", proof, trust).size == 10
+        assert len(other_verifier.verify(copy)) == 10
+    forged = ours[:-12] + ("A" if ours[-12] != "A" else "B") + ours[-11:]
+    for signatures in (theirs, ours + forged, ours + "no signature\n", ours + theirs * 100):
+        last.write_text(f"{text}\n\n{signatures}")
         with pytest.raises(DamagedError):
             verify_archive(archive_at(copy), Trust())
 

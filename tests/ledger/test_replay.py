@@ -1,23 +1,37 @@
+import json
 from pathlib import Path
 
 import other_verifier
+from golden.generate import graph_of
 from knotary.ledger.client import LedgerClient
 from knotary.runtime.process import Process
 from knotary.v1.ledger_pb2 import RecordHeader
-from knotary.v1.record_pb2 import RecordKind
+from knotary.v1.record_pb2 import Commit, Pin, RecordKind
 from knotary.versions import RULES_VERSION
 
-GOLDEN = Path(__file__).parent.parent / "golden" / "format-1"
+TESTS = Path(__file__).parent.parent
+GOLDEN = TESTS / "golden" / "format-1"
 ELSEWHERE = {"TZ": "Pacific/Apia", "LC_ALL": "C", "PYTHONHASHSEED": "7"}
 
 
-def test_the_golden_archive_opens_whole_and_replays_to_its_digests(p):
+def test_the_golden_archive_opens_whole_and_replays(p):
     """If this fails, stored ledgers have been broken, or the rules changed and RULES_VERSION was not raised."""
-    kinds = {envelope.kind for envelope in other_verifier.verify(GOLDEN)}
-    assert kinds == set(RecordKind.values()) - {RecordKind.RECORD_KIND_UNSPECIFIED}
-    p.cli("verify", GOLDEN)
+    envelopes = other_verifier.verify(GOLDEN)
+    assert {envelope.kind for envelope in envelopes} == set(range(1, RecordKind.RECORD_KIND_KEY + 1))
+    assert p.json("verify", GOLDEN)["size"] == len(envelopes) == 97
+    replayed = p.json("replay", GOLDEN, env=ELSEWHERE)
     if RULES_VERSION == 1:
-        assert "Replayed 30 builds from nothing" in p.json("replay", GOLDEN, env=ELSEWHERE)["notes"][0]
+        assert replayed["notes"] == ["Replayed 30 builds from nothing. Each gave its recorded digest."]
+    else:
+        assert "Builds 1 to 30 were worked out" in replayed["notes"][1]
+
+
+def test_under_later_rules_the_golden_archive_has_its_records_nodes_and_edges(p, monkeypatch):
+    if RULES_VERSION == 1:
+        monkeypatch.setenv("PYTHONPATH", str(TESTS / "next_rules"))
+    assert "Builds 1 to 30 were worked out" in p.json("restore", GOLDEN)["notes"][-1]
+    found = {"records": len(p.records())} | graph_of(p.session.client.query)
+    assert found == json.loads(GOLDEN.with_suffix(".json").read_text())
 
 
 def commit_again(p, **changes):
@@ -47,3 +61,50 @@ def test_a_replay_works_out_a_build_of_other_rules_and_checks_those_after_it(p):
     replayed = p.json("replay", "copy")
     assert (replayed["digest"], replayed["nodes"]) == (digest, {"T": 2})
     assert "Build 2 was worked out under today's rules" in replayed["notes"][1]
+
+
+def accept_under_other_rules(p, model=None):
+    """Commits the pin of a build that has just failed, as a release with other rules would have."""
+    ledger = LedgerClient(Process("graph", p.stack.settings).channel("ledger"))
+    head = ledger.head()
+    pin = Pin.FromString(ledger.content(list(ledger.of_kind(RecordKind.RECORD_KIND_PIN))[-1].index))
+    pin.parent = head.commit_record
+    if model:
+        pin.model = ledger.append(RecordHeader(kind=RecordKind.RECORD_KIND_MODEL), model.encode()).index
+    pinned = ledger.append(RecordHeader(kind=RecordKind.RECORD_KIND_PIN), pin.SerializeToString()).index
+    build = head.commit.build + 1
+    commit = Commit(parent=pin.parent, pin=pinned, build=build, snapshot=build, rules_version=RULES_VERSION + 1)
+    commit.state = commit.digest = bytes([build]) * 32
+    ledger.append(RecordHeader(kind=RecordKind.RECORD_KIND_COMMIT), commit.SerializeToString())
+
+
+def test_working_out_sets_aside_what_todays_rules_refuse_and_never_stops(p):
+    model = """
+sources: {t: 't*.csv'}
+entities: {T: {from: t, key: id, mode: merge, types: {n: integer}, taxonomy: {parent: up}}}
+"""
+    p.model(model)
+    p.write("t1.csv", "id,n,up\nA,1,\nB,2,A\nKept,0,\n")
+    p.build()
+    p.write("t1.csv", "id,n,up\nA,5,B\nB,2,A\nC,three,\nD,4,\nD,5,\n")  # A cycle, a bad row and a key twice.
+    p.write("t2.csv", "no,key\nat,all\n")
+    p.failure()
+    refused_today = "checks: [{entity: Nobody}]\nworkflows: {1st: {cron: never}}\nname: Not A Name\n"
+    accept_under_other_rules(p, model + refused_today)
+
+    rows = p.session.client.query("MATCH (t:T) RETURN t.id, t.n ORDER BY t.id", min_build=2)
+    assert rows.values == [["A", 5], ["B", 2], ["D", 4], ["Kept", 0]]
+    assert "Snapshot 2 now differs. Rows or files set aside on the way: 2." in rows.worked_out
+    assert [(one["file"], one["line"]) for one in p.json("rejects")] == [("t1.csv", 4), ("t2.csv", 0)]
+    assert any("cycle" in note for note in p.status()["notes"])
+    assert "t2.csv" in p.failure()  # A real build still refuses them.
+
+    (p.folder / "t2.csv").unlink()
+    p.write("t1.csv", "id,n,up\nA,5,\n")
+    built = p.build()
+    assert "This build starts from that." in built["notes"][-1]
+    assert not p.session.client.query("RETURN 1").worked_out
+    replayed = p.order(replay=True)
+    assert replayed["digest"] == built["digest"]
+    assert replayed["notes"][0].endswith("Each of the 2 that could be checked gave its recorded digest.")
+    assert "now differ from their recorded digests: 2." in replayed["notes"][1]

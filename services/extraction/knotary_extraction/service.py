@@ -24,4 +24,5 @@ class ExtractionService(ExtractionServiceServicer):
             context,
             lambda step: ExtractResponse(state=extract(step, request.state, request.after, self._sharing)),
             lambda progress: ExtractResponse(progress=progress),
+            working_out=request.working_out,
         )

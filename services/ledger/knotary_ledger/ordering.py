@@ -9,9 +9,10 @@ from google.protobuf.message import DecodeError
 
 from knotary.access.keys import Role
 from knotary.errors import BadRequestError, LimitError, RequestIdReusedError, StaleParentError, WrongRoleError
-from knotary.ledger.records import FORMAT_VERSION, MAX_INLINE_BYTES, Entry, kind_name
+from knotary.ledger.records import MAX_INLINE_BYTES, Entry, kind_name
 from knotary.v1.ledger_pb2 import Head, RecordHeader
 from knotary.v1.record_pb2 import RECORD_KIND_BATCH, RECORD_KIND_COMMIT, Commit, Envelope, Record, RecordKind
+from knotary.versions import FORMAT_VERSION
 
 MAX_REQUEST_ID_BYTES = 128
 MAX_HEADER_BYTES = 8 * 2**10

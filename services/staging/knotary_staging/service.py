@@ -36,6 +36,7 @@ class StagingService(StagingServiceServicer):
             context,
             lambda step: pb.ImportResponse(state=stage(step, request.pin, request.state)),
             lambda progress: pb.ImportResponse(progress=progress),
+            working_out=request.working_out,
         )
 
     def Relate(self, request: pb.RelateRequest, context: grpc.ServicerContext) -> Iterator[pb.RelateResponse]:
@@ -44,6 +45,7 @@ class StagingService(StagingServiceServicer):
             context,
             lambda step: pb.RelateResponse(state=relate(step, request.state)),
             lambda progress: pb.RelateResponse(progress=progress),
+            working_out=request.working_out,
         )
 
     def ListRejects(self, request: pb.ListRejectsRequest, context: grpc.ServicerContext) -> pb.ListRejectsResponse:

@@ -5,6 +5,7 @@ import os
 import re
 import tempfile
 from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,7 @@ from knotary.cli.session import READING, Target, connect
 from knotary.cli.summary import show_totals, summary_json
 from knotary.cli.terminal import rfc3339, say, show, show_json, show_table
 from knotary.cli.tracing import trace
-from knotary.errors import BadRequestError, DamagedError
+from knotary.errors import BadRequestError, DamagedError, listed
 from knotary.operations.runner.folder import Folder
 from knotary.settings import CLUSTER_VARIABLES, MODEL_FILE, Settings, data_folder, given_keys
 from knotary.storage.opening import open_store
@@ -73,15 +74,21 @@ def checkpoint(target: Target, key_only: bool, as_json: bool) -> None:
 @json_option
 @with_target
 def archive(target: Target, folder: Path, as_json: bool) -> None:
-    """Copy the ledger's flat files to DIR. Only what is new is added, and it is safe while services run."""
-    from knotary.ledger.copying import copy_out
+    """Copy the ledger's flat files to DIR, and check the copy.
+
+    Only what is new is added, and what is damaged is written again. It is safe while services run.
+    """
+    from knotary.ledger.backup import back_up
 
     with connect(target, ["ledger"]) as session:
-        size, files, added_bytes = copy_out(session.ledger(), folder)
+        backup = back_up(session.ledger(), folder)
     if as_json:
-        show_json({"records": size, "files_added": files, "bytes_added": added_bytes})
+        show_json(asdict(backup))
     else:
-        show(f"{folder} holds all {size:,} records. Added {files:,} files, {added_bytes:,} bytes.")
+        if backup.mended:
+            show(f"The copy was damaged, and is mended: {listed(backup.mended)}. Look at its disk's health.", bold=True)
+        added = f"Added {backup.files_added:,} files, {backup.bytes_added:,} bytes."
+        show(f"{folder} holds all {backup.records:,} records, and every byte checks. {added}")
 
 
 @click.command()
@@ -117,8 +124,9 @@ def verify(
 
 def _verify_project(target: Target, trust: "Trust") -> "Verified":
     from knotary.ledger.archive import Archive
+    from knotary.ledger.backup import back_up
     from knotary.ledger.chunk_repair import MendingArchive
-    from knotary.ledger.copying import archive_at, copy_out
+    from knotary.ledger.copying import archive_at
     from knotary.ledger.verify import verify_archive
 
     if not (target.server or data_folder(target.project).is_dir()):
@@ -133,7 +141,7 @@ def _verify_project(target: Target, trust: "Trust") -> "Verified":
                 MendingArchive(store, settings, ledger) if mending else Archive(store), trust, live=True
             )
         with tempfile.TemporaryDirectory() as copy:
-            copy_out(ledger, Path(copy))
+            back_up(ledger, Path(copy))
             return verify_archive(archive_at(Path(copy)), trust, live=True)
 
     with connect(target, ["ledger"]) as session:
@@ -179,7 +187,10 @@ def _report(verified: "Verified", trust: "Trust", as_json: bool) -> None:
 @_trust_options()
 @json_option
 def replay(folder: Path, key: str | None, held: Path | None, as_json: bool) -> None:
-    """Work out every build again from an archive alone, and compare the digests. It needs no project."""
+    """Make every build again from an archive alone, and compare the digests. It needs no project.
+
+    Builds of another rules version cannot be checked. They are worked out under today's rules, and listed.
+    """
     from knotary.access.keys import ADMIN, Keys
     from knotary.cli.follow import run_build
     from knotary.cli.session import Session, running

@@ -16,7 +16,6 @@ from knotary.storage.store import Store
 CHUNK_BYTES = 4 * 2**20
 NAME = re.compile(
     r"segments/[0-9]{20}\.zst|content/(?P<fan>[0-9a-f]{2})/(?P=fan)[0-9a-f]{62}\.zst|checkpoints/[0-9]{20}-[0-9]{20}\.txt"
-    r"|states/[0-9]{20}\.zst|tables/[0-9a-f]{64}\.parquet"
 )
 # A zstd skippable frame of 32 bytes, so that `zstd -d` opens the file and yet no byte of it goes unchecked.
 _SEAL = struct.pack("<II", 0x184D2A50, 32)

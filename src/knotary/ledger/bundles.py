@@ -6,9 +6,9 @@ from knotary.errors import BadSetupError
 from knotary.ledger.archive import seal
 from knotary.ledger.checkpoints import public_key_of
 from knotary.ledger.client import LedgerClient
-from knotary.ledger.records import FORMAT_VERSION
 from knotary.v1.record_pb2 import ProofBundle
 from knotary.v1.trace_pb2 import TraceResponse
+from knotary.versions import FORMAT_VERSION
 
 
 def records_in(trace: TraceResponse) -> list[int]:

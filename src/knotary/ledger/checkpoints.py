@@ -14,6 +14,7 @@ from knotary.errors import BadRequestError, DamagedError
 from knotary.v1.record_pb2 import Envelope, Genesis, NewKey, RecordKind
 
 _ED25519 = b"\x01"
+_MAX_SIGNATURES = 100
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,8 @@ class Checkpoint:
         return f"{self.origin}\n{self.size}\n{base64.b64encode(self.root).decode()}\n".encode()
 
     def signed(self, key: Ed25519PrivateKey) -> bytes:
-        return self._note(key.public_key().public_bytes_raw(), key.sign(self.text()))
+        line = self._signature_line(key.public_key().public_bytes_raw(), key.sign(self.text()))
+        return self.text() + b"\n" + line + b"\n"
 
     @staticmethod
     def size_of(note: bytes) -> int:
@@ -38,21 +40,45 @@ class Checkpoint:
 
     @classmethod
     def verified(cls, note: bytes, public_key: bytes) -> "Checkpoint":
+        """Reads a note that this key has signed. Signatures by other keys, such as a witness's, are ignored."""
+        text, lines = parts_of(note)
         try:
-            origin, size, root, _, signature_line, _ = note.decode().split("\n")
+            origin, size, root, _ = text.decode().split("\n")
             checkpoint = cls(origin, int(size), base64.b64decode(root))
-            signature = base64.b64decode(signature_line.rpartition(" ")[2])[4:]
-            Ed25519PublicKey.from_public_bytes(public_key).verify(signature, checkpoint.text())
+            signers = {line: _signature_in(line) for line in lines}
+            signer = (origin, _key_id(origin, public_key))
+            ours = {line: tagged[4:] for line, (name, tagged) in signers.items() if (name, tagged[:4]) == signer}
+            if not ours:
+                raise InvalidSignature
+            for signature in ours.values():
+                Ed25519PublicKey.from_public_bytes(public_key).verify(signature, text)
         except (ValueError, InvalidSignature):
             raise DamagedError("A checkpoint is not signed by the ledger's key.") from None
-        # Base64 has bits to spare, so only writing the note again shows that no byte was changed.
-        if checkpoint._note(public_key, signature) != note:
+        # Base64 has bits to spare, so only writing our lines again shows that no byte of them was changed.
+        if any(line != checkpoint._signature_line(public_key, signature) for line, signature in ours.items()):
             raise DamagedError(f"The checkpoint of size {checkpoint.size} is not as it was written.")
         return checkpoint
 
-    def _note(self, public_key: bytes, signature: bytes) -> bytes:
-        key_id = _key_id(self.origin, public_key)
-        return self.text() + f"\n\N{EM DASH} {self.origin} {base64.b64encode(key_id + signature).decode()}\n".encode()
+    def _signature_line(self, public_key: bytes, signature: bytes) -> bytes:
+        tagged = base64.b64encode(_key_id(self.origin, public_key) + signature).decode()
+        return f"\N{EM DASH} {self.origin} {tagged}".encode()
+
+
+def parts_of(note: bytes) -> tuple[bytes, list[bytes]]:
+    """A signed note's text, and its lines of signatures."""
+    text, gap, signatures = note.rpartition(b"\n\n")
+    *lines, rest = signatures.split(b"\n")
+    if rest or not gap or not 1 <= len(lines) <= _MAX_SIGNATURES:
+        raise DamagedError("A checkpoint is not a signed note.")
+    return text + b"\n", lines
+
+
+def _signature_in(line: bytes) -> tuple[str, bytes]:
+    """The signer's name, and its key's id followed by the signature. Raises ValueError for any other line."""
+    dash, name, encoded = line.decode().split(" ")
+    if dash != "\N{EM DASH}" or not name or len(tagged := base64.b64decode(encoded, validate=True)) < 5:
+        raise ValueError(line)
+    return name, tagged
 
 
 def origin_of(ledger_id: bytes) -> str:

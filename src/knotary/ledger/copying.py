@@ -1,13 +1,10 @@
-"""Copies an archive: out of a running ledger, and back into a project folder."""
+"""Finds a copy of an archive, and puts it back into a project folder or a bucket."""
 
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from knotary.errors import BadRequestError, DamagedError
-from knotary.ledger.archive import NAME, Archive, chunk_name, open_segment, unseal
-from knotary.ledger.client import LedgerClient
+from knotary.errors import BadRequestError
+from knotary.ledger.archive import Archive
 from knotary.ledger.records import Entry, from_ranges
 from knotary.ledger.retractions import without_retracted
 from knotary.settings import DATA_FOLDER, MODEL_FILE, data_folder
@@ -20,55 +17,6 @@ def archive_at(folder: Path) -> Archive:
     """Opens the archive at a folder: a copy's own, or a project or data folder that has one."""
     inner = next((path for path in (folder / DATA_FOLDER / "archive", folder / "archive") if path.is_dir()), folder)
     return Archive(Store(inner), ".")
-
-
-def copy_out(ledger: LedgerClient, folder: Path) -> tuple[int, int, int]:
-    """Copies a running ledger's archive into a folder.
-
-    Adds what is new, up to a fresh checkpoint. Returns its size, and how many files and bytes were added.
-    """
-    size, added = ledger.checkpoint().size, []
-    names = ledger.archive_names(size)
-    with _writable(folder) as copy:
-        held = copy.all_names()
-        if strays := [name for name in held if not NAME.fullmatch(name)]:
-            raise BadRequestError(f"{folder} holds {strays[0]}, so it is not an archive. Name a new or empty folder.")
-        segments = copy.names("segments")
-        for name in segments[:1] + segments[-1:]:
-            if name not in names or unseal(name, copy.get(name)) != unseal(name, ledger.archive_file(name)):
-                raise BadRequestError(
-                    f"{folder} is the archive of another ledger, or of a fork of this one: see {name}."
-                )
-
-        def add(name: str) -> None:
-            if not NAME.fullmatch(name):
-                raise DamagedError(f"The ledger lists {name!r}, which is no part of an archive.")
-            if not copy.has(name):
-                content = ledger.archive_file(name)
-                if name.startswith("segments/"):
-                    for chunk in (chunk for entry in open_segment(name, content) for chunk in entry.record.chunks):
-                        add(chunk_name(chunk))
-                elif name.endswith(".zst"):
-                    unseal(name, content)
-                copy.put(name, content)
-                added.append(len(content))
-
-        for name in names:
-            add(name)
-    return size, len(added), sum(added)
-
-
-@contextmanager
-def _writable(folder: Path) -> Iterator[Archive]:
-    aside = folder / "tmp"  # Where the store writes before it renames. A copy that was cut short leaves it behind.
-    if aside.is_dir() and all(path.name.startswith(".") and path.is_file() for path in aside.iterdir()):
-        shutil.rmtree(aside)
-    ours = not aside.exists()
-    try:
-        yield Archive(Store(folder), ".")
-    finally:
-        if ours:
-            shutil.rmtree(aside, ignore_errors=True)
 
 
 def copy_in(archive: Archive, project: Path) -> None:

@@ -10,7 +10,7 @@ from knotary.errors import BadRequestError, UnavailableError
 from knotary.ledger.archive import Archive
 from knotary.ledger.client import LedgerClient
 from knotary.ledger.consumer import Consumer
-from knotary.ledger.records import FORMAT_VERSION, Entry, encode_batch
+from knotary.ledger.records import Entry, encode_batch
 from knotary.runtime.bus import Bus
 from knotary.runtime.lease import check_lease
 from knotary.settings import Settings
@@ -18,6 +18,7 @@ from knotary.storage.opening import open_store
 from knotary.storage.store import Store
 from knotary.v1.ledger_pb2 import NewRecord, RecordHeader
 from knotary.v1.record_pb2 import Envelope, Record, RecordKind
+from knotary.versions import FORMAT_VERSION
 
 _PLANS = "cache/plans"
 

@@ -8,8 +8,8 @@ from google.protobuf.message import DecodeError
 
 from knotary.errors import BadSetupError, DamagedError
 from knotary.v1.record_pb2 import Envelope, Record, RecordBatch, RecordKind, RecordRange
+from knotary.versions import FORMAT_VERSION
 
-FORMAT_VERSION = 1
 MAX_INLINE_BYTES = 256 * 2**10
 # The hashes of its chunks must fit in one batch.
 MAX_CONTENT_BYTES = 32 * 2**30
@@ -47,7 +47,7 @@ def _check(entry: Entry, index: int) -> None:
     envelope, record = entry.envelope, entry.record
     if not envelope.version or envelope.index != index:
         raise DamagedError(f"Record {index} is missing.")
-    if envelope.version != FORMAT_VERSION or envelope.kind not in _KINDS:
+    if envelope.version > FORMAT_VERSION or envelope.kind not in _KINDS:
         raise BadSetupError(
             f"Record {index} has format {envelope.version} and kind {envelope.kind}, which this release of Knotary"
             " does not know. Upgrade Knotary."

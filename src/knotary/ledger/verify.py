@@ -7,14 +7,13 @@ from dataclasses import dataclass, field
 from google.protobuf.message import DecodeError
 
 from knotary.errors import BadSetupError, DamagedError, listed
-from knotary.ledger.archive import NAME, Archive, chunk_name, numbers_in, segment_name, unseal
-from knotary.ledger.checkpoints import Checkpoint, Signers, verifier_key
+from knotary.ledger.archive import NAME, Archive, chunk_name, segment_name, unseal
+from knotary.ledger.checkpoints import Checkpoint, Signers, parts_of, verifier_key
 from knotary.ledger.merkle import Tree, leaf_hash
 from knotary.ledger.proofs import check_inclusion
-from knotary.ledger.records import FORMAT_VERSION, Entry, encode_batch
-from knotary.storage.state import tables_in
+from knotary.ledger.records import Entry, encode_batch
 from knotary.v1.record_pb2 import Commit, Envelope, ProofBundle, RecordKind
-from knotary.v1.state_pb2 import State
+from knotary.versions import FORMAT_VERSION
 
 
 @dataclass(frozen=True)
@@ -75,14 +74,13 @@ def verify_archive(archive: Archive, trust: Trust, *, live: bool = False) -> Ver
             raise DamagedError(f"The checkpoint of {one.previous:,} records, which {one.name} follows, is missing.")
     if trust.checkpoint:
         check_checkpoint("The checkpoint that you gave", trusted_size, trust.checkpoint)
-    _check_states(archive, chain.builds, unseen)
 
     signed_size = max((one.size for one in checkpoints), default=0)
     verified = Verified(tree.size, tree.root(), verifier_key(signers.origin, signers.key_at(signed_size)), chain.builds)
     for index, key in list(signers.keys.items())[1:]:
         before = verifier_key(signers.origin, signers.key_at(index))
         verified.notes.append(f"Record {index} replaced the key {before} with {verifier_key(signers.origin, key)}.")
-    unused = sorted(name for name in unseen if name.startswith(("content/", "tables/")))
+    unused = sorted(name for name in unseen if name.startswith("content/"))
     leftovers = [f"Records {signed_size} to {tree.size - 1} have no checkpoint."] if signed_size < tree.size else []
     leftovers += [f"No record uses {listed(unused, 3)}."] if unused else []
     if leftovers and not live:
@@ -145,16 +143,6 @@ class _Chain:
             raise DamagedError(f"Record {envelope.index} does not follow from those before it.")
 
 
-def _check_states(archive: Archive, builds: int, unseen: set[str]) -> None:
-    for name in archive.names("states"):
-        if not 0 < numbers_in(name)[0] <= builds:
-            raise DamagedError(f"{name} is the state of no build.")
-        for table in tables_in(State.FromString(unseal(name, archive.get(name)))):
-            unseen.discard(stored := f"tables/{table.sha256}.parquet")
-            if hashlib.sha256(archive.get(stored)).hexdigest() != table.sha256:
-                raise DamagedError(f"{stored} does not match its hash.")
-
-
 def _check_signer(verified: Verified, public_key: bytes, trust: Trust) -> None:
     if trust.public_key not in (None, public_key):
         raise DamagedError(
@@ -168,12 +156,12 @@ def verify_bundle(name: str, packed: bytes, trust: Trust) -> Verified:
         envelopes = [Envelope.FromString(record.envelope) for record in bundle.records]
     except (DecodeError, DamagedError):
         raise DamagedError(f"{name} is damaged, or is not a proof bundle.") from None
-    if bundle.version != FORMAT_VERSION:
+    if not 1 <= bundle.version <= FORMAT_VERSION:
         raise BadSetupError(f"{name} has format {bundle.version}, which this release of Knotary does not know.")
     signed = Checkpoint.verified(bundle.checkpoint.encode(), bundle.public_key)
     for envelope, record in zip(envelopes, bundle.records, strict=True):
         check_inclusion(envelope.index, signed.size, leaf_hash(record.envelope), record.hashes, signed.root)
-    if trust.checkpoint and trust.checkpoint != bundle.checkpoint.encode():
+    if trust.checkpoint and parts_of(trust.checkpoint)[0] != signed.text():
         raise DamagedError(
             f"The bundle is proved against another checkpoint than the one that you gave: one of {signed.size:,}"
             " records. Only the ledger or its archive can show that the two agree."

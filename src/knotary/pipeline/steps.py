@@ -35,6 +35,9 @@ class Step:
     records: Consumer
     ledger: Appender
     report: Callable[[str, int, int], None]
+    # Whether the build was committed under other rules, and is being worked out. That must never stop, so a step then
+    # applies no guard, check or limit, and sets aside and counts whatever it would refuse.
+    working_out: bool = False
 
 
 class StepRunner:
@@ -51,7 +54,13 @@ class StepRunner:
         return Consumer(self._bus, self._ledger, archive), self._ledger
 
     def run(
-        self, name: str, context: grpc.ServicerContext, work: Callable[[Step], T], as_reply: Callable[[Progress], T]
+        self,
+        name: str,
+        context: grpc.ServicerContext,
+        work: Callable[[Step], T],
+        as_reply: Callable[[Progress], T],
+        *,
+        working_out: bool = False,
     ) -> Iterator[T]:
         replies: queue.SimpleQueue[T | Exception | None] = queue.SimpleQueue()
         reported, started = 0.0, time.monotonic()
@@ -68,7 +77,7 @@ class StepRunner:
                 with Workbench.opened(self._process.store, self._process.scratch) as bench:
                     if not context.add_callback(bench.cancel):
                         bench.cancel()
-                    replies.put(work(Step(bench, *self._records_and_ledger(), report)))
+                    replies.put(work(Step(bench, *self._records_and_ledger(), report, working_out)))
                     replies.put(None)
             except Exception as error:
                 replies.put(error)

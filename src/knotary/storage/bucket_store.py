@@ -51,6 +51,7 @@ class BucketStore(Store):
                 parts[1],
                 prefix=prefix,
                 conditional_put="etag",
+                checksum_algorithm="SHA256",  # A bucket with Object Lock refuses a write that has no checksum.
                 disable_bulk_delete=True,  # Ceph denies that call to one who may delete only under a prefix.
                 client_options=_options(),
                 retry_config=_RETRIES,

@@ -1,5 +1,6 @@
 """Calendar invitations, written out as text so that an event and its guests have spans like any other mention."""
 
+import zoneinfo
 from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime, time
 from typing import Any, NamedTuple
@@ -9,6 +10,9 @@ from knotary_extraction.rules.addresses import as_address, domain_of
 
 _RULE = "invitation"
 _MAX_REVISION = 2**31
+
+# Zones then come from the pinned tzdata package, and not from whatever release of them this machine has.
+zoneinfo.reset_tzpath(())
 
 
 class Invitation(NamedTuple):

@@ -15,7 +15,7 @@ from knotary.pipeline.steps import Step
 from knotary.v1.record_pb2 import ImportMode, ImportRun, RecordKind
 from knotary.v1.state_pb2 import EntityState, ImportState, ImportSummary
 from knotary_staging.importing.recipe import Recipe
-from knotary_staging.importing.rejects import check_rejects, with_rejects
+from knotary_staging.importing.rejects import RefusedFile, check_rejects, with_rejects
 from knotary_staging.importing.staged_rows import StagedRows
 from knotary_staging.importing.typed_rows import Rows, typed_rows
 from knotary_staging.readers.tables import Cells, read_tables
@@ -29,6 +29,8 @@ class Importer:
         self._entity = model.entities[name]
         self.staged = StagedRows(step.bench, state.staged, self._entity.key)
         self.notes: list[str] = []
+        # By record: the files that today's rules refuse, in a build that is being worked out.
+        self._refused: dict[int, RefusedFile] = {}
         # Nodes that outlived a staging Clear keep their types too.
         tables = [state.nodes, state.staged] if keeping_nodes else [state.staged]
         self._types = {fold(one.name): one.type for table in tables if table.rows for one in table.properties}
@@ -46,7 +48,7 @@ class Importer:
                 self._state.imports[run.id].cursor = build.index  # Or each build would search from further back.
             return list(self._state.settled_summaries)
         try:
-            summaries = [self._run(build, run, replaying) for run in runs]
+            summaries = self._run_all(build, runs, replaying)
         except UnreadableFileError as error:
             if self._step.records.entry(error.record).envelope.kind != RecordKind.RECORD_KIND_BATCH:
                 raise
@@ -71,15 +73,31 @@ class Importer:
             applied = last[0].files(run.source)
             # An allowance may be a share of all the rows.
             strict = self._entity.all_imports[run.id].max_rejects == "0" and not self._past_rules(build, run)
-            if applied and strict and build.files(run.source)[: len(applied)] == applied:
+            if applied and strict and not self._step.working_out and build.files(run.source)[: len(applied)] == applied:
                 if len(applied) < len(build.files(run.source)):
                     self._run(build, run, replaying=True, applied=len(applied))
                     self._state.settled = ""
                 return
         self.run(build, runs, replaying=True)
 
+    def _run_all(self, build: Pinned, runs: Sequence[ImportRun], replaying: bool) -> list[ImportSummary]:
+        """Runs each import. A build that is being worked out starts again without any file that cannot be read."""
+        at_start, types = self._state.SerializeToString(), dict(self._types)
+        while True:
+            try:
+                return [self._run(build, run, replaying or self._step.working_out) for run in runs]
+            except UnreadableFileError as error:
+                if not self._step.working_out or error.record in self._refused:
+                    raise
+                envelope = self._step.records.entry(error.record).envelope
+                self._refused[error.record] = RefusedFile(error.record, envelope.source, envelope.path, str(error))
+            self._state.ParseFromString(at_start)
+            self.staged = StagedRows(self._step.bench, self._state.staged, self._entity.key)
+            self.notes, self._types = [], dict(types)
+
     def _inputs(self, build: Pinned, runs: Sequence[ImportRun]) -> str:
         return fingerprint(
+            self._step.working_out,  # So that a real build refuses what was only set aside.
             [(run.id, run.mode, run.distinct, self._unread(build, run)) for run in runs],
             [self._entity.all_imports[run.id].max_rejects for run in runs],
             [(other.label, self._content(build, other.source)) for run in runs for other in self._sparing(run)],
@@ -103,7 +121,11 @@ class Importer:
     def _run(self, build: Pinned, run: ImportRun, replaying: bool, applied: int = 0) -> ImportSummary:
         rules = self._entity.all_imports[run.id]
         rules = rules.model_copy(update={"distinct": rules.distinct or run.distinct})
-        before, records = self._state.imports[run.id], self._unread(build, run)
+        if self._step.working_out:
+            rules = rules.model_copy(update={"duplicates": rules.duplicates or "first", "max_rejects": "100%"})
+        before, unread = self._state.imports[run.id], self._unread(build, run)
+        records = [record for record in unread if record not in self._refused]
+        refused = [self._refused[record] for record in unread if record in self._refused]
         if pushed := not build.collects(run.source):
             rules = rules.model_copy(update={"duplicates": "last"})
             before.cursor = build.index
@@ -116,11 +138,11 @@ class Importer:
         if not deleting:
             self._check_columns(tables, before, rules, set() if replaying or pushed else fresh)
         parts = [typed_rows(self._step.bench, cells, recipe) for cells in tables]
-        summary.read = sum(part.read for part in parts)
+        summary.read = sum(part.read for part in parts) + len(refused)
         allowed = max(one.rejects_allowed(summary.read) for one in (rules, past_allowance) if one)
-        summary.rejected = check_rejects(self._step.bench, parts, allowed)
+        summary.rejected = check_rejects(self._step.bench, parts, allowed) + len(refused)
         # A batch is read only once, so what was set aside from it must stay in view.
-        rejects = with_rejects(self._step.bench, self._state.rejects, run.id, parts, replacing=not pushed)
+        rejects = with_rejects(self._step.bench, self._state.rejects, run.id, parts, refused, replacing=not pushed)
         self._state.rejects.CopyFrom(rejects)
         if summary.rejected:
             self.notes.append(f"{self._name}: {summary.rejected:,} bad rows were set aside. See `knotary rejects`.")
@@ -137,7 +159,8 @@ class Importer:
                 for rows in self.staged.merged(parts)
             ]
             absent = len(self.staged) - sum(present) if len(present) < 2 else self.staged.count_absent(keys)
-        if run.mode == ImportMode.IMPORT_MODE_MERGE and records and absent:  # With its file retracted, it never ran.
+        # A merge removes nothing if its file was retracted, or if a file that was set aside may have had the rows.
+        if run.mode == ImportMode.IMPORT_MODE_MERGE and records and absent and not self._refused:
             summary.removed = self._remove_absent(parts + self._spared_rows(build, run))
         if not (deleting or pushed):
             summary.kept = absent - summary.removed

@@ -1,12 +1,22 @@
 """Holds an import's bad rows to its allowance, and keeps them where people can look at them."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from knotary.errors import quoted
 from knotary.tables.sql import commas, literal
 from knotary.tables.workbench import Workbench
 from knotary.v1.state_pb2 import Table
 from knotary_staging.importing.typed_rows import Rows
+
+
+class RefusedFile(NamedTuple):
+    """A whole file that was set aside. Among the rejects it has the line 0."""
+
+    record: int
+    source: str
+    path: str
+    reason: str
 
 
 def check_rejects(bench: Workbench, parts: Sequence[Rows], allowed: int) -> int:
@@ -25,9 +35,15 @@ def check_rejects(bench: Workbench, parts: Sequence[Rows], allowed: int) -> int:
     return count
 
 
-def with_rejects(bench: Workbench, kept: Table, label: str, parts: Sequence[Rows], *, replacing: bool) -> Table:
+def with_rejects(
+    bench: Workbench, kept: Table, label: str, parts: Sequence[Rows], refused: Sequence[RefusedFile], *, replacing: bool
+) -> Table:
     """An entity's table of rejects, with those of one import added, or put in place of its earlier ones."""
-    selects = []
+    selects = [
+        f"""select {one.record}::bigint as _record, 0::bigint as _line, {literal(one.source)} as source,
+            {literal(one.path)} as path, {literal(one.reason)} as reason, '' as text, {literal(label)} as import_id"""
+        for one in refused
+    ]
     for part in (one for one in parts if one.rejected):
         faulty = {order: part.files[order] for (order,) in bench.rows(f"select distinct _order from {part.rejected}")}
         files = commas(

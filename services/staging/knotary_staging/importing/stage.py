@@ -97,7 +97,7 @@ def _stage_card(
 
     importer = Importer(step, model, name, entity, keeping_nodes=not replaces_nodes(entity, card))
     summaries = importer.run(build, card.imports)
-    if mistakes := _missing_properties(model, card, entity):
+    if not step.working_out and (mistakes := _missing_properties(model, card, entity)):
         raise model.tree.error(mistakes)
     importer.staged.keep_provenance(cleared)
     entity.staged.CopyFrom(importer.staged.save(ordered=name not in model.links))

@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
-from knotary.errors import BadRequestError
+from knotary.errors import BadInputError, BadModelError, BadRequestError
 from knotary.model.model import BROADER, Model, Route
 from knotary.model.names import fold
 from knotary.model.relationships import Relationship
@@ -60,14 +60,14 @@ def relate(step: Step, state: State) -> State:
     cleared = {card.entity for card in cards if card.clear_graph}
     earlier = {(edges.relationship, edges.from_entity, edges.to_entity): edges for edges in before.edges}
     del state.edges[:]
-    tasks: list[Callable[[Workbench], None]] = []
+    tasks: list[Callable[[Workbench], str | None]] = []
     for route in model.routes:
         edges = state.edges.add()
         if (kept := earlier.get((route.relationship, route.start, route.end))) is not None:
             edges.CopyFrom(kept)
         edges.relationship, edges.label, edges.from_entity, edges.to_entity = route[:4]
         if route.relationship in in_scope:
-            tasks.append(partial(_make_anew, step, model, state, route, edges))
+            tasks.append(partial(_join_or_set_aside, step, model, state, route, edges))
         else:
             emptied = not cleared.isdisjoint([route.start, route.end, route.through])
             tasks.append(partial(_carry, before, state, edges, cleared=emptied))
@@ -75,9 +75,9 @@ def relate(step: Step, state: State) -> State:
     with closing(step.bench.side_by_side(tasks)) as finished:
         for done, route in enumerate(model.routes):
             step.report(route.relationship, done, len(model.routes))
-            next(finished)
+            state.notes.extend(filter(None, [next(finished)]))
         next(finished)
-    _check_shared_labels(model, state.edges)
+    state.notes.extend(_check_shared_labels(step, model, state.edges))
     count_evidence(step.bench, model, state)
     return state
 
@@ -106,6 +106,19 @@ def _carry(before: State, state: State, edges: EdgeState, bench: Workbench, *, c
         edges.inputs = ""
 
 
+def _join_or_set_aside(
+    step: Step, model: Model, state: State, route: Route, edges: EdgeState, bench: Workbench
+) -> str | None:
+    """Makes a relationship's edges. A build that is being worked out gets a note in place of a refusal."""
+    try:
+        _make_anew(step, model, state, route, edges, bench)
+    except (BadInputError, BadModelError, BadRequestError) as refusal:
+        if not step.working_out:
+            raise
+        return f"{route.relationship} has {edges.edges.rows:,} edges, and a build today would stop: {refusal}"
+    return None
+
+
 def _make_anew(step: Step, model: Model, state: State, route: Route, edges: EdgeState, bench: Workbench) -> None:
     start, end = state.entities[route.start].nodes, state.entities[route.end].nodes
     relationship, locations = model.definition(route), [model.entities[e].location for e in (route.start, route.end)]
@@ -127,6 +140,8 @@ def _make_anew(step: Step, model: Model, state: State, route: Route, edges: Edge
     )
     if inputs == edges.inputs:
         return
+    for outdated in ("edges", "unmatched", "inputs", "start_key", "end_key"):
+        edges.ClearField(outdated)
     join = (
         _declared_join(bench, model, state, route, relationship)
         if relationship
@@ -141,7 +156,6 @@ def _make_anew(step: Step, model: Model, state: State, route: Route, edges: Edge
     edges.edges.CopyFrom(table)
     listed = relationship and relationship.properties is not None
     edges.start_key, edges.end_key = join.repeated_keys if join and not listed else ("", "")
-    edges.ClearField("unmatched")
     if unmatched:
         edges.unmatched.CopyFrom(unmatched)
     if relationship and route.relationship == BROADER and BROADER not in model.file.relationships:
@@ -233,15 +247,22 @@ def _found_join(bench: Workbench, start: Table, end: Table, links: Table) -> Joi
     return Join(sides[0], sides[1], bench.scan(links), links.properties)
 
 
-def _check_shared_labels(model: Model, all_edges: Sequence[EdgeState]) -> None:
-    """Raises if a property has two types among the edges with one label, which are one table in the graph."""
+def _check_shared_labels(step: Step, model: Model, all_edges: Sequence[EdgeState]) -> Iterator[str]:
+    """Raises if a property has two types among the edges with one label, which are one table in the graph.
+
+    A build that is being worked out drops the later property instead, with a note.
+    """
     first: dict[tuple[str, str], tuple[str, str]] = {}
     for edges in all_edges:
-        for one in edges.edges.properties:
+        for one in list(edges.edges.properties):
             other, kind = first.setdefault((edges.label, fold(one.name)), (edges.relationship, one.type))
             if type_named(kind).name != type_named(one.type).name:
                 problem = (
                     f"{edges.relationship} and {other} share the label {edges.label}, but {one.name} is {one.type} in"
                     f" one and {kind} in the other. Give it one type."
                 )
-                raise model.tree.error([Mistake(("relationships", edges.relationship, "label"), problem)])
+                if not step.working_out:
+                    raise model.tree.error([Mistake(("relationships", edges.relationship, "label"), problem)])
+                edges.edges.properties.remove(one)
+                edges.inputs = ""
+                yield f"{problem} The edges of {edges.relationship} lack it here."

@@ -1,4 +1,4 @@
-"""Keeps the values that a build replaces, so that a trace can show them after their snapshots are gone."""
+"""Keeps the values that a build replaces, and the keys of the nodes that it removes, for later traces."""
 
 from knotary.model.names import fold
 from knotary.tables.keys import same_key
@@ -14,9 +14,11 @@ def keep_superseded(before: State, after: State, bench: Workbench) -> None:
         del after.superseded[name]
     for name in before.entities.keys() & after.entities.keys():
         old, new = before.entities[name].nodes, after.entities[name].nodes
-        if old.rows and new.rows and old.sha256 != new.sha256 and same_key(old, new):
+        if old.rows and old.sha256 != new.sha256 and (not new.rows or same_key(old, new)):
             tables = after.superseded[name].tables
-            if (replaced := bench.save(_replaced(bench, old, new, after.pin))).rows:
+            changes = [_replaced(bench, old, new, after.pin)] if new.rows else []
+            changes += [] if after.entities[name].link else [_removed(bench, old, new, after.pin)]
+            if changes and (replaced := bench.save(f"from ({' union all '.join(changes)}) order by all")).rows:
                 tables.append(replaced)
             if len(tables) > _MAX_TABLES:
                 first = _first_to_merge([table.rows for table in tables])
@@ -46,4 +48,11 @@ def _replaced(bench: Workbench, old: Table, new: Table, pin: int) -> str:
         select key, was.*, {pin:d}::bigint as pin from (
             select {key_as_text(old.key, "old.")} as key, unnest([{commas(values)}]) as was
             from {bench.scan(old)} old join {rows} new on {on_key(old.key)} where old._record <> new._record)
-        where was is not null order by all"""
+        where was is not null"""
+
+
+def _removed(bench: Workbench, old: Table, new: Table, pin: int) -> str:
+    """A row with an empty `property` for each node that has gone. Its values are in the snapshot before."""
+    gone = f"{bench.scan(old)} old" + (f" anti join {bench.scan(new)} new on {on_key(old.key)}" if new.rows else "")
+    return f"""select {key_as_text(old.key, "old.")} as key, '' as property, 'text' as type, null::varchar as value,
+        null::{ORIGIN_TYPE} as origin, {pin:d}::bigint as pin from {gone}"""

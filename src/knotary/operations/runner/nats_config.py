@@ -39,6 +39,7 @@ def may_publish(workspace: str) -> dict[str, list[str]]:
             *(f"$JS.API.STREAM.{call}.{names.work_stream(workspace)}" for call in ("CREATE", "PURGE")),
             *(f"$JS.API.CONSUMER.{call}.{workers}" for call in ("DURABLE.CREATE", "INFO", "MSG.NEXT")),
             f"$JS.ACK.{workers}.>",
+            f"$JS.ACK.*.*.{workers}.>",  # Later servers put their domain and a hash of the account first.
         ],
         "graph": [
             names.queue_subject(workspace, ">"),

@@ -1,0 +1,127 @@
+"""Brings a copy of the archive up to date from a running ledger, checks every byte of it, and mends it."""
+
+import hashlib
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from knotary.errors import BadRequestError, DamagedError
+from knotary.ledger.archive import NAME, Archive, chunk_name, open_segment, unseal
+from knotary.ledger.checkpoints import parts_of
+from knotary.ledger.client import LedgerClient
+from knotary.ledger.verify import Trust, verify_archive
+from knotary.storage.store import Store
+
+
+@dataclass
+class Backup:
+    """What a copy holds, and what was done to it."""
+
+    records: int
+    files_added: int = 0
+    bytes_added: int = 0
+    mended: list[str] = field(default_factory=list)
+
+
+def back_up(ledger: LedgerClient, folder: Path) -> Backup:
+    """Adds what is new, up to a fresh checkpoint. It returns only if the whole copy then verifies."""
+    backup = Backup(ledger.checkpoint().size)
+    names = ledger.archive_names(backup.records)
+    with _writable(folder) as copy:
+        _require_same_ledger(ledger, names, copy, folder)
+        for name in names:
+            _add(ledger, copy, name, backup)
+        try:
+            verify_archive(copy, Trust(), live=True)
+        except DamagedError:
+            ledger.repair()  # So that nothing is mended from a file that is damaged there too.
+            for name in names:
+                _mend(ledger, copy, name, backup)
+            verify_archive(copy, Trust(), live=True)
+    return backup
+
+
+def _require_same_ledger(ledger: LedgerClient, names: list[str], copy: Archive, folder: Path) -> None:
+    """Compares the copy's first and last sound segments with the ledger's."""
+    if strays := [name for name in copy.all_names() if not NAME.fullmatch(name)]:
+        raise BadRequestError(f"{folder} holds {strays[0]}, so it is not an archive. Name a new or empty folder.")
+    segments, theirs = copy.names("segments"), set(names)
+    for order in (segments, reversed(segments)):
+        for name in order:
+            body = _unsealed(copy, name)
+            if name not in theirs or (body is not None and body != unseal(name, ledger.archive_file(name))):
+                raise BadRequestError(
+                    f"{folder} is the archive of another ledger, or of a fork of this one: see {name}."
+                )
+            if body is not None:
+                break
+
+
+def _add(ledger: LedgerClient, copy: Archive, name: str, backup: Backup) -> None:
+    """Copies a file that is missing. A segment's chunks go first, so a copy that is cut short lacks none."""
+    if not NAME.fullmatch(name):
+        raise DamagedError(f"The ledger lists {name!r}, which is no part of an archive.")
+    if not copy.has(name):
+        content = _fetched(ledger, name)
+        for chunk in _chunks_of(name, content):
+            _add(ledger, copy, chunk_name(chunk), backup)
+        copy.put(name, content)
+        backup.files_added += 1
+        backup.bytes_added += len(content)
+
+
+def _mend(ledger: LedgerClient, copy: Archive, name: str, backup: Backup) -> None:
+    """Writes a segment or a checkpoint again if it is not the ledger's, and likewise each chunk that it names."""
+    content = _fetched(ledger, name)
+    if not _holds(copy, name, content):
+        copy.put(name, content)
+        backup.mended.append(name)
+    for chunk in _chunks_of(name, content):
+        if hashlib.sha256(_unsealed(copy, stored := chunk_name(chunk)) or b"").digest() != chunk:
+            copy.put(stored, _fetched(ledger, stored))
+            backup.mended.append(stored)
+
+
+def _holds(copy: Archive, name: str, content: bytes) -> bool:
+    if name.endswith(".zst"):
+        return _unsealed(copy, name) == unseal(name, content)
+    with suppress(DamagedError):  # A checkpoint in the copy may have gained the signatures of witnesses.
+        (text, signatures), (our_text, ours) = parts_of(copy.get(name)), parts_of(content)
+        return text == our_text and set(ours) <= set(signatures)
+    return False
+
+
+def _fetched(ledger: LedgerClient, name: str) -> bytes:
+    content = ledger.archive_file(name)
+    if name.endswith(".zst"):
+        try:
+            unseal(name, content)
+        except DamagedError as error:
+            raise DamagedError(f"In the ledger's own archive, {error} `knotary verify` mends what it can.") from None
+    return content
+
+
+def _chunks_of(name: str, content: bytes) -> list[bytes]:
+    entries = open_segment(name, content) if name.startswith("segments/") else []
+    return [chunk for entry in entries for chunk in entry.record.chunks]
+
+
+def _unsealed(copy: Archive, name: str) -> bytes | None:
+    with suppress(DamagedError):
+        return unseal(name, copy.get(name))
+    return None
+
+
+@contextmanager
+def _writable(folder: Path) -> Iterator[Archive]:
+    aside = folder / "tmp"  # Where the store writes before it renames. A copy that was cut short leaves it behind.
+    if aside.is_dir() and all(path.name.startswith(".") and path.is_file() for path in aside.iterdir()):
+        shutil.rmtree(aside)
+    ours = not aside.exists()
+    try:
+        yield Archive(Store(folder), ".")
+    finally:
+        if ours:
+            shutil.rmtree(aside, ignore_errors=True)
