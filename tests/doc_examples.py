@@ -3,7 +3,8 @@
 docs/extending.md says how to write one.
 """
 
-import doctest
+import fnmatch
+import glob
 import os
 import re
 import subprocess
@@ -70,6 +71,6 @@ def _results(commands, project):
 def _compare(command, shown, printed, status):
     should_fail = bool(re.search("^Error:", shown, re.M))
     assert bool(status) == should_fail, f"$ {command}\nended with status {status}:\n{printed}"
-    pattern = "...".join(part.strip() for part in shown.split("..."))  # So that `...` may stand for nothing.
-    same = doctest.OutputChecker().check_output(pattern, printed, doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+    pattern = "*".join(glob.escape(" ".join(part.split())) for part in shown.split("..."))
+    same = fnmatch.fnmatchcase(" ".join(printed.split()), pattern)
     assert same, f"$ {command}\nprinted:\n{printed}\nbut the manual shows:\n{shown}"
