@@ -7,13 +7,13 @@ from knotary.model.model import Model
 from knotary.pipeline.pinned import Pinned
 from knotary.pipeline.rules import fingerprint
 from knotary.pipeline.steps import Step
+from knotary.v1.extraction_pb2 import Extracted, ExtractRequest, FoundRows
 from knotary.v1.record_pb2 import ImportMode
-from knotary.v1.state_pb2 import ImportSummary, State, Table
+from knotary.v1.state_pb2 import ExtractionState, ImportSummary, State, Table
 from knotary_extraction.linking.edges import find_edges
-from knotary_extraction.linking.entities import stage_entities
+from knotary_extraction.linking.entities import find_entities
 from knotary_extraction.linking.evidence import all_of, gather
 from knotary_extraction.linking.mentions import match_batches
-from knotary_extraction.linking.own_rows import own_rows
 from knotary_extraction.parsing.document_rows import SCHEMA
 from knotary_extraction.workers.new_documents import Parser
 from knotary_extraction.workers.remote_parsing import RemoteParsing
@@ -22,51 +22,65 @@ _MAX_PROBLEMS_SHOWN = 10
 _NAMING = {"key", "name", "aliases", "taxonomy"}
 
 
-def extract(step: Step, state: State, after: int, remote: RemoteParsing | None) -> State:
-    build = Pinned.read(step.records, state.pin, after=after)
+def extract(step: Step, request: ExtractRequest, remote: RemoteParsing | None) -> Extracted:
+    state = request.state
+    build = Pinned.read(step.records, state.pin, after=request.after)
     model = build.model(step.records)
     if not model.file.extraction:
-        state.ClearField("extraction")
-        return state
-    if (card := build.card(model.extracted["Document"])) and card.clear_staging:
-        state.ClearField("extraction")
-        for name in model.extracted.values():
-            state.entities[name].ClearField("staged")
+        return Extracted()
+    card = build.card(model.extracted["Document"])
+    found = _found_before(model, state, cleared=bool(card and card.clear_staging))
+    extraction, own = found.extraction, dict(sorted(request.linkable.items()))
 
-    _parse_new_documents(step, build, model, state, remote)
-    own = own_rows(step.bench, build, model, state)
-    inputs = _inputs(model, state, own)
-    if inputs != state.extraction.inputs or not all(state.entities[n].staged.key for n in model.extracted.values()):
-        match_batches(step, model, state, own)
-        _find_entities_and_edges(step, model, state, own)
-        state.extraction.inputs = inputs
-    state.notes.extend(state.extraction.notes)
-    return state
+    summaries = _parse_new_documents(step, build, model, extraction, remote)
+    _report(step, state, found, model.extracted["Document"], summaries)
+    inputs = _inputs(model, extraction, own)
+    if inputs != extraction.inputs or not all(entity.rows.key for entity in found.entities.values()):
+        match_batches(step, model, extraction, own)
+        _find_entities_and_edges(step, model, found, own, build.time_micros)
+        extraction.inputs = inputs
+    found.notes.extend(extraction.notes)
+    return found
 
 
-def _inputs(model: Model, state: State, own: Mapping[str, Table]) -> str:
+def _found_before(model: Model, state: State, *, cleared: bool) -> Extracted:
+    """What earlier builds extracted, to go on from. A staging Clear forgets the documents and the rows."""
+    found = Extracted(extraction=None if cleared else state.extraction)
+    for name in model.extracted.values():
+        entity = state.entities[name]
+        rows = Table() if cleared else entity.staged
+        found.entities[name].CopyFrom(FoundRows(rows=rows, lost=entity.removed, rejects=entity.rejects))
+    return found
+
+
+def _inputs(model: Model, extraction: ExtractionState, own: Mapping[str, Table]) -> str:
     assert model.file.extraction
     return fingerprint(
         model.file.extraction.model_dump(),
-        [batch.sha256 for batch in state.extraction.batches],
+        [batch.sha256 for batch in extraction.batches],
         [(name, rows.sha256, model.entities[name].model_dump(include=_NAMING)) for name, rows in own.items()],
     )
 
 
-def _find_entities_and_edges(step: Step, model: Model, state: State, own: Mapping[str, Table]) -> None:
-    bench, notes = step.bench, state.extraction.notes
+def _find_entities_and_edges(
+    step: Step, model: Model, found: Extracted, own: Mapping[str, Table], time_micros: int
+) -> None:
+    bench, notes = step.bench, found.extraction.notes
     del notes[:]
-    evidence = gather(bench, model, state, own)
-    find_edges(bench, model, state, evidence, stage_entities(bench, model, state, evidence))
+    evidence = gather(bench, model, found.extraction, own)
+    find_edges(bench, model, found, evidence, find_entities(bench, model, found, evidence, time_micros))
     if differing := bench.count(f"{evidence.chosen} where versions > 1"):
         notes.append(f"Documents whose copies differ: {differing:,}.")
     if shared := bench.count(f"{evidence.matches} where entity is null"):
         notes.append(f"Mentions that link nothing, because several nodes share the name: {shared:,}.")
 
 
-def _parse_new_documents(step: Step, build: Pinned, model: Model, state: State, remote: RemoteParsing | None) -> None:
+def _parse_new_documents(
+    step: Step, build: Pinned, model: Model, extraction: ExtractionState, remote: RemoteParsing | None
+) -> dict[str, ImportSummary]:
+    """Adds the new documents to the batches, and says what was read from each source that the cards name."""
     assert model.file.extraction
-    extraction, sources = state.extraction, {name: model.file.sources[name] for name in model.file.extraction.documents}
+    sources = {name: model.file.sources[name] for name in model.file.extraction.documents}
     parsed = set(from_ranges(extraction.records))
     asked = [run.source for card in build.pin.cards if card.entity in model.extracted.values() for run in card.imports]
     retracted = {one.record for one in build.pin.retracted}
@@ -92,18 +106,18 @@ def _parse_new_documents(step: Step, build: Pinned, model: Model, state: State, 
         parser.parse(entries(new), remote)
     del extraction.records[:]
     extraction.records.extend(to_ranges(sorted(records)))
-    _report(step, state, model.extracted["Document"], {name: parser.summary(name) for name in sources if name in asked})
+    return {name: parser.summary(name) for name in sources if name in asked}
 
 
-def _report(step: Step, state: State, document: str, summaries: dict[str, ImportSummary]) -> None:
+def _report(step: Step, state: State, found: Extracted, document: str, summaries: dict[str, ImportSummary]) -> None:
     """Lists the documents that were set aside, and sums up each source.
 
     A file stays among the rejects until it is corrected or gone. A message stays, as its neighbours do.
     """
-    bench, rejects = step.bench, state.entities[document].rejects
+    bench, rejects = step.bench, found.entities[document].rejects
     rejects.Clear()
     problems = bench.temporary(f"""select _record, _line, part, source, path, problem, copy
-        from {all_of(bench, state.extraction.batches, SCHEMA)} where problem is not null""")
+        from {all_of(bench, found.extraction.batches, SCHEMA)} where problem is not null""")
     if failed := bench.rows(f"select distinct source, _record from {problems} where copy is null"):
         current = {name: set(from_ranges(state.sources[name].records)) for name in {name for name, _ in failed}}
         if gone := [record for name, record in failed if record not in current[name]]:
@@ -112,10 +126,10 @@ def _report(step: Step, state: State, document: str, summaries: dict[str, Import
         from {problems} order by _record, _line, part"""
     rejects.CopyFrom(bench.save(listed))
     for _, line, _, path, reason, _ in bench.rows(f"{listed} limit {_MAX_PROBLEMS_SHOWN}"):
-        state.notes.append(f"Set aside from {path}, line {line}: {reason}.")
+        found.notes.append(f"Set aside from {path}, line {line}: {reason}.")
     counts = dict(bench.rows(f"select source, count(*) from {problems} group by source"))
     for name, summary in summaries.items():
         summary.entity, summary.id, summary.mode = document, name, ImportMode.IMPORT_MODE_PRESERVING_MERGE
         summary.rejected = counts.get(name, 0)
         summary.read = summary.added + summary.unchanged + summary.skipped + summary.rejected
-        state.imports.append(summary)
+        found.imports.append(summary)

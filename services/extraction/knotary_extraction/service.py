@@ -22,7 +22,7 @@ class ExtractionService(ExtractionServiceServicer):
         return self._steps.run(
             "extract",
             context,
-            lambda step: ExtractResponse(state=extract(step, request.state, request.after, self._sharing)),
+            lambda step: ExtractResponse(extracted=extract(step, request, self._sharing)),
             lambda progress: ExtractResponse(progress=progress),
             working_out=request.working_out,
         )

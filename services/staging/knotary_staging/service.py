@@ -34,7 +34,7 @@ class StagingService(StagingServiceServicer):
         return self._steps.run(
             "import",
             context,
-            lambda step: pb.ImportResponse(state=stage(step, request.pin, request.state)),
+            lambda step: pb.ImportResponse(imported=stage(step, request.pin, request.state)),
             lambda progress: pb.ImportResponse(progress=progress),
             working_out=request.working_out,
         )
@@ -43,7 +43,7 @@ class StagingService(StagingServiceServicer):
         return self._steps.run(
             "relate",
             context,
-            lambda step: pb.RelateResponse(state=relate(step, request.state)),
+            lambda step: pb.RelateResponse(related=relate(step, request.state)),
             lambda progress: pb.RelateResponse(progress=progress),
             working_out=request.working_out,
         )

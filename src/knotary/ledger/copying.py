@@ -5,8 +5,7 @@ from pathlib import Path
 
 from knotary.errors import BadRequestError
 from knotary.ledger.archive import Archive
-from knotary.ledger.records import Entry, from_ranges
-from knotary.ledger.retractions import without_retracted
+from knotary.ledger.records import Entry, from_ranges, without_retracted
 from knotary.settings import DATA_FOLDER, MODEL_FILE, data_folder
 from knotary.storage import durable
 from knotary.storage.store import Store

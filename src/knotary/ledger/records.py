@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from google.protobuf.message import DecodeError
 
 from knotary.errors import BadSetupError, DamagedError
-from knotary.v1.record_pb2 import Envelope, Record, RecordBatch, RecordKind, RecordRange
+from knotary.v1.record_pb2 import Envelope, Record, RecordBatch, RecordKind, RecordRange, Retracted
 from knotary.versions import FORMAT_VERSION
 
 MAX_INLINE_BYTES = 256 * 2**10
@@ -73,3 +73,16 @@ def to_ranges(indexes: Iterable[int]) -> list[RecordRange]:
 def from_ranges(ranges: Iterable[RecordRange]) -> Iterator[int]:
     for span in ranges:
         yield from range(span.first, span.first + span.count)
+
+
+def without_retracted(indexes: Iterable[int], retracted: Iterable[Retracted]) -> list[int]:
+    """The records that stand. An earlier version of a retracted file goes back to its place in the order of arrival."""
+    standing, kept, returning = {one.record: one.standing for one in retracted}, [], []
+    for index in indexes:
+        if index not in standing:
+            kept.append(index)
+        elif standing[index]:
+            returning.append(standing[index])
+    for index in returning:
+        kept.insert(next((place for place, other in enumerate(kept) if other > index), len(kept)), index)
+    return kept

@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 from knotary.errors import DamagedError
 from knotary.ledger.client import Appender
 from knotary.ledger.consumer import Consumer
-from knotary.ledger.records import from_ranges
-from knotary.ledger.retractions import without_retracted
+from knotary.ledger.records import from_ranges, without_retracted
 from knotary.model.load import recorded_model
 from knotary.model.model import Model
 from knotary.v1.record_pb2 import Commit, Pin, PinnedCard, RecordKind, Retracted

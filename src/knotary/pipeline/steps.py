@@ -47,7 +47,7 @@ class StepRunner:
         self._bus = Bus(process)
 
     def _records_and_ledger(self) -> tuple[Consumer, Appender]:
-        """A job that is only a plan has a draft, which takes what a build would append."""
+        """What a step reads from and appends to. For a plan, that is a draft of what a build would append."""
         archive = MendingArchive(self._process.store, self._process.settings, self._ledger)
         if draft := Draft.of_job(self._process.settings, current_job.get(), self._ledger):
             return DraftConsumer(self._bus, self._ledger, archive, draft), draft

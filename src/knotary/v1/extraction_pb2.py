@@ -25,29 +25,41 @@ _sym_db = _symbol_database.Default()
 from knotary.v1 import state_pb2 as knotary_dot_v1_dot_state__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bknotary/v1/extraction.proto\x12\nknotary.v1\x1a\x16knotary/v1/state.proto\"V\n\x0e\x45xtractRequest\x12 \n\x05state\x18\x01 \x01(\x0b\x32\x11.knotary.v1.State\x12\r\n\x05\x61\x66ter\x18\x02 \x01(\x04\x12\x13\n\x0bworking_out\x18\x03 \x01(\x08\"[\n\x0f\x45xtractResponse\x12&\n\x08progress\x18\x01 \x01(\x0b\x32\x14.knotary.v1.Progress\x12 \n\x05state\x18\x02 \x01(\x0b\x32\x11.knotary.v1.State\"<\n\x0cOfferedBatch\x12\x0b\n\x03run\x18\x01 \x01(\t\x12\x0e\n\x06\x63opies\x18\x02 \x01(\t\x12\x0f\n\x07readers\x18\x03 \x01(\t\"\x84\x02\n\x0bParsedBatch\x12\x0e\n\x06\x63opies\x18\x01 \x01(\t\x12\x0c\n\x04rows\x18\x02 \x01(\t\x12\x31\n\x05\x61\x64\x64\x65\x64\x18\x03 \x03(\x0b\x32\".knotary.v1.ParsedBatch.AddedEntry\x12\x35\n\x07skipped\x18\x04 \x03(\x0b\x32$.knotary.v1.ParsedBatch.SkippedEntry\x12\x0f\n\x07problem\x18\x05 \x01(\t\x1a,\n\nAddedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\x1a.\n\x0cSkippedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\x32Y\n\x11\x45xtractionService\x12\x44\n\x07\x45xtract\x12\x1a.knotary.v1.ExtractRequest\x1a\x1b.knotary.v1.ExtractResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bknotary/v1/extraction.proto\x12\nknotary.v1\x1a\x16knotary/v1/state.proto\"\xdc\x01\n\x0e\x45xtractRequest\x12 \n\x05state\x18\x04 \x01(\x0b\x32\x11.knotary.v1.State\x12:\n\x08linkable\x18\x05 \x03(\x0b\x32(.knotary.v1.ExtractRequest.LinkableEntry\x12\r\n\x05\x61\x66ter\x18\x02 \x01(\x04\x12\x13\n\x0bworking_out\x18\x03 \x01(\x08\x1a\x42\n\rLinkableEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.knotary.v1.Table:\x02\x38\x01J\x04\x08\x01\x10\x02\"i\n\x0f\x45xtractResponse\x12&\n\x08progress\x18\x01 \x01(\x0b\x32\x14.knotary.v1.Progress\x12(\n\textracted\x18\x03 \x01(\x0b\x32\x15.knotary.v1.ExtractedJ\x04\x08\x02\x10\x03\"\xf6\x01\n\tExtracted\x12/\n\nextraction\x18\x01 \x01(\x0b\x32\x1b.knotary.v1.ExtractionState\x12\x35\n\x08\x65ntities\x18\x02 \x03(\x0b\x32#.knotary.v1.Extracted.EntitiesEntry\x12*\n\x07imports\x18\x03 \x03(\x0b\x32\x19.knotary.v1.ImportSummary\x12\r\n\x05notes\x18\x04 \x03(\t\x1a\x46\n\rEntitiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12$\n\x05value\x18\x02 \x01(\x0b\x32\x15.knotary.v1.FoundRows:\x02\x38\x01\"q\n\tFoundRows\x12\x1f\n\x04rows\x18\x01 \x01(\x0b\x32\x11.knotary.v1.Table\x12\x1f\n\x04lost\x18\x02 \x01(\x0b\x32\x11.knotary.v1.Table\x12\"\n\x07rejects\x18\x03 \x01(\x0b\x32\x11.knotary.v1.Table\"<\n\x0cOfferedBatch\x12\x0b\n\x03run\x18\x01 \x01(\t\x12\x0e\n\x06\x63opies\x18\x02 \x01(\t\x12\x0f\n\x07readers\x18\x03 \x01(\t\"\x84\x02\n\x0bParsedBatch\x12\x0e\n\x06\x63opies\x18\x01 \x01(\t\x12\x0c\n\x04rows\x18\x02 \x01(\t\x12\x31\n\x05\x61\x64\x64\x65\x64\x18\x03 \x03(\x0b\x32\".knotary.v1.ParsedBatch.AddedEntry\x12\x35\n\x07skipped\x18\x04 \x03(\x0b\x32$.knotary.v1.ParsedBatch.SkippedEntry\x12\x0f\n\x07problem\x18\x05 \x01(\t\x1a,\n\nAddedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\x1a.\n\x0cSkippedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\x32Y\n\x11\x45xtractionService\x12\x44\n\x07\x45xtract\x12\x1a.knotary.v1.ExtractRequest\x1a\x1b.knotary.v1.ExtractResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'knotary.v1.extraction_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_EXTRACTREQUEST_LINKABLEENTRY']._loaded_options = None
+  _globals['_EXTRACTREQUEST_LINKABLEENTRY']._serialized_options = b'8\001'
+  _globals['_EXTRACTED_ENTITIESENTRY']._loaded_options = None
+  _globals['_EXTRACTED_ENTITIESENTRY']._serialized_options = b'8\001'
   _globals['_PARSEDBATCH_ADDEDENTRY']._loaded_options = None
   _globals['_PARSEDBATCH_ADDEDENTRY']._serialized_options = b'8\001'
   _globals['_PARSEDBATCH_SKIPPEDENTRY']._loaded_options = None
   _globals['_PARSEDBATCH_SKIPPEDENTRY']._serialized_options = b'8\001'
-  _globals['_EXTRACTREQUEST']._serialized_start=67
-  _globals['_EXTRACTREQUEST']._serialized_end=153
-  _globals['_EXTRACTRESPONSE']._serialized_start=155
-  _globals['_EXTRACTRESPONSE']._serialized_end=246
-  _globals['_OFFEREDBATCH']._serialized_start=248
-  _globals['_OFFEREDBATCH']._serialized_end=308
-  _globals['_PARSEDBATCH']._serialized_start=311
-  _globals['_PARSEDBATCH']._serialized_end=571
-  _globals['_PARSEDBATCH_ADDEDENTRY']._serialized_start=479
-  _globals['_PARSEDBATCH_ADDEDENTRY']._serialized_end=523
-  _globals['_PARSEDBATCH_SKIPPEDENTRY']._serialized_start=525
-  _globals['_PARSEDBATCH_SKIPPEDENTRY']._serialized_end=571
-  _globals['_EXTRACTIONSERVICE']._serialized_start=573
-  _globals['_EXTRACTIONSERVICE']._serialized_end=662
+  _globals['_EXTRACTREQUEST']._serialized_start=68
+  _globals['_EXTRACTREQUEST']._serialized_end=288
+  _globals['_EXTRACTREQUEST_LINKABLEENTRY']._serialized_start=216
+  _globals['_EXTRACTREQUEST_LINKABLEENTRY']._serialized_end=282
+  _globals['_EXTRACTRESPONSE']._serialized_start=290
+  _globals['_EXTRACTRESPONSE']._serialized_end=395
+  _globals['_EXTRACTED']._serialized_start=398
+  _globals['_EXTRACTED']._serialized_end=644
+  _globals['_EXTRACTED_ENTITIESENTRY']._serialized_start=574
+  _globals['_EXTRACTED_ENTITIESENTRY']._serialized_end=644
+  _globals['_FOUNDROWS']._serialized_start=646
+  _globals['_FOUNDROWS']._serialized_end=759
+  _globals['_OFFEREDBATCH']._serialized_start=761
+  _globals['_OFFEREDBATCH']._serialized_end=821
+  _globals['_PARSEDBATCH']._serialized_start=824
+  _globals['_PARSEDBATCH']._serialized_end=1084
+  _globals['_PARSEDBATCH_ADDEDENTRY']._serialized_start=992
+  _globals['_PARSEDBATCH_ADDEDENTRY']._serialized_end=1036
+  _globals['_PARSEDBATCH_SKIPPEDENTRY']._serialized_start=1038
+  _globals['_PARSEDBATCH_SKIPPEDENTRY']._serialized_end=1084
+  _globals['_EXTRACTIONSERVICE']._serialized_start=1086
+  _globals['_EXTRACTIONSERVICE']._serialized_end=1175
 # @@protoc_insertion_point(module_scope)

@@ -25,7 +25,29 @@ class ExtractRequest(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class LinkableEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _state_pb2.Table: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _state_pb2.Table | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     STATE_FIELD_NUMBER: _builtins.int
+    LINKABLE_FIELD_NUMBER: _builtins.int
     AFTER_FIELD_NUMBER: _builtins.int
     WORKING_OUT_FIELD_NUMBER: _builtins.int
     after: _builtins.int
@@ -36,16 +58,21 @@ class ExtractRequest(_message.Message):
     def state(self) -> _state_pb2.State:
         """The state after the imports."""
 
+    @_builtins.property
+    def linkable(self) -> _containers.MessageMap[_builtins.str, _state_pb2.Table]:
+        """The rows of the model's own entities that documents can be linked to, by entity."""
+
     def __init__(
         self,
         *,
         state: _state_pb2.State | None = ...,
+        linkable: _abc.Mapping[_builtins.str, _state_pb2.Table] | None = ...,
         after: _builtins.int = ...,
         working_out: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["state", b"state"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "state", b"state", "working_out", b"working_out"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "linkable", b"linkable", "state", b"state", "working_out", b"working_out"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -58,28 +85,127 @@ class ExtractResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     PROGRESS_FIELD_NUMBER: _builtins.int
-    STATE_FIELD_NUMBER: _builtins.int
+    EXTRACTED_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def progress(self) -> _state_pb2.Progress:
         """How far it has come."""
 
     @_builtins.property
-    def state(self) -> _state_pb2.State:
-        """The state, with the extracted entities staged and their edges found."""
+    def extracted(self) -> Global___Extracted:
+        """The result."""
 
     def __init__(
         self,
         *,
         progress: _state_pb2.Progress | None = ...,
-        state: _state_pb2.State | None = ...,
+        extracted: Global___Extracted | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["progress", b"progress", "state", b"state"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["extracted", b"extracted", "progress", b"progress"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["progress", b"progress", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["extracted", b"extracted", "progress", b"progress"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ExtractResponse: _TypeAlias = ExtractResponse  # noqa: Y015
+
+@_typing.final
+class Extracted(_message.Message):
+    """What the extract step made. It is empty if the model has no extraction."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class EntitiesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___FoundRows: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___FoundRows | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    EXTRACTION_FIELD_NUMBER: _builtins.int
+    ENTITIES_FIELD_NUMBER: _builtins.int
+    IMPORTS_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def extraction(self) -> _state_pb2.ExtractionState:
+        """What extraction keeps for the next build, with the edges that it found."""
+
+    @_builtins.property
+    def entities(self) -> _containers.MessageMap[_builtins.str, Global___FoundRows]:
+        """The rows of each extracted entity, by its name."""
+
+    @_builtins.property
+    def imports(self) -> _containers.RepeatedCompositeFieldContainer[_state_pb2.ImportSummary]:
+        """What was read from each source."""
+
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What else a person should know."""
+
+    def __init__(
+        self,
+        *,
+        extraction: _state_pb2.ExtractionState | None = ...,
+        entities: _abc.Mapping[_builtins.str, Global___FoundRows] | None = ...,
+        imports: _abc.Iterable[_state_pb2.ImportSummary] | None = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["extraction", b"extraction"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entities", b"entities", "extraction", b"extraction", "imports", b"imports", "notes", b"notes"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Extracted: _TypeAlias = Extracted  # noqa: Y015
+
+@_typing.final
+class FoundRows(_message.Message):
+    """The rows of one extracted entity."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROWS_FIELD_NUMBER: _builtins.int
+    LOST_FIELD_NUMBER: _builtins.int
+    REJECTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def rows(self) -> _state_pb2.Table:
+        """Those that the documents now give."""
+
+    @_builtins.property
+    def lost(self) -> _state_pb2.Table:
+        """Those that were found once, and no longer are, since the entity was last processed."""
+
+    @_builtins.property
+    def rejects(self) -> _state_pb2.Table:
+        """The documents that were set aside."""
+
+    def __init__(
+        self,
+        *,
+        rows: _state_pb2.Table | None = ...,
+        lost: _state_pb2.Table | None = ...,
+        rejects: _state_pb2.Table | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["lost", b"lost", "rejects", b"rejects", "rows", b"rows"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["lost", b"lost", "rejects", b"rejects", "rows", b"rows"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FoundRows: _TypeAlias = FoundRows  # noqa: Y015
 
 @_typing.final
 class OfferedBatch(_message.Message):

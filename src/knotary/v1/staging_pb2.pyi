@@ -126,28 +126,118 @@ class ImportResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     PROGRESS_FIELD_NUMBER: _builtins.int
-    STATE_FIELD_NUMBER: _builtins.int
+    IMPORTED_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def progress(self) -> _state_pb2.Progress:
         """How far it has come."""
 
     @_builtins.property
-    def state(self) -> _state_pb2.State:
-        """The state, with the new staged rows."""
+    def imported(self) -> Global___Imported:
+        """The result."""
 
     def __init__(
         self,
         *,
         progress: _state_pb2.Progress | None = ...,
-        state: _state_pb2.State | None = ...,
+        imported: Global___Imported | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["progress", b"progress", "state", b"state"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["imported", b"imported", "progress", b"progress"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["progress", b"progress", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["imported", b"imported", "progress", b"progress"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ImportResponse: _TypeAlias = ImportResponse  # noqa: Y015
+
+@_typing.final
+class Imported(_message.Message):
+    """What the import step made."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class EntitiesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _state_pb2.EntityState: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _state_pb2.EntityState | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class LinkableEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _state_pb2.Table: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _state_pb2.Table | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    ENTITIES_FIELD_NUMBER: _builtins.int
+    IMPORTS_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
+    EMPTY_EDGES_FIELD_NUMBER: _builtins.int
+    LINKABLE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def entities(self) -> _containers.MessageMap[_builtins.str, _state_pb2.EntityState]:
+        """Every entity, with its new staged rows, by name."""
+
+    @_builtins.property
+    def imports(self) -> _containers.RepeatedCompositeFieldContainer[_state_pb2.ImportSummary]:
+        """What each import did."""
+
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What else a person should know."""
+
+    @_builtins.property
+    def empty_edges(self) -> _containers.RepeatedCompositeFieldContainer[_state_pb2.EdgeState]:
+        """Each of the model's relationships, without edges. They stand in until there is a graph."""
+
+    @_builtins.property
+    def linkable(self) -> _containers.MessageMap[_builtins.str, _state_pb2.Table]:
+        """The rows that documents can be linked to, for each of the model's own entities that they can mention."""
+
+    def __init__(
+        self,
+        *,
+        entities: _abc.Mapping[_builtins.str, _state_pb2.EntityState] | None = ...,
+        imports: _abc.Iterable[_state_pb2.ImportSummary] | None = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
+        empty_edges: _abc.Iterable[_state_pb2.EdgeState] | None = ...,
+        linkable: _abc.Mapping[_builtins.str, _state_pb2.Table] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["empty_edges", b"empty_edges", "entities", b"entities", "imports", b"imports", "linkable", b"linkable", "notes", b"notes"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Imported: _TypeAlias = Imported  # noqa: Y015
 
 @_typing.final
 class RelateRequest(_message.Message):
@@ -184,28 +274,145 @@ class RelateResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     PROGRESS_FIELD_NUMBER: _builtins.int
-    STATE_FIELD_NUMBER: _builtins.int
+    RELATED_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def progress(self) -> _state_pb2.Progress:
         """How far it has come."""
 
     @_builtins.property
-    def state(self) -> _state_pb2.State:
-        """The state, with the new nodes and edges."""
+    def related(self) -> Global___Related:
+        """The result."""
 
     def __init__(
         self,
         *,
         progress: _state_pb2.Progress | None = ...,
-        state: _state_pb2.State | None = ...,
+        related: Global___Related | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["progress", b"progress", "state", b"state"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["progress", b"progress", "related", b"related"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["progress", b"progress", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["progress", b"progress", "related", b"related"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RelateResponse: _TypeAlias = RelateResponse  # noqa: Y015
+
+@_typing.final
+class Related(_message.Message):
+    """What the relate step made. Each field but the notes replaces the state's field of that name."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class EntitiesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _state_pb2.EntityState: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _state_pb2.EntityState | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class NamingEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _state_pb2.Naming: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _state_pb2.Naming | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class SupersededEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _state_pb2.Superseded: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _state_pb2.Superseded | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    ENTITIES_FIELD_NUMBER: _builtins.int
+    EDGES_FIELD_NUMBER: _builtins.int
+    GRAPH_ENTITIES_FIELD_NUMBER: _builtins.int
+    NAMING_FIELD_NUMBER: _builtins.int
+    SUPERSEDED_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def entities(self) -> _containers.MessageMap[_builtins.str, _state_pb2.EntityState]:
+        """The model's entities, with their new nodes, by name."""
+
+    @_builtins.property
+    def edges(self) -> _containers.RepeatedCompositeFieldContainer[_state_pb2.EdgeState]:
+        """The edges, in the model's order."""
+
+    @_builtins.property
+    def graph_entities(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The entities that have nodes, in the model's order."""
+
+    @_builtins.property
+    def naming(self) -> _containers.MessageMap[_builtins.str, _state_pb2.Naming]:
+        """How readers see each of those."""
+
+    @_builtins.property
+    def superseded(self) -> _containers.MessageMap[_builtins.str, _state_pb2.Superseded]:
+        """The values that each entity's nodes had in earlier snapshots."""
+
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What a person should know."""
+
+    def __init__(
+        self,
+        *,
+        entities: _abc.Mapping[_builtins.str, _state_pb2.EntityState] | None = ...,
+        edges: _abc.Iterable[_state_pb2.EdgeState] | None = ...,
+        graph_entities: _abc.Iterable[_builtins.str] | None = ...,
+        naming: _abc.Mapping[_builtins.str, _state_pb2.Naming] | None = ...,
+        superseded: _abc.Mapping[_builtins.str, _state_pb2.Superseded] | None = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["edges", b"edges", "entities", b"entities", "graph_entities", b"graph_entities", "naming", b"naming", "notes", b"notes", "superseded", b"superseded"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Related: _TypeAlias = Related  # noqa: Y015
 
 @_typing.final
 class Reject(_message.Message):

@@ -7,7 +7,8 @@ from knotary.model.model import ABOUT, Model, Route
 from knotary.tables.keys import key_properties
 from knotary.tables.sql import commas, literal, sql_type, value
 from knotary.tables.workbench import Workbench
-from knotary.v1.state_pb2 import Property, State, Table
+from knotary.v1.extraction_pb2 import Extracted
+from knotary.v1.state_pb2 import Property, Table
 from knotary_extraction.linking.evidence import FIRST_EVIDENCE, Evidence
 
 _HITS = (Property(name="hits", type="integer"), "count(*)")
@@ -18,15 +19,15 @@ _PROPERTIES = {
 }
 
 
-def find_edges(bench: Workbench, model: Model, state: State, evidence: Evidence, identified: str) -> None:
+def find_edges(bench: Workbench, model: Model, found: Extracted, evidence: Evidence, identified: str) -> None:
     def redirected(rows: str, entity: str, key: str) -> str:
         return f"""(
             select link.* replace (
                 coalesce(own.entity, link.{entity}) as {entity}, coalesce(own.key, link.{key}) as {key})
             from {rows} link left join {identified} own on own.was = link.{entity} and own.id = link.{key}[1])"""
 
-    extraction = state.extraction
-    tables = {**evidence.own, **{name: state.entities[name].staged for name in model.extracted.values()}}
+    extraction = found.extraction
+    tables = {**evidence.own, **{name: found.entities[name].rows for name in model.extracted.values()}}
     spans = bench.save(f"""select distinct document, entity, key, property, start, "end", rule, _record, _line
         from {redirected(evidence.matches, "entity", "key")} where entity is not null order by all""")
     del extraction.mentions[:], extraction.edges[:]

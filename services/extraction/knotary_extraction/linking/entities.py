@@ -1,17 +1,18 @@
-"""Compounds the evidence into the staged rows of the extracted entities."""
+"""Compounds the evidence into the rows of the extracted entities."""
 
 from knotary.model.extraction import ExtractedKind
 from knotary.model.model import EXTRACTED_PROPERTIES, Identity, Model
 from knotary.model.names import fold
 from knotary.tables.sql import commas, each_as_text, key_as_text, literal, micros, origin, value
 from knotary.tables.workbench import ORIGIN_TYPE, Workbench
-from knotary.v1.state_pb2 import Property, State, Table
+from knotary.v1.extraction_pb2 import Extracted, FoundRows
+from knotary.v1.state_pb2 import Property, Table
 from knotary_extraction.linking.evidence import FIRST_EVIDENCE, Evidence
 
 _CASELESS = ("email", "domain")
 
 
-def stage_entities(bench: Workbench, model: Model, state: State, evidence: Evidence) -> str:
+def find_entities(bench: Workbench, model: Model, found: Extracted, evidence: Evidence, time_micros: int) -> str:
     """Works out the rows of every extracted entity.
 
     Returns those that `identify` found among the model's own nodes: `was`, `id`, and the `entity` and `key`.
@@ -22,11 +23,11 @@ def stage_entities(bench: Workbench, model: Model, state: State, evidence: Evide
         others = f"(from {rows} where id not in (select id from {identified} where was = {literal(name)}))"
         for identity in model.identities:
             if identity.kind == kind:
-                _identify(bench, state, identity, evidence.own[identity.entity], name, others, identified)
-        entity = state.entities[name]
-        staged = _staged(bench, kind, others, entity.staged, state.time.ToMicroseconds())
-        if staged != entity.staged:
-            _replace(bench, state, name, staged)
+                _identify(bench, found, identity, evidence.own[identity.entity], name, others, identified)
+        entity = found.entities[name]
+        now = _with_provenance(bench, kind, others, entity.rows, time_micros)
+        if now != entity.rows:
+            _replace(bench, entity, now)
     return identified
 
 
@@ -73,7 +74,7 @@ def _compounded(bench: Workbench, model: Model, evidence: Evidence, kind: Extrac
 
 
 def _identify(
-    bench: Workbench, state: State, identity: Identity, table: Table, name: str, rows: str, identified: str
+    bench: Workbench, found: Extracted, identity: Identity, table: Table, name: str, rows: str, identified: str
 ) -> None:
     compared = next((one for one in table.properties if fold(one.name) == fold(identity.theirs)), None)
     if not (table.rows and compared):
@@ -85,12 +86,12 @@ def _identify(
     bench.run(f"""insert into {identified}
         select {literal(name)}, id, {literal(identity.entity)}, key from {partners} where nodes = 1""")
     if shared := bench.count(f"{partners} where nodes > 1"):
-        state.extraction.notes.append(
+        found.extraction.notes.append(
             f"{name}: {shared:,} not identified, because several of {identity.entity} share the {identity.theirs}."
         )
 
 
-def _staged(bench: Workbench, kind: ExtractedKind, rows: str, earlier: Table, time_micros: int) -> Table:
+def _with_provenance(bench: Workbench, kind: ExtractedKind, rows: str, earlier: Table, time_micros: int) -> Table:
     properties = [Property(name=name, type=of) for name, of in EXTRACTED_PROPERTIES[kind].items()]
     columns = commas(f"new.{p.name} as {value(p.name)}, null::{ORIGIN_TYPE} as {origin(p.name)}" for p in properties)
     same = " and ".join(f"new.{p.name} is not distinct from old.{value(p.name)}" for p in properties)
@@ -107,15 +108,12 @@ def _staged(bench: Workbench, kind: ExtractedKind, rows: str, earlier: Table, ti
     )
 
 
-def _replace(bench: Workbench, state: State, name: str, staged: Table) -> None:
+def _replace(bench: Workbench, entity: FoundRows, rows: Table) -> None:
     """Replaces an entity's rows, and notes those that are gone.
 
     What is no longer found, as when an address is newly ignored, loses its node when next processed.
     """
-    entity = state.entities[name]
-    before = " union all ".join(
-        f"from {bench.entity_rows(t, staged.properties)}" for t in (entity.staged, entity.removed)
-    )
-    gone = f"select old.* from ({before}) old anti join {bench.entity_rows(staged)} new using ({value('id')})"
-    entity.removed.CopyFrom(bench.save(gone, staged.properties, staged.key))
-    entity.staged.CopyFrom(staged)
+    before = " union all ".join(f"from {bench.entity_rows(t, rows.properties)}" for t in (entity.rows, entity.lost))
+    gone = f"select old.* from ({before}) old anti join {bench.entity_rows(rows)} new using ({value('id')})"
+    entity.lost.CopyFrom(bench.save(gone, rows.properties, rows.key))
+    entity.rows.CopyFrom(rows)

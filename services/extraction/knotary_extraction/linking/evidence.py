@@ -8,7 +8,7 @@ import pyarrow as pa
 from knotary.model.model import Model
 from knotary.tables.sql import commas, key_as_text, literal
 from knotary.tables.workbench import Workbench
-from knotary.v1.state_pb2 import State, Table
+from knotary.v1.state_pb2 import ExtractionState, Table
 from knotary_extraction.linking import mentions
 from knotary_extraction.parsing import document_rows
 
@@ -42,9 +42,9 @@ def all_of(bench: Workbench, tables: Sequence[Table], schema: pa.Schema) -> str:
     return bench.scan(*filled) if filled else bench.append(None, schema.empty_table())
 
 
-def gather(bench: Workbench, model: Model, state: State, own: Mapping[str, Table]) -> Evidence:
+def gather(bench: Workbench, model: Model, extraction: ExtractionState, own: Mapping[str, Table]) -> Evidence:
     assert model.file.extraction
-    copies = f"(from {all_of(bench, state.extraction.batches, document_rows.SCHEMA)} where id is not null)"
+    copies = f"(from {all_of(bench, extraction.batches, document_rows.SCHEMA)} where id is not null)"
     # Of copies that differ, the one with the least hash speaks for the document. A file may have several names.
     chosen = bench.temporary(f"""
         select id, version, parent, _record, _line, part, min(name) over alike as name, min(date) over alike as date,
@@ -60,7 +60,7 @@ def gather(bench: Workbench, model: Model, state: State, own: Mapping[str, Table
             and not list_has_any({ignored}, [person.email, lower(person.name)])""")
     matches = bench.temporary(f"""
         select distinct match.*, _record, _line from {chosen} chosen
-        join {all_of(bench, state.extraction.matches, mentions.SCHEMA)} match
+        join {all_of(bench, extraction.matches, mentions.SCHEMA)} match
         on chosen.id = match.document and chosen.version = match.version""")
     for name in {rule.links for rule in model.file.extraction.rules if rule.links}:
         rows = own[name]

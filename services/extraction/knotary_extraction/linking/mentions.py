@@ -12,7 +12,7 @@ from knotary.tables.keys import key_properties
 from knotary.tables.sql import commas, each_as_text, key_as_text, literal, value
 from knotary.tables.workbench import Workbench
 from knotary.types import type_named
-from knotary.v1.state_pb2 import State, Table
+from knotary.v1.state_pb2 import ExtractionState, Table
 from knotary_extraction.document import Document, Mention
 from knotary_extraction.linking.matcher import Matcher, Target
 from knotary_extraction.parsing.document_rows import MENTION
@@ -20,9 +20,9 @@ from knotary_extraction.parsing.document_rows import MENTION
 SCHEMA = pa.schema([("document", pa.string()), ("version", pa.string()), *MENTION])
 
 
-def match_batches(step: Step, model: Model, state: State, own: Mapping[str, Table]) -> None:
+def match_batches(step: Step, model: Model, extraction: ExtractionState, own: Mapping[str, Table]) -> None:
     assert model.file.extraction
-    bench, extraction, settings = step.bench, state.extraction, model.file.extraction
+    bench, settings = step.bench, model.file.extraction
     tables = [
         _saved(bench, [query for name in settings.dictionaries for query in _names(bench, model, own[name], name)]),
         *(_saved(bench, _keywords(bench, model, own[name], name)) for name in model.keyworded),

@@ -15,6 +15,7 @@ from knotary.v1.staging_pb2 import CollectRequest, ImportRequest, RelateRequest
 from knotary.v1.staging_pb2_grpc import StagingServiceStub
 from knotary.v1.state_pb2 import State
 from knotary_graph.builder.running_job import RunningJob
+from knotary_graph.builder.step_outputs import add_extracted, add_imported, add_related, begun
 
 if TYPE_CHECKING:
     from knotary.tables.workbench import Workbench
@@ -33,7 +34,7 @@ class Steps:
 
     def collect(self, job: RunningJob, parent_record: int, parent: State) -> Pin:
         request = CollectRequest(parent=parent_record, state=parent, order=job.order)
-        pin: Pin = self._call(job, Step.STEP_COLLECT, "staging", self._staging.Collect, request).pin
+        pin: Pin = self._call(job, Step.STEP_COLLECT, "staging", self._staging.Collect, request, "pin")
         return pin
 
     def derive(self, job: RunningJob, record: Envelope, pin: Pin, start: State, *, working_out: bool = False) -> State:
@@ -57,13 +58,16 @@ class Steps:
                 raise NeedsEveryServiceError(f"This needs the {service} service, which is not running.")
 
     def _with_cards(self, job: RunningJob, record: Envelope, pin: Pin, start: State, working_out: bool) -> State:
+        state = begun(record, start)
         importing = ImportRequest(pin=record.index, state=start, working_out=working_out)
-        staged = self._call(job, Step.STEP_IMPORT, "staging", self._staging.Import, importing).state
-        extracting = ExtractRequest(state=staged, after=start.pin, working_out=working_out)
-        state: State = self._call(job, Step.STEP_EXTRACT, "extraction", self._extraction.Extract, extracting).state
+        imported = self._call(job, Step.STEP_IMPORT, "staging", self._staging.Import, importing, "imported")
+        add_imported(state, pin, imported)
+        extracting = ExtractRequest(state=state, after=start.pin, linkable=imported.linkable, working_out=working_out)
+        extracted = self._call(job, Step.STEP_EXTRACT, "extraction", self._extraction.Extract, extracting, "extracted")
+        add_extracted(state, extracted)
         if makes_snapshot(pin):
             relating = RelateRequest(state=state, working_out=working_out)
-            state = self._call(job, Step.STEP_RELATE, "staging", self._staging.Relate, relating).state
+            add_related(state, self._call(job, Step.STEP_RELATE, "staging", self._staging.Relate, relating, "related"))
         return state
 
     @contextmanager
@@ -73,8 +77,10 @@ class Steps:
         with Workbench.opened(self._process.store, self._process.scratch) as bench, job.stoppable(bench.cancel):
             yield bench
 
-    def _call(self, job: RunningJob, step: Step.ValueType, service: str, method: Any, request: object) -> Any:
-        """Passes a step's progress on to the job, and returns its last reply."""
+    def _call(
+        self, job: RunningJob, step: Step.ValueType, service: str, method: Any, request: object, output: str
+    ) -> Any:
+        """Passes a step's progress on to the job, and returns the field of its last reply that holds its output."""
         self.require(service)
         job.report(step)
         await_service(self._channels[service], service, job.check_cancelled)
@@ -83,18 +89,14 @@ class Steps:
             for reply in replies:
                 if reply.HasField("progress"):
                     job.report(step, reply.progress)
-        if reply is None or reply.HasField("progress"):
-            raise KnotaryError(f"The {service} service gave no result.")
-        return reply
+        if reply is None or not reply.HasField(output):
+            raise KnotaryError(f"The {service} service gave no result. Is it of this release?")
+        return getattr(reply, output)
 
 
 def _without_cards(record: Envelope, pin: Pin, start: State) -> State:
     """The state after a rollback, or after the whole graph is cleared. Neither needs another service."""
-    state = State()
-    state.CopyFrom(start)
-    state.pin = record.index
-    state.time.CopyFrom(record.time)
-    del state.imports[:], state.notes[:]
+    state = begun(record, start)
     if not state.graph_entities:  # No build has processed, so edges have no node tables to end at.
         del state.edges[:]
     if pin.clear_entire_graph:

@@ -44,3 +44,10 @@ def overlay(
         return staged
     order = "" if entity.link else f" order by {commas(map(value, key))}"
     return bench.save(f"from (from {staying} union all from {written}){order}", properties, key)
+
+
+def linkable_rows(bench: Workbench, entity: EntityState, card: PinnedCard) -> Table:
+    """The rows that documents can be linked to: the staged ones, and the nodes that outlast this build without one."""
+    if not entity.nodes.rows or imported_nodes(entity) == entity.staged.sha256 or replaces_nodes(entity, card):
+        return entity.staged
+    return overlay(bench, entity, entity.nodes, entity.removed if card.process else Table())

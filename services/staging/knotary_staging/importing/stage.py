@@ -17,41 +17,40 @@ from knotary.pipeline.rules import fingerprint
 from knotary.pipeline.steps import Step
 from knotary.tables.workbench import Workbench
 from knotary.v1.record_pb2 import ImportMode, ImportRun, PinnedCard
+from knotary.v1.staging_pb2 import Imported
 from knotary.v1.state_pb2 import EntityState, ImportSummary, StagedStanding, State, Table
 from knotary_staging.importing.importer import Importer
-from knotary_staging.importing.overlay import imported_nodes, replaces_nodes
+from knotary_staging.importing.overlay import imported_nodes, linkable_rows, replaces_nodes
 from knotary_staging.importing.staged_rows import StagedRows
 
 _WHERE_IT_IS = {"path", "files", "url", "table", "query"}
 
 
-def stage(step: Step, pin: int, state: State) -> State:
+def stage(step: Step, pin: int, state: State) -> Imported:
+    """Runs the pinned cards' imports side by side, starting from the parent's state."""
     build = Pinned.read(step.records, pin, after=state.pin)
     model = build.model(step.records)
-    state.pin, state.model = pin, build.pin.model
-    state.time.FromMicroseconds(build.time_micros)
-    del state.imports[:], state.notes[:], state.retracted[:]
-    state.retracted.extend(build.pin.retracted)
-    for files in build.pin.sources:
-        state.sources[files.source].CopyFrom(files)
-    for name in model.entities.keys() - state.entities.keys():
-        state.entities[name].link = name in model.links
-    if not state.graph_entities:  # With no graph yet, the summary still gives each relationship its zero.
-        del state.edges[:]
-        for route in model.routes:
-            state.edges.add(relationship=route.relationship, from_entity=route.start, to_entity=route.end)
+    imported = Imported(entities=state.entities)
+    entities = imported.entities
+    for name in model.entities.keys() - entities.keys():
+        entities[name].link = name in model.links
+    for route in model.routes:
+        imported.empty_edges.add(relationship=route.relationship, from_entity=route.start, to_entity=route.end)
 
     cards = [card for card in build.pin.cards if card.entity in model.file.entities]
     staged = step.bench.side_by_side(
-        [partial(_stage_card, step, build, model, card, state.entities[card.entity]) for card in cards]
+        [partial(_stage_card, step, build, model, card, entities[card.entity]) for card in cards]
     )
     with closing(staged):
         for done, card in enumerate(cards):
             step.report(card.entity, done, len(cards))
             summaries, notes = next(staged)
-            state.imports.extend(summaries)
-            state.notes.extend(notes)
-    return state
+            imported.imports.extend(summaries)
+            imported.notes.extend(notes)
+    mentioned = {name for route in model.routes if not model.definition(route) for name in (route.start, route.end)}
+    for name in sorted(mentioned & model.file.entities.keys()):
+        imported.linkable[name].CopyFrom(linkable_rows(step.bench, entities[name], build.card(name) or PinnedCard()))
+    return imported
 
 
 def _definition(model: Model, name: str, build: Pinned) -> str:

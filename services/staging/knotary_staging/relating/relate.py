@@ -17,6 +17,7 @@ from knotary.tables.keys import key_properties, same_key
 from knotary.tables.sql import value
 from knotary.tables.workbench import Workbench
 from knotary.types import type_named
+from knotary.v1.staging_pb2 import Related
 from knotary.v1.state_pb2 import EdgeState, Property, State, Table
 from knotary_staging.relating.distance_joins import DISTANCE, make_distance_edges, off_the_globe
 from knotary_staging.relating.hierarchy import check_hierarchy
@@ -26,16 +27,17 @@ from knotary_staging.relating.nodes import count_unstaged, describe, naming, pro
 from knotary_staging.relating.replaced_values import keep_superseded
 
 
-def relate(step: Step, state: State) -> State:
+def relate(step: Step, state: State) -> Related:
+    """Makes the nodes of the cards that process, and then the edges. It works on the state that it is given."""
     build = Pinned.read(step.records, state.pin)
     model, before = build.model(step.records), State()
     uncount_evidence(state)
     before.CopyFrom(state)
-    cards = [card for card in build.pin.cards if card.process]
+    cards, notes = [card for card in build.pin.cards if card.process], list[str]()
 
     for name in sorted(state.entities.keys() - model.entities.keys()):
         if rows := max(state.entities[name].nodes.rows, state.entities[name].staged.rows):
-            state.notes.append(f"{name} is no longer in the model, so its {rows:,} rows have left the graph.")
+            notes.append(f"{name} is no longer in the model, so its {rows:,} rows have left the graph.")
         del state.entities[name]
     for name, entity in state.entities.items():
         if entity.link != (name in model.links):
@@ -45,15 +47,13 @@ def relate(step: Step, state: State) -> State:
         entity = state.entities[card.entity]
         process(step.bench, card, entity, keyless=not model.entities[card.entity].key)
         if unstaged := count_unstaged(step.bench, entity):
-            state.notes.append(
-                f"{card.entity}: {unstaged:,} in the graph have no staged row. --clear-graph removes them."
-            )
+            notes.append(f"{card.entity}: {unstaged:,} in the graph have no staged row. --clear-graph removes them.")
     for name, entity in state.entities.items():
         describe(model, name, entity.nodes)
     state.naming.clear()
     for name in model.entities.keys() - model.links:
         state.naming[name].CopyFrom(naming(model, name, state.entities[name].nodes))
-        state.notes.extend(_misplaced(step, model, name, state.entities[name].nodes))
+        notes.extend(_misplaced(step, model, name, state.entities[name].nodes))
     state.graph_entities[:] = [name for name in model.entities if name not in model.links]
 
     in_scope = {name for card in cards for name in card.relationships}
@@ -75,11 +75,18 @@ def relate(step: Step, state: State) -> State:
     with closing(step.bench.side_by_side(tasks)) as finished:
         for done, route in enumerate(model.routes):
             step.report(route.relationship, done, len(model.routes))
-            state.notes.extend(filter(None, [next(finished)]))
+            notes.extend(filter(None, [next(finished)]))
         next(finished)
-    state.notes.extend(_check_shared_labels(step, model, state.edges))
+    notes.extend(_check_shared_labels(step, model, state.edges))
     count_evidence(step.bench, model, state)
-    return state
+    return Related(
+        entities=state.entities,
+        edges=state.edges,
+        graph_entities=state.graph_entities,
+        naming=state.naming,
+        superseded=state.superseded,
+        notes=notes,
+    )
 
 
 def _misplaced(step: Step, model: Model, name: str, nodes: Table) -> Iterator[str]:

@@ -14,8 +14,6 @@ from knotary.ledger.records import (
     MAX_INLINE_BYTES,
     from_ranges,
     to_ranges,
-)
-from knotary.ledger.retractions import (
     without_retracted,
 )
 from knotary.model.cards import pin_cards, sources_of, with_restaging
