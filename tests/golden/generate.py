@@ -58,14 +58,14 @@ NEW_KEY = 28
 
 
 def write_night(project, night, knotary):
-    if night == 1 or night % 3 == 0:
+    if night == 1 or (night % 3 == 0 and night < NEW_KEY):
         rent = 200 + night // 3 * 3
         rows = "".join(f"D{n};Moorgate Yard {n};25.03.2026 0{n}:30;1.{rent},50\n" for n in (1, 2, 3))
         padding = "\n" * 300_000 * (night == 1)  # Too large to be inline, so that it is stored as a chunk.
         (project / "depots.csv").write_text(f"ID;Name;Opened;Rent\n{rows}{padding}")
-    if night % 4 == 0:
+    if night % 4 == 0 and night < NEW_KEY:
         (project / f"vans-{night:02}.csv").write_text(f"id,depot,seats\nV{night % 5},D1,{night}\nV9,D3,{night}\n")
-    if night == 1 or night in (7, 14, 21):
+    if night in (1, 7, 14, 21):
         (project / f"mail/{night}.eml").write_text(MAIL.format(night=night, yard=night % 3 + 1))
     if night % 5 == 0 or night >= NEW_KEY:
         trip = {"driver": night % 2 + 1, "van": f"V{night % 4}", "km": night * 1.5, "day": f"2026-04-{night:02}"}

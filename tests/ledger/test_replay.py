@@ -30,8 +30,15 @@ def test_under_later_rules_the_golden_archive_has_its_records_nodes_and_edges(p,
     if RULES_VERSION == 1:
         monkeypatch.setenv("PYTHONPATH", str(TESTS / "next_rules"))
     assert "Builds 1 to 30 were worked out" in p.json("restore", GOLDEN)["notes"][-1]
-    found = {"records": len(p.records())} | graph_of(p.session.client.query)
-    assert found == json.loads(GOLDEN.with_suffix(".json").read_text())
+    found, recorded = graph_of(p.session.client.query), json.loads(GOLDEN.with_suffix(".json").read_text())
+    assert len(p.records()) == recorded["records"]
+    for part in ("nodes", "edges"):  # Later rules may find more in the mail, or take two namesakes for one.
+        assert set(recorded[part]) - set(found[part]) == set()
+        assert from_tables(found[part]) == from_tables(recorded[part])
+
+
+def from_tables(lines):
+    return [line for line in lines if line.startswith(("Depot ", "Driver ", "Van "))]
 
 
 def commit_again(p, **changes):

@@ -35,7 +35,7 @@ def show_diff(diff: GraphDiff, if_none: str) -> None:
 
 
 def _show_changes(row: ui.expansion, one: TableDiff) -> None:
-    """Drawn when it is first opened: a diff can have hundreds of tables."""
+    """Draws one table's changes when its row is first opened, since a diff can have hundreds of tables."""
     if row.default_slot.children:
         return
     with row:

@@ -32,7 +32,7 @@ def titled(tag: str, words: str) -> ui.label:
 
 
 def named(element: ui.element, name: str) -> ui.element:
-    """Gives it a name for screen readers."""
+    """Gives an element a name for screen readers."""
     element.props["aria-label"] = name
     return element
 
@@ -61,7 +61,7 @@ def link(label: str, path: str, *, icon: str | None = None, classes: str = "") -
 
 @contextmanager
 def header(title: str, subtitle: str = "") -> Iterator[ui.label]:
-    """What is made inside stands at its right."""
+    """A page's title and subtitle. What is made inside the block stands at their right."""
     with box("header", "header"):
         with box("grow"):
             titled("h1", title)
@@ -104,7 +104,7 @@ def problem(message: str) -> None:
 
 
 def log_fault(error: Exception) -> None:
-    """A service's refusal is for the user, and no matter for the log."""
+    """Logs a fault of the console's own. A service's refusal is only shown to the user."""
     if not isinstance(error, KnotaryError):
         log.error("page failed", exc_info=error)
 
@@ -124,7 +124,7 @@ def figure(value: str, meaning: str) -> None:
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Whole numbers are counts, and stand at the right."""
+    """Draws a table, in pages if it is long. Whole numbers are counts, and stand at the right."""
     listed = list(rows)
     heads = [
         {"name": f"c{n}", "field": f"c{n}", "label": label}
@@ -151,7 +151,7 @@ class Region(ui.element):
         self._drawing: asyncio.Task[None] | None = None
 
     def show(self, draw: Callable[[], Awaitable[None]]) -> None:
-        """Gives up what it was drawing, so that a slow answer never replaces a later one."""
+        """Draws the region anew. It gives up what it was drawing, so a slow answer never replaces a later one."""
         self._stop()
         self.clear()
         self.classes("loading").props("aria-busy=true")

@@ -14,7 +14,7 @@ NOTHING = "—"
 
 
 def value_text(value: Value) -> str:
-    """For a part of a key, the server reads this text back as the same value."""
+    """A value as the console shows it. The server reads a part of a key back from this text as the same value."""
     if value.HasField("decimal"):
         return value.decimal
     item = plain(from_value(value))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from knotary.cli.card_options import with_order
-from knotary.cli.changes import diff_json, show_diff
+from knotary.cli.diffs import diff_json, show_diff
 from knotary.cli.options import json_option, with_target
 from knotary.cli.session import READING, Target, connect
 from knotary.cli.summary import show_imports, show_summary, summary_json

@@ -17,7 +17,7 @@ from knotary.settings import DATA_FOLDER, FRONTS
 
 _PACKAGE = Path(__file__).parent.parent
 # The wheel carries the example inside the package; a checkout keeps it in examples/.
-_PLACES = (_PACKAGE / "example", _PACKAGE.parent.parent / "examples" / "saltmarsh")
+_EXAMPLE_FOLDERS = (_PACKAGE / "example", _PACKAGE.parent.parent / "examples" / "saltmarsh")
 
 
 @click.command()
@@ -30,7 +30,7 @@ def demo(folder: Path | None, no_serve: bool, port: int | None) -> None:
     folder = folder or next(name for name in names if not name.exists())
     if folder.exists() and any(folder.iterdir()):
         raise BadRequestError(f"{folder} is not empty. Name a new folder.")
-    example = next(place for place in _PLACES if place.is_dir())
+    example = next(path for path in _EXAMPLE_FOLDERS if path.is_dir())
     shutil.copytree(example, folder, ignore=shutil.ignore_patterns(DATA_FOLDER), dirs_exist_ok=True)
     tour = tomllib.loads((folder / "tour.toml").read_text(encoding="utf-8"))
     say(f"{tour['introduction']}\nIts files are now in {folder}.\n")

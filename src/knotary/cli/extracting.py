@@ -1,4 +1,4 @@
-"""Commands for writing extraction rules, and for places."""
+"""The command that shows what the extraction rules find in files."""
 
 import json
 import subprocess
@@ -10,7 +10,6 @@ from typing import Any
 import click
 
 from knotary.cli.highlight import show_document
-from knotary.cli.near import near
 from knotary.cli.options import json_option
 from knotary.cli.terminal import say, show_json
 from knotary.errors import BadRequestError, UnavailableError
@@ -102,4 +101,4 @@ def extract(
     sys.exit(int(failed))
 
 
-COMMANDS: list[click.Command] = [extract, near]
+COMMANDS = [extract]

@@ -14,8 +14,8 @@ _Found = dict[str, Any]
 
 
 def show_document(document: _Found, mentions: Sequence[_Found]) -> None:
-    place = document["file"] + (f", line {document['line']}" if document["line"] > 1 else "")
-    show(place if document["name"] in (None, place.rpartition("/")[2]) else f"{place}: {document['name']}", bold=True)
+    where = document["file"] + (f", line {document['line']}" if document["line"] > 1 else "")
+    show(where if document["name"] in (None, where.rpartition("/")[2]) else f"{where}: {document['name']}", bold=True)
     for field, address, name in document["people"]:
         show(f"{field.title()}: {' '.join(filter(None, [name, address and f'<{address}>']))}", dim=True)
     click.echo(
@@ -33,7 +33,7 @@ def show_document(document: _Found, mentions: Sequence[_Found]) -> None:
 
 
 def _marked(text: str, mentions: Sequence[_Found]) -> Iterator[str]:
-    """An event's sentence holds other mentions, so marks nest."""
+    """A text in pieces, with marks around its mentions. They nest, since an event's sentence holds others."""
     marks = [(one["start"], True, number) for number, one in enumerate(mentions)]
     marks += [(one["end"], False, -number) for number, one in enumerate(mentions)]
     position, colours = 0, dict[int, str]()

@@ -3,7 +3,7 @@
 import click
 
 from knotary.cli.asking import ask
-from knotary.cli.changes import diff_json, show_diff
+from knotary.cli.diffs import diff_json, show_diff
 from knotary.cli.options import json_option, with_target
 from knotary.cli.session import READING, Session, Target, connect
 from knotary.cli.terminal import rfc3339, say, show, show_json, show_table

@@ -10,8 +10,8 @@ from knotary.cli.terminal import say, show_json
 from knotary.errors import BadRequestError, KnotaryError, explain
 
 _MODULES = (
-    *("building", "demo", "doctor", "exporting", "extracting", "finding", "history", "producing"),
-    *("proving", "queue", "reading", "running", "tables", "tokens"),
+    *("backups", "building", "demo", "doctor", "exporting", "extracting", "history", "init", "near", "producing"),
+    *("queue", "reading", "running", "searching", "staging", "tokens", "tracing", "verifying"),
 )
 
 # The headings of --help and of docs/commands.md. Every command stands under one of them.

@@ -52,3 +52,6 @@ def near(
         show_table(["Metres", "Entity", "Key", "Name"], rows, grouped=True)
     if found["more"] and within is not None:
         say("More lie within that distance. Raise --limit to list them.")
+
+
+COMMANDS = [near]

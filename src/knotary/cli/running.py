@@ -46,7 +46,7 @@ def shared_services(project: Path, port: int | None, fronts: Collection[str] = (
 
 @contextmanager
 def sign_in_link(settings: Settings) -> Iterator[str]:
-    """What is printed may be kept. So its token is not the admin's, and ends with this run of the services."""
+    """A link that signs in to the console. It may be kept, so its token is a builder's, and ends with this run."""
     keys = Keys(settings.keys)
 
     def revoke() -> None:

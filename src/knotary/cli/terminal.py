@@ -32,7 +32,7 @@ def show_json(value: object) -> None:
 
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, grouped: bool = False) -> None:
-    """Numbers go to the right; with `grouped`, in thousands."""
+    """Prints rows in aligned columns. Numbers go to the right; with `grouped`, in thousands."""
     from rich.cells import cell_len
 
     rows = list(rows)

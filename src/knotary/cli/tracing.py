@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from knotary.cli.asking import ask
-from knotary.cli.changes import shown
+from knotary.cli.diffs import shown
 from knotary.cli.options import json_option, with_snapshot, with_target
 from knotary.cli.session import Session, Target
 from knotary.cli.terminal import rfc3339, say, show, show_json, show_table
@@ -145,3 +145,6 @@ def trace(
         show_json(_trace_json(found))
     else:
         _show_trace(found)
+
+
+COMMANDS = [trace]

@@ -55,7 +55,7 @@ class BulkDialog:
         ui.notify(f"Set on {counted(len(names), 'card')}.{rest}", multi_line=bool(rest))
 
     def _apply(self, card: Card, entity: EntityDescription) -> list[str]:
-        """Returns what the entity cannot take."""
+        """Sets the chosen parameters on one card, and returns those that its entity cannot take."""
         passed_over = []
         if self._no_since.value or self._since.value:
             cards.set_since(card, None if self._no_since.value else self._since.value)

@@ -64,7 +64,7 @@ class CardView(ui.element):
             self._edits(self._since, lambda written: cards.set_since(card, written))
 
     def _several(self, label: str, known: Iterable[str], chosen: Any) -> ui.select:
-        """What the model has lost since it was chosen stays, for the builder to refuse by name."""
+        """A field for choosing several names. One that the model has since lost stays, for the builder to refuse."""
         options = list(dict.fromkeys([*known, *chosen]))
         select = ui.select(options, label=label, value=list(chosen), multiple=True).props("use-chips")
         self._edits(select, lambda names: chosen.__setitem__(slice(None), names))

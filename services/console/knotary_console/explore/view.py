@@ -76,7 +76,10 @@ class View:
 
     @property
     def path(self) -> str:
-        """A query or a prompt is in the link only while its tab is shown, so that none is shared unseen."""
+        """The address of this view.
+
+        It has a query or a prompt only while that tab is shown, so none is shared unseen.
+        """
         parts = {
             "snapshot": self.snapshot,
             "tab": self.tab != TABS[0] and self.tab,

@@ -51,10 +51,10 @@ class _Editor:
         await asyncio.sleep(_TYPING_PAUSE_SECONDS)  # The next keystroke cancels this.
         request = ValidateModelRequest(text=self._code.value)
         mistakes = (await self._api.call(self._api.builds.ValidateModel, request)).mistakes
-        placed = {one.line: one.message for one in mistakes if one.line}
+        by_line = {one.line: one.message for one in mistakes if one.line}
         # Setting its properties would send the editor its text again, and undo what was typed meanwhile.
-        self._code.run_method("setDecorations", [{"kind": "line", "line": n, "class": "mistaken"} for n in placed])
-        self._code.run_method("setLineTooltips", placed)
+        self._code.run_method("setDecorations", [{"kind": "line", "line": n, "class": "mistaken"} for n in by_line])
+        self._code.run_method("setLineTooltips", by_line)
         self._save_button.set_enabled(not mistakes and request.text != self._saved.text)
         if not mistakes:
             text("None. The model is valid.", "notice good")

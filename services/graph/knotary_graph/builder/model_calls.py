@@ -27,11 +27,11 @@ if TYPE_CHECKING:
 MODEL_ROLES = {"DescribeModel": Role.READER} | dict.fromkeys(
     ("GetModel", "ValidateModel", "SaveModel", "SaveWorkflow"), Role.BUILDER
 )
-_PLACE = re.compile(rf"^{re.escape(MODEL_FILE)}, line (\d+): ", re.MULTILINE)
+_LINE_PREFIX = re.compile(rf"^{re.escape(MODEL_FILE)}, line (\d+): ", re.MULTILINE)
 
 
 class ModelCalls:
-    """`knotary.model` is imported on first use: a command that only reads should not wait for it."""
+    """Shows, checks and saves the model. `knotary.model` is imported on first use, so that reads start sooner."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings, self._saving = settings, threading.Lock()
@@ -60,8 +60,8 @@ class ModelCalls:
             self._check(request.text)
         except BadModelError as error:
             for mistake in str(error).split("\n"):
-                place = _PLACE.match(mistake)
-                response.mistakes.add(line=int(place[1]) if place else 0, message=_PLACE.sub("", mistake))
+                prefix = _LINE_PREFIX.match(mistake)
+                response.mistakes.add(line=int(prefix[1]) if prefix else 0, message=_LINE_PREFIX.sub("", mistake))
         return response
 
     def SaveModel(self, request: pb.SaveModelRequest, context: grpc.ServicerContext) -> pb.SaveModelResponse:
@@ -81,7 +81,7 @@ class ModelCalls:
             try:
                 after = _parsed(text.encode()).file
             except BadModelError as error:
-                raise BadRequestError(_PLACE.sub("", str(error))) from None  # Those lines are in no file.
+                raise BadRequestError(_LINE_PREFIX.sub("", str(error))) from None  # Those lines are in no file.
             if after.model_dump(exclude={"workflows": {request.name}}) != before.model_dump():
                 raise BadModelError(
                     f"That would change more of {MODEL_FILE} than the workflow. Write it there by hand."

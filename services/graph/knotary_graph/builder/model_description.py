@@ -23,7 +23,7 @@ def describe(model: Model) -> DescribeModelResponse:
 
 
 def _entity(model: Model, name: str) -> EntityDescription:
-    """Pins trial cards, so that what a client shows is what a build would do."""
+    """Describes an entity. It pins trial cards, so that what a client shows is what a build would do."""
 
     def pinned(scope: Scope.ValueType, *, related: bool = False) -> list[PinnedCard]:
         return pin_cards(model, BuildOrder(cards=[Card(entity=name, scope=scope)], related=related))

@@ -24,7 +24,7 @@ M = TypeVar("M", bound=Message)
 
 
 class QueueStream:
-    """It connects on first use, so that the graph is served whether or not NATS is up."""
+    """Stores and loads jobs and workflows. It connects on first use, so the graph is served while NATS is down."""
 
     def __init__(self, process: Process) -> None:
         self._process, self._workspace = process, process.settings.workspace

@@ -16,7 +16,10 @@ log = structlog.get_logger()
 
 
 def report_failure(workspace: str, job: Job) -> None:
-    """The message stays out, since it may quote the data. So does the URL from the log, since it may be a secret."""
+    """Posts a failed job's workflow, id and reason to the operator's URL, if there is one.
+
+    The job's message is not sent, since it may quote the data. The URL is not logged, since it may be a secret.
+    """
     if not (url := os.environ.get("KNOTARY_WEBHOOK_URL")):
         return
     reason = ErrorReason.Name(job.error.reason)

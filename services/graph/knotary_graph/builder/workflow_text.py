@@ -38,7 +38,7 @@ def with_workflow(text: str, request: SaveWorkflowRequest) -> str:
 
 
 def _written(card: Card) -> dict[str, object]:
-    """The reverse of `WrittenCard.as_card`, without what is a default."""
+    """A card as people write it in YAML, without what is a default. It reverses `WrittenCard.as_card`."""
     if card.mode not in ImportMode.values() or card.scope not in Scope.values():
         raise BadRequestError(f"The card of {card.entity} has a mode or a scope that does not exist.")
     options = {

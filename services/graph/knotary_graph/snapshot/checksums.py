@@ -15,20 +15,23 @@ def checksum_of(path: Path) -> str:
 
 
 class Checksums:
-    """A mark is an empty file that is named after the checksum, so two makers of one file cannot spoil each other's."""
+    """Notes each cached file's checksum in a mark, and holds the file to it.
+
+    A mark is an empty file that is named after the checksum, so two makers of one file cannot spoil each other's.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._sound: dict[Path, tuple[int, int]] = {}
 
     def mark(self, finished: Path, path: Path, checksum: str) -> None:
-        """Before the finished file is given that path."""
+        """Notes a finished file's checksum. Call it before the file is moved to `path`."""
         self._folder.mkdir(exist_ok=True)
         self._mark_of(path, checksum).touch()
         self._sound[path] = _identity(finished)
 
     def is_sound(self, path: Path) -> bool:
-        """Reads the file unless this process has made or read it as it is. Removes one that is damaged."""
+        """Whether a file matches its mark; a damaged one is removed. Each version of a file is read only once."""
         try:
             if self._sound.get(path) != (identity := _identity(path)):
                 if not self._mark_of(path, checksum_of(path)).exists():

@@ -67,7 +67,10 @@ class Databases:
         return self._folder / f"{fingerprint(engine.VERSION, LAYOUT_VERSION, graph_fingerprint(state))}.{engine.NAME}"
 
     def files_of(self, state: State) -> Files:
-        """An index has its database's name before the first dot, and is collected with it."""
+        """The paths of a state's database and index.
+
+        They share a name up to the first dot, and are deleted together.
+        """
         database = self.path_of(state)
         name = f"{database.stem}.{fingerprint(index.VERSION, unidata_version, naming_fingerprint(state))[:16]}"
         return Files(database, self._indexes / f"{name}.arrays", self._indexes / f"{name}.sqlite")
@@ -92,7 +95,10 @@ class Databases:
 
     @contextmanager
     def loading(self, state: State, *, digest: bool = False) -> Iterator[Load]:
-        """The caller follows the load to its end. The files get their names only if nothing was raised."""
+        """Starts making the files that are missing, and names them in the cache if the caller raises nothing.
+
+        The caller must follow the load to its end.
+        """
         files = self.files_of(state)._asdict()
         missing = {part: path for part, path in files.items() if not self._checksums.is_sound(path)}
         with tempfile.TemporaryDirectory(dir=self._scratch) as folder:

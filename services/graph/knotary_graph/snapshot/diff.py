@@ -20,7 +20,7 @@ _BRIEF_PROPERTIES = 6
 def diff_of(
     bench: Workbench, before: State, after: State, limit: int, offset: int = 0, *, brief: bool = False
 ) -> GraphDiff:
-    """With `brief`, samples are cut short."""
+    """Counts what was added, changed and removed in each table, with a page of samples. `brief` shortens those."""
     page, diff = f"limit {limit:d} offset {offset:d}", GraphDiff()
     old_nodes, new_nodes = node_tables(before), node_tables(after)
     for name in new_nodes | old_nodes:
@@ -38,7 +38,7 @@ def diff_of(
 
 
 def removed_keys(bench: Workbench, old: Table, new: Table, limit: int) -> tuple[int, list[tuple[Any, ...]]]:
-    """Where the key itself was redefined, only the fall in the number of nodes can be told."""
+    """How many nodes were removed, and the first keys. If the key was redefined, only the fall in their number."""
     if new.rows and not same_key(old, new):
         return max(0, old.rows - new.rows), []
     gone = f"{bench.scan(old)} old" + (f" anti join {bench.scan(new)} new on {on_key(old.key)}" if new.rows else "")

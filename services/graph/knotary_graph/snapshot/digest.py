@@ -45,7 +45,7 @@ def _framed(parts: Iterable[bytes]) -> bytes:
 
 
 class _Column:
-    """Hashes streams that do not depend on where one batch ends and the next begins."""
+    """Hashes one column, batch by batch. The hash does not depend on where one batch ends and the next begins."""
 
     def __init__(self, name: str, kind: str) -> None:
         self._name, self._type = name, type_named(kind)

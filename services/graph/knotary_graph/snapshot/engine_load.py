@@ -22,25 +22,31 @@ from knotary_graph.snapshot.layout import edges_by_label, engine_key, label_prop
 # The engine keeps some 15 MiB for each entity that it has loaded, until the database is closed.
 _ENTITIES_PER_OPENING = 50
 
-# By label, and the place of the edges among those that share it.
+# By label, and the position of the edges among those that share it.
 EdgeFiles = Mapping[tuple[str, int], Future[Path]]
 
 
 def start_edge_files(store: Store, state: State, beside: Executor) -> EdgeFiles:
-    """In the working folder, since the engine would take a * in a longer path for a pattern."""
+    """Starts writing the files that the engine loads edges from.
+
+    They go in the working folder, since the engine would take a * in a longer path for a pattern.
+    """
     properties = label_properties(state)
     return {
-        (label, place): beside.submit(
-            write_edges, store, state, edges, properties[label], Path(f"{number}-{place}.parquet")
+        (label, position): beside.submit(
+            write_edges, store, state, edges, properties[label], Path(f"{number}-{position}.parquet")
         )
         for number, (label, sharing) in enumerate(edges_by_label(state).items())
-        for place, edges in enumerate(sharing)
+        for position, edges in enumerate(sharing)
         if edges.edges.rows
     }
 
 
 def fill(store: Store, state: State, files: EdgeFiles, path: Path, report: Callable[[str], None]) -> None:
-    """Each of the engine's threads holds the edges of many nodes, which cannot spill. So one alone needs less."""
+    """Loads the nodes and edges into a new database. If memory runs out, it tries once more on one thread.
+
+    Each thread holds the edges of many nodes, which cannot spill to disk, so one alone needs less.
+    """
     spills = not any(
         type_named(one.type).joins_as == "text" for held in label_properties(state).values() for one in held
     )
@@ -82,14 +88,14 @@ def _add_edges(database: Database, state: State, files: EdgeFiles, report: Calla
     for label, sharing in edges_by_label(state).items():
         ends = dict.fromkeys((one.from_entity, one.to_entity) for one in sharing)
         database.create_label(label, ends, properties[label])
-        for place, edges in enumerate(sharing):
+        for position, edges in enumerate(sharing):
             report(edges.relationship)
             if edges.edges.rows:
-                database.copy_edges(label, edges.from_entity, edges.to_entity, files[label, place].result())
+                database.copy_edges(label, edges.from_entity, edges.to_entity, files[label, position].result())
 
 
 def check_counts(state: State, path: Path) -> None:
-    """Opens the finished file as a query worker will, so one that does not open is never committed."""
+    """Holds the new database's counts to its tables. It opens the file as a query worker will, to try that too."""
     database, expected = Database(path, buffer_bytes=_buffer(state)), Counter[tuple[str, str, str]]()
     for edges in state.edges:
         expected[edges.label, edges.from_entity, edges.to_entity] += edges.edges.rows

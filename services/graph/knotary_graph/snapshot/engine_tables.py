@@ -27,7 +27,7 @@ def node_rows(store: Store, nodes: Table) -> pa.Table:
 
 
 def write_edges(store: Store, state: State, edges: EdgeState, properties: Sequence[Property], path: Path) -> Path:
-    """A file, which the engine reads a part at a time. `properties` are those of the label, which others may share."""
+    """Writes edges to a file for the engine to load. `properties` are the label's, which other edges may share."""
     starts, ends = (state.entities[name].nodes for name in (edges.from_entity, edges.to_entity))
     keys = {
         end: _keys(nodes, _read(store, nodes, _types(key_properties(nodes)))).combine_chunks()
@@ -56,7 +56,7 @@ def write_edges(store: Store, state: State, edges: EdgeState, properties: Sequen
 
 
 def _groups(store: Store, edges: Table, columns: Sequence[str], ends: int) -> Iterator[pa.RecordBatch]:
-    """Given how many nodes they may end at, brings together the edges that end near each other."""
+    """Reads edges in batches. Given how many nodes they may end at, it puts those that end close by together."""
     with pq.ParquetFile(table_path(store, edges)) as file:
         unpacked = sum(file.metadata.row_group(at).total_byte_size for at in range(file.num_row_groups))
         window_rows = max(1, edges.rows * _WINDOW_BYTES // unpacked) if ends else _GROUP_ROWS

@@ -46,7 +46,7 @@ def engine_key(nodes: Table) -> str:
 
 
 def graph_fingerprint(state: State) -> str:
-    """Equal for states that make the same database."""
+    """A hash of a state's nodes and edges, which is equal for states that make the same database."""
 
     def described(table: Table) -> str:
         return table.SerializeToString(deterministic=True).hex()

@@ -59,7 +59,7 @@ class LedgerReader(LedgerClient):
         self._silent_until = 0
 
     def remember(self, commit: Commit) -> None:
-        """That its snapshot is to be served, after a restart too."""
+        """Notes on disk that a commit is being served, so that it can be after a restart while the ledger is down."""
         try:
             if not self._lasting:
                 self.forget()

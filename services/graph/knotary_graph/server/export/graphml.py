@@ -19,8 +19,11 @@ _REPLACEMENT = "\ufffd"
 
 
 def graphml_files(bench: Workbench, state: State) -> Iterator[tuple[str, Path]]:
-    """The file comes in pieces, each under the same name."""
-    draft, places = bench.folder / "draft", {entity: place for place, entity in enumerate(state.graph_entities)}
+    """Writes the graph as GraphML. The one file comes in pieces, each under the same name."""
+    draft, positions = (
+        bench.folder / "draft",
+        {entity: position for position, entity in enumerate(state.graph_entities)},
+    )
     keys: dict[tuple[str, str, str], str] = {}
 
     def query(element: str, opening: str, label: str, fields: Sequence[Field], rows: str) -> str:
@@ -31,11 +34,13 @@ def graphml_files(bench: Workbench, state: State) -> Iterator[tuple[str, Path]]:
         return f"select concat({opening}, {commas(data)}, '</{element}>') from {rows}"
 
     queries = [
-        query("node", f"""'<node id="n{places[nodes.entity]}.', _row, '">'""", nodes.entity, nodes.fields, nodes.rows)
+        query(
+            "node", f"""'<node id="n{positions[nodes.entity]}.', _row, '">'""", nodes.entity, nodes.fields, nodes.rows
+        )
         for nodes in nodes_of(bench, state)
     ]
     for edges in edges_of(bench, state):
-        start, end = places[edges.described.from_entity], places[edges.described.to_entity]
+        start, end = positions[edges.described.from_entity], positions[edges.described.to_entity]
         opening = f"""'<edge source="n{start}.', _from, '" target="n{end}.', _to, '">'"""
         queries.append(query("edge", opening, edges.described.label, edges.fields, edges.rows))
 

@@ -14,7 +14,7 @@ _ARGUMENTS = ["--multiline-fields=true", "--array-delimiter=U+001F"]
 
 def neo4j_files(bench: Workbench, state: State) -> Iterator[tuple[str, Path]]:
     draft, arguments = bench.folder / "draft", list(_ARGUMENTS)
-    spaces = {entity: f"n{place}" for place, entity in enumerate(state.graph_entities)}
+    spaces = {entity: f"n{position}" for position, entity in enumerate(state.graph_entities)}
 
     def written(option: str, stem: str, ours: dict[str, str], fields: Sequence[Field], rows: str) -> tuple[str, Path]:
         columns = ours | {f"{field.name}:{field.type.neo4j}": field.type.for_neo4j(field.sql) for field in fields}

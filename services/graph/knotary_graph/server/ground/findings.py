@@ -47,7 +47,10 @@ Finding = PropertyFinding | EdgeFinding | PassageFinding
 def findings(
     graph: Graph, named: Sequence[int], per_relationship: int, passages: int, check: Callable[[], None]
 ) -> Iterator[Finding]:
-    """After the edges between the nodes, they take turns, and so do the kinds of finding of each."""
+    """What there is to say about the named nodes.
+
+    The edges between them come first. Then the nodes take turns, and so do the kinds of finding of each.
+    """
     among = set(named)
     for node in named:
         check()

@@ -13,21 +13,21 @@ class Named(NamedTuple):
     node: int
     matched: str
     ambiguous: bool
-    # Its place among the candidates for its name.
+    # Its position among the candidates for its name.
     turn: int
 
 
 def named_in(reading: GraphReading, prompt: str) -> tuple[list[Named], bool]:
-    """In the order of the prompt, and whether there were too many to give."""
+    """The nodes that a prompt names, in its order, and whether there were too many to give."""
     graph, words = reading.graph, words_of(prompt)
-    places = [nodes.place for nodes in graph.entities if nodes.naming.ground and nodes is not graph.documents]
+    positions = [nodes.position for nodes in graph.entities if nodes.naming.ground and nodes is not graph.documents]
     taken, chosen = bytearray(len(words)), []
     holders: dict[str, list[int]] = {}
     for start, length, name in sorted(_names(reading, words), key=lambda found: (-found[1], found[0])):
         if 1 not in taken[start : start + length] and name not in SIGNS:
             if name not in holders:
                 reading.check()
-                holders[name] = reading.names.named(name, places, MAX_ENTITIES + 1)
+                holders[name] = reading.names.named(name, positions, MAX_ENTITIES + 1)
             if holders[name]:
                 taken[start : start + length] = b"\1" * length
                 chosen.append((start, name))

@@ -35,7 +35,7 @@ class Text:
         return self._add(named.node, (0, 0), f"{self._title(named.node)} (key {key}{doubt})", nodes.record[row])
 
     def add(self, finding: Finding) -> bool:
-        """False if there is no room for it."""
+        """Adds a finding's line to the text. Returns False if there is no room for it."""
         match finding:
             case PropertyFinding(about, record, name, value):
                 return self._add(about, (1, 0), f"- {name}: {_quoted(value)}", record)

@@ -100,15 +100,15 @@ def _followed(
     for label in labels:
         if label not in graph.labels:
             raise NotFoundError(f"There is no label {quoted(label)}.{suggest(label[:200], sorted(graph.labels))}")
-    ways, wanted, places = _WAYS[direction], set(labels), set(graph.places(entities))
+    ways, wanted, positions = _WAYS[direction], set(labels), set(graph.positions(entities))
 
     @cache
-    def sides(place: int) -> list[Side]:
+    def sides(position: int) -> list[Side]:
         return [
             side
-            for side in graph.sides[place]
+            for side in graph.sides[position]
             if (side.outgoing != backwards) in ways
-            and side.other.place in places
+            and side.other.position in positions
             and (not wanted or side.edges.label in wanted or side.edges.relationship in wanted)
         ]
 

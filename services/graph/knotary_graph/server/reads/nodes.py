@@ -82,8 +82,8 @@ def list_nodes(reading: GraphReading, request: pb.ListNodesRequest, cursor: Sequ
 
 def _listed(graph: Graph, request: pb.ListNodesRequest, first: int, check: Callable[[], None]) -> Iterator[int]:
     after = request.added_after.seconds * 10**6 + request.added_after.nanos // 1000
-    for place in graph.places(request.entities):
-        nodes = graph.entities[place]
+    for position in graph.positions(request.entities):
+        nodes = graph.entities[position]
         # In stretches, so that a long scan lets other calls run.
         for start in range(max(0, first - nodes.base), nodes.count, 2**14):
             check()

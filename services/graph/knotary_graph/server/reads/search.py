@@ -40,11 +40,11 @@ def search(reading: GraphReading, request: pb.SearchRequest, cursor: Sequence[in
 def resolve_names(reading: GraphReading, request: pb.ResolveNamesRequest) -> pb.ResolveNamesResponse:
     within("The number of names", len(request.names), MAX_NAMES)
     graph, response = reading.graph, pb.ResolveNamesResponse()
-    places = graph.places([])
+    positions = graph.positions([])
     for wanted, name in {_loosely(name): name for name in request.names}.items():
         reading.check()
-        named = reading.names.named(" ".join(words_of(name)), places, MAX_NAMES + 1)
-        for node in dict.fromkeys([*named, *_keyed(graph, name, places)]):
+        named = reading.names.named(" ".join(words_of(name)), positions, MAX_NAMES + 1)
+        for node in dict.fromkeys([*named, *_keyed(graph, name, positions)]):
             nodes, row = graph.locate(node)
             if _loosely(nodes.name_of(row)) == wanted:
                 if len(response.nodes) == MAX_NAMES:
@@ -57,22 +57,22 @@ def resolve_names(reading: GraphReading, request: pb.ResolveNamesRequest) -> pb.
 def _matches(
     reading: GraphReading, request: pb.SearchRequest, most: int
 ) -> Iterator[tuple[pb.MatchKind.ValueType, Sequence[int]]]:
-    places, name = reading.graph.places(request.entities), words_of(request.text)
+    positions, name = reading.graph.positions(request.entities), words_of(request.text)
     words = [word for word in dict.fromkeys(name) if word not in SIGNS]
     if words:
-        yield pb.MATCH_KIND_NAME, reading.names.named(" ".join(name), places, most)
+        yield pb.MATCH_KIND_NAME, reading.names.named(" ".join(name), positions, most)
     if not request.whole_words:
-        yield pb.MATCH_KIND_KEY, _keyed(reading.graph, request.text, places)
+        yield pb.MATCH_KIND_KEY, _keyed(reading.graph, request.text, positions)
     if words:
-        yield pb.MATCH_KIND_WORDS, reading.names.with_words(words, places, most, prefixes=False)
+        yield pb.MATCH_KIND_WORDS, reading.names.with_words(words, positions, most, prefixes=False)
     if words and not request.whole_words:
-        yield pb.MATCH_KIND_PREFIXES, reading.names.with_words(words, places, most, prefixes=True)
+        yield pb.MATCH_KIND_PREFIXES, reading.names.with_words(words, positions, most, prefixes=True)
 
 
-def _keyed(graph: Graph, text: str, places: Sequence[int]) -> list[int]:
+def _keyed(graph: Graph, text: str, positions: Sequence[int]) -> list[int]:
     """The nodes whose key is the text: as typed, in upper case or in lower case."""
     found, text = [], text.strip()
-    for nodes in (graph.entities[place] for place in places):
+    for nodes in (graph.entities[position] for position in positions):
         for spelling in dict.fromkeys((text, text.upper(), text.lower())):
             with suppress(BadRequestError):
                 parts = spelling.split(KEY_SEPARATOR, len(nodes.key) - 1)

@@ -70,7 +70,9 @@ class Walk:
                     yield [*way, (side.edges, side.rows[at])]
 
     def _follows_back(self, side: Side) -> bool:
-        return any(one.edges is side.edges and one.outgoing != side.outgoing for one in self._sides(side.other.place))
+        return any(
+            one.edges is side.edges and one.outgoing != side.outgoing for one in self._sides(side.other.position)
+        )
 
     def _came_first(self, other: int, node: int, side: Side) -> bool:
         """Whether the edge was already given from its other end."""
@@ -121,5 +123,5 @@ def edges_to(side: Side, node: int, others: set[int]) -> Iterator[tuple[int, int
     run = side.run(node)
     if len(run) <= 8 * len(others):
         return ((at, other) for at, other in zip(run, side.neighbours(run), strict=True) if other in others)
-    fitting = sorted(other for other in others if other >> ROW_BITS == side.other.place)
+    fitting = sorted(other for other in others if other >> ROW_BITS == side.other.position)
     return ((at, other) for other in fitting for at in side.run_to(run, other))

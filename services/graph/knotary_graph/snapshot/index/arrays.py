@@ -20,7 +20,7 @@ class ArrayWriter:
         self._contents: dict[str, tuple[int, int, str]] = {}
 
     def add(self, name: str, code: str, buffers: Iterable[Any]) -> None:
-        """`code` is the items' type, as `struct` spells it."""
+        """Writes one named array. `code` is its items' type, as `struct` spells it."""
         self._file.write(bytes(-self._file.tell() % _ALIGNMENT))
         start = self._file.tell()
         self._file.writelines(buffers)
@@ -32,7 +32,7 @@ class ArrayWriter:
 
 
 class Arrays:
-    """The file is unmapped when the last of its arrays is dropped."""
+    """Maps a file of arrays into memory. It is unmapped when the last of its arrays is dropped."""
 
     def __init__(self, path: Path) -> None:
         try:
@@ -47,11 +47,11 @@ class Arrays:
         self._arrays = {name: whole[start:end].cast(code) for name, (start, end, code) in contents.items()}
 
     def __getitem__(self, name: str) -> memoryview:
-        """Tables without rows are not written."""
+        """The array with a name. It is empty if there is none, since tables without rows are not written."""
         return self._arrays.get(name, memoryview(b""))
 
     def column(self, name: str, property_type: str) -> Column:
-        """Gives the value in a row."""
+        """A function that gives a property's value in a row."""
         kind = type_named(property_type)
         values, ends, present = self[name], self[f"{name}/ends"], self[f"{name}/present"]
         if kind.item:

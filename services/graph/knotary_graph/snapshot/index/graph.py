@@ -25,7 +25,7 @@ class Mention(NamedTuple):
 
 
 def _columns(arrays: Arrays, prefix: str, table: Table) -> dict[str, Column]:
-    return {one.name: arrays.column(f"{prefix}/{place}", one.type) for place, one in enumerate(table.properties)}
+    return {one.name: arrays.column(f"{prefix}/{position}", one.type) for position, one in enumerate(table.properties)}
 
 
 def _run(ordered: memoryview, row: int) -> range:
@@ -36,15 +36,15 @@ def _run(ordered: memoryview, row: int) -> range:
 class Nodes:
     """The nodes of one entity, by row."""
 
-    def __init__(self, arrays: Arrays, state: State, place: int) -> None:
-        self.entity, self.place, self.base = state.graph_entities[place], place, place << ROW_BITS
+    def __init__(self, arrays: Arrays, state: State, position: int) -> None:
+        self.entity, self.position, self.base = state.graph_entities[position], position, position << ROW_BITS
         table, self.naming = state.entities[self.entity].nodes, naming_of(state, self.entity)
-        self._arrays, self._prefix = arrays, f"nodes/{place}"
+        self._arrays, self._prefix = arrays, f"nodes/{position}"
         self.count, self.key = table.rows, key_properties(table)
         self.properties = _columns(arrays, self._prefix, table)
         self.key_columns = [self.properties[part] for part in table.key]
         self._name_columns = [self.properties[part] for part in self.naming.name]
-        self._places = {name: at for at, name in enumerate(self.properties)}
+        self._property_positions = {name: at for at, name in enumerate(self.properties)}
         self.first_seen, self.last_changed, self.record, self.records = (
             arrays[f"{self._prefix}/{name}"] for name in ("_first_seen", "_last_changed", "_record", "_records")
         )
@@ -63,16 +63,16 @@ class Nodes:
 
     def record_of(self, name: str, row: int) -> int:
         """The record that a property's value came from."""
-        own = f"{self._prefix}/{self._places[name]}/record"
+        own = f"{self._prefix}/{self._property_positions[name]}/record"
         return int((self._arrays[own] and self._arrays.column(own, "integer")(row)) or self.record[row])
 
     def text_start(self, name: str, row: int, characters: int) -> str:
-        return self._arrays.text_start(f"{self._prefix}/{self._places[name]}", row, characters)
+        return self._arrays.text_start(f"{self._prefix}/{self._property_positions[name]}", row, characters)
 
     def mentions(self, row: int) -> Iterator[Mention]:
-        """One from each document, latest first."""
+        """Where documents mention a node: one mention from each, latest document first."""
         node, document, in_name, start, end, record = (
-            self._arrays[f"mentions/{self.place}/{name}"]
+            self._arrays[f"mentions/{self.position}/{name}"]
             for name in ("node", "document", "in_name", "start", "end", "record")
         )
         for at in _run(node, row):
@@ -120,21 +120,21 @@ class Side(NamedTuple):
 class Graph:
     def __init__(self, path: Path, state: State) -> None:
         arrays = Arrays(path)
-        self.entities = [Nodes(arrays, state, place) for place in range(len(state.graph_entities))]
+        self.entities = [Nodes(arrays, state, position) for position in range(len(state.graph_entities))]
         self._by_name = {nodes.entity: nodes for nodes in self.entities}
         self.documents = self._by_name.get(document_entity(state))
         self.labels = {name for edges in state.edges for name in (edges.label, edges.relationship)}
-        # By the place of the entity that they are seen from.
+        # By the position of the entity that they are seen from.
         self.sides: list[list[Side]] = [[] for _ in self.entities]
-        for place, described in enumerate(state.edges):
+        for position, described in enumerate(state.edges):
             if described.edges.rows:
                 start, end = self._by_name[described.from_entity], self._by_name[described.to_entity]
-                edges = Edges(arrays, f"edges/{place}", described, start, end)
+                edges = Edges(arrays, f"edges/{position}", described, start, end)
                 starts, ends, back_starts, back_ends, back_rows = (
-                    arrays[f"edges/{place}/{name}"] for name in ("from", "to", "back/from", "back/to", "back/row")
+                    arrays[f"edges/{position}/{name}"] for name in ("from", "to", "back/from", "back/to", "back/row")
                 )
-                self.sides[start.place].append(Side(edges, True, end, starts, ends, range(len(starts))))
-                self.sides[end.place].append(Side(edges, False, start, back_ends, back_starts, back_rows))
+                self.sides[start.position].append(Side(edges, True, end, starts, ends, range(len(starts))))
+                self.sides[end.position].append(Side(edges, False, start, back_ends, back_starts, back_rows))
 
     def locate(self, node: int) -> tuple[Nodes, int]:
         return self.entities[node >> ROW_BITS], node & ROW_MASK
@@ -144,6 +144,6 @@ class Graph:
             raise NotFoundError(f"There is no entity {quoted(name)}.{suggest(name[:200], self._by_name)}")
         return self._by_name[name]
 
-    def places(self, names: Iterable[str]) -> list[int]:
-        """Of the entities named; of all, if none is."""
-        return sorted({self.entity(name).place for name in names}) or list(range(len(self.entities)))
+    def positions(self, names: Iterable[str]) -> list[int]:
+        """The positions of the entities named; of all, if none is."""
+        return sorted({self.entity(name).position for name in names}) or list(range(len(self.entities)))

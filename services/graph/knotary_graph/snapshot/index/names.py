@@ -22,7 +22,7 @@ def ranked(node: int, name: str) -> int:
 
 
 class Names:
-    """Safe from many threads."""
+    """Looks up nodes in the SQLite file of names. It is safe from many threads."""
 
     def __init__(self, path: Path) -> None:
         self._uri = f"{path.as_uri()}?mode=ro&immutable=1"

@@ -22,20 +22,20 @@ _BATCH_ROWS = 16_384
 def write_arrays(store: Store, state: State, path: Path) -> None:
     with path.open("wb") as file:
         out = ArrayWriter(file)
-        for place, nodes in enumerate(node_tables(state).values()):
+        for position, nodes in enumerate(node_tables(state).values()):
             if nodes.rows:
                 with pq.ParquetFile(table_path(store, nodes)) as table:
-                    _write_nodes(out, f"nodes/{place}", nodes, table)
-        for place, edges in enumerate(state.edges):
+                    _write_nodes(out, f"nodes/{position}", nodes, table)
+        for position, edges in enumerate(state.edges):
             if edges.edges.rows:
                 with pq.ParquetFile(table_path(store, edges.edges)) as table:
-                    _write_edges(out, f"edges/{place}", edges, table)
+                    _write_edges(out, f"edges/{position}", edges, table)
         if state.extraction.mentions and document_entity(state):
             from knotary_graph.snapshot.index.write_mentions import mention_tables  # DuckDB is slow to import.
 
-            for place, mentions in mention_tables(store, state, path.parent):
+            for position, mentions in mention_tables(store, state, path.parent):
                 for name in mentions.column_names:
-                    _write_column(out, f"mentions/{place}/{name}", "integer", mentions[name].chunks)
+                    _write_column(out, f"mentions/{position}/{name}", "integer", mentions[name].chunks)
         out.finish()
 
 
@@ -43,14 +43,14 @@ def _write_nodes(out: ArrayWriter, prefix: str, nodes: Table, table: pq.ParquetF
     _write_properties(out, prefix, nodes, table)
     for name, kind in NODE_PROVENANCE.items():
         _write_column(out, f"{prefix}/{name}", kind, _chunks(table, name))
-    for place, one in enumerate(nodes.properties):
+    for position, one in enumerate(nodes.properties):
         records = [pc.struct_field(chunk, "record") for chunk in _chunks(table, origin_column(one.name))]
         if any(chunk.null_count < len(chunk) for chunk in records):
-            _write_column(out, f"{prefix}/{place}/record", "integer", records)
+            _write_column(out, f"{prefix}/{position}/record", "integer", records)
 
 
 def _write_edges(out: ArrayWriter, prefix: str, edges: EdgeState, table: pq.ParquetFile) -> None:
-    """The table is sorted by its starts. A second order, by its ends, lets edges be followed backwards."""
+    """Writes edges twice over: sorted by their starts, as stored, and by their ends, to be followed backwards."""
     _write_properties(out, prefix, edges.edges, table, (edges.start_key, edges.end_key))
     _write_column(out, f"{prefix}/_record", "integer", _chunks(table, "_record"))
     starts, ends = (pa.concat_arrays([c.cast(pa.uint32()) for c in _chunks(table, end)]) for end in ("_from", "_to"))
@@ -62,7 +62,7 @@ def _write_edges(out: ArrayWriter, prefix: str, edges: EdgeState, table: pq.Parq
 
 
 def _sorting(rows: pa.Array) -> pa.Array:
-    """A stable order, by one digit after another from the last."""
+    """The stable order that sorts some row numbers, found by one digit after another from the last."""
     order, largest, unit = pa.arange(0, len(rows)).cast(pa.uint32()), pc.max(rows).as_py(), 1
     while unit <= largest:
         digits = pc.divide(rows if unit == 1 else rows.take(order), pa.scalar(unit, pa.uint32()))
@@ -74,9 +74,9 @@ def _sorting(rows: pa.Array) -> pa.Array:
 def _write_properties(
     out: ArrayWriter, prefix: str, described: Table, table: pq.ParquetFile, read_from_nodes: Collection[str] = ()
 ) -> None:
-    for place, one in enumerate(described.properties):
+    for position, one in enumerate(described.properties):
         if one.name not in read_from_nodes:
-            _write_column(out, f"{prefix}/{place}", one.type, _chunks(table, value_column(one.name)))
+            _write_column(out, f"{prefix}/{position}", one.type, _chunks(table, value_column(one.name)))
 
 
 def _chunks(table: pq.ParquetFile, column: str) -> Iterator[pa.Array]:

@@ -22,7 +22,7 @@ def mention_tables(store: Store, state: State, scratch: Path) -> Iterator[tuple[
         mentioned = {name for (name,) in bench.rows(f"select distinct entity from {mentions}")}
         dated = bench.temporary(f"""select row_number() over () - 1 as rank, {value("id")} as id,
             {value("date")} as day from {bench.scan(documents)}""")
-        for place, (name, nodes) in enumerate(node_tables(state).items()):
+        for position, (name, nodes) in enumerate(node_tables(state).items()):
             if name in mentioned and nodes.rows:
                 keyed = f"(select _rank as rank, {key_as_text(nodes.key)} as key from {ranked(bench.scan(nodes))})"
                 found = bench.arrow(f"""
@@ -33,4 +33,4 @@ def mention_tables(store: Store, state: State, scratch: Path) -> Iterator[tuple[
                     qualify row_number() over (
                         partition by keyed.rank, dated.rank order by property = 'name', start, "end", _record) = 1
                     order by keyed.rank, day desc nulls last, dated.rank""")
-                yield place, found
+                yield position, found

@@ -65,8 +65,8 @@ def _add_each(db: sqlite3.Connection, nodes: pa.Array, names: Sequence[pa.Array]
 
 def _batches(store: Store, state: State) -> Iterator[tuple[pa.Array, list[pa.Array], list[pa.Array]]]:
     """The numbers of some nodes, the parts of their names, and their aliases."""
-    for place, (entity, nodes) in enumerate(node_tables(state).items()):
-        naming, first = naming_of(state, entity), place << ROW_BITS
+    for position, (entity, nodes) in enumerate(node_tables(state).items()):
+        naming, first = naming_of(state, entity), position << ROW_BITS
         names, aliases = (list(map(value_column, properties)) for properties in (naming.name, naming.aliases))
         if not ((names or aliases) and nodes.rows):
             continue
