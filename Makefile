@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/ready
 STUBS ?= src
 
-.PHONY: help setup demo test test-faults test-cluster bench lint docs stubs check-stubs check-install lock
+.PHONY: help setup demo test test-cypher test-faults test-cluster bench lint docs stubs check-stubs check-install lock
 
 help: ## List the targets
 	@grep -E '^[a-z-]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 16
@@ -24,6 +24,9 @@ test: $(READY) ## Run the tests
 	@# The tests start hundreds of processes, each of which would compile these where Python may not cache them.
 	@$(BIN)/python -m compileall -q src services
 	$(BIN)/pytest --numprocesses 2
+
+test-cypher: $(READY) ## Compare the answers to 20,000 generated queries with a naive interpreter's
+	PYTHONPATH=tests $(BIN)/python -m differential
 
 test-faults: $(READY) ## Kill, hang and starve every process under load, and check that nothing is lost
 	@$(BIN)/python -m compileall -q src services

@@ -1,16 +1,19 @@
-"""Whatever the allowlist lets through is run on a writable Kuzu, with nothing else in its way."""
+"""Whatever the parser lets through is run on a writable database, with nothing else in its way."""
 
 import random
+import re
 import subprocess
 import sys
 from contextlib import suppress
 
 import pytest
 
+from differential import graphs
+from differential.queries import question
 from knotary.errors import BadQueryError, LimitError
 from knotary.v1.state_pb2 import Property
-from knotary_graph.cypher.allowlist import allowed
-from knotary_graph.cypher.cypher_tokens import tokenize
+from knotary_graph.cypher.session import Session
+from knotary_graph.cypher.syntax.parsing import parse
 from knotary_graph.snapshot.engine import Database, EngineError
 
 OPENINGS = ["MATCH (t:T) WITH t AS x", "MATCH (t:T)", "RETURN 1 AS x", "UNWIND [1] AS x", "MATCH (t) WHERE true", ""]
@@ -44,17 +47,15 @@ def test_nothing_that_is_let_through_does_harm(tmp_path):
     database = Database(tmp_path / "graph.kuzu", writable=True, buffer_bytes=2**27)
     database.create_entity("T", [Property(name="id", type="text")], "id")
     assert "hunter2" in str(list(database.query(HARMS[0].format(tmp_path), {})[1]))
-    passed = ran = 0
+    session, passed, ran = Session(database), 0, 0
     for cypher in attempts(tmp_path, 6000):
         try:
-            text = allowed(cypher)
+            parse(cypher)
         except BadQueryError:
             continue
         passed += 1
-        assert len(text) == len(cypher)
-        assert tokenize(text) == (tokenize(cypher)[0], text)
-        with suppress(EngineError):
-            assert ["hunter2"] not in list(database.query(text, {})[1]), cypher
+        with suppress(EngineError, BadQueryError):
+            assert ["hunter2"] not in list(session.query(cypher, {})[1]), cypher
             ran += 1
     assert passed > ran > 50
     assert database.count_nodes("T") == 0
@@ -62,9 +63,27 @@ def test_nothing_that_is_let_through_does_harm(tmp_path):
     database.close()
 
 
+def test_no_mangled_query_crashes_the_parser_or_the_repairs(tmp_path):
+    graph, pick = graphs.made(8, 8), random.Random(14)
+    graphs.write(graph, tmp_path / "graph")
+    database = Database(tmp_path / "graph", buffer_bytes=2**27)
+    session, translated = Session(database), 0
+    for seed in range(1500):
+        asked = question(graph, seed)
+        words = re.findall(r"[\w$]+|\S", asked.cypher)
+        at = pick.randrange(len(words))
+        words[at : at + pick.randrange(3)] = pick.choices([*words * 3, *NOISE, "SET", "DELETE"], k=pick.randrange(3))
+        with suppress(BadQueryError, LimitError):
+            text = session.translation(" ".join(words), asked.parameters).text
+            assert not re.search("SET|DELETE", re.sub(r"`[^`]*`|'(?:[^'\\]|\\.)*'", "", text))
+            translated += 1
+    assert translated > 30
+    database.close()
+
+
 def test_a_query_of_too_many_tokens_is_refused():
     with pytest.raises(LimitError, match="parameters"):
-        allowed("RETURN " + "1+" * 30_000 + "1")
+        parse("RETURN " + "1+" * 30_000 + "1")
 
 
 CONFINED = """

@@ -42,6 +42,8 @@ def test_cypher_only_reads_the_graph(depots, cypher):
         "MATCH (d:Depot) WHERE d.town <> 'COPY TO; LOAD FROM \\'' RETURN count(*); // CREATE",
         "WITH {load: 1, call: 1} AS m RETURN m.load + m.`call` AS load",
         "MATCH (v:Van), (v:Van)-[:BASED_AT]->(d) RETURN count(d)",
+        "MATCH (a), (a:Van) RETURN count(*)",
+        "MATCH (a) WITH a AS b WHERE EXISTS { MATCH (b:Van) } RETURN count(*)",
         "MATCH (n:Driver) WITH count(n) AS c MATCH (n:Van) RETURN count(n)",
         "MATCH p = (:Driver)-[* SHORTEST 1..3 (r, n | WHERE label(r) <> 'x')]->(:Depot) RETURN length(p)",
     ],
@@ -50,17 +52,9 @@ def test_harmless_look_alikes_pass(depots, cypher):
     assert depots.one(cypher) == 2
 
 
-@pytest.mark.parametrize(
-    "cypher",
-    [
-        "MATCH (a), (a:Van) RETURN count(*)",
-        "MATCH (a) WITH a AS b WHERE EXISTS { MATCH (b:Van) } RETURN count(*)",
-        "MATCH (:Driver)-[* SHORTEST 1..3 (r, n | WHERE n.id <> 'V1')]->(d:Depot) RETURN d.id",
-    ],
-)
-def test_forms_that_kuzu_answers_wrongly_are_refused(depots, cypher):
-    with pytest.raises(BadQueryError, match="Kuzu ignores"):
-        depots.rows(cypher)
+def test_a_filter_that_the_engine_would_misapply_is_refused(depots):
+    with pytest.raises(BadQueryError, match="Leave SHORTEST out"):
+        depots.rows("MATCH (:Driver)-[* SHORTEST 1..3 (r, n | WHERE n.id <> 'V1')]->(d:Depot) RETURN d.id")
 
 
 def test_a_parameter_without_a_value_is_refused_and_one_too_many_is_harmless(depots):

@@ -21,6 +21,7 @@ async def use_every_tool(transport, **options):
         assert {tool.name for tool in tools} == {"schema", "search", "ground", "expand", "near", "query", "trace"}
         assert all(tool.annotations.read_only_hint and tool.description for tool in tools)
         assert (await call("schema"))["entities"][0]["name"] == "Firm"
+        assert "count from 1" in " ".join((await call("schema"))["cypher"])
         [hit] = (await call("search", text="obrien"))["hits"]
         traced = await call("trace", entity=hit["entity"], key=hit["key"])
         assert traced["properties"][0]["current"]["origin"]["file"] == "firms.csv"

@@ -21,7 +21,6 @@ from knotary.v1.record_pb2 import Pin, PinnedCard, RecordKind
 from knotary.v1.state_pb2 import State
 from knotary.values.messages import from_value
 from knotary_graph.builder.steps import makes_snapshot
-from knotary_graph.cypher.allowlist import allowed
 
 if TYPE_CHECKING:
     from knotary.tables.workbench import Workbench
@@ -143,7 +142,7 @@ class Checks:
 
     def _rows(self, cypher: str) -> Iterator[str]:
         try:
-            with closing(self.query(allowed(cypher))) as batches:
+            with closing(self.query(cypher)) as batches:
                 rows = next(batches).rows[:_EXAMPLES]
         except (BadQueryError, LimitError) as error:
             yield f"its query cannot run: {' '.join(str(error).split())}"

@@ -11,21 +11,22 @@ import uuid  # noqa: F401 Kuzu imports it on first use, when its system library 
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from knotary.errors import BadRequestError, LimitError
+from knotary.errors import BadQueryError, BadRequestError, LimitError
 from knotary.v1.graph_pb2 import QueryRequest, QueryResponse
 from knotary.values.messages import from_value, write_value
 from knotary_graph.cypher.confinement import cap_memory, shut_out_files
+from knotary_graph.cypher.frames import END, ERROR, NO_MEMORY, ROWS, TOO_LARGE
+from knotary_graph.cypher.session import Session
 from knotary_graph.snapshot.engine import ENTITY_BUFFER_BYTES, Database, EngineError
 
-ROWS, END, ERROR, TOO_LARGE, NO_MEMORY = b"R", b"E", b"X", b"L", b"M"
 _MAX_ROW_BYTES = 32 * 2**20
 _BATCH_BYTES = 2**20
 _BATCH_ROWS = 10_000
 
 
-def answer(database: Database, request: QueryRequest, server: Connection) -> None:
+def answer(session: Session, request: QueryRequest, server: Connection) -> None:
     parameters = {name: from_value(value, naive=True) for name, value in request.parameters.items()}
-    columns, rows = database.query(request.cypher, parameters)
+    columns, rows = session.query(request.cypher, parameters)
     batch, size = QueryResponse(columns=columns), 0
     for row in rows:
         if size >= _BATCH_BYTES or len(batch.rows) >= _BATCH_ROWS:
@@ -45,6 +46,7 @@ def main() -> None:
     path, memory_bytes = Path(sys.argv[2]), int(sys.argv[3])
     shut_out_files(path)
     database = Database(path, buffer_bytes=memory_bytes * 3 // 4 + int(sys.argv[5]) * ENTITY_BUFFER_BYTES)
+    session = Session(database)
     cap_memory(memory_bytes)
     while True:
         try:
@@ -53,13 +55,13 @@ def main() -> None:
             return
         signal.alarm(int(sys.argv[4]))  # Ends this process if the server has died and cannot.
         try:
-            answer(database, request, server)
+            answer(session, request, server)
             server.send_bytes(END)
         except MemoryError:
             server.send_bytes(NO_MEMORY)
         except LimitError as error:
             server.send_bytes(TOO_LARGE + str(error).encode())
-        except (EngineError, BadRequestError) as error:
+        except (EngineError, BadQueryError, BadRequestError) as error:
             server.send_bytes(ERROR + str(error).encode(errors="replace"))
         except (ArithmeticError, ValueError, TypeError, RuntimeError) as error:
             server.send_bytes(ERROR + f"A value cannot be passed to or from the graph engine: {error!r}".encode())

@@ -18,7 +18,7 @@ from knotary.errors import BadQueryError, CancelledError, LimitError, Unavailabl
 from knotary.runtime.slots import Slots
 from knotary.settings import number_setting
 from knotary.v1.graph_pb2 import QueryRequest, QueryResponse
-from knotary_graph.cypher.worker import END, ERROR, NO_MEMORY, TOO_LARGE
+from knotary_graph.cypher.frames import END, ERROR, NO_MEMORY, TOO_LARGE
 from knotary_graph.snapshot.engine import ENTITY_BYTES
 
 _WATCH_SECONDS = 0.02
@@ -153,6 +153,4 @@ class _Worker:
         if message.startswith("Buffer manager exception") or "bad_alloc" in message:
             self.idle = False
             return self._out_of_memory()
-        if message.startswith("Parser exception"):
-            message += "\nA name that is also a keyword, such as Order, needs `backticks`."
         return BadQueryError(message)

@@ -15,8 +15,6 @@ from knotary.v1 import graph_pb2_grpc, ground_pb2, node_pb2, place_pb2_grpc, sea
 from knotary.v1.place_pb2 import NearRequest, NearResponse
 from knotary.v1.staging_pb2_grpc import StagingServiceServicer, add_StagingServiceServicer_to_server
 from knotary.v1.trace_pb2 import TraceRequest, TraceResponse
-from knotary_graph.cypher.allowlist import allowed
-from knotary_graph.cypher.cypher_tokens import parameters_in
 from knotary_graph.cypher.workers import Workers
 from knotary_graph.server.ground.answer import ground
 from knotary_graph.server.reading import Choice, GraphReading, R, Readings, ReadRequest
@@ -97,9 +95,6 @@ class Reads(graph_pb2_grpc.GraphServiceServicer, place_pb2_grpc.PlaceServiceServ
         return ground_pb2.GetCitationResponse(citation=citation)
 
     def Query(self, request: pb.QueryRequest, context: ServicerContext) -> Iterator[pb.QueryResponse]:
-        request.cypher = allowed(request.cypher, request.parameters)
-        for unused in set(request.parameters).difference(parameters_in(request.cypher)):  # Kuzu refuses them.
-            del request.parameters[unused]
         with self._readings.graph(Choice.of(request), context) as reading:
             database, entities = reading.database(), len(reading.state.graph_entities)
             # A caller that stops reading would keep its worker for ever. By then, any wait and any query have ended.

@@ -1,9 +1,10 @@
-"""Ladybug, or Kuzu, which it continues. No other module imports either, or writes Cypher for it."""
+"""Ladybug, or Kuzu, which it continues. No other module imports either."""
 
+import datetime
 import importlib.util  # noqa: F401 Kuzu uses it without importing it.
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +35,13 @@ ENTITY_BYTES = (6 if NAME == "kuzu" else 4) * 2**20
 ENTITY_BUFFER_BYTES = 2**20
 # As Ladybug spells the parts of nodes, edges and paths.
 _SHOUTED = ("_ID", "_LABEL", "_NODES", "_RELS")
+_FROM_TEXT: dict[str, Callable[[str], object]] = {
+    "INT64": int,
+    "DOUBLE": float,
+    "BOOL": "True".__eq__,
+    "DATE": datetime.date.fromisoformat,
+    "TIMESTAMP": datetime.datetime.fromisoformat,
+}
 _ELEMENT_TYPE = re.compile(r"\b(NODE|REL|RECURSIVE_REL)\b")
 
 
@@ -59,6 +67,13 @@ def _columns(properties: Iterable[Property]) -> list[str]:
     return [f"{_name(one.name)} {type_named(one.type).engine}" for one in properties]
 
 
+def _as_declared(value: object, kind: str) -> object:
+    """Among nodes of several entities, the engine gives each property the widest type that any has by that name."""
+    if isinstance(value, str) and kind in _FROM_TEXT:
+        return _FROM_TEXT[kind](value)
+    return int(value) if isinstance(value, float) and kind == "INT64" else value
+
+
 class Database:
     def __init__(
         self, path: Path, *, writable: bool = False, buffer_bytes: int = 0, threads: int = 0, compressed: bool = True
@@ -75,7 +90,7 @@ class Database:
         except (RuntimeError, IndexError, MemoryError, ValueError) as error:
             raise EngineError(str(error)) from error
         self._connection = engine.Connection(self._database)
-        self._shown: dict[str, dict[str, str]] = {}
+        self._shown: dict[str, dict[str, tuple[str, str]]] = {}
 
     def close(self) -> None:
         """Nothing may be running: closing under a query hangs Kuzu."""
@@ -105,10 +120,36 @@ class Database:
             self._run(f"MATCH (:{_name(start)})-[:{_name(label)}]->(:{_name(end)}) RETURN count(*)").get_next()[0]
         )
 
+    def labels(self, kind: str) -> list[str]:
+        """Of the kind "node" or "edge"."""
+        table = "NODE" if kind == "node" else "REL"
+        return [name for name, held in self._rows("CALL show_tables() RETURN name, type") if held == table]
+
+    def columns_of(self, label: str) -> list[tuple[str, str, bool]]:
+        """Each one's name, its type, and whether it is the key."""
+        return [(row[1], row[2], row[4] is True) for row in self._rows(f"CALL table_info({_text(label)}) RETURN *")]
+
+    def ends_of(self, label: str) -> list[tuple[str, str]]:
+        return [(row[0], row[1]) for row in self._rows(f"CALL show_connection({_text(label)}) RETURN *")]
+
+    def has_loops(self, label: str) -> bool:
+        """Whether any edge of that label leads from a node to itself."""
+        entities = [_name(start) for start, end in self.ends_of(label) if start == end]
+        patterns = (f"(a:{entity})-[:{_name(label)}]->(b:{entity})" for entity in entities)
+        return any(self._rows(f"MATCH {pattern} WHERE id(a) = id(b) RETURN 1 LIMIT 1") for pattern in patterns)
+
+    def functions(self) -> frozenset[str]:
+        """Those of expressions, in lower case. The others read files and change settings."""
+        kinds = "'SCALAR FUNCTION', 'AGGREGATE FUNCTION', 'REWRITE FUNCTION'"
+        rows = self._rows(f"CALL show_functions() WHERE type IN [{kinds}] RETURN DISTINCT lower(name)")
+        return frozenset(name for (name,) in rows)
+
     def query(self, cypher: str, parameters: Mapping[str, object]) -> tuple[list[str], Iterator[list[Any]]]:
         """For users' Cypher, in a process that can be killed. A connection of its own takes Kuzu's leak with it."""
         connection = engine.Connection(self._database, num_threads=os.cpu_count() or 1)
-        result = self._run(cypher, dict(parameters), connection)
+        if NAME == "kuzu":  # Its zone maps find no integer that is >= 29.5.
+            self._run("CALL enable_zone_map=false", on=connection).close()
+        result = self._run(cypher, dict(parameters), connection, as_written=True)
         with_elements = [at for at, kind in enumerate(result.get_column_data_types()) if _ELEMENT_TYPE.search(kind)]
 
         def rows() -> Iterator[list[Any]]:
@@ -132,16 +173,31 @@ class Database:
             return {name: self._tidied(part) for name, part in value.items()}
         label = value["_label"]
         if label not in self._shown:
-            with self._run(f"CALL table_info({_text(label)}) RETURN name") as described:
-                self._shown[label] = {"_label": "_label"} | {
-                    name.lower(): name for (name,) in described if name != ENGINE_KEY
-                }
+            columns = [("_label", "STRING", False), *self.columns_of(label)]
+            self._shown[label] = {name.lower(): (name, kind) for name, kind, _ in columns if name != ENGINE_KEY}
         shown = self._shown[label]
-        return {shown[name.lower()]: part for name, part in value.items() if name.lower() in shown}
+        held = [(*shown[name.lower()], part) for name, part in value.items() if name.lower() in shown]
+        return {name: _as_declared(part, kind) for name, kind, part in held}
 
-    def _run(self, cypher: str, parameters: dict[str, Any] | None = None, on: engine.Connection | None = None) -> Any:
+    def _rows(self, cypher: str) -> list[list[Any]]:
+        with self._run(cypher) as result:
+            return list(result)
+
+    def _run(
+        self,
+        cypher: str,
+        parameters: dict[str, Any] | None = None,
+        on: engine.Connection | None = None,
+        *,
+        as_written: bool = False,
+    ) -> Any:
+        connection = on or self._connection
         try:
-            return (on or self._connection).execute(cypher, parameters)
+            # Given text, Ladybug's client pastes a parameter in wherever it sees to_json($name), even within quotes.
+            statement = (
+                engine.PreparedStatement(connection, cypher, parameters) if as_written and parameters else cypher
+            )
+            return connection.execute(statement, parameters)
         except (RuntimeError, IndexError, MemoryError) as error:
             kind = OutOfMemoryError if str(error).startswith("Buffer manager exception") else EngineError
             raise kind(str(error) or "std::bad_alloc") from error

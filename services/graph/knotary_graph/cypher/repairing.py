@@ -1,0 +1,105 @@
+"""Applies the repairs to a bound query, in their order. Each sees all that those before it wrote."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from types import ModuleType
+
+from knotary_graph.cypher.meaning.context import Context, Scope, scope_after
+from knotary_graph.cypher.repairs import (
+    acyclic_walks,
+    bare_conditions,
+    concatenation,
+    dropped_sorts,
+    eager_branches,
+    elements,
+    empty_collections,
+    grouping,
+    impossible_patterns,
+    item_functions,
+    lone_nodes,
+    looping_walks,
+    loose_conditions,
+    membership,
+    merged_matches,
+    mixed_types,
+    null_keys,
+    null_operands,
+    optional_paths,
+    outer_values,
+    own_steps,
+    positions,
+    property_maps,
+    quantifiers,
+    repeated_nodes,
+    reversal,
+    shortest_paths,
+    text_search,
+    time_offsets,
+    union_columns,
+)
+from knotary_graph.cypher.syntax.tree import SUBQUERIES, Arm, Clause, Expression, Match, Projection, Query
+from knotary_graph.cypher.syntax.walking import everywhere, expressions_of, in_clause
+
+Conditions = tuple[Expression, ...]
+
+
+def repaired(query: Query, context: Context) -> Query:
+    arms = union_columns.repair(tuple(_repaired(arm, context) for arm in query.arms), context)
+    return replace(query, arms=tuple(dropped_sorts.repair(arm, context) for arm in arms))
+
+
+def _repaired(arm: Arm, context: Context) -> Arm:
+    arm = _in_matches(arm, shortest_paths.repair)
+    for repair in (looping_walks.repair, acyclic_walks.repair, property_maps.repair, impossible_patterns.repair):
+        arm = _in_matches(arm, partial(repair, context=context))
+    arm = _in_expressions(merged_matches.repair(arm), lone_nodes)
+    arm = _in_matches(arm, partial(repeated_nodes.repair, context=context))
+    for step in (optional_paths.repair, grouping.repair):
+        arm = _in_clauses(arm, step, context)
+
+    arm = _in_conditions(_in_expressions(arm, eager_branches), eager_branches.in_conditions)
+    arm = _in_expressions(arm, membership, null_operands, time_offsets, mixed_types, elements, quantifiers)
+    arm = _in_expressions(arm, item_functions, concatenation, positions, reversal, text_search)
+    if context.on_kuzu:
+        arm = _in_matches(_in_expressions(arm, empty_collections, null_keys), null_keys.in_match)
+
+    for step in (own_steps.repair, outer_values.repair):
+        arm = _in_clauses(arm, step, context)
+    arm = _in_matches(arm, partial(loose_conditions.repair, context=context))
+    return _in_conditions(_in_expressions(arm, bare_conditions), bare_conditions.in_conditions)
+
+
+def _in_expressions(arm: Arm, *repairs: ModuleType) -> Arm:
+    """Each module has `repair`, for the expressions whose op is one of its `OPS`."""
+    for module in repairs:
+        arm = _changed(arm, module.OPS, module.repair)
+    return arm
+
+
+def _changed(arm: Arm, ops: frozenset[str], repair: Callable[[Expression], Expression]) -> Arm:
+    change = everywhere(ops, repair)
+    return tuple(in_clause(one, change) if any(part.ops & ops for part in expressions_of(one)) else one for one in arm)
+
+
+def _in_matches(arm: Arm, repair: Callable[[Match], Match]) -> Arm:
+    """In subqueries too."""
+    arm = tuple(repair(clause) if isinstance(clause, Match) else clause for clause in arm)
+    return _changed(arm, SUBQUERIES, lambda subquery: replace(subquery, value=repair(subquery.value)))
+
+
+def _in_conditions(arm: Arm, repair: Callable[[Conditions], Conditions]) -> Arm:
+    arm = tuple(
+        replace(one, where=repair(one.where)) if isinstance(one, Projection) and one.where else one for one in arm
+    )
+    return _in_matches(arm, lambda match: Match(match.paths, repair(match.where), match.optional))
+
+
+def _in_clauses(arm: Arm, repair: Callable[[Clause, Scope, Context], list[Clause]], context: Context) -> Arm:
+    scope: Scope = {}
+    clauses = []
+    for clause in arm:
+        for step in repair(clause, scope, context):
+            clauses.append(step)
+            scope = scope_after(step, scope)
+    return tuple(clauses)

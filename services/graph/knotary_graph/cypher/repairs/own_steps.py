@@ -1,0 +1,71 @@
+"""Subqueries, and functions of a list's items that read other variables, are worked out in a WITH of their own.
+
+Straight after a scan that reads no property, the engine drops the rows for which a COUNT is 0. And the repair of outer
+values needs a place before the subquery. A function of items is right only if it gets its rows one by one, which an
+UNWIND of what it reads brings about.
+"""
+
+from dataclasses import replace
+
+from knotary_graph.cypher.meaning.context import Context, Scope, adding, passed_on, scope_after
+from knotary_graph.cypher.meaning.forms import form
+from knotary_graph.cypher.meaning.patterns import in_scope
+from knotary_graph.cypher.syntax.tree import SUBQUERIES, Clause, Expression, Item, Match, Projection, Unwind
+from knotary_graph.cypher.syntax.walking import expressions_of, found, in_clause, with_children
+
+_OPS = SUBQUERIES | {"LAMBDA"}
+
+
+def repair(clause: Clause, scope: Scope, context: Context) -> list[Clause]:
+    if not _needs_step(*expressions_of(clause)) or (isinstance(clause, Match) and clause.optional):
+        return [clause]
+    if isinstance(clause, Match | Projection) and _needs_step(*clause.where):
+        plain = replace(clause, where=tuple(one for one in clause.where if not _needs_step(one)))
+        rest = Projection(where=tuple(filter(_needs_step, clause.where)))
+        steps, test = _lifted(rest, scope_after(clause, scope), context)
+        return [*repair(plain, scope, context), *steps, adding(scope_after(steps[-1], {}), where=expressions_of(test))]
+    if isinstance(clause, Projection) and _needs_step(*(sort.key for sort in clause.order)):
+        named = scope_after(clause, scope)
+        visible = {} if clause.distinct or clause.aggregates else scope
+        hidden = {name: of for name, of in visible.items() if not in_scope(name, named)}
+        first = Projection((*clause.items, *passed_on(hidden)), distinct=clause.distinct)
+        steps, last = _lifted(replace(clause, items=passed_on(named), distinct=False), named | hidden, context)
+        return [*repair(first, scope, context), *steps, last]
+    if isinstance(clause, Match):
+        return [clause]
+    steps, last = _lifted(clause, scope, context)
+    return [*steps, last]
+
+
+def _needs_step(*expressions: Expression) -> bool:
+    return any(part.op in SUBQUERIES or _outer_reads(part) for one in expressions for part in found(one, _OPS))
+
+
+def _outer_reads(function: Expression) -> list[Expression]:
+    own = {name for one in found(function, {"LAMBDA"}) for name in one.value}
+    reads = {one.value: one for one in found(function, {"VARIABLE"}) if one.value not in own}
+    properties = [one for one in found(function, {"PROPERTY"}) if one.args[0] in reads.values()]
+    return list(dict.fromkeys([*reads.values(), *properties]))
+
+
+def _lifted(clause: Clause, scope: Scope, context: Context) -> tuple[list[Clause], Clause]:
+    """The steps that work out parts of the clause, and the clause with their names in their places."""
+    names: dict[Expression, Expression] = {}
+
+    def by_name(part: Expression) -> Expression:
+        if part.op == "LAMBDA" or part.ops.isdisjoint(_OPS):
+            return part
+        if part.op not in SUBQUERIES:
+            part = with_children(part, by_name)
+            if not (part.args[-1].op == "LAMBDA" and _outer_reads(part.args[-1])):
+                return part
+        return names.setdefault(part, context.fresh(part.type))
+
+    clause = in_clause(clause, by_name)
+    steps: list[Clause] = [adding(scope)] if scope else []
+    for part, named in names.items():
+        reads = [] if part.op in SUBQUERIES else [part.args[0], *_outer_reads(part.args[-1])]
+        steps += [Unwind(form("[$it IS NULL]", it=read), context.fresh_name()) for read in reads]
+        steps.append(adding(scope, (Item(part, named.value),)))
+        scope = scope_after(steps[-1], scope)
+    return steps, clause

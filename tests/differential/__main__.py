@@ -1,0 +1,53 @@
+"""PYTHONPATH=tests python -m differential: exits 1 if an answer is wrong, or if 1% or more are refused."""
+
+import argparse
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from differential import graphs
+from differential.comparing import FORKED, verdicts
+
+# The people in each graph, and its share of the queries. The engine works on 2,048 rows at a time.
+SIZES = [(8, 0.35), (12, 0.35), (30, 0.27), (2500, 0.025), (13_500, 0.005)]
+
+
+def made_graphs(folder, queries, small):
+    sizes = SIZES[:3] if small else SIZES
+    counts = [round(queries * share) for _, share in sizes]
+    counts[0] += queries - sum(counts)
+    for (people, _), count in zip(sizes, counts, strict=True):
+        graph, path = graphs.made(people, people), folder / f"{people}.graph"
+        writer = FORKED.Process(target=graphs.write, args=(graph, path))  # The engine's threads do not survive a fork.
+        writer.start()
+        writer.join()
+        yield graph, path, count
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--queries", type=int, default=20_000)
+    parser.add_argument("--seed", type=int, default=0, help="that of the first query")
+    parser.add_argument("--small", action="store_true", help="leave out the large graphs")
+    parser.add_argument("--database", type=Path, help="ask this database, such as an export, and make none")
+    given = parser.parse_args()
+    tally, seed = Counter(), given.seed
+    with tempfile.TemporaryDirectory() as folder:
+        made = made_graphs(Path(folder), given.queries, given.small)
+        for graph, path, count in (
+            [(graphs.read(given.database), given.database, given.queries)] if given.database else made
+        ):
+            for number, asked, verdict, why in verdicts(graph, path, range(seed, seed + count)):
+                tally[verdict] += 1
+                if verdict != "right":
+                    print(
+                        f"{verdict} {path.name} {number}: {asked.cypher} ## {asked.parameters}\n    {why!r}", flush=True
+                    )
+            seed += count
+    print(f"{tally['right']} right, {tally['wrong']} wrong, {tally['refused']} refused")
+    return bool(tally["wrong"]) or tally["refused"] >= given.queries / 100
+
+
+if __name__ == "__main__":
+    sys.exit(main())

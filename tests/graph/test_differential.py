@@ -1,0 +1,14 @@
+"""The quick part of `make test-cypher`."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+
+def test_generated_queries_get_the_naive_interpreters_answers():
+    command = [sys.executable, "-m", "differential", "--queries", "300", "--small"]
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1]), "KNOTARY_ENGINE": "ladybug"}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert " right, 0 wrong" in done.stdout

@@ -1,0 +1,169 @@
+"""Each cause of wrong answers, on the engine that KNOTARY_ENGINE chooses. The last test runs the others on Kuzu."""
+
+import datetime
+import os
+import pkgutil
+import subprocess
+import sys
+
+import pytest
+
+from differential import graphs
+from differential.comparing import table, verdict
+from differential.interpreter import Interpreter
+from differential.queries import Question
+from knotary.errors import BadQueryError
+from knotary_graph.cypher import repairs
+from knotary_graph.cypher.session import Session
+from knotary_graph.cypher.syntax.parsing import parse
+from knotary_graph.snapshot.engine import Database
+
+P, BOUGHT = "MATCH (p:Person)", "MATCH (p)-[:BOUGHT]->(s:Sale)"
+PARAMETERS = {"nothing": None, "role": "guest", "n": 100, "rows": [{"x": 1, "y": 2}, {"y": 4.5, "x": 3}, {"x": 300}]}
+# By the module that repairs them.
+CAUSES = {
+    "acyclic_walks": ["MATCH (a:Person)-[:KNOWS* ACYCLIC 1..3]->(b) RETURN a.id, b.id"],
+    "bare_conditions": [f"{P} RETURN p.city, count(CASE WHEN p.active THEN 1 END)"],
+    "concatenation": [f"{P} RETURN p.name + ' of ' + p.city"],
+    "dropped_sorts": [
+        "MATCH (s:Sale) WITH s ORDER BY s.price, s.id LIMIT 3 RETURN avg(s.price)",
+        f"{P} WITH p ORDER BY p.id DESC RETURN collect(p.id)",
+    ],
+    "eager_branches": [f"{P} RETURN CASE WHEN p.id = 3 THEN 0 ELSE 10 / (p.id - 3) END"],
+    "elements": [f"{P} OPTIONAL MATCH (p)-[r:BOUGHT]->(s) RETURN p.id, label(s), type(r)"],
+    "empty_collections": [f"{P} OPTIONAL {BOUGHT} WITH p, collect(s) AS sales RETURN p.id, size(sales)"],
+    "grouping": [
+        "MATCH (s:Sale) RETURN s.item, count(DISTINCT s.day), sum(s.amount), count(*)",
+        f"{P} WITH DISTINCT 1 AS one RETURN count(*)",
+    ],
+    "impossible_patterns": [f"{P} RETURN EXISTS {{ MATCH (p)<-[:BOUGHT]-(:Person) }}"],
+    "item_functions": [f"{P} WHERE p.id > 4 RETURN [t IN p.tags WHERE t > 'B'], [t IN p.tags WHERE p.age > 1]"],
+    "lone_nodes": [f"{P} RETURN EXISTS {{ MATCH (p) WHERE p.age > 1 }}, COUNT {{ MATCH (p:Sale) }}"],
+    "looping_walks": ["MATCH (:Person {id: 1})-[:KNOWS*0..1]->(b) RETURN b.id"],
+    "loose_conditions": [f"{P} WHERE $role = 'admin' RETURN count(*)"],
+    "membership": [f"{P} RETURN NOT p.age IN [], p.age IN [30, null], p.name IN p.tags, 1 IN [2] + [null, 3]"],
+    "merged_matches": ["MATCH (a)-[:KNOWS]->(b)-[:KNOWS]->(c) MATCH (a)-[:KNOWS]->(c) RETURN a.id, b.id, c.id"],
+    "mixed_types": [
+        f"{P} RETURN CASE WHEN p.age > 28 THEN 1 ELSE 0.5 END, CASE p.city WHEN null THEN 1 ELSE 2 END",
+        "UNWIND [{a: 1, b: 2}, {b: 4, a: 3}] AS m RETURN m.a, m.b",
+        "UNWIND $rows AS r RETURN r.x * r.x, r.y, $n + $n",
+    ],
+    "null_keys": [
+        f"{P}, (q:Person) WHERE p.city = q.city AND p.age = q.age RETURN p.id, q.id",
+        f"{P} WHERE NOT EXISTS {{ MATCH (c:Company) WHERE c.city = p.city }} RETURN p.id",
+    ],
+    "null_operands": [f"{P} WHERE $nothing IS NULL OR p.city = $nothing RETURN null + null, p.name + null"],
+    "optional_paths": [f"{P} OPTIONAL MATCH x = (p)-[:KNOWS*1..2]->(q:Person {{id: 2}}) RETURN length(x), x IS NULL"],
+    "outer_values": [
+        f"{P} OPTIONAL {BOUGHT} WHERE s.amount > 60 OR p.age IS NULL RETURN p.id, s.id",
+        f"{P} RETURN sum(COUNT {{ MATCH (q:Person) WHERE q.age > 60 OR p.city IS NULL }})",
+    ],
+    "own_steps": [
+        f"{P} WHERE COUNT {{ {BOUGHT} }} = 0 RETURN count(*)",
+        f"{P} RETURN [x IN [1, 30, 50] WHERE x > p.age | x + 1]",
+    ],
+    "positions": [f"{P} RETURN p.tags[2], p.tags[-3], head(p.tags)"],
+    "property_maps": ["MATCH (p:Person {id: 1.4}) RETURN p.id", f"{P} WHERE p.age >= 29.5 RETURN count(*)"],
+    "quantifiers": [f"{P} RETURN none(x IN [30] WHERE x = p.age), all(x IN [1, null] WHERE x <= p.id)"],
+    "repeated_nodes": [
+        "MATCH (a), (a:Sale) RETURN count(*)",
+        "MATCH (a)-[:KNOWS]->(b), (a)-[:WORKS_AT]->(c), (b)-[:WORKS_AT]->(c) RETURN a.id, b.id, c.id",
+    ],
+    "reversal": ["RETURN reverse([1, 2, 3]), reverse('abc')"],
+    "shortest_paths": ["MATCH x = shortestPath((:Person {id: 1})-[:KNOWS*..4]-(b:Person)) RETURN b.id, length(x)"],
+    "text_search": [f"{P} RETURN p.name CONTAINS '', p.name CONTAINS p.city"],
+    "time_offsets": [],
+    "union_columns": [f"{P} RETURN p.name AS a, p.name AS b, 1 AS c UNION ALL {P} RETURN p.name, p.city, 0.5"],
+}
+
+
+@pytest.fixture(scope="module")
+def graph():
+    return graphs.made(12, 12)
+
+
+@pytest.fixture(scope="module")
+def session(graph, tmp_path_factory):
+    graphs.write(graph, path := tmp_path_factory.mktemp("repairs") / "graph")
+    database = Database(path, buffer_bytes=2**28)
+    yield Session(database)
+    database.close()
+
+
+def test_each_repair_has_its_case():
+    assert {module.name for module in pkgutil.iter_modules(repairs.__path__)} == CAUSES.keys()
+
+
+@pytest.mark.parametrize("cypher", [pytest.param(one, id=cause) for cause, cases in CAUSES.items() for one in cases])
+def test_a_form_that_went_wrong_is_answered_rightly(graph, session, cypher):
+    asked = Question(cypher, PARAMETERS)
+    expected = table(asked, Interpreter(graph, PARAMETERS, 10**6).query(parse(cypher)))
+    assert verdict(session, asked, expected) == ("right", "")
+
+
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        ("[1 + 2 * 3, 7 - 2 - 1, 7 - (2 - 1), -7 / 2, 1 | 2 & 3]", [7, 4, 6, -3, 3]),
+        (
+            "[NOT true AND false, true OR true AND false, 1 + 1 IN [2], 1 < 3 < 2, 1 != 2]",
+            [False, True, True, False, True],
+        ),
+        ("[toString(1.5), toString(100.0), toString(true), toString(7), 'n' + 1]", ["1.5", "100.0", "true", "7", "n1"]),
+        ("[toInteger('007'), toInteger('-3.9'), toInteger(2.9), toInteger('x')]", [7, -3, 2, None]),
+        ("split(',a,,b', ',') + split('a:::b', '::')", ["", "a", "", "b", "a", ":b"]),
+        ("[1, 2, 3][2:3] + [1, 2, 3][..1] + 9", [2, 3, 1, 9]),
+        (r"'a\nb\u00e9\\ \' \d'", "a\nbé\\ ' \\d"),
+        ("round(2.5)", 3),
+        ("timestamp('2024-01-01T01:00:00+02:00')", datetime.datetime.fromisoformat("2023-12-31T23:00")),
+        ("date({year: 2024, month: 2}) + duration({days: 28})", datetime.date(2024, 2, 29)),
+        ("cast('12' AS INT64) + cast(1.0, 'INT64')", 13),
+        ("'to_json($given_role)' + $role", "to_json($given_role)guest"),
+    ],
+)
+def test_an_expression_has_the_value_worked_out_by_hand(session, expression, expected):
+    assert list(session.query(f"RETURN {expression} AS end", PARAMETERS)[1]) == [[expected]]
+
+
+def test_columns_keep_the_engines_names(session):
+    cypher = "MATCH (p:Person)-[r]->() RETURN p.NAME, count(*), sum(p.age), p.name + 'x', type(r), p.id AS `an id`"
+    assert session.query(cypher, {})[0] == ["p.name", "COUNT_STAR()", "SUM(p.age)", "+(p.name,x)", "type(r)", "an id"]
+    assert session.query("MATCH (a)-[r:BOUGHT]->(b) RETURN *", {})[0] == ["a", "b", "r"]
+    assert session.query("MATCH (c:Company) RETURN c.*", {})[0] == ["c.id", "c.name", "c.city", "c.founded"]
+
+
+@pytest.mark.parametrize(
+    ("cypher", "advice"),
+    [
+        ("MATCH (:Company)-[:WORKS_AT]->(p) RETURN p", r"wrong way.*\(:Person\)-\[:WORKS_AT\]->\(:Company\)"),
+        (f"{P} RETURN p.tags[0]", "count from 1"),
+        (f"{P} RETURN p.nmae", "Did you mean 'name'"),
+        (f"{P} RETURN [(p)-->(x) | x.name]", "OPTIONAL MATCH"),
+        (f"{P} CALL {{ RETURN 1 }} RETURN p", "CALL is not allowed.*OPTIONAL MATCH"),
+        (f"{P} WHERE p.name =~ '(?!a).*' RETURN p", "RE2"),
+        (f"{P} RETURN p.age + count(*)", "not grouped by"),
+        ("MATCH ()-[r:KNOWS]-() RETURN startNode(r)", "with an arrow"),
+        ("MATCH x = shortestPath((a)-[*]->(b)) WHERE all(n IN nodes(x) WHERE n.age > 1) RETURN x", "each step"),
+        ("RETURN reduce(t = 0, x IN [1] | t + x)", "list_reduce"),
+        ("MATCH (:Person {id: 1})-[:KNOWS*0..1]-(b) RETURN b.id", "Give it an arrow"),
+        ("MATCH x = (:Person)-[:WORKS_AT]->(:Company) RETURN x", "hold id with different types"),
+        ("RETURN stDev(1)", "sqrt"),
+        ("RETURN nextval('s')", "not allowed"),
+        ("RETURN read_csv_serial('x.csv')", "no function"),
+    ],
+)
+def test_what_is_refused_is_told_the_form_that_works(session, cypher, advice):
+    with pytest.raises(BadQueryError, match=advice):
+        session.query(cypher, {})
+
+
+def test_a_filter_on_the_nodes_of_a_shortest_path_is_refused(session):
+    cypher = "MATCH x = (:Person)-[:KNOWS* SHORTEST 1..4 (r, n | WHERE n.id < 0)]->() RETURN max(length(x))"
+    with pytest.raises(BadQueryError, match="Leave SHORTEST out"):
+        session.query(cypher, {})
+
+
+def test_kuzu_stands_behind_the_same_repairs():
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__, "-k", "not same_repairs"]
+    done = subprocess.run(command, env=os.environ | {"KNOTARY_ENGINE": "kuzu"}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-3000:]
