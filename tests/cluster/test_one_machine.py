@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from grpc_health.v1.health_pb2 import HealthCheckRequest
@@ -71,10 +72,12 @@ def test_a_builder_that_has_been_succeeded_cannot_change_the_queue(p, monkeypatc
 
 
 @pytest.mark.long
-def test_a_builder_and_a_server_run_apart_in_one_folder(p):
+def test_a_builder_and_a_server_run_apart_in_one_folder_after_a_change_of_rules(p):
     p.depots()
+    p.cli("build")
     ports = {name: free_port() for name in ("NATS", "LEDGER", "STAGING", "EXTRACTION", "BUILDER", "GRAPH")}
     env = os.environ | {f"KNOTARY_{name}_ADDRESS": f"127.0.0.1:{port}" for name, port in ports.items()}
+    env |= {"KNOTARY_KEEP_BUILDS": "1", "PYTHONPATH": str(Path(__file__).parent.parent / "next_rules")}
     with ExitStack() as running:
         for service in ("nats", "ledger", "staging", "extraction", "builder", "server"):
             process = running.enter_context(subprocess.Popen([KNOTARY, "serve", service], cwd=p.folder, env=env))
@@ -85,7 +88,9 @@ def test_a_builder_and_a_server_run_apart_in_one_folder(p):
             p.cli("build")
             assert town in p.cli("query", "MATCH (d:Depot) RETURN d.town")
         eventually(lambda: len(list(p.data.glob("cache/server/graphs/*"))) == 1)
-        assert "York" in p.cli("query", "MATCH (d:Depot) RETURN d.town", "--snapshot", 1)
+        assert "York" in p.cli("query", "MATCH (d:Depot) RETURN d.town", "--snapshot", 2)
+        first = p.json("show", "Depot", "D1", "--snapshot", 1)
+        assert (first["name"], first["worked_out"][:22]) == ("Leeds", "Build 1 was worked out")
 
 
 @pytest.mark.long
