@@ -214,16 +214,19 @@ def test_the_bucket_policy_keeps_workspaces_and_roles_apart(s3, opened):
     assert not reads.has("state/table")
 
 
-def test_a_bucket_with_object_lock_takes_every_kind_of_write(s3, opened, tmp_path):
+def test_a_bucket_with_object_lock_is_written_but_never_without_conditional_writes(s3, opened, tmp_path):
     s3.make_bucket("locked", locked=True)
     store, large = opened(url="s3://locked"), random.Random(2).randbytes(17 * 2**20)
-    assert (store.create("archive/a", b"first"), store.create("archive/a", b"second")) == (True, False)
+    store.put("archive/a", b"first")
     store.put("archive/a", b"mended")
     (tmp_path / "finished").write_bytes(large)
     store.put_file("state/large", tmp_path / "finished")
     assert (store.get("archive/a"), store.get("state/large")) == (b"mended", large)
     store.delete("state/large")
     assert store.names("state") == []
+    with pytest.raises(BadSetupError, match="Object Lock"):  # Ceph 16 ignores If-None-Match once versions are kept.
+        store.create("archive/a", b"second")
+    assert store.get("archive/a") == b"mended"
 
 
 def test_each_write_carries_the_checksum_that_object_lock_requires(opened):
@@ -236,7 +239,7 @@ def test_each_write_carries_the_checksum_that_object_lock_requires(opened):
 
 @pytest.mark.long
 def test_a_ledger_moves_to_a_bucket_and_is_built_verified_and_replayed_there(s3, p, other, tmp_path):
-    s3.make_bucket("moved", locked=True)
+    s3.make_bucket("moved")
     there = s3.credentials("owner") | {"KNOTARY_STORE": "s3://moved"}
     p.depots()
     built = p.json("build")

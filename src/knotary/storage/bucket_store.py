@@ -60,7 +60,10 @@ class BucketStore(Store):
     def create(self, name: str, content: bytes) -> bool:
         if not self._refuses_overwrites:
             if all(self._create("probe", b"This tests conditional writes.\n") for _ in range(2)):
-                raise BadSetupError(f"The server of {self._url} ignores If-None-Match, so it cannot keep a ledger.")
+                raise BadSetupError(
+                    f"The server of {self._url} ignores If-None-Match, so it cannot keep a ledger. "
+                    "Some servers do so only in a bucket with versioning or Object Lock."
+                )
             self._refuses_overwrites = True
         return self._create(name, content)
 
