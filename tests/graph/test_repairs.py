@@ -56,6 +56,9 @@ CAUSES = {
     "optional_paths": [f"{P} OPTIONAL MATCH x = (p)-[:KNOWS*1..2]->(q:Person {{id: 2}}) RETURN length(x), x IS NULL"],
     "outer_values": [
         f"{P} OPTIONAL {BOUGHT} WHERE s.amount > 60 OR p.age IS NULL RETURN p.id, s.id",
+        "MATCH (s:Sale) RETURN s.id, COUNT { MATCH (t:Sale {price: s.price}) }",
+        "MATCH (c:Company) RETURN c.id, COUNT { MATCH (c)-[:LIKES]->(c) }",
+        "UNWIND [1, 99, null] AS i RETURN i, COUNT { MATCH (p:Person {id: i}) }",
         f"{P} RETURN sum(COUNT {{ MATCH (q:Person) WHERE q.age > 60 OR p.city IS NULL }})",
     ],
     "own_steps": [
@@ -70,9 +73,11 @@ CAUSES = {
         "MATCH (a)-[:KNOWS]->(b), (a)-[:WORKS_AT]->(c), (b)-[:WORKS_AT]->(c) RETURN a.id, b.id, c.id",
     ],
     "reversal": ["RETURN reverse([1, 2, 3]), reverse('abc')"],
+    "shared_keys": ["MATCH ()-[:BOUGHT]-(n) RETURN n.id, n.city, count(*)"],
     "shortest_paths": ["MATCH x = shortestPath((:Person {id: 1})-[:KNOWS*..4]-(b:Person)) RETURN b.id, length(x)"],
     "text_search": [f"{P} RETURN p.name CONTAINS '', p.name CONTAINS p.city"],
     "time_offsets": [],
+    "widened_properties": ["MATCH (:Company)<-[:LIKES]-()-[:LIKES]->(n) RETURN n"],
     "union_columns": [f"{P} RETURN p.name AS a, p.name AS b, 1 AS c UNION ALL {P} RETURN p.name, p.city, 0.5"],
 }
 

@@ -33,10 +33,12 @@ from knotary_graph.cypher.repairs import (
     quantifiers,
     repeated_nodes,
     reversal,
+    shared_keys,
     shortest_paths,
     text_search,
     time_offsets,
     union_columns,
+    widened_properties,
 )
 from knotary_graph.cypher.syntax.tree import SUBQUERIES, Arm, Clause, Expression, Match, Projection, Query
 from knotary_graph.cypher.syntax.walking import everywhere, expressions_of, in_clause
@@ -53,9 +55,9 @@ def _repaired(arm: Arm, context: Context) -> Arm:
     arm = _in_matches(arm, shortest_paths.repair)
     for repair in (looping_walks.repair, acyclic_walks.repair, property_maps.repair, impossible_patterns.repair):
         arm = _in_matches(arm, partial(repair, context=context))
-    arm = _in_expressions(merged_matches.repair(arm), lone_nodes)
+    arm = widened_properties.repair(_in_expressions(merged_matches.repair(arm), lone_nodes), context)
     arm = _in_matches(arm, partial(repeated_nodes.repair, context=context))
-    for step in (optional_paths.repair, grouping.repair):
+    for step in (optional_paths.repair, grouping.repair, shared_keys.repair):
         arm = _in_clauses(arm, step, context)
 
     arm = _in_conditions(_in_expressions(arm, eager_branches), eager_branches.in_conditions)
@@ -64,6 +66,7 @@ def _repaired(arm: Arm, context: Context) -> Arm:
     if context.on_kuzu:
         arm = _in_matches(_in_expressions(arm, empty_collections, null_keys), null_keys.in_match)
 
+    arm = own_steps.with_counted_edges(arm)
     for step in (own_steps.repair, outer_values.repair):
         arm = _in_clauses(arm, step, context)
     arm = _in_matches(arm, partial(loose_conditions.repair, context=context))

@@ -40,23 +40,24 @@ _NULL_FOR_NULL |= {"TEXT", "INTEGER", "FLOAT", "BOOLEAN", "contains", "starts_wi
 
 
 def repair(clause: Clause, scope: Scope, context: Context) -> list[Clause]:
-    carrier = _Carrier(scope, context)
+    counting = isinstance(clause, Projection) and any(item.expression.op == "COUNT" for item in clause.items)
+    carrier = _Carrier(scope, context, counting=counting)
     after: list[Clause] = []
     if isinstance(clause, Match):
         clause = carrier.match(clause, nulls_count=clause.optional)
     elif isinstance(clause, Projection) and clause.items and (last := clause.items[-1]).expression.op in SUBQUERIES:
         subquery = replace(last.expression, value=carrier.match(last.expression.value, nulls_count=True))
         kept = [Item(one, one.value) for one in carrier.names.values()]
-        result = context.fresh(subquery.type) if kept else variable(last.alias)
+        result = context.fresh(subquery.type) if counting or kept else variable(last.alias)
         clause = replace(clause, items=(*clause.items[:-1], *kept, Item(subquery, result.value)))
-        after = [Unwind(make("LIST", result), last.alias)] if kept else []
+        after = [Unwind(make("LIST", result), last.alias)] if counting or kept else []
     # What WITH names is only an alias, which the engine may work out again after it has discarded the operands.
     return [*(Unwind(make("LIST", value), named.value) for value, named in carrier.names.items()), clause, *after]
 
 
 class _Carrier:
-    def __init__(self, scope: Scope, context: Context) -> None:
-        self._scope, self._context = scope, context
+    def __init__(self, scope: Scope, context: Context, *, counting: bool) -> None:
+        self._scope, self._context, self._counting = scope, context, counting
         self.names: dict[Expression, Expression] = {}
 
     def match(self, match: Match, *, nulls_count: bool) -> Match:
@@ -69,7 +70,11 @@ class _Carrier:
         if condition.op == "=" and not (nulls_count and self._context.on_kuzu and _may_be_null(condition)):
             for inner, outer in (condition.args, condition.args[::-1]):
                 if inner.op in ("PROPERTY", "id") and not self._is_outer(inner) and self._is_outer(outer):
-                    return make("=", inner, self._named(outer))
+                    if not self._counting:
+                        return make("=", inner, self._named(outer))
+                    # A COUNT that is joined on a named value gives 1 where it should give 0.
+                    if outer.op in ("PROPERTY", "id") and outer.args[0].type.matched:
+                        return condition
         return self._carried(condition) if nulls_count else condition
 
     def _carried(self, part: Expression) -> Expression:

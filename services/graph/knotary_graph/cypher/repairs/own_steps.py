@@ -10,8 +10,8 @@ from dataclasses import replace
 from knotary_graph.cypher.meaning.context import Context, Scope, adding, passed_on, scope_after
 from knotary_graph.cypher.meaning.forms import form
 from knotary_graph.cypher.meaning.patterns import in_scope
-from knotary_graph.cypher.syntax.tree import SUBQUERIES, Clause, Expression, Item, Match, Projection, Unwind
-from knotary_graph.cypher.syntax.walking import expressions_of, found, in_clause, with_children
+from knotary_graph.cypher.syntax.tree import SUBQUERIES, Arm, Clause, Expression, Item, Match, Projection, Unwind
+from knotary_graph.cypher.syntax.walking import everywhere, expressions_of, found, in_clause, with_children
 
 _OPS = SUBQUERIES | {"LAMBDA"}
 
@@ -35,6 +35,14 @@ def repair(clause: Clause, scope: Scope, context: Context) -> list[Clause]:
         return [clause]
     steps, last = _lifted(clause, scope, context)
     return [*steps, last]
+
+
+def with_counted_edges(arm: Arm) -> Arm:
+    """The engine cannot tell a path's length() once the path has passed through one of these steps."""
+    if not any(_needs_step(*expressions_of(clause)) for clause in arm):
+        return arm
+    counted = everywhere({"length"}, lambda call: form("size(rels($it))", it=call.args[0]) if call.args else call)
+    return tuple(in_clause(clause, counted) for clause in arm)
 
 
 def _needs_step(*expressions: Expression) -> bool:
