@@ -68,7 +68,7 @@ def _columns(properties: Iterable[Property]) -> list[str]:
 
 
 def _as_declared(value: object, kind: str) -> object:
-    """Among nodes of several entities, the engine gives each property the widest type that any has by that name."""
+    """A value in its declared type. Across entities, the engine widens a property to fit all of that name."""
     if isinstance(value, str) and kind in _FROM_TEXT:
         return _FROM_TEXT[kind](value)
     return int(value) if isinstance(value, float) and kind == "INT64" else value
@@ -93,7 +93,7 @@ class Database:
         self._shown: dict[str, dict[str, tuple[str, str]]] = {}
 
     def close(self) -> None:
-        """Nothing may be running: closing under a query hangs Kuzu."""
+        """Closes the database. Nothing may be running, since closing under a query hangs Kuzu."""
         self._connection.close()
         self._database.close()
 
@@ -105,11 +105,11 @@ class Database:
         self._run(f"CREATE REL TABLE {_name(label)}({', '.join([*pairs, *_columns(properties)])})")
 
     def copy_nodes(self, entity: str, arrow_table: object) -> None:
-        """Columns are matched by position."""
+        """Loads an entity's nodes. Columns are matched by position."""
         self._run(f"COPY {_name(entity)} FROM $rows", {"rows": arrow_table})
 
     def copy_edges(self, label: str, start: str, end: str, parquet: Path) -> None:
-        """The keys of both ends come first, then the label's properties by position."""
+        """Loads edges from a file that has the keys of both ends, and then the label's properties by position."""
         self._run(f"COPY {_name(label)} FROM {_text(str(parquet))} (from={_text(start)}, to={_text(end)})")
 
     def count_nodes(self, entity: str) -> int:
@@ -121,12 +121,12 @@ class Database:
         )
 
     def labels(self, kind: str) -> list[str]:
-        """Of the kind "node" or "edge"."""
+        """The labels of one kind, which is "node" or "edge"."""
         table = "NODE" if kind == "node" else "REL"
         return [name for name, held in self._rows("CALL show_tables() RETURN name, type") if held == table]
 
     def columns_of(self, label: str) -> list[tuple[str, str, bool]]:
-        """Each one's name, its type, and whether it is the key."""
+        """A label's columns: each one's name, its type, and whether it is the key."""
         return [(row[1], row[2], row[4] is True) for row in self._rows(f"CALL table_info({_text(label)}) RETURN *")]
 
     def ends_of(self, label: str) -> list[tuple[str, str]]:
@@ -139,13 +139,16 @@ class Database:
         return any(self._rows(f"MATCH {pattern} WHERE id(a) = id(b) RETURN 1 LIMIT 1") for pattern in patterns)
 
     def functions(self) -> frozenset[str]:
-        """Those of expressions, in lower case. The others read files and change settings."""
+        """The functions that expressions may call, in lower case. The others read files and change settings."""
         kinds = "'SCALAR FUNCTION', 'AGGREGATE FUNCTION', 'REWRITE FUNCTION'"
         rows = self._rows(f"CALL show_functions() WHERE type IN [{kinds}] RETURN DISTINCT lower(name)")
         return frozenset(name for (name,) in rows)
 
     def query(self, cypher: str, parameters: Mapping[str, object]) -> tuple[list[str], Iterator[list[Any]]]:
-        """For users' Cypher, in a process that can be killed. A connection of its own takes Kuzu's leak with it."""
+        """Runs a user's Cypher, and gives its columns and rows. Call it only in a process that can be killed.
+
+        Each query has a connection of its own, since Kuzu leaks memory until that is closed.
+        """
         connection = engine.Connection(self._database, num_threads=os.cpu_count() or 1)
         if NAME == "kuzu":  # Its zone maps find no integer that is >= 29.5.
             self._run("CALL enable_zone_map=false", on=connection).close()
@@ -163,7 +166,7 @@ class Database:
         return result.get_column_names(), rows()
 
     def _tidied(self, value: Any) -> Any:
-        """Kuzu gives a node or an edge its own numbering, and nulls for the properties of other tables."""
+        """A value without the engine's own numbering of nodes and edges, or its nulls for other tables' properties."""
         if isinstance(value, list):
             return list(map(self._tidied, value))
         if not isinstance(value, dict):
