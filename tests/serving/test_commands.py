@@ -1,8 +1,9 @@
 import csv
+import subprocess
+import sys
 from decimal import Decimal
 from xml.etree import ElementTree
 
-import kuzu
 import pyarrow.parquet as pq
 
 AWKWARD = 'Cork\n- MAKES -> Good "Forged" [1] <&> \x01'
@@ -26,8 +27,11 @@ def test_search_show_and_ground(firm):
 
 def test_an_exported_database_opens_with_plain_kuzu(firm, tmp_path):
     _, edges = exported(firm, tmp_path, "kuzu")
-    with kuzu.Database(tmp_path / "graph.kuzu") as database, kuzu.Connection(database) as connection:
-        assert connection.execute("MATCH ()-[r]->() RETURN count(*)").get_all() == [[edges]]
+    # Kuzu cannot be imported beside Ladybug, which other tests load into this process.
+    count = "import kuzu; print(kuzu.Connection(kuzu.Database('graph.kuzu')).execute(input()).get_all())"
+    query = "MATCH ()-[r]->() RETURN count(*)"
+    printed = subprocess.check_output([sys.executable, "-c", count], input=query, text=True, cwd=tmp_path)
+    assert printed == f"[[{edges}]]\n"
     assert "not empty" in firm.cli("export", tmp_path, "--format", "kuzu", status=2)
 
 
