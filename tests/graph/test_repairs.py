@@ -63,6 +63,7 @@ CAUSES = {
     ],
     "own_steps": [
         f"{P} WHERE COUNT {{ {BOUGHT} }} = 0 RETURN count(*)",
+        f"{P} OPTIONAL {BOUGHT} RETURN p.id, size([t IN p.tags WHERE t = t])",
         f"{P} RETURN [x IN [1, 30, 50] WHERE x > p.age | x + 1]",
     ],
     "positions": [f"{P} RETURN p.tags[2], p.tags[-3], head(p.tags)"],
@@ -73,7 +74,10 @@ CAUSES = {
         "MATCH (a)-[:KNOWS]->(b), (a)-[:WORKS_AT]->(c), (b)-[:WORKS_AT]->(c) RETURN a.id, b.id, c.id",
     ],
     "reversal": ["RETURN reverse([1, 2, 3]), reverse('abc')"],
-    "shared_keys": ["MATCH ()-[:BOUGHT]-(n) RETURN n.id, n.city, count(*)"],
+    "shared_keys": [
+        "MATCH ()-[:BOUGHT]-(n) RETURN n.id, n.city, count(*)",
+        "MATCH ()-[r:KNOWS]-() WITH r, count(*) AS n RETURN r.since, n",
+    ],
     "shortest_paths": ["MATCH x = shortestPath((:Person {id: 1})-[:KNOWS*..4]-(b:Person)) RETURN b.id, length(x)"],
     "text_search": [f"{P} RETURN p.name CONTAINS '', p.name CONTAINS p.city"],
     "time_offsets": [],

@@ -1,10 +1,10 @@
 """list_filter and list_transform, which list comprehensions become.
 
-A function that does not use its item is worked out for one row only. And list_filter takes whether a list is null from
-another row, once some rows have been filtered out.
+A function that does not use its item is worked out for one row only. And for a list that is null or empty,
+list_filter gives what it gave for another row.
 """
 
-from knotary_graph.cypher.meaning.forms import form, unless_null
+from knotary_graph.cypher.meaning.forms import form
 from knotary_graph.cypher.syntax.tree import Expression, literal, variable
 from knotary_graph.cypher.syntax.value_types import engine_name
 from knotary_graph.cypher.syntax.walking import names_in
@@ -25,7 +25,10 @@ def repair(call: Expression) -> Expression:
         )
         body = form(tied, item=variable(name), body=body)
         function = Expression("LAMBDA", (body,), function.value, function.type)
-    if call.op == "list_filter" and items.type.nullable and (of := engine_name(items.type)):
+    if call.op != "list_filter" or (items.op == "LIST" and items.args):
+        return Expression(call.op, (items, function), None, call.type)
+    present = items
+    if items.type.nullable and (of := engine_name(items.type)):
         present = form("coalesce($items, cast([], $of))", items=items, of=literal(of))
-        return unless_null([items], Expression(call.op, (present, function), None, call.type))
-    return Expression(call.op, (items, function), None, call.type)
+    filtered = Expression(call.op, (present, function), None, call.type)
+    return form("CASE WHEN size($items) > 0 THEN $filtered ELSE $items END", items=items, filtered=filtered)

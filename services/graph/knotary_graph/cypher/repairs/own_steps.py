@@ -38,8 +38,8 @@ def repair(clause: Clause, scope: Scope, context: Context) -> list[Clause]:
 
 
 def with_counted_edges(arm: Arm) -> Arm:
-    """The engine cannot tell a path's length() once the path has passed through one of these steps."""
-    if not any(_needs_step(*expressions_of(clause)) for clause in arm):
+    """The engine cannot tell a path's length() once the path has passed through a WITH that a repair added."""
+    if not any(_needs_step(*expressions_of(one)) or (isinstance(one, Match) and one.optional) for one in arm):
         return arm
     counted = everywhere({"length"}, lambda call: form("size(rels($it))", it=call.args[0]) if call.args else call)
     return tuple(in_clause(clause, counted) for clause in arm)

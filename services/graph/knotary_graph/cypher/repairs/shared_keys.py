@@ -1,22 +1,28 @@
-"""The engine groups by a node's key alone, though nodes of two entities may have the same one. The key is disguised."""
+"""The engine groups by what is not quite a thing's identity, so that is disguised.
+
+It takes a node's key for unique among all entities, and an edge that was matched from both ends for two.
+"""
 
 from dataclasses import replace
 
 from knotary_graph.cypher.meaning.context import Context, Scope
 from knotary_graph.cypher.meaning.forms import form
+from knotary_graph.cypher.meaning.inference import retyped
 from knotary_graph.cypher.syntax.tree import Clause, Expression, Item, Projection
 
 
 def repair(clause: Clause, _: Scope, context: Context) -> list[Clause]:
     if not isinstance(clause, Projection):
         return [clause]
-    items = [
-        Item(form("CASE WHEN $key IS NOT NULL THEN $key END", key=item.expression), item.alias)
-        if _is_shared_key(item.expression, context)
-        else item
-        for item in clause.items
-    ]
+    grouped = clause.distinct or clause.aggregates
+    items = [Item(_disguised(item.expression, context, grouped=grouped), item.alias) for item in clause.items]
     return [replace(clause, items=tuple(items))]
+
+
+def _disguised(value: Expression, context: Context, *, grouped: bool) -> Expression:
+    if grouped and value.type.matched and value.type.undirected:
+        return retyped(form("CASE WHEN $edge IS NOT NULL THEN $edge END", edge=value), value.type.as_value())
+    return form("CASE WHEN $key IS NOT NULL THEN $key END", key=value) if _is_shared_key(value, context) else value
 
 
 def _is_shared_key(read: Expression, context: Context) -> bool:
