@@ -1,5 +1,7 @@
 """Files that appear whole or not at all, and survive a power cut once they have appeared."""
 
+import errno
+import fcntl
 import os
 import tempfile
 import time
@@ -55,6 +57,20 @@ def sync(path: Path) -> None:
     """Waits until a file, or the names in a folder, are on the disk."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        if not _flushed_drive(descriptor):
+            os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _flushed_drive(descriptor: int) -> bool:
+    """Syncs with F_FULLFSYNC, if the system and the file system have it. On macOS, fsync stops at the drive's cache."""
+    if (full_sync := getattr(fcntl, "F_FULLFSYNC", None)) is None:
+        return False
+    try:
+        fcntl.fcntl(descriptor, full_sync)
+    except OSError as error:
+        if error.errno in (errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOTTY, errno.EINVAL):
+            return False
+        raise
+    return True
