@@ -8,6 +8,8 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from knotary.v1 import record_pb2 as pb
 
+KINDS = {1: range(1, pb.RECORD_KIND_KEY + 1), 2: range(1, pb.RECORD_KIND_DECISION + 1)}
+
 
 def sha256(*parts):
     return hashlib.sha256(b"".join(parts)).digest()
@@ -36,13 +38,18 @@ def verify(folder):
             envelope = pb.Envelope.FromString(record.envelope)
             chunks = [folder / f"content/{chunk.hex()[:2]}/{chunk.hex()}.zst" for chunk in record.chunks]
             content = record.content + b"".join(map(opened, chunks))
-            assert (envelope.version, envelope.index) == (1, len(leaves))
+            assert envelope.index == len(leaves)
+            assert envelope.kind in KINDS[envelope.version]
             assert (envelope.size, envelope.sha256) == (len(content), sha256(content))
             if envelope.kind == pb.RECORD_KIND_GENESIS:
                 genesis = pb.Genesis.FromString(content)
                 origin, keys[0] = f"knotary/{genesis.ledger_id.hex()}", genesis.public_key
             elif envelope.kind == pb.RECORD_KIND_KEY:
                 keys[envelope.index] = pb.NewKey.FromString(content).public_key
+            elif envelope.kind == pb.RECORD_KIND_DECISION:
+                decision = pb.Decision.FromString(content)
+                assert envelope.path == f"decision: {pb.DecisionKind.Name(decision.kind).split('_')[-1].lower()}"
+                assert not envelope.source
             used.update(chunks)
             leaves.append(record.envelope)
             envelopes.append(envelope)

@@ -130,7 +130,7 @@ def test_a_batch_that_fails_a_build_is_named_and_can_be_retracted(p):
     assert p.rows(VALUES) == [("A", "1")]
     p.session.ledger().retract(good)
     assert "has had no content" in p.failure()
-    assert "Only files and batches" in p.cli("retract", 0, status=2)
+    assert "Only files, batches and decisions" in p.cli("retract", 0, status=2)
 
 
 def test_a_retracted_files_earlier_version_stands_until_its_bytes_change(p):

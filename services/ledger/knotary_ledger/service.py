@@ -2,13 +2,14 @@
 
 import hashlib
 import itertools
+import secrets
 from collections.abc import Iterator
 
 import grpc
 import structlog
 
 from knotary.access.keys import Role
-from knotary.errors import BadRequestError, DamagedError, NotFoundError
+from knotary.errors import BadRequestError, DamagedError, LimitError, NotFoundError, WrongRoleError
 from knotary.ledger.archive import NAME, Archive, numbers_in
 from knotary.ledger.checkpoints import Checkpoint, verifier_key
 from knotary.ledger.proofs import consistency_proof, inclusion_proof
@@ -17,20 +18,27 @@ from knotary.runtime.process import Process
 from knotary.runtime.rpc.server import Api, current_caller
 from knotary.v1 import ledger_pb2 as pb
 from knotary.v1 import ledger_pb2_grpc
-from knotary.v1.record_pb2 import Envelope, RecordKind, Retraction
+from knotary.v1.record_pb2 import Decision, DecisionKind, Envelope, RecordKind, Retraction
 from knotary_ledger.index import Index
 from knotary_ledger.intake import Intake
 from knotary_ledger.ledger import Ledger
-from knotary_ledger.ordering import Draft
+from knotary_ledger.ordering import MAX_REQUEST_ID_BYTES, Draft
 from knotary_ledger.writer import Writer
 
 MAX_PAGE = 1000
 _PIECE_BYTES = 2**20
-_RETRACTABLE = (RecordKind.RECORD_KIND_FILE, RecordKind.RECORD_KIND_BATCH, RecordKind.RECORD_KIND_ROWS)
+# Who may retract a record of each kind.
+_RETRACTED_BY = {
+    RecordKind.RECORD_KIND_FILE: Role.BUILDER,
+    RecordKind.RECORD_KIND_BATCH: Role.BUILDER,
+    RecordKind.RECORD_KIND_ROWS: Role.BUILDER,
+    RecordKind.RECORD_KIND_DECISION: Role.STEWARD,
+}
 _ROLES = {
-    Role.READER: "Read Follow GetHead WatchHead ListCommits GetCheckpoint ProveInclusion ProveConsistency",
+    # Retract checks the role itself, since that depends on the record.
+    Role.READER: "Read Follow GetHead WatchHead ListCommits GetCheckpoint ProveInclusion ProveConsistency"
+    " ReadDecisions Retract",
     Role.WRITER: "Append AppendLarge AppendStream",
-    Role.BUILDER: "Retract",
     Role.ADMIN: "GetContent ListArchive GetArchiveFile Repair MendChunk ReplaceKey",
 }
 
@@ -71,12 +79,16 @@ class LedgerService(ledger_pb2_grpc.LedgerServiceServicer):
             yield pb.AppendStreamResponse(indexes=[envelope.index for envelope in envelopes])
 
     def Retract(self, request: pb.RetractRequest, context: Context) -> pb.RetractResponse:
-        if not (found := self._page(request.record, 1)):
+        found, role = self._page(request.record, 1), current_caller.get().role
+        needed = _RETRACTED_BY.get(found[0].kind, Role.BUILDER) if found else Role.BUILDER
+        if not role.allows(needed):
+            raise WrongRoleError(f"Retract needs the role {needed} for that record; this token has the role {role}.")
+        if not found:
             raise NotFoundError(f"There is no record {request.record}. `knotary log` lists them.")
         target = found[0]
-        if target.kind not in _RETRACTABLE:
+        if target.kind not in _RETRACTED_BY:
             raise BadRequestError(
-                f"Record {target.index} is a {kind_name(target.kind)}. Only files and batches are retracted."
+                f"Record {target.index} is a {kind_name(target.kind)}. Only files, batches and decisions are retracted."
             )
         header = pb.RecordHeader(
             kind=RecordKind.RECORD_KIND_RETRACTION,
@@ -86,6 +98,24 @@ class LedgerService(ledger_pb2_grpc.LedgerServiceServicer):
         )
         draft = Draft.inline(header, current_caller.get().name, Retraction(record=target.index).SerializeToString())
         return pb.RetractResponse(envelope=self._intake.write([draft])[0])
+
+    def AppendDecision(self, request: pb.AppendDecisionRequest, context: Context) -> pb.AppendDecisionResponse:
+        if len(request.request_id.encode()) > MAX_REQUEST_ID_BYTES:
+            raise LimitError(f"A request id may have {MAX_REQUEST_ID_BYTES} bytes.")
+        header = pb.RecordHeader(
+            kind=RecordKind.RECORD_KIND_DECISION,
+            request_id=request.request_id or secrets.token_hex(16),
+            path=f"decision: {DecisionKind.Name(request.decision.kind).removeprefix('DECISION_KIND_').lower()}",
+        )
+        draft = Draft.inline(header, request.actor, request.decision.SerializeToString(deterministic=True))
+        return pb.AppendDecisionResponse(envelope=self._intake.write([draft])[0])
+
+    def ReadDecisions(self, request: pb.ReadDecisionsRequest, context: Context) -> Iterator[pb.ReadDecisionsResponse]:
+        notices = self._contents(RecordKind.RECORD_KIND_RETRACTION, request.first)
+        retracted = {Retraction.FromString(content).record for _, content in notices}
+        for envelope, content in self._contents(RecordKind.RECORD_KIND_DECISION, request.first):
+            if envelope.index not in retracted:
+                yield pb.ReadDecisionsResponse(envelope=envelope, decision=Decision.FromString(content))
 
     def Read(self, request: pb.ReadRequest, context: Context) -> pb.ReadResponse:
         size = self._ledger.head.size
@@ -180,6 +210,12 @@ class LedgerService(ledger_pb2_grpc.LedgerServiceServicer):
     def _page(self, first: int, limit: int, kind: int = 0) -> list[Envelope]:
         count = min(limit or MAX_PAGE, MAX_PAGE, self._ledger.head.size - first)
         return [Envelope.FromString(leaf) for leaf in self._index.leaves(first, count, kind)] if count > 0 else []
+
+    def _contents(self, kind: int, first: int) -> Iterator[tuple[Envelope, bytes]]:
+        """Every record of a kind whose content is inline, from an index on."""
+        while page := self._page(first, MAX_PAGE, kind):
+            yield from ((envelope, self._ledger.entry(envelope.index).record.content) for envelope in page)
+            first = page[-1].index + 1
 
     def _heads(self, context: Context) -> Iterator[pb.Head]:
         sent = None

@@ -21,6 +21,7 @@ class Role(enum.StrEnum):
     READER = "reader"
     WRITER = "writer"
     BUILDER = "builder"
+    STEWARD = "steward"
     ADMIN = "admin"
     # Held by Knotary's own services, so that not even an admin can append a commit by hand.
     SERVICE = "service"

@@ -1,4 +1,4 @@
-"""The archive's files, in format 1. docs/archive.md describes them."""
+"""The archive's files. docs/archive.md describes them."""
 
 import hashlib
 import re

@@ -12,7 +12,7 @@ from knotary.ledger.records import MAX_INLINE_BYTES
 from knotary.runtime.rpc.channel import calling
 from knotary.v1 import ledger_pb2 as pb
 from knotary.v1.ledger_pb2_grpc import LedgerServiceStub
-from knotary.v1.record_pb2 import Envelope, Inclusion, RecordKind
+from knotary.v1.record_pb2 import Decision, Envelope, Inclusion, RecordKind
 
 _PATIENCE_SECONDS = 60
 _PIECE_BYTES = 2**20
@@ -121,6 +121,16 @@ class LedgerClient:
     def retract(self, record: int) -> Envelope:
         with calling("ledger"):
             return self._stub.Retract(pb.RetractRequest(record=record)).envelope
+
+    def append_decision(self, decision: Decision, actor: str, request_id: str) -> Envelope:
+        request = pb.AppendDecisionRequest(decision=decision, actor=actor, request_id=request_id)
+        with calling("ledger"):
+            return self._stub.AppendDecision(request, wait_for_ready=True, timeout=_PATIENCE_SECONDS).envelope
+
+    def decisions(self, first: int = 0) -> Iterator[pb.ReadDecisionsResponse]:
+        """The decisions from an index on that have not been retracted."""
+        with calling("ledger"):
+            yield from self._stub.ReadDecisions(pb.ReadDecisionsRequest(first=first), timeout=_PATIENCE_SECONDS)
 
     def checkpoint(self) -> pb.GetCheckpointResponse:
         with calling("ledger"):

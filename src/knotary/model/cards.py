@@ -42,7 +42,7 @@ def sources_of(model: Model, card: PinnedCard) -> list[str]:
     sources = [run.source for run in card.imports]
     if any(run.mode == ImportMode.IMPORT_MODE_MERGE for run in card.imports):
         sources += [one.source for one in model.entities[card.entity].all_imports.values() if one.mode != "delete"]
-    return sources
+    return sources + (model.entities[card.entity].crosswalks if card.imports else [])
 
 
 def _import_ids(model: Model, entity: str) -> list[str]:

@@ -18,6 +18,7 @@ from knotary.model.fields import (
     Text,
     Texts,
 )
+from knotary.model.identity import IdentityOptions
 from knotary.model.names import fold
 from knotary.model.relationships import GraphOptions
 
@@ -90,7 +91,7 @@ class ReaderOptions(Section):
     """The properties that the gateway's context route gives."""
 
 
-class Entity(Import, ReaderOptions, GraphOptions):
+class Entity(Import, ReaderOptions, GraphOptions, IdentityOptions):
     key: PropertyNames = Field(default_factory=list)
     """The properties that tell one row from another."""
     name: PropertyNames = Field(default_factory=list)

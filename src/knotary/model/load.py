@@ -12,6 +12,7 @@ from knotary.model.build_mistakes import build_mistakes
 from knotary.model.entity_mistakes import entity_mistakes
 from knotary.model.fields import RECORDED
 from knotary.model.graph_mistakes import graph_mistakes
+from knotary.model.identity_mistakes import identity_mistakes
 from knotary.model.model import Model
 from knotary.model.model_file import ModelFile
 from knotary.model.yaml_tree import MAX_BYTES, Mistake, YamlTree
@@ -45,7 +46,9 @@ def parse_model(content: bytes) -> Model:
         model = Model(ModelFile.model_validate(tree.value or {}), tree)
     except ValidationError as invalid:
         raise tree.error(map(mistake_from, invalid.errors())) from None
-    if mistakes := [*entity_mistakes(model), *graph_mistakes(model)] or list(build_mistakes(model)):
+    if mistakes := [*entity_mistakes(model), *identity_mistakes(model), *graph_mistakes(model)] or list(
+        build_mistakes(model)
+    ):
         raise tree.error(mistakes)
     return model
 

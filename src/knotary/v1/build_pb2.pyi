@@ -321,6 +321,7 @@ class EntitySummary(_message.Message):
     NODES_FIELD_NUMBER: _builtins.int
     LINK_FIELD_NUMBER: _builtins.int
     REJECTED_FIELD_NUMBER: _builtins.int
+    JOINED_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Its name."""
     staged: _builtins.int
@@ -331,6 +332,8 @@ class EntitySummary(_message.Message):
     """Whether its rows become edges, and no nodes."""
     rejected: _builtins.int
     """The rows or documents that this build set aside."""
+    joined: _builtins.int
+    """The rows that are joined into the node of another row."""
     def __init__(
         self,
         *,
@@ -339,10 +342,11 @@ class EntitySummary(_message.Message):
         nodes: _builtins.int = ...,
         link: _builtins.bool = ...,
         rejected: _builtins.int = ...,
+        joined: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["link", b"link", "name", b"name", "nodes", b"nodes", "rejected", b"rejected", "staged", b"staged"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["joined", b"joined", "link", b"link", "name", b"name", "nodes", b"nodes", "rejected", b"rejected", "staged", b"staged"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1120,6 +1124,56 @@ class SaveWorkflowResponse(_message.Message):
 Global___SaveWorkflowResponse: _TypeAlias = SaveWorkflowResponse  # noqa: Y015
 
 @_typing.final
+class DecideRequest(_message.Message):
+    """Asks to record a decision."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DECISION_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    request_id: _builtins.str
+    """Optional. Sent again with the same decision it gives the first answer."""
+    @_builtins.property
+    def decision(self) -> _record_pb2.Decision:
+        """Keys and values are text, read as their types. `source_values` is filled in by the service."""
+
+    def __init__(
+        self,
+        *,
+        decision: _record_pb2.Decision | None = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["decision", b"decision"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decision", b"decision", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DecideRequest: _TypeAlias = DecideRequest  # noqa: Y015
+
+@_typing.final
+class DecideResponse(_message.Message):
+    """The decision is in the ledger."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RECORD_FIELD_NUMBER: _builtins.int
+    record: _builtins.int
+    """Its record."""
+    def __init__(
+        self,
+        *,
+        record: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["record", b"record"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DecideResponse: _TypeAlias = DecideResponse  # noqa: Y015
+
+@_typing.final
 class GetCallerRequest(_message.Message):
     """Asks who is calling."""
 
@@ -1149,7 +1203,7 @@ class GetCallerResponse(_message.Message):
     name: _builtins.str
     """The token's name."""
     role: _builtins.str
-    """Its role: reader, writer, builder or admin."""
+    """Its role: reader, writer, builder, steward or admin."""
     may_build: _builtins.bool
     """Whether that role allows the calls of a builder."""
     workspace: _builtins.str

@@ -86,6 +86,11 @@ class BuildServiceStub:
                 request_serializer=knotary_dot_v1_dot_build__pb2.ReopenBuildRequest.SerializeToString,
                 response_deserializer=knotary_dot_v1_dot_build__pb2.ReopenBuildResponse.FromString,
                 _registered_method=True)
+        self.Decide = channel.unary_unary(
+                '/knotary.v1.BuildService/Decide',
+                request_serializer=knotary_dot_v1_dot_build__pb2.DecideRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_build__pb2.DecideResponse.FromString,
+                _registered_method=True)
         self.GetCaller = channel.unary_unary(
                 '/knotary.v1.BuildService/GetCaller',
                 request_serializer=knotary_dot_v1_dot_build__pb2.GetCallerRequest.SerializeToString,
@@ -192,6 +197,14 @@ class BuildServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Decide(self, request, context):
+        """Checks a merge, a split or a correction against the latest build, and appends it. The next build applies it.
+        Role: steward.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetCaller(self, request, context):
         """Says whose token the call carries. Role: reader.
         """
@@ -287,6 +300,11 @@ def add_BuildServiceServicer_to_server(servicer, server):
                     servicer.ReopenBuild,
                     request_deserializer=knotary_dot_v1_dot_build__pb2.ReopenBuildRequest.FromString,
                     response_serializer=knotary_dot_v1_dot_build__pb2.ReopenBuildResponse.SerializeToString,
+            ),
+            'Decide': grpc.unary_unary_rpc_method_handler(
+                    servicer.Decide,
+                    request_deserializer=knotary_dot_v1_dot_build__pb2.DecideRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_build__pb2.DecideResponse.SerializeToString,
             ),
             'GetCaller': grpc.unary_unary_rpc_method_handler(
                     servicer.GetCaller,
@@ -590,6 +608,33 @@ class BuildService:
             '/knotary.v1.BuildService/ReopenBuild',
             knotary_dot_v1_dot_build__pb2.ReopenBuildRequest.SerializeToString,
             knotary_dot_v1_dot_build__pb2.ReopenBuildResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Decide(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.BuildService/Decide',
+            knotary_dot_v1_dot_build__pb2.DecideRequest.SerializeToString,
+            knotary_dot_v1_dot_build__pb2.DecideResponse.FromString,
             options,
             channel_credentials,
             insecure,

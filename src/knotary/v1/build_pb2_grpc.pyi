@@ -54,6 +54,10 @@ class BuildServiceStub:
     """Puts back what the store has lost of a kept build's state. A server that runs apart calls this. Role: reader."""
     ReopenBuild: _grpc.UnaryUnaryMultiCallable[_build_pb2.ReopenBuildRequest, _build_pb2.ReopenBuildResponse]
     """Queues the job that makes an earlier build readable again, unless it is queued already. Role: reader."""
+    Decide: _grpc.UnaryUnaryMultiCallable[_build_pb2.DecideRequest, _build_pb2.DecideResponse]
+    """Checks a merge, a split or a correction against the latest build, and appends it. The next build applies it.
+    Role: steward.
+    """
     GetCaller: _grpc.UnaryUnaryMultiCallable[_build_pb2.GetCallerRequest, _build_pb2.GetCallerResponse]
     """Says whose token the call carries. Role: reader."""
     DescribeModel: _grpc.UnaryUnaryMultiCallable[_model_pb2.DescribeModelRequest, _model_pb2.DescribeModelResponse]
@@ -94,6 +98,10 @@ class BuildServiceAsyncStub(BuildServiceStub):
     """Puts back what the store has lost of a kept build's state. A server that runs apart calls this. Role: reader."""
     ReopenBuild: _aio.UnaryUnaryMultiCallable[_build_pb2.ReopenBuildRequest, _build_pb2.ReopenBuildResponse]  # type: ignore[assignment]
     """Queues the job that makes an earlier build readable again, unless it is queued already. Role: reader."""
+    Decide: _aio.UnaryUnaryMultiCallable[_build_pb2.DecideRequest, _build_pb2.DecideResponse]  # type: ignore[assignment]
+    """Checks a merge, a split or a correction against the latest build, and appends it. The next build applies it.
+    Role: steward.
+    """
     GetCaller: _aio.UnaryUnaryMultiCallable[_build_pb2.GetCallerRequest, _build_pb2.GetCallerResponse]  # type: ignore[assignment]
     """Says whose token the call carries. Role: reader."""
     DescribeModel: _aio.UnaryUnaryMultiCallable[_model_pb2.DescribeModelRequest, _model_pb2.DescribeModelResponse]  # type: ignore[assignment]
@@ -191,6 +199,16 @@ class BuildServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_build_pb2.ReopenBuildResponse, _abc.Awaitable[_build_pb2.ReopenBuildResponse]]:
         """Queues the job that makes an earlier build readable again, unless it is queued already. Role: reader."""
+
+    @_abc_1.abstractmethod
+    def Decide(
+        self,
+        request: _build_pb2.DecideRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_build_pb2.DecideResponse, _abc.Awaitable[_build_pb2.DecideResponse]]:
+        """Checks a merge, a split or a correction against the latest build, and appends it. The next build applies it.
+        Role: steward.
+        """
 
     @_abc_1.abstractmethod
     def GetCaller(

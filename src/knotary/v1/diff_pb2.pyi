@@ -34,6 +34,10 @@ class _ChangeKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ChangeKind
     """Both have its key, with other values."""
     CHANGE_KIND_REMOVED: _ChangeKind.ValueType  # 3
     """Only the earlier graph has it."""
+    CHANGE_KIND_JOINED: _ChangeKind.ValueType  # 4
+    """It was a node, and its row is now part of another."""
+    CHANGE_KIND_SPLIT: _ChangeKind.ValueType  # 5
+    """Its row was part of another node, and it is now a node of its own."""
 
 class ChangeKind(_ChangeKind, metaclass=_ChangeKindEnumTypeWrapper):
     """What happened to a node or an edge."""
@@ -46,6 +50,10 @@ CHANGE_KIND_CHANGED: ChangeKind.ValueType  # 2
 """Both have its key, with other values."""
 CHANGE_KIND_REMOVED: ChangeKind.ValueType  # 3
 """Only the earlier graph has it."""
+CHANGE_KIND_JOINED: ChangeKind.ValueType  # 4
+"""It was a node, and its row is now part of another."""
+CHANGE_KIND_SPLIT: ChangeKind.ValueType  # 5
+"""Its row was part of another node, and it is now a node of its own."""
 Global___ChangeKind: _TypeAlias = ChangeKind  # noqa: Y015
 
 @_typing.final
@@ -92,6 +100,7 @@ class Change(_message.Message):
     KEY_FIELD_NUMBER: _builtins.int
     TO_KEY_FIELD_NUMBER: _builtins.int
     PROPERTIES_FIELD_NUMBER: _builtins.int
+    OTHER_KEY_FIELD_NUMBER: _builtins.int
     kind: Global___ChangeKind.ValueType
     """How."""
     @_builtins.property
@@ -106,6 +115,10 @@ class Change(_message.Message):
     def properties(self) -> _containers.RepeatedCompositeFieldContainer[Global___PropertyChange]:
         """The values that differ."""
 
+    @_builtins.property
+    def other_key(self) -> _containers.RepeatedCompositeFieldContainer[_value_pb2.Value]:
+        """The key of the node that it was joined into, or split from."""
+
     def __init__(
         self,
         *,
@@ -113,10 +126,11 @@ class Change(_message.Message):
         key: _abc.Iterable[_value_pb2.Value] | None = ...,
         to_key: _abc.Iterable[_value_pb2.Value] | None = ...,
         properties: _abc.Iterable[Global___PropertyChange] | None = ...,
+        other_key: _abc.Iterable[_value_pb2.Value] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "kind", b"kind", "properties", b"properties", "to_key", b"to_key"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "kind", b"kind", "other_key", b"other_key", "properties", b"properties", "to_key", b"to_key"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -133,6 +147,8 @@ class TableDiff(_message.Message):
     CHANGED_FIELD_NUMBER: _builtins.int
     REMOVED_FIELD_NUMBER: _builtins.int
     CHANGES_FIELD_NUMBER: _builtins.int
+    JOINED_FIELD_NUMBER: _builtins.int
+    SPLIT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The entity or the relationship."""
     added: _builtins.int
@@ -141,6 +157,10 @@ class TableDiff(_message.Message):
     """How many were changed."""
     removed: _builtins.int
     """How many were removed."""
+    joined: _builtins.int
+    """How many nodes were joined into another. They do not count as removed."""
+    split: _builtins.int
+    """How many were split from another. They do not count as added."""
     @_builtins.property
     def changes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Change]:
         """Some of each kind, in the order of their keys."""
@@ -153,10 +173,12 @@ class TableDiff(_message.Message):
         changed: _builtins.int = ...,
         removed: _builtins.int = ...,
         changes: _abc.Iterable[Global___Change] | None = ...,
+        joined: _builtins.int = ...,
+        split: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["added", b"added", "changed", b"changed", "changes", b"changes", "name", b"name", "removed", b"removed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["added", b"added", "changed", b"changed", "changes", b"changes", "joined", b"joined", "name", b"name", "removed", b"removed", "split", b"split"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

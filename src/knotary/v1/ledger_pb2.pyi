@@ -672,7 +672,7 @@ class RetractRequest(_message.Message):
 
     RECORD_FIELD_NUMBER: _builtins.int
     record: _builtins.int
-    """The index of a file, a batch or a database's rows."""
+    """The index of a file, a batch, a database's rows or a decision."""
     def __init__(
         self,
         *,
@@ -709,6 +709,114 @@ class RetractResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RetractResponse: _TypeAlias = RetractResponse  # noqa: Y015
+
+@_typing.final
+class AppendDecisionRequest(_message.Message):
+    """A decision to append."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DECISION_FIELD_NUMBER: _builtins.int
+    ACTOR_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    actor: _builtins.str
+    """The name of the token that made it."""
+    request_id: _builtins.str
+    """Optional. Sent again with the same decision it gives the first answer."""
+    @_builtins.property
+    def decision(self) -> _record_pb2.Decision:
+        """Its content."""
+
+    def __init__(
+        self,
+        *,
+        decision: _record_pb2.Decision | None = ...,
+        actor: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["decision", b"decision"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "decision", b"decision", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AppendDecisionRequest: _TypeAlias = AppendDecisionRequest  # noqa: Y015
+
+@_typing.final
+class AppendDecisionResponse(_message.Message):
+    """It is appended."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ENVELOPE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def envelope(self) -> _record_pb2.Envelope:
+        """Its envelope."""
+
+    def __init__(
+        self,
+        *,
+        envelope: _record_pb2.Envelope | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["envelope", b"envelope"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["envelope", b"envelope"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AppendDecisionResponse: _TypeAlias = AppendDecisionResponse  # noqa: Y015
+
+@_typing.final
+class ReadDecisionsRequest(_message.Message):
+    """Asks for the decisions."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FIRST_FIELD_NUMBER: _builtins.int
+    first: _builtins.int
+    """The first index to look at."""
+    def __init__(
+        self,
+        *,
+        first: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["first", b"first"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReadDecisionsRequest: _TypeAlias = ReadDecisionsRequest  # noqa: Y015
+
+@_typing.final
+class ReadDecisionsResponse(_message.Message):
+    """One decision."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ENVELOPE_FIELD_NUMBER: _builtins.int
+    DECISION_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def envelope(self) -> _record_pb2.Envelope:
+        """Its envelope."""
+
+    @_builtins.property
+    def decision(self) -> _record_pb2.Decision:
+        """Its content."""
+
+    def __init__(
+        self,
+        *,
+        envelope: _record_pb2.Envelope | None = ...,
+        decision: _record_pb2.Decision | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["decision", b"decision", "envelope", b"envelope"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decision", b"decision", "envelope", b"envelope"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReadDecisionsResponse: _TypeAlias = ReadDecisionsResponse  # noqa: Y015
 
 @_typing.final
 class FollowRequest(_message.Message):

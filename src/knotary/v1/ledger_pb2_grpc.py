@@ -55,6 +55,16 @@ class LedgerServiceStub:
                 request_serializer=knotary_dot_v1_dot_ledger__pb2.RetractRequest.SerializeToString,
                 response_deserializer=knotary_dot_v1_dot_ledger__pb2.RetractResponse.FromString,
                 _registered_method=True)
+        self.AppendDecision = channel.unary_unary(
+                '/knotary.v1.LedgerService/AppendDecision',
+                request_serializer=knotary_dot_v1_dot_ledger__pb2.AppendDecisionRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_ledger__pb2.AppendDecisionResponse.FromString,
+                _registered_method=True)
+        self.ReadDecisions = channel.unary_stream(
+                '/knotary.v1.LedgerService/ReadDecisions',
+                request_serializer=knotary_dot_v1_dot_ledger__pb2.ReadDecisionsRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_ledger__pb2.ReadDecisionsResponse.FromString,
+                _registered_method=True)
         self.Follow = channel.unary_stream(
                 '/knotary.v1.LedgerService/Follow',
                 request_serializer=knotary_dot_v1_dot_ledger__pb2.FollowRequest.SerializeToString,
@@ -159,7 +169,22 @@ class LedgerServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Retract(self, request, context):
-        """Makes a file or a batch count as never collected, from the next build on. Role: builder.
+        """Makes a file, a batch or a decision count as never appended, from the next build on. Role: builder, or for a
+        decision, steward.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AppendDecision(self, request, context):
+        """Appends a decision that BuildService.Decide has checked. Role: service.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReadDecisions(self, request, context):
+        """Sends the decisions that have not been retracted, in order. Role: reader.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -292,6 +317,16 @@ def add_LedgerServiceServicer_to_server(servicer, server):
                     servicer.Retract,
                     request_deserializer=knotary_dot_v1_dot_ledger__pb2.RetractRequest.FromString,
                     response_serializer=knotary_dot_v1_dot_ledger__pb2.RetractResponse.SerializeToString,
+            ),
+            'AppendDecision': grpc.unary_unary_rpc_method_handler(
+                    servicer.AppendDecision,
+                    request_deserializer=knotary_dot_v1_dot_ledger__pb2.AppendDecisionRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_ledger__pb2.AppendDecisionResponse.SerializeToString,
+            ),
+            'ReadDecisions': grpc.unary_stream_rpc_method_handler(
+                    servicer.ReadDecisions,
+                    request_deserializer=knotary_dot_v1_dot_ledger__pb2.ReadDecisionsRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_ledger__pb2.ReadDecisionsResponse.SerializeToString,
             ),
             'Follow': grpc.unary_stream_rpc_method_handler(
                     servicer.Follow,
@@ -478,6 +513,60 @@ class LedgerService:
             '/knotary.v1.LedgerService/Retract',
             knotary_dot_v1_dot_ledger__pb2.RetractRequest.SerializeToString,
             knotary_dot_v1_dot_ledger__pb2.RetractResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AppendDecision(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.LedgerService/AppendDecision',
+            knotary_dot_v1_dot_ledger__pb2.AppendDecisionRequest.SerializeToString,
+            knotary_dot_v1_dot_ledger__pb2.AppendDecisionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadDecisions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/knotary.v1.LedgerService/ReadDecisions',
+            knotary_dot_v1_dot_ledger__pb2.ReadDecisionsRequest.SerializeToString,
+            knotary_dot_v1_dot_ledger__pb2.ReadDecisionsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -42,7 +42,13 @@ class LedgerServiceStub:
     producer is slowed down. The first refusal ends the stream, and nothing after it is appended. Role: writer.
     """
     Retract: _grpc.UnaryUnaryMultiCallable[_ledger_pb2.RetractRequest, _ledger_pb2.RetractResponse]
-    """Makes a file or a batch count as never collected, from the next build on. Role: builder."""
+    """Makes a file, a batch or a decision count as never appended, from the next build on. Role: builder, or for a
+    decision, steward.
+    """
+    AppendDecision: _grpc.UnaryUnaryMultiCallable[_ledger_pb2.AppendDecisionRequest, _ledger_pb2.AppendDecisionResponse]
+    """Appends a decision that BuildService.Decide has checked. Role: service."""
+    ReadDecisions: _grpc.UnaryStreamMultiCallable[_ledger_pb2.ReadDecisionsRequest, _ledger_pb2.ReadDecisionsResponse]
+    """Sends the decisions that have not been retracted, in order. Role: reader."""
     Follow: _grpc.UnaryStreamMultiCallable[_ledger_pb2.FollowRequest, _ledger_pb2.FollowResponse]
     """Sends the envelopes from an index on, and then each new one. Role: reader."""
     GetCheckpoint: _grpc.UnaryUnaryMultiCallable[_ledger_pb2.GetCheckpointRequest, _ledger_pb2.GetCheckpointResponse]
@@ -88,7 +94,13 @@ class LedgerServiceAsyncStub(LedgerServiceStub):
     producer is slowed down. The first refusal ends the stream, and nothing after it is appended. Role: writer.
     """
     Retract: _aio.UnaryUnaryMultiCallable[_ledger_pb2.RetractRequest, _ledger_pb2.RetractResponse]  # type: ignore[assignment]
-    """Makes a file or a batch count as never collected, from the next build on. Role: builder."""
+    """Makes a file, a batch or a decision count as never appended, from the next build on. Role: builder, or for a
+    decision, steward.
+    """
+    AppendDecision: _aio.UnaryUnaryMultiCallable[_ledger_pb2.AppendDecisionRequest, _ledger_pb2.AppendDecisionResponse]  # type: ignore[assignment]
+    """Appends a decision that BuildService.Decide has checked. Role: service."""
+    ReadDecisions: _aio.UnaryStreamMultiCallable[_ledger_pb2.ReadDecisionsRequest, _ledger_pb2.ReadDecisionsResponse]  # type: ignore[assignment]
+    """Sends the decisions that have not been retracted, in order. Role: reader."""
     Follow: _aio.UnaryStreamMultiCallable[_ledger_pb2.FollowRequest, _ledger_pb2.FollowResponse]  # type: ignore[assignment]
     """Sends the envelopes from an index on, and then each new one. Role: reader."""
     GetCheckpoint: _aio.UnaryUnaryMultiCallable[_ledger_pb2.GetCheckpointRequest, _ledger_pb2.GetCheckpointResponse]  # type: ignore[assignment]
@@ -155,7 +167,25 @@ class LedgerServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _ledger_pb2.RetractRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_ledger_pb2.RetractResponse, _abc.Awaitable[_ledger_pb2.RetractResponse]]:
-        """Makes a file or a batch count as never collected, from the next build on. Role: builder."""
+        """Makes a file, a batch or a decision count as never appended, from the next build on. Role: builder, or for a
+        decision, steward.
+        """
+
+    @_abc_1.abstractmethod
+    def AppendDecision(
+        self,
+        request: _ledger_pb2.AppendDecisionRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ledger_pb2.AppendDecisionResponse, _abc.Awaitable[_ledger_pb2.AppendDecisionResponse]]:
+        """Appends a decision that BuildService.Decide has checked. Role: service."""
+
+    @_abc_1.abstractmethod
+    def ReadDecisions(
+        self,
+        request: _ledger_pb2.ReadDecisionsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_ledger_pb2.ReadDecisionsResponse], _abc.AsyncIterator[_ledger_pb2.ReadDecisionsResponse]]:
+        """Sends the decisions that have not been retracted, in order. Role: reader."""
 
     @_abc_1.abstractmethod
     def Follow(

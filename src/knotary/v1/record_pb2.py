@@ -25,17 +25,19 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17knotary/v1/record.proto\x12\nknotary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd9\x01\n\x08\x45nvelope\x12\x0f\n\x07version\x18\x01 \x01(\r\x12\r\n\x05index\x18\x02 \x01(\x04\x12(\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12$\n\x04kind\x18\x04 \x01(\x0e\x32\x16.knotary.v1.RecordKind\x12\r\n\x05\x61\x63tor\x18\x05 \x01(\t\x12\x12\n\nrequest_id\x18\x06 \x01(\t\x12\x0e\n\x06source\x18\x07 \x01(\t\x12\x0c\n\x04path\x18\x08 \x01(\t\x12\x0c\n\x04size\x18\t \x01(\x04\x12\x0e\n\x06sha256\x18\n \x01(\x0c\";\n\x06Record\x12\x10\n\x08\x65nvelope\x18\x01 \x01(\x0c\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\x12\x0e\n\x06\x63hunks\x18\x03 \x03(\x0c\"2\n\x0bRecordBatch\x12#\n\x07records\x18\x01 \x03(\x0b\x32\x12.knotary.v1.Record\"0\n\x07Genesis\x12\x11\n\tledger_id\x18\x01 \x01(\x0c\x12\x12\n\npublic_key\x18\x02 \x01(\x0c\"\x1c\n\x06NewKey\x12\x12\n\npublic_key\x18\x01 \x01(\x0c\"\x1c\n\nRetraction\x12\x0e\n\x06record\x18\x01 \x01(\x04\"=\n\tRetracted\x12\x0e\n\x06record\x18\x01 \x01(\x04\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x10\n\x08standing\x18\x03 \x01(\x04\"_\n\tImportRun\x12\n\n\x02id\x18\x01 \x01(\t\x12$\n\x04mode\x18\x02 \x01(\x0e\x32\x16.knotary.v1.ImportMode\x12\x10\n\x08\x64istinct\x18\x03 \x01(\x08\x12\x0e\n\x06source\x18\x04 \x01(\t\"\xc3\x01\n\nPinnedCard\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x15\n\rclear_staging\x18\x02 \x01(\x08\x12&\n\x07imports\x18\x03 \x03(\x0b\x32\x15.knotary.v1.ImportRun\x12\x0f\n\x07process\x18\x04 \x01(\x08\x12\x13\n\x0b\x63lear_graph\x18\x05 \x01(\x08\x12)\n\x05since\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x15\n\rrelationships\x18\x07 \x03(\t\"+\n\x0bRecordRange\x12\r\n\x05\x66irst\x18\x01 \x01(\x04\x12\r\n\x05\x63ount\x18\x02 \x01(\x04\"W\n\x0bSourceFiles\x12\x0e\n\x06source\x18\x01 \x01(\t\x12(\n\x07records\x18\x02 \x03(\x0b\x32\x17.knotary.v1.RecordRange\x12\x0e\n\x06latest\x18\x03 \x01(\x08\"\xcd\x01\n\x03Pin\x12\x0e\n\x06parent\x18\x01 \x01(\x04\x12\r\n\x05model\x18\x02 \x01(\x04\x12%\n\x05\x63\x61rds\x18\x03 \x03(\x0b\x32\x16.knotary.v1.PinnedCard\x12(\n\x07sources\x18\x04 \x03(\x0b\x32\x17.knotary.v1.SourceFiles\x12(\n\tretracted\x18\x05 \x03(\x0b\x32\x15.knotary.v1.Retracted\x12\x10\n\x08restores\x18\x06 \x01(\x04\x12\x1a\n\x12\x63lear_entire_graph\x18\x07 \x01(\x08\"\x9a\x01\n\x06\x43ommit\x12\x0e\n\x06parent\x18\x01 \x01(\x04\x12\x0b\n\x03pin\x18\x02 \x01(\x04\x12\r\n\x05\x62uild\x18\x03 \x01(\x04\x12\x10\n\x08snapshot\x18\x04 \x01(\x04\x12\x0e\n\x06\x64igest\x18\x05 \x01(\x0c\x12\r\n\x05state\x18\x06 \x01(\x0c\x12\x15\n\rrules_version\x18\x07 \x01(\r\x12\r\n\x05nodes\x18\x08 \x01(\x04\x12\r\n\x05\x65\x64ges\x18\t \x01(\x04\"-\n\tInclusion\x12\x10\n\x08\x65nvelope\x18\x01 \x01(\x0c\x12\x0e\n\x06hashes\x18\x02 \x03(\x0c\"n\n\x0bProofBundle\x12\x0f\n\x07version\x18\x01 \x01(\r\x12\x12\n\ncheckpoint\x18\x02 \x01(\t\x12\x12\n\npublic_key\x18\x03 \x01(\x0c\x12&\n\x07records\x18\x04 \x03(\x0b\x32\x15.knotary.v1.Inclusion*\xfa\x01\n\nRecordKind\x12\x1b\n\x17RECORD_KIND_UNSPECIFIED\x10\x00\x12\x17\n\x13RECORD_KIND_GENESIS\x10\x01\x12\x15\n\x11RECORD_KIND_MODEL\x10\x02\x12\x14\n\x10RECORD_KIND_FILE\x10\x03\x12\x13\n\x0fRECORD_KIND_PIN\x10\x04\x12\x16\n\x12RECORD_KIND_COMMIT\x10\x05\x12\x15\n\x11RECORD_KIND_BATCH\x10\x06\x12\x14\n\x10RECORD_KIND_ROWS\x10\x07\x12\x1a\n\x16RECORD_KIND_RETRACTION\x10\x08\x12\x13\n\x0fRECORD_KIND_KEY\x10\t*\xaa\x01\n\nImportMode\x12\x1b\n\x17IMPORT_MODE_UNSPECIFIED\x10\x00\x12\x16\n\x12IMPORT_MODE_INSERT\x10\x01\x12\x16\n\x12IMPORT_MODE_UPDATE\x10\x02\x12 \n\x1cIMPORT_MODE_PRESERVING_MERGE\x10\x03\x12\x15\n\x11IMPORT_MODE_MERGE\x10\x04\x12\x16\n\x12IMPORT_MODE_DELETE\x10\x05\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17knotary/v1/record.proto\x12\nknotary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd9\x01\n\x08\x45nvelope\x12\x0f\n\x07version\x18\x01 \x01(\r\x12\r\n\x05index\x18\x02 \x01(\x04\x12(\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12$\n\x04kind\x18\x04 \x01(\x0e\x32\x16.knotary.v1.RecordKind\x12\r\n\x05\x61\x63tor\x18\x05 \x01(\t\x12\x12\n\nrequest_id\x18\x06 \x01(\t\x12\x0e\n\x06source\x18\x07 \x01(\t\x12\x0c\n\x04path\x18\x08 \x01(\t\x12\x0c\n\x04size\x18\t \x01(\x04\x12\x0e\n\x06sha256\x18\n \x01(\x0c\";\n\x06Record\x12\x10\n\x08\x65nvelope\x18\x01 \x01(\x0c\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\x12\x0e\n\x06\x63hunks\x18\x03 \x03(\x0c\"2\n\x0bRecordBatch\x12#\n\x07records\x18\x01 \x03(\x0b\x32\x12.knotary.v1.Record\"0\n\x07Genesis\x12\x11\n\tledger_id\x18\x01 \x01(\x0c\x12\x12\n\npublic_key\x18\x02 \x01(\x0c\"\x1c\n\x06NewKey\x12\x12\n\npublic_key\x18\x01 \x01(\x0c\"S\n\nCorrection\x12\x10\n\x08property\x18\x01 \x01(\t\x12\x12\n\x05value\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x15\n\rsource_values\x18\x03 \x03(\tB\x08\n\x06_value\"\x9a\x01\n\x08\x44\x65\x63ision\x12&\n\x04kind\x18\x01 \x01(\x0e\x32\x18.knotary.v1.DecisionKind\x12\x0e\n\x06\x65ntity\x18\x02 \x01(\t\x12\x0b\n\x03key\x18\x03 \x03(\t\x12\x0c\n\x04into\x18\x04 \x03(\t\x12+\n\x0b\x63orrections\x18\x05 \x03(\x0b\x32\x16.knotary.v1.Correction\x12\x0e\n\x06reason\x18\x06 \x01(\t\"\x1c\n\nRetraction\x12\x0e\n\x06record\x18\x01 \x01(\x04\"=\n\tRetracted\x12\x0e\n\x06record\x18\x01 \x01(\x04\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x10\n\x08standing\x18\x03 \x01(\x04\"_\n\tImportRun\x12\n\n\x02id\x18\x01 \x01(\t\x12$\n\x04mode\x18\x02 \x01(\x0e\x32\x16.knotary.v1.ImportMode\x12\x10\n\x08\x64istinct\x18\x03 \x01(\x08\x12\x0e\n\x06source\x18\x04 \x01(\t\"\xc3\x01\n\nPinnedCard\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x15\n\rclear_staging\x18\x02 \x01(\x08\x12&\n\x07imports\x18\x03 \x03(\x0b\x32\x15.knotary.v1.ImportRun\x12\x0f\n\x07process\x18\x04 \x01(\x08\x12\x13\n\x0b\x63lear_graph\x18\x05 \x01(\x08\x12)\n\x05since\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x15\n\rrelationships\x18\x07 \x03(\t\"+\n\x0bRecordRange\x12\r\n\x05\x66irst\x18\x01 \x01(\x04\x12\r\n\x05\x63ount\x18\x02 \x01(\x04\"W\n\x0bSourceFiles\x12\x0e\n\x06source\x18\x01 \x01(\t\x12(\n\x07records\x18\x02 \x03(\x0b\x32\x17.knotary.v1.RecordRange\x12\x0e\n\x06latest\x18\x03 \x01(\x08\"\xcd\x01\n\x03Pin\x12\x0e\n\x06parent\x18\x01 \x01(\x04\x12\r\n\x05model\x18\x02 \x01(\x04\x12%\n\x05\x63\x61rds\x18\x03 \x03(\x0b\x32\x16.knotary.v1.PinnedCard\x12(\n\x07sources\x18\x04 \x03(\x0b\x32\x17.knotary.v1.SourceFiles\x12(\n\tretracted\x18\x05 \x03(\x0b\x32\x15.knotary.v1.Retracted\x12\x10\n\x08restores\x18\x06 \x01(\x04\x12\x1a\n\x12\x63lear_entire_graph\x18\x07 \x01(\x08\"\x9a\x01\n\x06\x43ommit\x12\x0e\n\x06parent\x18\x01 \x01(\x04\x12\x0b\n\x03pin\x18\x02 \x01(\x04\x12\r\n\x05\x62uild\x18\x03 \x01(\x04\x12\x10\n\x08snapshot\x18\x04 \x01(\x04\x12\x0e\n\x06\x64igest\x18\x05 \x01(\x0c\x12\r\n\x05state\x18\x06 \x01(\x0c\x12\x15\n\rrules_version\x18\x07 \x01(\r\x12\r\n\x05nodes\x18\x08 \x01(\x04\x12\r\n\x05\x65\x64ges\x18\t \x01(\x04\"-\n\tInclusion\x12\x10\n\x08\x65nvelope\x18\x01 \x01(\x0c\x12\x0e\n\x06hashes\x18\x02 \x03(\x0c\"n\n\x0bProofBundle\x12\x0f\n\x07version\x18\x01 \x01(\r\x12\x12\n\ncheckpoint\x18\x02 \x01(\t\x12\x12\n\npublic_key\x18\x03 \x01(\x0c\x12&\n\x07records\x18\x04 \x03(\x0b\x32\x15.knotary.v1.Inclusion*\x94\x02\n\nRecordKind\x12\x1b\n\x17RECORD_KIND_UNSPECIFIED\x10\x00\x12\x17\n\x13RECORD_KIND_GENESIS\x10\x01\x12\x15\n\x11RECORD_KIND_MODEL\x10\x02\x12\x14\n\x10RECORD_KIND_FILE\x10\x03\x12\x13\n\x0fRECORD_KIND_PIN\x10\x04\x12\x16\n\x12RECORD_KIND_COMMIT\x10\x05\x12\x15\n\x11RECORD_KIND_BATCH\x10\x06\x12\x14\n\x10RECORD_KIND_ROWS\x10\x07\x12\x1a\n\x16RECORD_KIND_RETRACTION\x10\x08\x12\x13\n\x0fRECORD_KIND_KEY\x10\t\x12\x18\n\x14RECORD_KIND_DECISION\x10\n*z\n\x0c\x44\x65\x63isionKind\x12\x1d\n\x19\x44\x45\x43ISION_KIND_UNSPECIFIED\x10\x00\x12\x17\n\x13\x44\x45\x43ISION_KIND_MERGE\x10\x01\x12\x17\n\x13\x44\x45\x43ISION_KIND_SPLIT\x10\x02\x12\x19\n\x15\x44\x45\x43ISION_KIND_CORRECT\x10\x03*\xaa\x01\n\nImportMode\x12\x1b\n\x17IMPORT_MODE_UNSPECIFIED\x10\x00\x12\x16\n\x12IMPORT_MODE_INSERT\x10\x01\x12\x16\n\x12IMPORT_MODE_UPDATE\x10\x02\x12 \n\x1cIMPORT_MODE_PRESERVING_MERGE\x10\x03\x12\x15\n\x11IMPORT_MODE_MERGE\x10\x04\x12\x16\n\x12IMPORT_MODE_DELETE\x10\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'knotary.v1.record_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_RECORDKIND']._serialized_start=1532
-  _globals['_RECORDKIND']._serialized_end=1782
-  _globals['_IMPORTMODE']._serialized_start=1785
-  _globals['_IMPORTMODE']._serialized_end=1955
+  _globals['_RECORDKIND']._serialized_start=1774
+  _globals['_RECORDKIND']._serialized_end=2050
+  _globals['_DECISIONKIND']._serialized_start=2052
+  _globals['_DECISIONKIND']._serialized_end=2174
+  _globals['_IMPORTMODE']._serialized_start=2177
+  _globals['_IMPORTMODE']._serialized_end=2347
   _globals['_ENVELOPE']._serialized_start=73
   _globals['_ENVELOPE']._serialized_end=290
   _globals['_RECORD']._serialized_start=292
@@ -46,24 +48,28 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GENESIS']._serialized_end=453
   _globals['_NEWKEY']._serialized_start=455
   _globals['_NEWKEY']._serialized_end=483
-  _globals['_RETRACTION']._serialized_start=485
-  _globals['_RETRACTION']._serialized_end=513
-  _globals['_RETRACTED']._serialized_start=515
-  _globals['_RETRACTED']._serialized_end=576
-  _globals['_IMPORTRUN']._serialized_start=578
-  _globals['_IMPORTRUN']._serialized_end=673
-  _globals['_PINNEDCARD']._serialized_start=676
-  _globals['_PINNEDCARD']._serialized_end=871
-  _globals['_RECORDRANGE']._serialized_start=873
-  _globals['_RECORDRANGE']._serialized_end=916
-  _globals['_SOURCEFILES']._serialized_start=918
-  _globals['_SOURCEFILES']._serialized_end=1005
-  _globals['_PIN']._serialized_start=1008
-  _globals['_PIN']._serialized_end=1213
-  _globals['_COMMIT']._serialized_start=1216
-  _globals['_COMMIT']._serialized_end=1370
-  _globals['_INCLUSION']._serialized_start=1372
-  _globals['_INCLUSION']._serialized_end=1417
-  _globals['_PROOFBUNDLE']._serialized_start=1419
-  _globals['_PROOFBUNDLE']._serialized_end=1529
+  _globals['_CORRECTION']._serialized_start=485
+  _globals['_CORRECTION']._serialized_end=568
+  _globals['_DECISION']._serialized_start=571
+  _globals['_DECISION']._serialized_end=725
+  _globals['_RETRACTION']._serialized_start=727
+  _globals['_RETRACTION']._serialized_end=755
+  _globals['_RETRACTED']._serialized_start=757
+  _globals['_RETRACTED']._serialized_end=818
+  _globals['_IMPORTRUN']._serialized_start=820
+  _globals['_IMPORTRUN']._serialized_end=915
+  _globals['_PINNEDCARD']._serialized_start=918
+  _globals['_PINNEDCARD']._serialized_end=1113
+  _globals['_RECORDRANGE']._serialized_start=1115
+  _globals['_RECORDRANGE']._serialized_end=1158
+  _globals['_SOURCEFILES']._serialized_start=1160
+  _globals['_SOURCEFILES']._serialized_end=1247
+  _globals['_PIN']._serialized_start=1250
+  _globals['_PIN']._serialized_end=1455
+  _globals['_COMMIT']._serialized_start=1458
+  _globals['_COMMIT']._serialized_end=1612
+  _globals['_INCLUSION']._serialized_start=1614
+  _globals['_INCLUSION']._serialized_end=1659
+  _globals['_PROOFBUNDLE']._serialized_start=1661
+  _globals['_PROOFBUNDLE']._serialized_end=1771
 # @@protoc_insertion_point(module_scope)
