@@ -7,6 +7,7 @@ from knotary.v1 import graph_pb2 as knotary_dot_v1_dot_graph__pb2
 from knotary.v1 import ground_pb2 as knotary_dot_v1_dot_ground__pb2
 from knotary.v1 import node_pb2 as knotary_dot_v1_dot_node__pb2
 from knotary.v1 import search_pb2 as knotary_dot_v1_dot_search__pb2
+from knotary.v1 import source_pb2 as knotary_dot_v1_dot_source__pb2
 from knotary.v1 import trace_pb2 as knotary_dot_v1_dot_trace__pb2
 from knotary.v1 import walk_pb2 as knotary_dot_v1_dot_walk__pb2
 
@@ -115,6 +116,11 @@ class GraphServiceStub:
                 '/knotary.v1.GraphService/Trace',
                 request_serializer=knotary_dot_v1_dot_trace__pb2.TraceRequest.SerializeToString,
                 response_deserializer=knotary_dot_v1_dot_trace__pb2.TraceResponse.FromString,
+                _registered_method=True)
+        self.GetSource = channel.unary_unary(
+                '/knotary.v1.GraphService/GetSource',
+                request_serializer=knotary_dot_v1_dot_source__pb2.GetSourceRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_source__pb2.GetSourceResponse.FromString,
                 _registered_method=True)
         self.WatchSwaps = channel.unary_stream(
                 '/knotary.v1.GraphService/WatchSwaps',
@@ -238,6 +244,13 @@ class GraphServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetSource(self, request, context):
+        """Gives what stands at a citation, with the value marked: a document's passage or, to an admin, a record's lines.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def WatchSwaps(self, request, context):
         """Names the snapshot being served, if there is one, and then each that replaces it. Swaps in quick succession may
         be sent as the last of them.
@@ -330,6 +343,11 @@ def add_GraphServiceServicer_to_server(servicer, server):
                     servicer.Trace,
                     request_deserializer=knotary_dot_v1_dot_trace__pb2.TraceRequest.FromString,
                     response_serializer=knotary_dot_v1_dot_trace__pb2.TraceResponse.SerializeToString,
+            ),
+            'GetSource': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetSource,
+                    request_deserializer=knotary_dot_v1_dot_source__pb2.GetSourceRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_source__pb2.GetSourceResponse.SerializeToString,
             ),
             'WatchSwaps': grpc.unary_stream_rpc_method_handler(
                     servicer.WatchSwaps,
@@ -749,6 +767,33 @@ class GraphService:
             '/knotary.v1.GraphService/Trace',
             knotary_dot_v1_dot_trace__pb2.TraceRequest.SerializeToString,
             knotary_dot_v1_dot_trace__pb2.TraceResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetSource(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.GraphService/GetSource',
+            knotary_dot_v1_dot_source__pb2.GetSourceRequest.SerializeToString,
+            knotary_dot_v1_dot_source__pb2.GetSourceResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -9,6 +9,7 @@ from knotary.v1 import graph_pb2 as _graph_pb2
 from knotary.v1 import ground_pb2 as _ground_pb2
 from knotary.v1 import node_pb2 as _node_pb2
 from knotary.v1 import search_pb2 as _search_pb2
+from knotary.v1 import source_pb2 as _source_pb2
 from knotary.v1 import trace_pb2 as _trace_pb2
 from knotary.v1 import walk_pb2 as _walk_pb2
 import abc as _abc_1
@@ -70,6 +71,8 @@ class GraphServiceStub:
     """Compares two snapshots, down to their values."""
     Trace: _grpc.UnaryUnaryMultiCallable[_trace_pb2.TraceRequest, _trace_pb2.TraceResponse]
     """Says where each value of a node, or an edge, came from."""
+    GetSource: _grpc.UnaryUnaryMultiCallable[_source_pb2.GetSourceRequest, _source_pb2.GetSourceResponse]
+    """Gives what stands at a citation, with the value marked: a document's passage or, to an admin, a record's lines."""
     WatchSwaps: _grpc.UnaryStreamMultiCallable[_graph_pb2.WatchSwapsRequest, _graph_pb2.WatchSwapsResponse]
     """Names the snapshot being served, if there is one, and then each that replaces it. Swaps in quick succession may
     be sent as the last of them.
@@ -114,6 +117,8 @@ class GraphServiceAsyncStub(GraphServiceStub):
     """Compares two snapshots, down to their values."""
     Trace: _aio.UnaryUnaryMultiCallable[_trace_pb2.TraceRequest, _trace_pb2.TraceResponse]  # type: ignore[assignment]
     """Says where each value of a node, or an edge, came from."""
+    GetSource: _aio.UnaryUnaryMultiCallable[_source_pb2.GetSourceRequest, _source_pb2.GetSourceResponse]  # type: ignore[assignment]
+    """Gives what stands at a citation, with the value marked: a document's passage or, to an admin, a record's lines."""
     WatchSwaps: _aio.UnaryStreamMultiCallable[_graph_pb2.WatchSwapsRequest, _graph_pb2.WatchSwapsResponse]  # type: ignore[assignment]
     """Names the snapshot being served, if there is one, and then each that replaces it. Swaps in quick succession may
     be sent as the last of them.
@@ -245,6 +250,14 @@ class GraphServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_trace_pb2.TraceResponse, _abc.Awaitable[_trace_pb2.TraceResponse]]:
         """Says where each value of a node, or an edge, came from."""
+
+    @_abc_1.abstractmethod
+    def GetSource(
+        self,
+        request: _source_pb2.GetSourceRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_source_pb2.GetSourceResponse, _abc.Awaitable[_source_pb2.GetSourceResponse]]:
+        """Gives what stands at a citation, with the value marked: a document's passage or, to an admin, a record's lines."""
 
     @_abc_1.abstractmethod
     def WatchSwaps(

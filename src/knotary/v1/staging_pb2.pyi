@@ -10,6 +10,7 @@ from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from knotary.v1 import build_pb2 as _build_pb2
 from knotary.v1 import record_pb2 as _record_pb2
+from knotary.v1 import source_pb2 as _source_pb2
 from knotary.v1 import state_pb2 as _state_pb2
 from knotary.v1 import value_pb2 as _value_pb2
 import builtins as _builtins
@@ -22,6 +23,84 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+@_typing.final
+class ReadLinesRequest(_message.Message):
+    """Asks for lines of a record."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RECORD_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    SHEET_FIELD_NUMBER: _builtins.int
+    FIRST_FIELD_NUMBER: _builtins.int
+    LAST_FIELD_NUMBER: _builtins.int
+    HEADER_LINE_FIELD_NUMBER: _builtins.int
+    KEEP_FIELD_NUMBER: _builtins.int
+    record: _builtins.int
+    """The record."""
+    model: _builtins.int
+    """The model record that says how its source is read; 0 for the last one."""
+    sheet: _builtins.str
+    """The sheet of a workbook; the first if empty."""
+    first: _builtins.int
+    """The first line to give."""
+    last: _builtins.int
+    """The last."""
+    header_line: _builtins.int
+    """The line that names the columns, which is given too; 0 if that is not known."""
+    keep: _builtins.str
+    """Words to keep, in a line that must be cut."""
+    def __init__(
+        self,
+        *,
+        record: _builtins.int = ...,
+        model: _builtins.int = ...,
+        sheet: _builtins.str = ...,
+        first: _builtins.int = ...,
+        last: _builtins.int = ...,
+        header_line: _builtins.int = ...,
+        keep: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["first", b"first", "header_line", b"header_line", "keep", b"keep", "last", b"last", "model", b"model", "record", b"record", "sheet", b"sheet"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReadLinesRequest: _TypeAlias = ReadLinesRequest  # noqa: Y015
+
+@_typing.final
+class ReadLinesResponse(_message.Message):
+    """Lines of a record."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SHEET_FIELD_NUMBER: _builtins.int
+    LINES_FIELD_NUMBER: _builtins.int
+    NEXT_FIELD_NUMBER: _builtins.int
+    sheet: _builtins.str
+    """The sheet that was read, if it is a workbook."""
+    next: _builtins.int
+    """The line after those, if there is one."""
+    @_builtins.property
+    def lines(self) -> _containers.RepeatedCompositeFieldContainer[_source_pb2.SourceLine]:
+        """The lines."""
+
+    def __init__(
+        self,
+        *,
+        sheet: _builtins.str = ...,
+        lines: _abc.Iterable[_source_pb2.SourceLine] | None = ...,
+        next: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["lines", b"lines", "next", b"next", "sheet", b"sheet"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReadLinesResponse: _TypeAlias = ReadLinesResponse  # noqa: Y015
 
 @_typing.final
 class CollectRequest(_message.Message):

@@ -67,6 +67,11 @@ class StagingServiceStub:
                 request_serializer=knotary_dot_v1_dot_staging__pb2.ListStagedRequest.SerializeToString,
                 response_deserializer=knotary_dot_v1_dot_staging__pb2.ListStagedResponse.FromString,
                 _registered_method=True)
+        self.ReadLines = channel.unary_unary(
+                '/knotary.v1.StagingService/ReadLines',
+                request_serializer=knotary_dot_v1_dot_staging__pb2.ReadLinesRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_staging__pb2.ReadLinesResponse.FromString,
+                _registered_method=True)
 
 
 class StagingServiceServicer:
@@ -117,6 +122,13 @@ class StagingServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ReadLines(self, request, context):
+        """Reads lines or rows of a record, for GraphService's GetSource. Role: admin.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_StagingServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -149,6 +161,11 @@ def add_StagingServiceServicer_to_server(servicer, server):
                     servicer.ListStaged,
                     request_deserializer=knotary_dot_v1_dot_staging__pb2.ListStagedRequest.FromString,
                     response_serializer=knotary_dot_v1_dot_staging__pb2.ListStagedResponse.SerializeToString,
+            ),
+            'ReadLines': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReadLines,
+                    request_deserializer=knotary_dot_v1_dot_staging__pb2.ReadLinesRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_staging__pb2.ReadLinesResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -316,6 +333,33 @@ class StagingService:
             '/knotary.v1.StagingService/ListStaged',
             knotary_dot_v1_dot_staging__pb2.ListStagedRequest.SerializeToString,
             knotary_dot_v1_dot_staging__pb2.ListStagedResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadLines(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.StagingService/ReadLines',
+            knotary_dot_v1_dot_staging__pb2.ReadLinesRequest.SerializeToString,
+            knotary_dot_v1_dot_staging__pb2.ReadLinesResponse.FromString,
             options,
             channel_credentials,
             insecure,

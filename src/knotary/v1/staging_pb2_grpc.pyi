@@ -48,6 +48,8 @@ class StagingServiceStub:
     """Lists the values of a relationship that found no partner, the commonest first. Role: reader."""
     ListStaged: _grpc.UnaryUnaryMultiCallable[_staging_pb2.ListStagedRequest, _staging_pb2.ListStagedResponse]
     """Lists an entity's staged rows; in key order, unless it is a link entity. Role: reader."""
+    ReadLines: _grpc.UnaryUnaryMultiCallable[_staging_pb2.ReadLinesRequest, _staging_pb2.ReadLinesResponse]
+    """Reads lines or rows of a record, for GraphService's GetSource. Role: admin."""
 
 @_typing.type_check_only
 class StagingServiceAsyncStub(StagingServiceStub):
@@ -69,6 +71,8 @@ class StagingServiceAsyncStub(StagingServiceStub):
     """Lists the values of a relationship that found no partner, the commonest first. Role: reader."""
     ListStaged: _aio.UnaryUnaryMultiCallable[_staging_pb2.ListStagedRequest, _staging_pb2.ListStagedResponse]  # type: ignore[assignment]
     """Lists an entity's staged rows; in key order, unless it is a link entity. Role: reader."""
+    ReadLines: _aio.UnaryUnaryMultiCallable[_staging_pb2.ReadLinesRequest, _staging_pb2.ReadLinesResponse]  # type: ignore[assignment]
+    """Reads lines or rows of a record, for GraphService's GetSource. Role: admin."""
 
 class StagingServiceServicer(metaclass=_abc_1.ABCMeta):
     """The steps of a build that work on tables. Each sends progress, then its result, and changes nothing that a committed
@@ -123,5 +127,13 @@ class StagingServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_staging_pb2.ListStagedResponse, _abc.Awaitable[_staging_pb2.ListStagedResponse]]:
         """Lists an entity's staged rows; in key order, unless it is a link entity. Role: reader."""
+
+    @_abc_1.abstractmethod
+    def ReadLines(
+        self,
+        request: _staging_pb2.ReadLinesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_staging_pb2.ReadLinesResponse, _abc.Awaitable[_staging_pb2.ReadLinesResponse]]:
+        """Reads lines or rows of a record, for GraphService's GetSource. Role: admin."""
 
 def add_StagingServiceServicer_to_server(servicer: StagingServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

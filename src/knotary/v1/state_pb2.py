@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from knotary.v1 import record_pb2 as knotary_dot_v1_dot_record__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16knotary/v1/state.proto\x12\nknotary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17knotary/v1/record.proto\"&\n\x08Property\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04type\x18\x02 \x01(\t\"\\\n\x05Table\x12\x0e\n\x06sha256\x18\x01 \x01(\t\x12\x0c\n\x04rows\x18\x02 \x01(\x04\x12(\n\nproperties\x18\x03 \x03(\x0b\x32\x14.knotary.v1.Property\x12\x0b\n\x03key\x18\x04 \x03(\t\"\xd4\x01\n\rImportSummary\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12$\n\x04mode\x18\x03 \x01(\x0e\x32\x16.knotary.v1.ImportMode\x12\x0c\n\x04read\x18\x04 \x01(\x04\x12\r\n\x05\x61\x64\x64\x65\x64\x18\x05 \x01(\x04\x12\x0f\n\x07updated\x18\x06 \x01(\x04\x12\x11\n\tunchanged\x18\x07 \x01(\x04\x12\x0f\n\x07skipped\x18\x08 \x01(\x04\x12\x0f\n\x07removed\x18\t \x01(\x04\x12\x10\n\x08rejected\x18\n \x01(\x04\x12\x0c\n\x04kept\x18\x0b \x01(\x04\"[\n\x0bImportState\x12(\n\x07records\x18\x01 \x03(\x0b\x32\x17.knotary.v1.RecordRange\x12\x12\n\nproperties\x18\x02 \x03(\t\x12\x0e\n\x06\x63ursor\x18\x03 \x01(\x04\"\xdd\x03\n\x0b\x45ntityState\x12\x12\n\ndefinition\x18\x01 \x01(\t\x12!\n\x06staged\x18\x02 \x01(\x0b\x32\x11.knotary.v1.Table\x12 \n\x05nodes\x18\x03 \x01(\x0b\x32\x11.knotary.v1.Table\x12\"\n\x07removed\x18\x04 \x01(\x0b\x32\x11.knotary.v1.Table\x12,\n\x08standing\x18\x05 \x01(\x0e\x32\x1a.knotary.v1.StagedStanding\x12\x35\n\x07imports\x18\x06 \x03(\x0b\x32$.knotary.v1.EntityState.ImportsEntry\x12\x0f\n\x07settled\x18\x07 \x01(\t\x12\x34\n\x11settled_summaries\x18\x08 \x03(\x0b\x32\x19.knotary.v1.ImportSummary\x12\x0c\n\x04link\x18\t \x01(\x08\x12\"\n\x07rejects\x18\n \x01(\x0b\x32\x11.knotary.v1.Table\x12$\n\tuncounted\x18\x0b \x01(\x0b\x32\x11.knotary.v1.Table\x1aG\n\x0cImportsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.knotary.v1.ImportState:\x02\x38\x01J\x04\x08\x0c\x10\r\"R\n\tUnmatched\x12\x11\n\tfrom_rows\x18\x01 \x01(\x04\x12\x0f\n\x07to_rows\x18\x02 \x01(\x04\x12!\n\x06values\x18\x03 \x01(\x0b\x32\x11.knotary.v1.Table\"\xd8\x01\n\tEdgeState\x12\x14\n\x0crelationship\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x13\n\x0b\x66rom_entity\x18\x03 \x01(\t\x12\x11\n\tto_entity\x18\x04 \x01(\t\x12 \n\x05\x65\x64ges\x18\x05 \x01(\x0b\x32\x11.knotary.v1.Table\x12(\n\tunmatched\x18\x06 \x01(\x0b\x32\x15.knotary.v1.Unmatched\x12\x0e\n\x06inputs\x18\x07 \x01(\t\x12\x11\n\tstart_key\x18\x08 \x01(\t\x12\x0f\n\x07\x65nd_key\x18\t \x01(\t\"l\n\nFoundEdges\x12\x14\n\x0crelationship\x18\x01 \x01(\t\x12\x13\n\x0b\x66rom_entity\x18\x02 \x01(\t\x12\x11\n\tto_entity\x18\x03 \x01(\t\x12 \n\x05links\x18\x04 \x01(\x0b\x32\x11.knotary.v1.Table\"\xed\x02\n\x0f\x45xtractionState\x12\"\n\x07\x62\x61tches\x18\x02 \x03(\x0b\x32\x11.knotary.v1.Table\x12(\n\x07records\x18\x03 \x03(\x0b\x32\x17.knotary.v1.RecordRange\x12\"\n\x07matches\x18\x04 \x03(\x0b\x32\x11.knotary.v1.Table\x12%\n\x05\x65\x64ges\x18\x05 \x03(\x0b\x32\x16.knotary.v1.FoundEdges\x12\x0e\n\x06inputs\x18\x06 \x01(\t\x12\x12\n\ndictionary\x18\x07 \x01(\t\x12#\n\x08mentions\x18\x08 \x03(\x0b\x32\x11.knotary.v1.Table\x12\x39\n\x07reading\x18\t \x03(\x0b\x32(.knotary.v1.ExtractionState.ReadingEntry\x12\r\n\x05notes\x18\n \x03(\t\x1a.\n\x0cReadingEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xbe\x01\n\x06Naming\x12\x0c\n\x04name\x18\x01 \x03(\t\x12\x0f\n\x07\x61liases\x18\x02 \x03(\t\x12\x0e\n\x06ground\x18\x03 \x01(\x08\x12\x30\n\x07\x63ontext\x18\x04 \x03(\x0b\x32\x1f.knotary.v1.Naming.ContextEntry\x12\x11\n\textracted\x18\x05 \x01(\t\x12\x10\n\x08location\x18\x06 \x03(\t\x1a.\n\x0c\x43ontextEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"/\n\nSuperseded\x12!\n\x06tables\x18\x01 \x03(\x0b\x32\x11.knotary.v1.Table\"M\n\tWorkedOut\x12\r\n\x05\x62uild\x18\x01 \x01(\x04\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x0e\n\x06\x64igest\x18\x03 \x01(\x0c\x12\x11\n\tset_aside\x18\x04 \x01(\x04\"\xb7\x06\n\x05State\x12\x0b\n\x03pin\x18\x01 \x01(\x04\x12(\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05model\x18\x03 \x01(\x04\x12/\n\x07sources\x18\x04 \x03(\x0b\x32\x1e.knotary.v1.State.SourcesEntry\x12\x31\n\x08\x65ntities\x18\x05 \x03(\x0b\x32\x1f.knotary.v1.State.EntitiesEntry\x12$\n\x05\x65\x64ges\x18\x06 \x03(\x0b\x32\x15.knotary.v1.EdgeState\x12/\n\nextraction\x18\x07 \x01(\x0b\x32\x1b.knotary.v1.ExtractionState\x12*\n\x07imports\x18\x08 \x03(\x0b\x32\x19.knotary.v1.ImportSummary\x12\r\n\x05notes\x18\t \x03(\t\x12\x16\n\x0egraph_entities\x18\n \x03(\t\x12(\n\tretracted\x18\x0b \x03(\x0b\x32\x15.knotary.v1.Retracted\x12-\n\x06naming\x18\x0c \x03(\x0b\x32\x1d.knotary.v1.State.NamingEntry\x12\x35\n\nsuperseded\x18\r \x03(\x0b\x32!.knotary.v1.State.SupersededEntry\x12)\n\nworked_out\x18\x0e \x01(\x0b\x32\x15.knotary.v1.WorkedOut\x1aG\n\x0cSourcesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.knotary.v1.SourceFiles:\x02\x38\x01\x1aH\n\rEntitiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.knotary.v1.EntityState:\x02\x38\x01\x1a\x41\n\x0bNamingEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.knotary.v1.Naming:\x02\x38\x01\x1aI\n\x0fSupersededEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.knotary.v1.Superseded:\x02\x38\x01\"8\n\x08Progress\x12\x0f\n\x07subject\x18\x01 \x01(\t\x12\x0c\n\x04\x64one\x18\x02 \x01(\x04\x12\r\n\x05total\x18\x03 \x01(\x04*l\n\x0eStagedStanding\x12\x1f\n\x1bSTAGED_STANDING_UNSPECIFIED\x10\x00\x12\x1c\n\x18STAGED_STANDING_RESTAGED\x10\x01\x12\x1b\n\x17STAGED_STANDING_IN_STEP\x10\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16knotary/v1/state.proto\x12\nknotary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17knotary/v1/record.proto\"&\n\x08Property\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04type\x18\x02 \x01(\t\"\\\n\x05Table\x12\x0e\n\x06sha256\x18\x01 \x01(\t\x12\x0c\n\x04rows\x18\x02 \x01(\x04\x12(\n\nproperties\x18\x03 \x03(\x0b\x32\x14.knotary.v1.Property\x12\x0b\n\x03key\x18\x04 \x03(\t\"\xd4\x01\n\rImportSummary\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12$\n\x04mode\x18\x03 \x01(\x0e\x32\x16.knotary.v1.ImportMode\x12\x0c\n\x04read\x18\x04 \x01(\x04\x12\r\n\x05\x61\x64\x64\x65\x64\x18\x05 \x01(\x04\x12\x0f\n\x07updated\x18\x06 \x01(\x04\x12\x11\n\tunchanged\x18\x07 \x01(\x04\x12\x0f\n\x07skipped\x18\x08 \x01(\x04\x12\x0f\n\x07removed\x18\t \x01(\x04\x12\x10\n\x08rejected\x18\n \x01(\x04\x12\x0c\n\x04kept\x18\x0b \x01(\x04\"[\n\x0bImportState\x12(\n\x07records\x18\x01 \x03(\x0b\x32\x17.knotary.v1.RecordRange\x12\x12\n\nproperties\x18\x02 \x03(\t\x12\x0e\n\x06\x63ursor\x18\x03 \x01(\x04\"\x81\x05\n\x0b\x45ntityState\x12\x12\n\ndefinition\x18\x01 \x01(\t\x12!\n\x06staged\x18\x02 \x01(\x0b\x32\x11.knotary.v1.Table\x12 \n\x05nodes\x18\x03 \x01(\x0b\x32\x11.knotary.v1.Table\x12\"\n\x07removed\x18\x04 \x01(\x0b\x32\x11.knotary.v1.Table\x12,\n\x08standing\x18\x05 \x01(\x0e\x32\x1a.knotary.v1.StagedStanding\x12\x35\n\x07imports\x18\x06 \x03(\x0b\x32$.knotary.v1.EntityState.ImportsEntry\x12\x0f\n\x07settled\x18\x07 \x01(\t\x12\x34\n\x11settled_summaries\x18\x08 \x03(\x0b\x32\x19.knotary.v1.ImportSummary\x12\x0c\n\x04link\x18\t \x01(\x08\x12\"\n\x07rejects\x18\n \x01(\x0b\x32\x11.knotary.v1.Table\x12$\n\tuncounted\x18\x0b \x01(\x0b\x32\x11.knotary.v1.Table\x12%\n\nfiles_read\x18\x14 \x01(\x0b\x32\x11.knotary.v1.Table\x12\x37\n\x08reissued\x18\x15 \x03(\x0b\x32%.knotary.v1.EntityState.ReissuedEntry\x1aG\n\x0cImportsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.knotary.v1.ImportState:\x02\x38\x01\x1a\x42\n\rReissuedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.knotary.v1.Table:\x02\x38\x01J\x04\x08\x0c\x10\r\"R\n\tUnmatched\x12\x11\n\tfrom_rows\x18\x01 \x01(\x04\x12\x0f\n\x07to_rows\x18\x02 \x01(\x04\x12!\n\x06values\x18\x03 \x01(\x0b\x32\x11.knotary.v1.Table\"\xd8\x01\n\tEdgeState\x12\x14\n\x0crelationship\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x13\n\x0b\x66rom_entity\x18\x03 \x01(\t\x12\x11\n\tto_entity\x18\x04 \x01(\t\x12 \n\x05\x65\x64ges\x18\x05 \x01(\x0b\x32\x11.knotary.v1.Table\x12(\n\tunmatched\x18\x06 \x01(\x0b\x32\x15.knotary.v1.Unmatched\x12\x0e\n\x06inputs\x18\x07 \x01(\t\x12\x11\n\tstart_key\x18\x08 \x01(\t\x12\x0f\n\x07\x65nd_key\x18\t \x01(\t\"l\n\nFoundEdges\x12\x14\n\x0crelationship\x18\x01 \x01(\t\x12\x13\n\x0b\x66rom_entity\x18\x02 \x01(\t\x12\x11\n\tto_entity\x18\x03 \x01(\t\x12 \n\x05links\x18\x04 \x01(\x0b\x32\x11.knotary.v1.Table\"\xb6\x03\n\x0f\x45xtractionState\x12\"\n\x07\x62\x61tches\x18\x02 \x03(\x0b\x32\x11.knotary.v1.Table\x12(\n\x07records\x18\x03 \x03(\x0b\x32\x17.knotary.v1.RecordRange\x12\"\n\x07matches\x18\x04 \x03(\x0b\x32\x11.knotary.v1.Table\x12%\n\x05\x65\x64ges\x18\x05 \x03(\x0b\x32\x16.knotary.v1.FoundEdges\x12\x0e\n\x06inputs\x18\x06 \x01(\t\x12\x12\n\ndictionary\x18\x07 \x01(\t\x12#\n\x08mentions\x18\x08 \x03(\x0b\x32\x11.knotary.v1.Table\x12\x39\n\x07reading\x18\t \x03(\x0b\x32(.knotary.v1.ExtractionState.ReadingEntry\x12\r\n\x05notes\x18\n \x03(\t\x12%\n\nstatements\x18\x14 \x01(\x0b\x32\x11.knotary.v1.Table\x12 \n\x05moved\x18\x15 \x01(\x0b\x32\x11.knotary.v1.Table\x1a.\n\x0cReadingEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xbe\x01\n\x06Naming\x12\x0c\n\x04name\x18\x01 \x03(\t\x12\x0f\n\x07\x61liases\x18\x02 \x03(\t\x12\x0e\n\x06ground\x18\x03 \x01(\x08\x12\x30\n\x07\x63ontext\x18\x04 \x03(\x0b\x32\x1f.knotary.v1.Naming.ContextEntry\x12\x11\n\textracted\x18\x05 \x01(\t\x12\x10\n\x08location\x18\x06 \x03(\t\x1a.\n\x0c\x43ontextEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"/\n\nSuperseded\x12!\n\x06tables\x18\x01 \x03(\x0b\x32\x11.knotary.v1.Table\"M\n\tWorkedOut\x12\r\n\x05\x62uild\x18\x01 \x01(\x04\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x0e\n\x06\x64igest\x18\x03 \x01(\x0c\x12\x11\n\tset_aside\x18\x04 \x01(\x04\"\xb7\x06\n\x05State\x12\x0b\n\x03pin\x18\x01 \x01(\x04\x12(\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05model\x18\x03 \x01(\x04\x12/\n\x07sources\x18\x04 \x03(\x0b\x32\x1e.knotary.v1.State.SourcesEntry\x12\x31\n\x08\x65ntities\x18\x05 \x03(\x0b\x32\x1f.knotary.v1.State.EntitiesEntry\x12$\n\x05\x65\x64ges\x18\x06 \x03(\x0b\x32\x15.knotary.v1.EdgeState\x12/\n\nextraction\x18\x07 \x01(\x0b\x32\x1b.knotary.v1.ExtractionState\x12*\n\x07imports\x18\x08 \x03(\x0b\x32\x19.knotary.v1.ImportSummary\x12\r\n\x05notes\x18\t \x03(\t\x12\x16\n\x0egraph_entities\x18\n \x03(\t\x12(\n\tretracted\x18\x0b \x03(\x0b\x32\x15.knotary.v1.Retracted\x12-\n\x06naming\x18\x0c \x03(\x0b\x32\x1d.knotary.v1.State.NamingEntry\x12\x35\n\nsuperseded\x18\r \x03(\x0b\x32!.knotary.v1.State.SupersededEntry\x12)\n\nworked_out\x18\x0e \x01(\x0b\x32\x15.knotary.v1.WorkedOut\x1aG\n\x0cSourcesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.knotary.v1.SourceFiles:\x02\x38\x01\x1aH\n\rEntitiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.knotary.v1.EntityState:\x02\x38\x01\x1a\x41\n\x0bNamingEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.knotary.v1.Naming:\x02\x38\x01\x1aI\n\x0fSupersededEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.knotary.v1.Superseded:\x02\x38\x01\"8\n\x08Progress\x12\x0f\n\x07subject\x18\x01 \x01(\t\x12\x0c\n\x04\x64one\x18\x02 \x01(\x04\x12\r\n\x05total\x18\x03 \x01(\x04*l\n\x0eStagedStanding\x12\x1f\n\x1bSTAGED_STANDING_UNSPECIFIED\x10\x00\x12\x1c\n\x18STAGED_STANDING_RESTAGED\x10\x01\x12\x1b\n\x17STAGED_STANDING_IN_STEP\x10\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,6 +35,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_ENTITYSTATE_IMPORTSENTRY']._loaded_options = None
   _globals['_ENTITYSTATE_IMPORTSENTRY']._serialized_options = b'8\001'
+  _globals['_ENTITYSTATE_REISSUEDENTRY']._loaded_options = None
+  _globals['_ENTITYSTATE_REISSUEDENTRY']._serialized_options = b'8\001'
   _globals['_EXTRACTIONSTATE_READINGENTRY']._loaded_options = None
   _globals['_EXTRACTIONSTATE_READINGENTRY']._serialized_options = b'8\001'
   _globals['_NAMING_CONTEXTENTRY']._loaded_options = None
@@ -47,8 +49,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_STATE_NAMINGENTRY']._serialized_options = b'8\001'
   _globals['_STATE_SUPERSEDEDENTRY']._loaded_options = None
   _globals['_STATE_SUPERSEDEDENTRY']._serialized_options = b'8\001'
-  _globals['_STAGEDSTANDING']._serialized_start=3004
-  _globals['_STAGEDSTANDING']._serialized_end=3112
+  _globals['_STAGEDSTANDING']._serialized_start=3241
+  _globals['_STAGEDSTANDING']._serialized_end=3349
   _globals['_PROPERTY']._serialized_start=96
   _globals['_PROPERTY']._serialized_end=134
   _globals['_TABLE']._serialized_start=136
@@ -58,37 +60,39 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_IMPORTSTATE']._serialized_start=445
   _globals['_IMPORTSTATE']._serialized_end=536
   _globals['_ENTITYSTATE']._serialized_start=539
-  _globals['_ENTITYSTATE']._serialized_end=1016
-  _globals['_ENTITYSTATE_IMPORTSENTRY']._serialized_start=939
-  _globals['_ENTITYSTATE_IMPORTSENTRY']._serialized_end=1010
-  _globals['_UNMATCHED']._serialized_start=1018
-  _globals['_UNMATCHED']._serialized_end=1100
-  _globals['_EDGESTATE']._serialized_start=1103
-  _globals['_EDGESTATE']._serialized_end=1319
-  _globals['_FOUNDEDGES']._serialized_start=1321
-  _globals['_FOUNDEDGES']._serialized_end=1429
-  _globals['_EXTRACTIONSTATE']._serialized_start=1432
-  _globals['_EXTRACTIONSTATE']._serialized_end=1797
-  _globals['_EXTRACTIONSTATE_READINGENTRY']._serialized_start=1751
-  _globals['_EXTRACTIONSTATE_READINGENTRY']._serialized_end=1797
-  _globals['_NAMING']._serialized_start=1800
-  _globals['_NAMING']._serialized_end=1990
-  _globals['_NAMING_CONTEXTENTRY']._serialized_start=1944
-  _globals['_NAMING_CONTEXTENTRY']._serialized_end=1990
-  _globals['_SUPERSEDED']._serialized_start=1992
-  _globals['_SUPERSEDED']._serialized_end=2039
-  _globals['_WORKEDOUT']._serialized_start=2041
-  _globals['_WORKEDOUT']._serialized_end=2118
-  _globals['_STATE']._serialized_start=2121
-  _globals['_STATE']._serialized_end=2944
-  _globals['_STATE_SOURCESENTRY']._serialized_start=2657
-  _globals['_STATE_SOURCESENTRY']._serialized_end=2728
-  _globals['_STATE_ENTITIESENTRY']._serialized_start=2730
-  _globals['_STATE_ENTITIESENTRY']._serialized_end=2802
-  _globals['_STATE_NAMINGENTRY']._serialized_start=2804
-  _globals['_STATE_NAMINGENTRY']._serialized_end=2869
-  _globals['_STATE_SUPERSEDEDENTRY']._serialized_start=2871
-  _globals['_STATE_SUPERSEDEDENTRY']._serialized_end=2944
-  _globals['_PROGRESS']._serialized_start=2946
-  _globals['_PROGRESS']._serialized_end=3002
+  _globals['_ENTITYSTATE']._serialized_end=1180
+  _globals['_ENTITYSTATE_IMPORTSENTRY']._serialized_start=1035
+  _globals['_ENTITYSTATE_IMPORTSENTRY']._serialized_end=1106
+  _globals['_ENTITYSTATE_REISSUEDENTRY']._serialized_start=1108
+  _globals['_ENTITYSTATE_REISSUEDENTRY']._serialized_end=1174
+  _globals['_UNMATCHED']._serialized_start=1182
+  _globals['_UNMATCHED']._serialized_end=1264
+  _globals['_EDGESTATE']._serialized_start=1267
+  _globals['_EDGESTATE']._serialized_end=1483
+  _globals['_FOUNDEDGES']._serialized_start=1485
+  _globals['_FOUNDEDGES']._serialized_end=1593
+  _globals['_EXTRACTIONSTATE']._serialized_start=1596
+  _globals['_EXTRACTIONSTATE']._serialized_end=2034
+  _globals['_EXTRACTIONSTATE_READINGENTRY']._serialized_start=1988
+  _globals['_EXTRACTIONSTATE_READINGENTRY']._serialized_end=2034
+  _globals['_NAMING']._serialized_start=2037
+  _globals['_NAMING']._serialized_end=2227
+  _globals['_NAMING_CONTEXTENTRY']._serialized_start=2181
+  _globals['_NAMING_CONTEXTENTRY']._serialized_end=2227
+  _globals['_SUPERSEDED']._serialized_start=2229
+  _globals['_SUPERSEDED']._serialized_end=2276
+  _globals['_WORKEDOUT']._serialized_start=2278
+  _globals['_WORKEDOUT']._serialized_end=2355
+  _globals['_STATE']._serialized_start=2358
+  _globals['_STATE']._serialized_end=3181
+  _globals['_STATE_SOURCESENTRY']._serialized_start=2894
+  _globals['_STATE_SOURCESENTRY']._serialized_end=2965
+  _globals['_STATE_ENTITIESENTRY']._serialized_start=2967
+  _globals['_STATE_ENTITIESENTRY']._serialized_end=3039
+  _globals['_STATE_NAMINGENTRY']._serialized_start=3041
+  _globals['_STATE_NAMINGENTRY']._serialized_end=3106
+  _globals['_STATE_SUPERSEDEDENTRY']._serialized_start=3108
+  _globals['_STATE_SUPERSEDEDENTRY']._serialized_end=3181
+  _globals['_PROGRESS']._serialized_start=3183
+  _globals['_PROGRESS']._serialized_end=3239
 # @@protoc_insertion_point(module_scope)

@@ -236,6 +236,27 @@ class EntityState(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class ReissuedEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Table: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Table | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     DEFINITION_FIELD_NUMBER: _builtins.int
     STAGED_FIELD_NUMBER: _builtins.int
     NODES_FIELD_NUMBER: _builtins.int
@@ -247,6 +268,8 @@ class EntityState(_message.Message):
     LINK_FIELD_NUMBER: _builtins.int
     REJECTS_FIELD_NUMBER: _builtins.int
     UNCOUNTED_FIELD_NUMBER: _builtins.int
+    FILES_READ_FIELD_NUMBER: _builtins.int
+    REISSUED_FIELD_NUMBER: _builtins.int
     definition: _builtins.str
     """A hash of how the model says its rows are read."""
     standing: Global___StagedStanding.ValueType
@@ -283,6 +306,16 @@ class EntityState(_message.Message):
     def uncounted(self) -> Global___Table:
         """If documents mention its nodes: the nodes before those records were added to their `_records`."""
 
+    @_builtins.property
+    def files_read(self) -> Global___Table:
+        """What its origins need to know of the records that it has read. A row is one file, or a run of batches with the same
+        columns: `first` and `last` record, `source`, `path`, `format`, `sheet`, `header_line`, and folded `properties`.
+        """
+
+    @_builtins.property
+    def reissued(self) -> _containers.MessageMap[_builtins.str, Global___Table]:
+        """By import id: the rows of its current files of which it has read an earlier version, with `_record` and `_line`."""
+
     def __init__(
         self,
         *,
@@ -297,10 +330,12 @@ class EntityState(_message.Message):
         link: _builtins.bool = ...,
         rejects: Global___Table | None = ...,
         uncounted: Global___Table | None = ...,
+        files_read: Global___Table | None = ...,
+        reissued: _abc.Mapping[_builtins.str, Global___Table] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["nodes", b"nodes", "rejects", b"rejects", "removed", b"removed", "staged", b"staged", "uncounted", b"uncounted"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["files_read", b"files_read", "nodes", b"nodes", "rejects", b"rejects", "removed", b"removed", "staged", b"staged", "uncounted", b"uncounted"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["definition", b"definition", "imports", b"imports", "link", b"link", "nodes", b"nodes", "rejects", b"rejects", "removed", b"removed", "settled", b"settled", "settled_summaries", b"settled_summaries", "staged", b"staged", "standing", b"standing", "uncounted", b"uncounted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["definition", b"definition", "files_read", b"files_read", "imports", b"imports", "link", b"link", "nodes", b"nodes", "reissued", b"reissued", "rejects", b"rejects", "removed", b"removed", "settled", b"settled", "settled_summaries", b"settled_summaries", "staged", b"staged", "standing", b"standing", "uncounted", b"uncounted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -467,6 +502,8 @@ class ExtractionState(_message.Message):
     MENTIONS_FIELD_NUMBER: _builtins.int
     READING_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
+    STATEMENTS_FIELD_NUMBER: _builtins.int
+    MOVED_FIELD_NUMBER: _builtins.int
     inputs: _builtins.str
     """A hash of what the entities and edges were made from."""
     dictionary: _builtins.str
@@ -490,8 +527,8 @@ class ExtractionState(_message.Message):
     @_builtins.property
     def mentions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Table]:
         """One row for each mention: `document` (its id), `entity` (as the graph names it), `key` (each part as text),
-        `property` (`name` or `text`), `start` and `end` (characters of that property, from 0), `rule`, `_record` and
-        `_line`. Every table listed has rows.
+        `property` (`name` or `text`), `start` and `end` (characters of that property, from 0), `rule`, `_record`,
+        `_line`, `page` and `line_is`. Every table listed has rows.
         """
 
     @_builtins.property
@@ -501,6 +538,18 @@ class ExtractionState(_message.Message):
     @_builtins.property
     def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What a person should know about the entities and edges."""
+
+    @_builtins.property
+    def statements(self) -> Global___Table:
+        """Where documents state the values of extracted nodes: `entity`, `id`, `property`, `item` as text, `_record`, `_line`,
+        `page` and `line_is`; and `latest`, the same four in the last version of that file that states it.
+        """
+
+    @_builtins.property
+    def moved(self) -> Global___Table:
+        """Where the latest version of each mailbox has the messages that it had before: `source`, `path`, `copy`, `_record`
+        and `_line`.
+        """
 
     def __init__(
         self,
@@ -514,10 +563,12 @@ class ExtractionState(_message.Message):
         mentions: _abc.Iterable[Global___Table] | None = ...,
         reading: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
+        statements: Global___Table | None = ...,
+        moved: Global___Table | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["moved", b"moved", "statements", b"statements"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["batches", b"batches", "dictionary", b"dictionary", "edges", b"edges", "inputs", b"inputs", "matches", b"matches", "mentions", b"mentions", "notes", b"notes", "reading", b"reading", "records", b"records"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batches", b"batches", "dictionary", b"dictionary", "edges", b"edges", "inputs", b"inputs", "matches", b"matches", "mentions", b"mentions", "moved", b"moved", "notes", b"notes", "reading", b"reading", "records", b"records", "statements", b"statements"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -73,8 +73,49 @@ class TraceRequest(_message.Message):
 Global___TraceRequest: _TypeAlias = TraceRequest  # noqa: Y015
 
 @_typing.final
+class Latest(_message.Message):
+    """Where the latest version of a file holds a value."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RECORD_FIELD_NUMBER: _builtins.int
+    LINE_FIELD_NUMBER: _builtins.int
+    SHEET_FIELD_NUMBER: _builtins.int
+    PAGE_FIELD_NUMBER: _builtins.int
+    record: _builtins.int
+    """That version's record. It is the origin's own, if the file has not changed since."""
+    line: _builtins.int
+    """The line there."""
+    sheet: _builtins.str
+    """The sheet there, if it is another."""
+    page: _builtins.int
+    """The page there, if it is another."""
+    def __init__(
+        self,
+        *,
+        record: _builtins.int = ...,
+        line: _builtins.int = ...,
+        sheet: _builtins.str | None = ...,
+        page: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_page", b"_page", "_sheet", b"_sheet", "page", b"page", "sheet", b"sheet"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_page", b"_page", "_sheet", b"_sheet", "line", b"line", "page", b"page", "record", b"record", "sheet", b"sheet"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__page: _TypeAlias = _typing.Literal["page"]  # noqa: Y015
+    _WhichOneofArgType__page: _TypeAlias = _typing.Literal["_page", b"_page"]  # noqa: Y015
+    _WhichOneofReturnType__sheet: _TypeAlias = _typing.Literal["sheet"]  # noqa: Y015
+    _WhichOneofArgType__sheet: _TypeAlias = _typing.Literal["_sheet", b"_sheet"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__page) -> _WhichOneofReturnType__page | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__sheet) -> _WhichOneofReturnType__sheet | None: ...
+
+Global___Latest: _TypeAlias = Latest  # noqa: Y015
+
+@_typing.final
 class Origin(_message.Message):
-    """A place in a record."""
+    """A place in a record that holds a value, or some words."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -84,6 +125,10 @@ class Origin(_message.Message):
     LINE_FIELD_NUMBER: _builtins.int
     TIME_FIELD_NUMBER: _builtins.int
     SHA256_FIELD_NUMBER: _builtins.int
+    SHEET_FIELD_NUMBER: _builtins.int
+    PAGE_FIELD_NUMBER: _builtins.int
+    LINE_IS_FIELD_NUMBER: _builtins.int
+    LATEST_FIELD_NUMBER: _builtins.int
     record: _builtins.int
     """The record's index."""
     source: _builtins.str
@@ -91,12 +136,25 @@ class Origin(_message.Message):
     file: _builtins.str
     """Its path."""
     line: _builtins.int
-    """The line of the row or the message, from 1."""
+    """The line that the row or the words start on, from 1. In a workbook, the row."""
     sha256: _builtins.str
     """The SHA-256 of its content, in hex."""
+    sheet: _builtins.str
+    """The sheet, in a workbook."""
+    page: _builtins.int
+    """The page, from 1, in a file that has pages."""
+    line_is: _builtins.str
+    """Set if the words cannot simply be read on `line`. It says what that line is: `part`, the start of the mail or of
+    its part; `file`, the start of a file that has no lines; `encoded`, the right line, but in mail's encoding;
+    `item`, the start of a JSON object; or `row`, the number of a Parquet row.
+    """
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp:
         """When the ledger took the record."""
+
+    @_builtins.property
+    def latest(self) -> Global___Latest:
+        """Set if the latest version of the file still holds the value."""
 
     def __init__(
         self,
@@ -107,12 +165,27 @@ class Origin(_message.Message):
         line: _builtins.int = ...,
         time: _timestamp_pb2.Timestamp | None = ...,
         sha256: _builtins.str = ...,
+        sheet: _builtins.str | None = ...,
+        page: _builtins.int | None = ...,
+        line_is: _builtins.str | None = ...,
+        latest: Global___Latest | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_line_is", b"_line_is", "_page", b"_page", "_sheet", b"_sheet", "latest", b"latest", "line_is", b"line_is", "page", b"page", "sheet", b"sheet", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["file", b"file", "line", b"line", "record", b"record", "sha256", b"sha256", "source", b"source", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_line_is", b"_line_is", "_page", b"_page", "_sheet", b"_sheet", "file", b"file", "latest", b"latest", "line", b"line", "line_is", b"line_is", "page", b"page", "record", b"record", "sha256", b"sha256", "sheet", b"sheet", "source", b"source", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__line_is: _TypeAlias = _typing.Literal["line_is"]  # noqa: Y015
+    _WhichOneofArgType__line_is: _TypeAlias = _typing.Literal["_line_is", b"_line_is"]  # noqa: Y015
+    _WhichOneofReturnType__page: _TypeAlias = _typing.Literal["page"]  # noqa: Y015
+    _WhichOneofArgType__page: _TypeAlias = _typing.Literal["_page", b"_page"]  # noqa: Y015
+    _WhichOneofReturnType__sheet: _TypeAlias = _typing.Literal["sheet"]  # noqa: Y015
+    _WhichOneofArgType__sheet: _TypeAlias = _typing.Literal["_sheet", b"_sheet"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__line_is) -> _WhichOneofReturnType__line_is | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__page) -> _WhichOneofReturnType__page | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__sheet) -> _WhichOneofReturnType__sheet | None: ...
 
 Global___Origin: _TypeAlias = Origin  # noqa: Y015
 
@@ -124,23 +197,29 @@ class TracedValue(_message.Message):
 
     VALUE_FIELD_NUMBER: _builtins.int
     ORIGIN_FIELD_NUMBER: _builtins.int
+    ITEMS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def value(self) -> _value_pb2.Value:
         """The value."""
 
     @_builtins.property
     def origin(self) -> Global___Origin:
-        """Where it came from."""
+        """Where it came from. Not set for a null or an empty list that no source states."""
+
+    @_builtins.property
+    def items(self) -> _containers.RepeatedCompositeFieldContainer[Global___TracedValue]:
+        """For a list, its items. For a count, what was counted. At most 1,000."""
 
     def __init__(
         self,
         *,
         value: _value_pb2.Value | None = ...,
         origin: Global___Origin | None = ...,
+        items: _abc.Iterable[Global___TracedValue] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["origin", b"origin", "value", b"value"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["origin", b"origin", "value", b"value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["items", b"items", "origin", b"origin", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -207,7 +286,7 @@ class Span(_message.Message):
     """The rule."""
     @_builtins.property
     def origin(self) -> Global___Origin:
-        """Where the document came from."""
+        """Where the words are."""
 
     def __init__(
         self,
@@ -244,7 +323,7 @@ class EdgeTrace(_message.Message):
     """The entity that it ends at."""
     @_builtins.property
     def origin(self) -> Global___Origin:
-        """The link row, the value that points at the other end, or the document."""
+        """The link row, the value that points at the other end, or the header or the words of a document."""
 
     @_builtins.property
     def properties(self) -> _containers.RepeatedCompositeFieldContainer[Global___PropertyTrace]:

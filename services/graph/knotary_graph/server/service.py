@@ -43,6 +43,7 @@ def read_apis(readings: Readings, workers: Workers) -> list[Api]:
 class Reads(graph_pb2_grpc.GraphServiceServicer, place_pb2_grpc.PlaceServiceServicer):
     # Staging runs these steps of a build. Here they are refused as unimplemented.
     Collect, Import, Relate = (getattr(StagingServiceServicer, step) for step in ("Collect", "Import", "Relate"))
+    ReadLines = StagingServiceServicer.ReadLines
 
     def __init__(self, readings: Readings, workers: Workers) -> None:
         self._readings, self._workers, self._locations = readings, workers, Locations()

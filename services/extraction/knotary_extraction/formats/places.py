@@ -1,0 +1,103 @@
+"""Finds where each stretch of a document's text is in its file.
+
+A format gives its text, and beside it the *pieces* that the text was made of: words, in reading order, each with the
+spot where it is written. They are looked for in the finished text, so a format may clean that, reflow it or add to it.
+Words that no piece has get a coarser spot, which says so. A citation can thus be vague, but not wrong.
+"""
+
+import html
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from knotary.tables.places import Place
+from knotary_extraction.document import storable
+
+# How far past the last piece the next is looked for. Without a bound, pieces that the text lacks take quadratic time.
+_REACH = 300
+_BETWEEN_WORDS = 20
+LINE_END = re.compile(r"\r\n|\r|\n")
+_WORD_START = re.compile(r"\w")
+_UNSEEN = re.compile(
+    r"<!--.*?(?:-->|\Z)|<(script|style|title|template)\b.*?(?:</\1|\Z)[^>]*>?|<[a-z/!?][^>]*>?",
+    re.DOTALL | re.IGNORECASE,
+)
+
+
+class Spot(NamedTuple):
+    """The last three fields of a Place."""
+
+    line: int
+    page: int = 0
+    line_is: str = ""
+
+
+Piece = tuple[str, Spot]
+
+WHOLE_FILE = Spot(1, line_is="file")
+
+
+def places_of(text: str, pieces: Iterable[Piece], whole: Spot = WHOLE_FILE, name: str = "text") -> list[Place]:
+    """The places of the property `name`, whose value is `text`. What no piece has is at `whole`."""
+    starts: list[tuple[int, Spot]] = []
+    done, next_word = 0, _next_word(text, 0)
+    for words, spot in pieces:
+        if next_word == len(text):
+            break
+        if found := _found(text, storable(words).strip(), done, next_word + _REACH):
+            if next_word < found[0]:
+                starts.append((done, whole))
+            starts.append((found[0], spot))
+            done = found[1]
+            next_word = next_word if next_word >= done else _next_word(text, done)
+    if next_word < len(text):
+        starts.append((done, whole))
+    places: list[Place] = []
+    for start, spot in starts:
+        if not places or places[-1][2:] != spot:
+            places.append(Place(name, start if places else 0, *spot))
+    return places
+
+
+def lines_of(text: str, first: int = 1) -> Iterator[Piece]:
+    return ((line, Spot(number)) for number, line in enumerate(LINE_END.split(text), first))
+
+
+def pages_of(pages: Iterable[str]) -> Iterator[Piece]:
+    for number, page in enumerate(pages, 1):
+        spot = WHOLE_FILE._replace(page=number)
+        yield from ((line, spot) for line in LINE_END.split(page))
+
+
+def without_markup(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """What a reader sees of some pieces of HTML. A tag may start in one piece and end in another."""
+    pieces = list(pieces)
+    blanked = _UNSEEN.sub(lambda unseen: "\0" * len(unseen[0]), "".join(words for words, _ in pieces))
+    start = 0
+    for words, spot in pieces:
+        yield from ((html.unescape(seen), spot) for seen in re.findall("[^\0]+", blanked[start : start + len(words)]))
+        start += len(words)
+
+
+def _next_word(text: str, start: int) -> int:
+    found = _WORD_START.search(text, start)
+    return found.start() if found else len(text)
+
+
+def _found(text: str, words: str, start: int, last_start: int) -> tuple[int, int] | None:
+    """Where some words first stand in a stretch of a text, however they are spaced."""
+    if not _WORD_START.search(words):
+        return None
+    first, *others = words.split(maxsplit=1)
+    start = max(start, last_start - 2 * _REACH)  # Or a long run of punctuation would be searched for each piece.
+    if (at := text.find(first, start, last_start + len(first))) < 0:
+        return None
+    if text.startswith(words, at):
+        return at, at + len(words)
+    end = at + len(first)
+    for word in others[0].split():
+        found = text.find(word, end, end + _BETWEEN_WORDS + len(word))
+        if found < 0 or _WORD_START.search(text, end, found):
+            return None
+        end = found + len(word)
+    return at, end
