@@ -210,6 +210,108 @@ class ImportState(_message.Message):
 Global___ImportState: _TypeAlias = ImportState  # noqa: Y015
 
 @_typing.final
+class TakenDecision(_message.Message):
+    """A decision, as a build took it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RECORD_FIELD_NUMBER: _builtins.int
+    DECISION_FIELD_NUMBER: _builtins.int
+    IDLE_FIELD_NUMBER: _builtins.int
+    SOURCE_CHANGED_FIELD_NUMBER: _builtins.int
+    record: _builtins.int
+    """Its record."""
+    idle: _builtins.bool
+    """Whether it could not be applied in full, because a row or a property that it names is gone."""
+    source_changed: _builtins.bool
+    """For a correction: whether the sources no longer give what they gave when it was made."""
+    @_builtins.property
+    def decision(self) -> _record_pb2.Decision:
+        """Its content."""
+
+    def __init__(
+        self,
+        *,
+        record: _builtins.int = ...,
+        decision: _record_pb2.Decision | None = ...,
+        idle: _builtins.bool = ...,
+        source_changed: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["decision", b"decision"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decision", b"decision", "idle", b"idle", "record", b"record", "source_changed", b"source_changed"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TakenDecision: _TypeAlias = TakenDecision  # noqa: Y015
+
+@_typing.final
+class Resolution(_message.Message):
+    """How an entity's rows became its nodes, where rules or decisions apply to it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROWS_FIELD_NUMBER: _builtins.int
+    NODES_FIELD_NUMBER: _builtins.int
+    MEMBERS_FIELD_NUMBER: _builtins.int
+    LINKS_FIELD_NUMBER: _builtins.int
+    DECISIONS_FIELD_NUMBER: _builtins.int
+    INPUTS_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
+    RETRACTED_FIELD_NUMBER: _builtins.int
+    inputs: _builtins.str
+    """A hash of all that the nodes were made from."""
+    @_builtins.property
+    def rows(self) -> Global___Table:
+        """The rows as they were processed, before any correction or join."""
+
+    @_builtins.property
+    def nodes(self) -> Global___Table:
+        """The nodes that were made of them, before mentions were counted."""
+
+    @_builtins.property
+    def members(self) -> Global___Table:
+        """The corrected rows that share a node with others, sorted by key. `_node` is that node's row number."""
+
+    @_builtins.property
+    def links(self) -> Global___Table:
+        """Why they share it. Each row links two: `_node`, `key` and `other` (each part as text), the `rule`, the shared
+        `value` if there is one, and the `_record` and `_line` that say so.
+        """
+
+    @_builtins.property
+    def decisions(self) -> _containers.RepeatedCompositeFieldContainer[Global___TakenDecision]:
+        """The decisions about the entity that stand, in order."""
+
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What a person should know about them."""
+
+    @_builtins.property
+    def retracted(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The retracted records of its crosswalks."""
+
+    def __init__(
+        self,
+        *,
+        rows: Global___Table | None = ...,
+        nodes: Global___Table | None = ...,
+        members: Global___Table | None = ...,
+        links: Global___Table | None = ...,
+        decisions: _abc.Iterable[Global___TakenDecision] | None = ...,
+        inputs: _builtins.str = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
+        retracted: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["links", b"links", "members", b"members", "nodes", b"nodes", "rows", b"rows"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decisions", b"decisions", "inputs", b"inputs", "links", b"links", "members", b"members", "nodes", b"nodes", "notes", b"notes", "retracted", b"retracted", "rows", b"rows"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Resolution: _TypeAlias = Resolution  # noqa: Y015
+
+@_typing.final
 class EntityState(_message.Message):
     """Both layers of one entity."""
 
@@ -268,6 +370,7 @@ class EntityState(_message.Message):
     LINK_FIELD_NUMBER: _builtins.int
     REJECTS_FIELD_NUMBER: _builtins.int
     UNCOUNTED_FIELD_NUMBER: _builtins.int
+    RESOLUTION_FIELD_NUMBER: _builtins.int
     FILES_READ_FIELD_NUMBER: _builtins.int
     REISSUED_FIELD_NUMBER: _builtins.int
     definition: _builtins.str
@@ -307,6 +410,10 @@ class EntityState(_message.Message):
         """If documents mention its nodes: the nodes before those records were added to their `_records`."""
 
     @_builtins.property
+    def resolution(self) -> Global___Resolution:
+        """Set if rules or decisions stand between its rows and its nodes."""
+
+    @_builtins.property
     def files_read(self) -> Global___Table:
         """What its origins need to know of the records that it has read. A row is one file, or a run of batches with the same
         columns: `first` and `last` record, `source`, `path`, `format`, `sheet`, `header_line`, and folded `properties`.
@@ -330,12 +437,13 @@ class EntityState(_message.Message):
         link: _builtins.bool = ...,
         rejects: Global___Table | None = ...,
         uncounted: Global___Table | None = ...,
+        resolution: Global___Resolution | None = ...,
         files_read: Global___Table | None = ...,
         reissued: _abc.Mapping[_builtins.str, Global___Table] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["files_read", b"files_read", "nodes", b"nodes", "rejects", b"rejects", "removed", b"removed", "staged", b"staged", "uncounted", b"uncounted"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["files_read", b"files_read", "nodes", b"nodes", "rejects", b"rejects", "removed", b"removed", "resolution", b"resolution", "staged", b"staged", "uncounted", b"uncounted"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["definition", b"definition", "files_read", b"files_read", "imports", b"imports", "link", b"link", "nodes", b"nodes", "reissued", b"reissued", "rejects", b"rejects", "removed", b"removed", "settled", b"settled", "settled_summaries", b"settled_summaries", "staged", b"staged", "standing", b"standing", "uncounted", b"uncounted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["definition", b"definition", "files_read", b"files_read", "imports", b"imports", "link", b"link", "nodes", b"nodes", "reissued", b"reissued", "rejects", b"rejects", "removed", b"removed", "resolution", b"resolution", "settled", b"settled", "settled_summaries", b"settled_summaries", "staged", b"staged", "standing", b"standing", "uncounted", b"uncounted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

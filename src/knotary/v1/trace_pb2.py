@@ -23,30 +23,37 @@ _sym_db = _symbol_database.Default()
 
 
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from knotary.v1 import record_pb2 as knotary_dot_v1_dot_record__pb2
 from knotary.v1 import value_pb2 as knotary_dot_v1_dot_value__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16knotary/v1/trace.proto\x12\nknotary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16knotary/v1/value.proto\"\xab\x01\n\x0cTraceRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0e\n\x06\x65ntity\x18\x02 \x01(\t\x12\x1e\n\x03key\x18\x03 \x03(\x0b\x32\x11.knotary.v1.Value\x12\x14\n\x0crelationship\x18\x04 \x01(\t\x12!\n\x06to_key\x18\x05 \x03(\x0b\x32\x11.knotary.v1.Value\x12\x11\n\tmin_build\x18\x06 \x01(\x04\x12\r\n\x05\x61s_of\x18\x07 \x01(\t\"`\n\x06Latest\x12\x0e\n\x06record\x18\x01 \x01(\x04\x12\x0c\n\x04line\x18\x02 \x01(\x04\x12\x12\n\x05sheet\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x11\n\x04page\x18\x04 \x01(\x04H\x01\x88\x01\x01\x42\x08\n\x06_sheetB\x07\n\x05_page\"\xfe\x01\n\x06Origin\x12\x0e\n\x06record\x18\x01 \x01(\x04\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x0c\n\x04\x66ile\x18\x03 \x01(\t\x12\x0c\n\x04line\x18\x04 \x01(\x04\x12(\n\x04time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06sha256\x18\x06 \x01(\t\x12\x12\n\x05sheet\x18\x07 \x01(\tH\x00\x88\x01\x01\x12\x11\n\x04page\x18\x08 \x01(\x04H\x01\x88\x01\x01\x12\x14\n\x07line_is\x18\t \x01(\tH\x02\x88\x01\x01\x12\"\n\x06latest\x18\n \x01(\x0b\x32\x12.knotary.v1.LatestB\x08\n\x06_sheetB\x07\n\x05_pageB\n\n\x08_line_is\"{\n\x0bTracedValue\x12 \n\x05value\x18\x01 \x01(\x0b\x32\x11.knotary.v1.Value\x12\"\n\x06origin\x18\x02 \x01(\x0b\x32\x12.knotary.v1.Origin\x12&\n\x05items\x18\x03 \x03(\x0b\x32\x17.knotary.v1.TracedValue\"q\n\rPropertyTrace\x12\x0c\n\x04name\x18\x01 \x01(\t\x12(\n\x07\x63urrent\x18\x02 \x01(\x0b\x32\x17.knotary.v1.TracedValue\x12(\n\x07\x65\x61rlier\x18\x03 \x03(\x0b\x32\x17.knotary.v1.TracedValue\"\x86\x01\n\x04Span\x12\x10\n\x08\x64ocument\x18\x01 \x01(\t\x12\x10\n\x08property\x18\x02 \x01(\t\x12\r\n\x05start\x18\x03 \x01(\x04\x12\x0b\n\x03\x65nd\x18\x04 \x01(\x04\x12\x0c\n\x04text\x18\x05 \x01(\t\x12\x0c\n\x04rule\x18\x06 \x01(\t\x12\"\n\x06origin\x18\x07 \x01(\x0b\x32\x12.knotary.v1.Origin\"\x87\x01\n\tEdgeTrace\x12\x14\n\x0crelationship\x18\x01 \x01(\t\x12\x11\n\tto_entity\x18\x02 \x01(\t\x12\"\n\x06origin\x18\x03 \x01(\x0b\x32\x12.knotary.v1.Origin\x12-\n\nproperties\x18\x04 \x03(\x0b\x32\x19.knotary.v1.PropertyTrace\"\x8e\x02\n\rTraceResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12-\n\nproperties\x18\x02 \x03(\x0b\x32\x19.knotary.v1.PropertyTrace\x12$\n\x05\x65\x64ges\x18\x03 \x03(\x0b\x32\x15.knotary.v1.EdgeTrace\x12\x1f\n\x05spans\x18\x04 \x03(\x0b\x32\x10.knotary.v1.Span\x12\x17\n\nworked_out\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x14\n\x07gone_in\x18\x06 \x01(\x04H\x01\x88\x01\x01\x12+\n\x07gone_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\r\n\x0b_worked_outB\n\n\x08_gone_inb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16knotary/v1/trace.proto\x12\nknotary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17knotary/v1/record.proto\x1a\x16knotary/v1/value.proto\"\xab\x01\n\x0cTraceRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0e\n\x06\x65ntity\x18\x02 \x01(\t\x12\x1e\n\x03key\x18\x03 \x03(\x0b\x32\x11.knotary.v1.Value\x12\x14\n\x0crelationship\x18\x04 \x01(\t\x12!\n\x06to_key\x18\x05 \x03(\x0b\x32\x11.knotary.v1.Value\x12\x11\n\tmin_build\x18\x06 \x01(\x04\x12\r\n\x05\x61s_of\x18\x07 \x01(\t\"`\n\x06Latest\x12\x0e\n\x06record\x18\x01 \x01(\x04\x12\x0c\n\x04line\x18\x02 \x01(\x04\x12\x12\n\x05sheet\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x11\n\x04page\x18\x04 \x01(\x04H\x01\x88\x01\x01\x42\x08\n\x06_sheetB\x07\n\x05_page\"\xfe\x01\n\x06Origin\x12\x0e\n\x06record\x18\x01 \x01(\x04\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x0c\n\x04\x66ile\x18\x03 \x01(\t\x12\x0c\n\x04line\x18\x04 \x01(\x04\x12(\n\x04time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06sha256\x18\x06 \x01(\t\x12\x12\n\x05sheet\x18\x07 \x01(\tH\x00\x88\x01\x01\x12\x11\n\x04page\x18\x08 \x01(\x04H\x01\x88\x01\x01\x12\x14\n\x07line_is\x18\t \x01(\tH\x02\x88\x01\x01\x12\"\n\x06latest\x18\n \x01(\x0b\x32\x12.knotary.v1.LatestB\x08\n\x06_sheetB\x07\n\x05_pageB\n\n\x08_line_is\"{\n\x0bTracedValue\x12 \n\x05value\x18\x01 \x01(\x0b\x32\x11.knotary.v1.Value\x12\"\n\x06origin\x18\x02 \x01(\x0b\x32\x12.knotary.v1.Origin\x12&\n\x05items\x18\x03 \x03(\x0b\x32\x17.knotary.v1.TracedValue\"q\n\rPropertyTrace\x12\x0c\n\x04name\x18\x01 \x01(\t\x12(\n\x07\x63urrent\x18\x02 \x01(\x0b\x32\x17.knotary.v1.TracedValue\x12(\n\x07\x65\x61rlier\x18\x03 \x03(\x0b\x32\x17.knotary.v1.TracedValue\"\x86\x01\n\x04Span\x12\x10\n\x08\x64ocument\x18\x01 \x01(\t\x12\x10\n\x08property\x18\x02 \x01(\t\x12\r\n\x05start\x18\x03 \x01(\x04\x12\x0b\n\x03\x65nd\x18\x04 \x01(\x04\x12\x0c\n\x04text\x18\x05 \x01(\t\x12\x0c\n\x04rule\x18\x06 \x01(\t\x12\"\n\x06origin\x18\x07 \x01(\x0b\x32\x12.knotary.v1.Origin\"\x87\x01\n\tEdgeTrace\x12\x14\n\x0crelationship\x18\x01 \x01(\t\x12\x11\n\tto_entity\x18\x02 \x01(\t\x12\"\n\x06origin\x18\x03 \x01(\x0b\x32\x12.knotary.v1.Origin\x12-\n\nproperties\x18\x04 \x03(\x0b\x32\x19.knotary.v1.PropertyTrace\"h\n\tJoinTrace\x12\x0b\n\x03key\x18\x01 \x03(\t\x12\r\n\x05other\x18\x02 \x03(\t\x12\x0c\n\x04rule\x18\x03 \x01(\t\x12\r\n\x05value\x18\x04 \x01(\t\x12\"\n\x06origin\x18\x05 \x01(\x0b\x32\x12.knotary.v1.Origin\"M\n\tLostValue\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x03(\t\x12%\n\x04lost\x18\x03 \x01(\x0b\x32\x17.knotary.v1.TracedValue\"k\n\rDecisionTrace\x12&\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0b\x32\x14.knotary.v1.Decision\x12\x0e\n\x06\x61uthor\x18\x02 \x01(\t\x12\"\n\x06origin\x18\x03 \x01(\x0b\x32\x12.knotary.v1.Origin\"\x87\x03\n\rTraceResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12-\n\nproperties\x18\x02 \x03(\x0b\x32\x19.knotary.v1.PropertyTrace\x12$\n\x05\x65\x64ges\x18\x03 \x03(\x0b\x32\x15.knotary.v1.EdgeTrace\x12\x1f\n\x05spans\x18\x04 \x03(\x0b\x32\x10.knotary.v1.Span\x12\x17\n\nworked_out\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x14\n\x07gone_in\x18\x06 \x01(\x04H\x01\x88\x01\x01\x12+\n\x07gone_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12$\n\x05joins\x18\x14 \x03(\x0b\x32\x15.knotary.v1.JoinTrace\x12#\n\x04lost\x18\x15 \x03(\x0b\x32\x15.knotary.v1.LostValue\x12,\n\tdecisions\x18\x16 \x03(\x0b\x32\x19.knotary.v1.DecisionTraceB\r\n\x0b_worked_outB\n\n\x08_gone_inb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'knotary.v1.trace_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_TRACEREQUEST']._serialized_start=96
-  _globals['_TRACEREQUEST']._serialized_end=267
-  _globals['_LATEST']._serialized_start=269
-  _globals['_LATEST']._serialized_end=365
-  _globals['_ORIGIN']._serialized_start=368
-  _globals['_ORIGIN']._serialized_end=622
-  _globals['_TRACEDVALUE']._serialized_start=624
-  _globals['_TRACEDVALUE']._serialized_end=747
-  _globals['_PROPERTYTRACE']._serialized_start=749
-  _globals['_PROPERTYTRACE']._serialized_end=862
-  _globals['_SPAN']._serialized_start=865
-  _globals['_SPAN']._serialized_end=999
-  _globals['_EDGETRACE']._serialized_start=1002
-  _globals['_EDGETRACE']._serialized_end=1137
-  _globals['_TRACERESPONSE']._serialized_start=1140
-  _globals['_TRACERESPONSE']._serialized_end=1410
+  _globals['_TRACEREQUEST']._serialized_start=121
+  _globals['_TRACEREQUEST']._serialized_end=292
+  _globals['_LATEST']._serialized_start=294
+  _globals['_LATEST']._serialized_end=390
+  _globals['_ORIGIN']._serialized_start=393
+  _globals['_ORIGIN']._serialized_end=647
+  _globals['_TRACEDVALUE']._serialized_start=649
+  _globals['_TRACEDVALUE']._serialized_end=772
+  _globals['_PROPERTYTRACE']._serialized_start=774
+  _globals['_PROPERTYTRACE']._serialized_end=887
+  _globals['_SPAN']._serialized_start=890
+  _globals['_SPAN']._serialized_end=1024
+  _globals['_EDGETRACE']._serialized_start=1027
+  _globals['_EDGETRACE']._serialized_end=1162
+  _globals['_JOINTRACE']._serialized_start=1164
+  _globals['_JOINTRACE']._serialized_end=1268
+  _globals['_LOSTVALUE']._serialized_start=1270
+  _globals['_LOSTVALUE']._serialized_end=1347
+  _globals['_DECISIONTRACE']._serialized_start=1349
+  _globals['_DECISIONTRACE']._serialized_end=1456
+  _globals['_TRACERESPONSE']._serialized_start=1459
+  _globals['_TRACERESPONSE']._serialized_end=1850
 # @@protoc_insertion_point(module_scope)

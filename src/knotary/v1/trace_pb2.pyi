@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from knotary.v1 import record_pb2 as _record_pb2
 from knotary.v1 import value_pb2 as _value_pb2
 import builtins as _builtins
 import sys
@@ -346,6 +347,118 @@ class EdgeTrace(_message.Message):
 Global___EdgeTrace: _TypeAlias = EdgeTrace  # noqa: Y015
 
 @_typing.final
+class JoinTrace(_message.Message):
+    """Why two rows are one node."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KEY_FIELD_NUMBER: _builtins.int
+    OTHER_FIELD_NUMBER: _builtins.int
+    RULE_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    ORIGIN_FIELD_NUMBER: _builtins.int
+    rule: _builtins.str
+    """The rule of `same`, such as "by email" or "from crosswalk"; or "merge"."""
+    value: _builtins.str
+    """The value that they share, if the rule goes by one."""
+    @_builtins.property
+    def key(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The key of one row, each part as text."""
+
+    @_builtins.property
+    def other(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """That of the other."""
+
+    @_builtins.property
+    def origin(self) -> Global___Origin:
+        """The first row's value, the row of the crosswalk, or the decision."""
+
+    def __init__(
+        self,
+        *,
+        key: _abc.Iterable[_builtins.str] | None = ...,
+        other: _abc.Iterable[_builtins.str] | None = ...,
+        rule: _builtins.str = ...,
+        value: _builtins.str = ...,
+        origin: Global___Origin | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["origin", b"origin"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "origin", b"origin", "other", b"other", "rule", b"rule", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___JoinTrace: _TypeAlias = JoinTrace  # noqa: Y015
+
+@_typing.final
+class LostValue(_message.Message):
+    """A value that a row has, and its node has not."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    KEY_FIELD_NUMBER: _builtins.int
+    LOST_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The property."""
+    @_builtins.property
+    def key(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The row's key, each part as text."""
+
+    @_builtins.property
+    def lost(self) -> Global___TracedValue:
+        """The value, and where it came from."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        key: _abc.Iterable[_builtins.str] | None = ...,
+        lost: Global___TracedValue | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["lost", b"lost"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "lost", b"lost", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LostValue: _TypeAlias = LostValue  # noqa: Y015
+
+@_typing.final
+class DecisionTrace(_message.Message):
+    """A decision about a node."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DECISION_FIELD_NUMBER: _builtins.int
+    AUTHOR_FIELD_NUMBER: _builtins.int
+    ORIGIN_FIELD_NUMBER: _builtins.int
+    author: _builtins.str
+    """The name of the token that made it."""
+    @_builtins.property
+    def decision(self) -> _record_pb2.Decision:
+        """What was decided, and why."""
+
+    @_builtins.property
+    def origin(self) -> Global___Origin:
+        """Its record."""
+
+    def __init__(
+        self,
+        *,
+        decision: _record_pb2.Decision | None = ...,
+        author: _builtins.str = ...,
+        origin: Global___Origin | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["decision", b"decision", "origin", b"origin"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "decision", b"decision", "origin", b"origin"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DecisionTrace: _TypeAlias = DecisionTrace  # noqa: Y015
+
+@_typing.final
 class TraceResponse(_message.Message):
     """Where a node or its edges came from."""
 
@@ -358,6 +471,9 @@ class TraceResponse(_message.Message):
     WORKED_OUT_FIELD_NUMBER: _builtins.int
     GONE_IN_FIELD_NUMBER: _builtins.int
     GONE_AT_FIELD_NUMBER: _builtins.int
+    JOINS_FIELD_NUMBER: _builtins.int
+    LOST_FIELD_NUMBER: _builtins.int
+    DECISIONS_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot that was read."""
     worked_out: _builtins.str
@@ -380,6 +496,18 @@ class TraceResponse(_message.Message):
     def gone_at(self) -> _timestamp_pb2.Timestamp:
         """When that first snapshot without it was committed."""
 
+    @_builtins.property
+    def joins(self) -> _containers.RepeatedCompositeFieldContainer[Global___JoinTrace]:
+        """For a node of several rows, why they were joined; at most 1,000."""
+
+    @_builtins.property
+    def lost(self) -> _containers.RepeatedCompositeFieldContainer[Global___LostValue]:
+        """The values that lost to those of another row, or to a correction; of at most 1,000 rows."""
+
+    @_builtins.property
+    def decisions(self) -> _containers.RepeatedCompositeFieldContainer[Global___DecisionTrace]:
+        """The decisions that name one of its rows; at most 1,000."""
+
     def __init__(
         self,
         *,
@@ -390,10 +518,13 @@ class TraceResponse(_message.Message):
         worked_out: _builtins.str | None = ...,
         gone_in: _builtins.int | None = ...,
         gone_at: _timestamp_pb2.Timestamp | None = ...,
+        joins: _abc.Iterable[Global___JoinTrace] | None = ...,
+        lost: _abc.Iterable[Global___LostValue] | None = ...,
+        decisions: _abc.Iterable[Global___DecisionTrace] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_gone_in", b"_gone_in", "_worked_out", b"_worked_out", "gone_at", b"gone_at", "gone_in", b"gone_in", "worked_out", b"worked_out"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_gone_in", b"_gone_in", "_worked_out", b"_worked_out", "edges", b"edges", "gone_at", b"gone_at", "gone_in", b"gone_in", "properties", b"properties", "snapshot", b"snapshot", "spans", b"spans", "worked_out", b"worked_out"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_gone_in", b"_gone_in", "_worked_out", b"_worked_out", "decisions", b"decisions", "edges", b"edges", "gone_at", b"gone_at", "gone_in", b"gone_in", "joins", b"joins", "lost", b"lost", "properties", b"properties", "snapshot", b"snapshot", "spans", b"spans", "worked_out", b"worked_out"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__gone_in: _TypeAlias = _typing.Literal["gone_in"]  # noqa: Y015
     _WhichOneofArgType__gone_in: _TypeAlias = _typing.Literal["_gone_in", b"_gone_in"]  # noqa: Y015
