@@ -38,6 +38,10 @@ class Import(Section):
     """Which row to keep when a file has a key twice. By default that is an error."""
     columns: dict[PropertyName, Texts] | None = None
     """Property: column, or the names that the column has had. Only these are imported."""
+    rename: dict[PropertyName, Texts] = Field(default_factory=dict)
+    """Property: the other names that its column has had. The rest of the columns are imported too."""
+    each: Text | None = None
+    """A JSON array or Parquet list in each row. Its objects are the rows, with the outer fields as parent.NAME."""
     compute: dict[PropertyName, ExpressionText] = Field(default_factory=dict)
     """Property: a DuckDB expression over the row's properties, and those computed before it."""
     where: ExpressionText | None = None
@@ -51,7 +55,8 @@ class Import(Section):
 
     def column_names(self, name: str) -> list[str]:
         """What a property's column may be called."""
-        return next((names for mapped, names in (self.columns or {}).items() if fold(mapped) == fold(name)), [name])
+        listed = next((names for mapped, names in (self.columns or {}).items() if fold(mapped) == fold(name)), [name])
+        return listed + next((names for mapped, names in self.rename.items() if fold(mapped) == fold(name)), [])
 
     def columns_behind(self, names: Iterable[str]) -> list[list[str]]:
         """The columns that some properties are read or computed from, each with the names that it may have."""

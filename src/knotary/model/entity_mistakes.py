@@ -11,7 +11,10 @@ from knotary.model.unknown_names import unknown, unknown_properties
 from knotary.model.yaml_tree import Mistake, Place
 from knotary.types import type_named
 
-_FILE_OPTIONS = {"format", "files", "delimiter", "quote", "comment", "encoding", "header", "sheet", "at", "totals"}
+_FILE_OPTIONS = {
+    *("format", "files", "delimiter", "quote", "comment", "encoding", "sheet", "at", "keyed_by", "totals"),
+    *("header", "header_rows", "label_rows"),
+}
 
 
 def entity_mistakes(model: Model) -> Iterator[Mistake]:
@@ -39,6 +42,9 @@ def _sources(model: Model) -> Iterator[Mistake]:
             )
         for option in sorted(source.model_fields_set & _FILE_OPTIONS) if source.url else ():
             yield Mistake(("sources", name, option), f"`{option}` is for files, not for a database.")
+        if isinstance(source.header, list) and (source.header_rows > 1 or source.label_rows):
+            problem = "a list of names is for a file without a header, so it has no `header_rows` or `label_rows`."
+            yield Mistake(("sources", name, "header"), problem)
         if source.delimiter in ("", source.quote):
             yield Mistake(("sources", name, "delimiter"), "the delimiter must be one character, and not the quote.")
 
@@ -65,6 +71,9 @@ def _entity(model: Model, name: str, entity: Entity) -> Iterator[Mistake]:
             yield Mistake((*here, "mode"), "a pushed batch is never the whole table, so it cannot be merged.")
         if len(set(map(fold, one.compute))) < len(one.compute):
             yield Mistake((*here, "compute"), "`compute` names a property twice.")
+        renamed = [column for new, old in one.rename.items() for column in {fold(new), *map(fold, old)}]
+        if len(set(renamed)) < len(renamed):
+            yield Mistake((*here, "rename"), "`rename` gives one name to two properties.")
         if one.columns is not None:
             yield from unknown_inputs(one, one.columns, here)
             folded = {fold(column) for column in one.columns}

@@ -16,6 +16,7 @@ from knotary.model.fields import (
     TimeZone,
 )
 from knotary.model.formats import TABLE_EXTENSIONS, TableFormat, extension_of
+from knotary.model.names import fold
 
 
 class Source(Section):
@@ -43,20 +44,33 @@ class Source(Section):
     """Used unless the file has a byte-order mark."""
     header: PositiveInt | list[Text] | None = None
     """The header's line number, or the column names of a file without one."""
+    header_rows: int = Field(1, ge=1, le=5)
+    """How many rows the header has. A column's name is made of its cells in all of them."""
+    label_rows: int = Field(0, ge=0, le=5)
+    """How many rows of labels or units stand between the header and the data."""
     sheet: Text | None = None
     """The worksheet; by default the first, or the only one that has the key columns."""
     at: Text | None = None
     """The dotted path to the JSON array that holds the rows; by default, the top."""
+    keyed_by: Text | None = None
+    """For rows that are the values of a JSON object: the column that gets the name of each."""
     totals: bool | None = None
     """Whether a last row that starts with a word such as Total is passed over. By default, if its sums are right."""
-    nulls: Texts = Field(default_factory=list)
-    """Texts that mean null, besides the empty cell."""
+    nulls: dict[Text, Texts] | Texts = Field(default_factory=list)
+    """Texts that mean null, besides the empty cell: a list, or a list for each column, where "*" is every column."""
     dates: DateOrder | None = None
     """day-first, month-first, or a pattern such as %d/%m/%y."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark."""
     timezone: TimeZone = "UTC"
     """The zone of times that have no offset."""
+
+    def nulls_in(self, *names: str) -> list[str]:
+        """The texts that mean null in a column that goes by these names."""
+        if isinstance(self.nulls, list):
+            return self.nulls
+        folded = {"*", *map(fold, names)}
+        return [word for column, words in self.nulls.items() if fold(column) in folded for word in words]
 
     @property
     def has_own_types(self) -> bool:
