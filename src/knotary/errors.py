@@ -127,6 +127,11 @@ def listed(names: Iterable[str], most: int = 12) -> str:
     return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
 
 
+def counted(number: int, one: str, many: str = "") -> str:
+    """A number with the words that agree with it: `one`, or else `many`, which by default adds an s."""
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
 def quoted(value: object, most: int = 80) -> str:
     """A user's value, short enough for a message."""
     text = str(value)

@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from knotary.v1 import value_pb2 as knotary_dot_v1_dot_value__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15knotary/v1/node.proto\x12\nknotary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16knotary/v1/value.proto\"G\n\x07NodeRef\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x1e\n\x03key\x18\x02 \x03(\x0b\x32\x11.knotary.v1.Value\x12\x0c\n\x04name\x18\x03 \x01(\t\"\xc3\x02\n\x04Node\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x1e\n\x03key\x18\x02 \x03(\x0b\x32\x11.knotary.v1.Value\x12\x34\n\nproperties\x18\x03 \x03(\x0b\x32 .knotary.v1.Node.PropertiesEntry\x12.\n\nfirst_seen\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x30\n\x0clast_changed\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06record\x18\x06 \x01(\x04\x12\x0f\n\x07records\x18\x07 \x01(\x04\x12\x0c\n\x04name\x18\x08 \x01(\t\x1a\x44\n\x0fPropertiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.knotary.v1.Value:\x02\x38\x01\"t\n\x0eGetNodeRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0e\n\x06\x65ntity\x18\x02 \x01(\t\x12\x1e\n\x03key\x18\x03 \x03(\x0b\x32\x11.knotary.v1.Value\x12\x11\n\tmin_build\x18\x04 \x01(\x04\x12\r\n\x05\x61s_of\x18\x05 \x01(\t\"k\n\x0fGetNodeResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x1e\n\x04node\x18\x02 \x01(\x0b\x32\x10.knotary.v1.Node\x12\x17\n\nworked_out\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out\"n\n\x14\x42\x61tchGetNodesRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\"\n\x05nodes\x18\x02 \x03(\x0b\x32\x13.knotary.v1.NodeRef\x12\x11\n\tmin_build\x18\x03 \x01(\x04\x12\r\n\x05\x61s_of\x18\x04 \x01(\t\"\x98\x01\n\x15\x42\x61tchGetNodesResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x1f\n\x05nodes\x18\x02 \x03(\x0b\x32\x10.knotary.v1.Node\x12$\n\x07missing\x18\x03 \x03(\x0b\x32\x13.knotary.v1.NodeRef\x12\x17\n\nworked_out\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out\"\xac\x01\n\x10ListNodesRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x10\n\x08\x65ntities\x18\x02 \x03(\t\x12/\n\x0b\x61\x64\x64\x65\x64_after\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05limit\x18\x04 \x01(\r\x12\x12\n\npage_token\x18\x05 \x01(\t\x12\x11\n\tmin_build\x18\x06 \x01(\x04\x12\r\n\x05\x61s_of\x18\x07 \x01(\t\"\x87\x01\n\x11ListNodesResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x1f\n\x05nodes\x18\x02 \x03(\x0b\x32\x10.knotary.v1.Node\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\x12\x17\n\nworked_out\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_outb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15knotary/v1/node.proto\x12\nknotary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16knotary/v1/value.proto\"G\n\x07NodeRef\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x1e\n\x03key\x18\x02 \x03(\x0b\x32\x11.knotary.v1.Value\x12\x0c\n\x04name\x18\x03 \x01(\t\"\xf6\x02\n\x04Node\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x1e\n\x03key\x18\x02 \x03(\x0b\x32\x11.knotary.v1.Value\x12\x34\n\nproperties\x18\x03 \x03(\x0b\x32 .knotary.v1.Node.PropertiesEntry\x12.\n\nfirst_seen\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x30\n\x0clast_changed\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06record\x18\x06 \x01(\x04\x12\x0f\n\x07records\x18\x07 \x01(\x04\x12\x0c\n\x04name\x18\x08 \x01(\t\x12\x31\n\rmissing_since\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a\x44\n\x0fPropertiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.knotary.v1.Value:\x02\x38\x01\"t\n\x0eGetNodeRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0e\n\x06\x65ntity\x18\x02 \x01(\t\x12\x1e\n\x03key\x18\x03 \x03(\x0b\x32\x11.knotary.v1.Value\x12\x11\n\tmin_build\x18\x04 \x01(\x04\x12\r\n\x05\x61s_of\x18\x05 \x01(\t\"k\n\x0fGetNodeResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x1e\n\x04node\x18\x02 \x01(\x0b\x32\x10.knotary.v1.Node\x12\x17\n\nworked_out\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out\"n\n\x14\x42\x61tchGetNodesRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\"\n\x05nodes\x18\x02 \x03(\x0b\x32\x13.knotary.v1.NodeRef\x12\x11\n\tmin_build\x18\x03 \x01(\x04\x12\r\n\x05\x61s_of\x18\x04 \x01(\t\"\x98\x01\n\x15\x42\x61tchGetNodesResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x1f\n\x05nodes\x18\x02 \x03(\x0b\x32\x10.knotary.v1.Node\x12$\n\x07missing\x18\x03 \x03(\x0b\x32\x13.knotary.v1.NodeRef\x12\x17\n\nworked_out\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out\"\xac\x01\n\x10ListNodesRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x10\n\x08\x65ntities\x18\x02 \x03(\t\x12/\n\x0b\x61\x64\x64\x65\x64_after\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05limit\x18\x04 \x01(\r\x12\x12\n\npage_token\x18\x05 \x01(\t\x12\x11\n\tmin_build\x18\x06 \x01(\x04\x12\r\n\x05\x61s_of\x18\x07 \x01(\t\"\x87\x01\n\x11ListNodesResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x1f\n\x05nodes\x18\x02 \x03(\x0b\x32\x10.knotary.v1.Node\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\x12\x17\n\nworked_out\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_outb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,19 +38,19 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_NODEREF']._serialized_start=94
   _globals['_NODEREF']._serialized_end=165
   _globals['_NODE']._serialized_start=168
-  _globals['_NODE']._serialized_end=491
-  _globals['_NODE_PROPERTIESENTRY']._serialized_start=423
-  _globals['_NODE_PROPERTIESENTRY']._serialized_end=491
-  _globals['_GETNODEREQUEST']._serialized_start=493
-  _globals['_GETNODEREQUEST']._serialized_end=609
-  _globals['_GETNODERESPONSE']._serialized_start=611
-  _globals['_GETNODERESPONSE']._serialized_end=718
-  _globals['_BATCHGETNODESREQUEST']._serialized_start=720
-  _globals['_BATCHGETNODESREQUEST']._serialized_end=830
-  _globals['_BATCHGETNODESRESPONSE']._serialized_start=833
-  _globals['_BATCHGETNODESRESPONSE']._serialized_end=985
-  _globals['_LISTNODESREQUEST']._serialized_start=988
-  _globals['_LISTNODESREQUEST']._serialized_end=1160
-  _globals['_LISTNODESRESPONSE']._serialized_start=1163
-  _globals['_LISTNODESRESPONSE']._serialized_end=1298
+  _globals['_NODE']._serialized_end=542
+  _globals['_NODE_PROPERTIESENTRY']._serialized_start=474
+  _globals['_NODE_PROPERTIESENTRY']._serialized_end=542
+  _globals['_GETNODEREQUEST']._serialized_start=544
+  _globals['_GETNODEREQUEST']._serialized_end=660
+  _globals['_GETNODERESPONSE']._serialized_start=662
+  _globals['_GETNODERESPONSE']._serialized_end=769
+  _globals['_BATCHGETNODESREQUEST']._serialized_start=771
+  _globals['_BATCHGETNODESREQUEST']._serialized_end=881
+  _globals['_BATCHGETNODESRESPONSE']._serialized_start=884
+  _globals['_BATCHGETNODESRESPONSE']._serialized_end=1036
+  _globals['_LISTNODESREQUEST']._serialized_start=1039
+  _globals['_LISTNODESREQUEST']._serialized_end=1211
+  _globals['_LISTNODESRESPONSE']._serialized_start=1214
+  _globals['_LISTNODESRESPONSE']._serialized_end=1349
 # @@protoc_insertion_point(module_scope)

@@ -87,6 +87,7 @@ class Node(_message.Message):
     RECORD_FIELD_NUMBER: _builtins.int
     RECORDS_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
+    MISSING_SINCE_FIELD_NUMBER: _builtins.int
     entity: _builtins.str
     """Its entity."""
     record: _builtins.int
@@ -111,6 +112,10 @@ class Node(_message.Message):
     def last_changed(self) -> _timestamp_pb2.Timestamp:
         """The time of the last build that changed it."""
 
+    @_builtins.property
+    def missing_since(self) -> _timestamp_pb2.Timestamp:
+        """If it is kept though its source no longer has it: the time of the first build that missed it."""
+
     def __init__(
         self,
         *,
@@ -122,10 +127,11 @@ class Node(_message.Message):
         record: _builtins.int = ...,
         records: _builtins.int = ...,
         name: _builtins.str = ...,
+        missing_since: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["first_seen", b"first_seen", "last_changed", b"last_changed"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["first_seen", b"first_seen", "last_changed", b"last_changed", "missing_since", b"missing_since"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["entity", b"entity", "first_seen", b"first_seen", "key", b"key", "last_changed", b"last_changed", "name", b"name", "properties", b"properties", "record", b"record", "records", b"records"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entity", b"entity", "first_seen", b"first_seen", "key", b"key", "last_changed", b"last_changed", "missing_since", b"missing_since", "name", b"name", "properties", b"properties", "record", b"record", "records", b"records"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

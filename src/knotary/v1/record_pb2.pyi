@@ -115,7 +115,7 @@ class _ImportModeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ImportMode
     IMPORT_MODE_INSERT: _ImportMode.ValueType  # 1
     """Add new keys; leave staged ones alone."""
     IMPORT_MODE_UPDATE: _ImportMode.ValueType  # 2
-    """Update staged keys; ignore new ones."""
+    """Update staged keys; ignore new ones, and keep no key alive."""
     IMPORT_MODE_PRESERVING_MERGE: _ImportMode.ValueType  # 3
     """Add and update; keep what the source no longer has."""
     IMPORT_MODE_MERGE: _ImportMode.ValueType  # 4
@@ -131,7 +131,7 @@ IMPORT_MODE_UNSPECIFIED: ImportMode.ValueType  # 0
 IMPORT_MODE_INSERT: ImportMode.ValueType  # 1
 """Add new keys; leave staged ones alone."""
 IMPORT_MODE_UPDATE: ImportMode.ValueType  # 2
-"""Update staged keys; ignore new ones."""
+"""Update staged keys; ignore new ones, and keep no key alive."""
 IMPORT_MODE_PRESERVING_MERGE: ImportMode.ValueType  # 3
 """Add and update; keep what the source no longer has."""
 IMPORT_MODE_MERGE: ImportMode.ValueType  # 4
@@ -559,6 +559,7 @@ class SourceFiles(_message.Message):
     SOURCE_FIELD_NUMBER: _builtins.int
     RECORDS_FIELD_NUMBER: _builtins.int
     LATEST_FIELD_NUMBER: _builtins.int
+    ARRIVED_FIELD_NUMBER: _builtins.int
     source: _builtins.str
     """The source's name."""
     latest: _builtins.bool
@@ -567,16 +568,21 @@ class SourceFiles(_message.Message):
     def records(self) -> _containers.RepeatedCompositeFieldContainer[Global___RecordRange]:
         """Its file records, in the order in which they apply."""
 
+    @_builtins.property
+    def arrived(self) -> _containers.RepeatedCompositeFieldContainer[Global___RecordRange]:
+        """The same records in the order in which their files first arrived, if that is another order."""
+
     def __init__(
         self,
         *,
         source: _builtins.str = ...,
         records: _abc.Iterable[Global___RecordRange] | None = ...,
         latest: _builtins.bool = ...,
+        arrived: _abc.Iterable[Global___RecordRange] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["latest", b"latest", "records", b"records", "source", b"source"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arrived", b"arrived", "latest", b"latest", "records", b"records", "source", b"source"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

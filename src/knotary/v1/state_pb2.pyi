@@ -176,16 +176,80 @@ class ImportSummary(_message.Message):
 Global___ImportSummary: _TypeAlias = ImportSummary  # noqa: Y015
 
 @_typing.final
+class Convention(_message.Message):
+    """How an import's files write the numbers or the dates of one column."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ANSWER_FIELD_NUMBER: _builtins.int
+    RECORD_FIELD_NUMBER: _builtins.int
+    PATH_FIELD_NUMBER: _builtins.int
+    ASSUMED_FIELD_NUMBER: _builtins.int
+    answer: _builtins.str
+    """A decimal mark, `day-first` or `month-first`."""
+    record: _builtins.int
+    """The record of a file that was read so."""
+    path: _builtins.str
+    """That file's path."""
+    assumed: _builtins.bool
+    """Whether no value showed it, and it was taken for want of any other."""
+    def __init__(
+        self,
+        *,
+        answer: _builtins.str = ...,
+        record: _builtins.int = ...,
+        path: _builtins.str = ...,
+        assumed: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "assumed", b"assumed", "path", b"path", "record", b"record"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Convention: _TypeAlias = Convention  # noqa: Y015
+
+@_typing.final
 class ImportState(_message.Message):
     """What an import last read."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class ConventionsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Convention: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Convention | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     RECORDS_FIELD_NUMBER: _builtins.int
     PROPERTIES_FIELD_NUMBER: _builtins.int
     CURSOR_FIELD_NUMBER: _builtins.int
+    SHARED_PROPERTIES_FIELD_NUMBER: _builtins.int
+    CONVENTIONS_FIELD_NUMBER: _builtins.int
+    LAYER_FIELD_NUMBER: _builtins.int
+    TURN_FIELD_NUMBER: _builtins.int
+    KEEPS_KEYS_FIELD_NUMBER: _builtins.int
     cursor: _builtins.int
     """For a pushed source, the pin up to which its batches have been read."""
+    turn: _builtins.int
+    """When it last wrote over the other imports' values, counted in runs; 0 if it has only inserted."""
+    keeps_keys: _builtins.bool
+    """Whether a key in its layer is enough for a staged row."""
     @_builtins.property
     def records(self) -> _containers.RepeatedCompositeFieldContainer[_record_pb2.RecordRange]:
         """Its file records."""
@@ -194,16 +258,33 @@ class ImportState(_message.Message):
     def properties(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The properties that its files have had."""
 
+    @_builtins.property
+    def shared_properties(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The properties that all of its file records have."""
+
+    @_builtins.property
+    def conventions(self) -> _containers.MessageMap[_builtins.str, Global___Convention]:
+        """By folded property name."""
+
+    @_builtins.property
+    def layer(self) -> Global___Table:
+        """If its entity has several imports: the values that this one gives, by key. A value with no origin is not given."""
+
     def __init__(
         self,
         *,
         records: _abc.Iterable[_record_pb2.RecordRange] | None = ...,
         properties: _abc.Iterable[_builtins.str] | None = ...,
         cursor: _builtins.int = ...,
+        shared_properties: _abc.Iterable[_builtins.str] | None = ...,
+        conventions: _abc.Mapping[_builtins.str, Global___Convention] | None = ...,
+        layer: Global___Table | None = ...,
+        turn: _builtins.int = ...,
+        keeps_keys: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["layer", b"layer"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "properties", b"properties", "records", b"records"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conventions", b"conventions", "cursor", b"cursor", "keeps_keys", b"keeps_keys", "layer", b"layer", "properties", b"properties", "records", b"records", "shared_properties", b"shared_properties", "turn", b"turn"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -370,6 +451,7 @@ class EntityState(_message.Message):
     LINK_FIELD_NUMBER: _builtins.int
     REJECTS_FIELD_NUMBER: _builtins.int
     UNCOUNTED_FIELD_NUMBER: _builtins.int
+    DELETED_FIELD_NUMBER: _builtins.int
     RESOLUTION_FIELD_NUMBER: _builtins.int
     FILES_READ_FIELD_NUMBER: _builtins.int
     REISSUED_FIELD_NUMBER: _builtins.int
@@ -410,6 +492,10 @@ class EntityState(_message.Message):
         """If documents mention its nodes: the nodes before those records were added to their `_records`."""
 
     @_builtins.property
+    def deleted(self) -> Global___Table:
+        """The keys that a pushed batch deleted, and that a file still has."""
+
+    @_builtins.property
     def resolution(self) -> Global___Resolution:
         """Set if rules or decisions stand between its rows and its nodes."""
 
@@ -437,13 +523,14 @@ class EntityState(_message.Message):
         link: _builtins.bool = ...,
         rejects: Global___Table | None = ...,
         uncounted: Global___Table | None = ...,
+        deleted: Global___Table | None = ...,
         resolution: Global___Resolution | None = ...,
         files_read: Global___Table | None = ...,
         reissued: _abc.Mapping[_builtins.str, Global___Table] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["files_read", b"files_read", "nodes", b"nodes", "rejects", b"rejects", "removed", b"removed", "resolution", b"resolution", "staged", b"staged", "uncounted", b"uncounted"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["deleted", b"deleted", "files_read", b"files_read", "nodes", b"nodes", "rejects", b"rejects", "removed", b"removed", "resolution", b"resolution", "staged", b"staged", "uncounted", b"uncounted"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["definition", b"definition", "files_read", b"files_read", "imports", b"imports", "link", b"link", "nodes", b"nodes", "reissued", b"reissued", "rejects", b"rejects", "removed", b"removed", "resolution", b"resolution", "settled", b"settled", "settled_summaries", b"settled_summaries", "staged", b"staged", "standing", b"standing", "uncounted", b"uncounted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["definition", b"definition", "deleted", b"deleted", "files_read", b"files_read", "imports", b"imports", "link", b"link", "nodes", b"nodes", "reissued", b"reissued", "rejects", b"rejects", "removed", b"removed", "resolution", b"resolution", "settled", b"settled", "settled_summaries", b"settled_summaries", "staged", b"staged", "standing", b"standing", "uncounted", b"uncounted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
