@@ -15,7 +15,7 @@ TWO = START + "  A: {from: things, key: id}\n  B: {from: things, key: id, types:
         (START + "  T:\n    from: things\n    key: id\n    types:\n      n: intger", 8, "Did you mean 'integer'"),
         (START + "  T: {from: things, key: id, types: {n: decimal(6,2)}}", 4, "in quotes"),
         (START + "  T: {from: things, key: id, mode: merg}", 4, "Did you mean 'merge'"),
-        (START + "  T: {from: things}", 4, "needs a `key`"),
+        (START + "  T: {from: things}", 4, "has no `key`, so it must state its `mode`"),
         (START + "  T: {key: id}", 4, "`from` or `imports`"),
         (START + "  T:\n    key: id\n    imports:\n      - {from: things}\n      - {from: x}", 8, "no source 'x'"),
         (START + "  T: {from: things, key: id, name: nme, columns: {id: a, name: b}}", 4, "Did you mean 'name'"),

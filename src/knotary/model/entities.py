@@ -19,7 +19,7 @@ from knotary.model.fields import (
     Texts,
 )
 from knotary.model.identity import IdentityOptions
-from knotary.model.names import fold
+from knotary.model.names import ENGINE_KEY, fold
 from knotary.model.relationships import GraphOptions
 
 Mode = Literal["insert", "update", "preserving-merge", "merge", "delete"]
@@ -36,6 +36,8 @@ class Import(Section):
     """Count rows that are equal in every imported column as one."""
     duplicates: Literal["first", "last"] | None = None
     """Which row to keep when a file has a key twice. By default that is an error."""
+    overlap: Literal["once", "keep"] = "once"
+    """Without a `key`: whether a row that several files have counts once, or is kept for each."""
     columns: dict[PropertyName, Texts] | None = None
     """Property: column, or the names that the column has had. Only these are imported."""
     rename: dict[PropertyName, Texts] = Field(default_factory=dict)
@@ -98,7 +100,7 @@ class ReaderOptions(Section):
 
 class Entity(Import, ReaderOptions, GraphOptions, IdentityOptions):
     key: PropertyNames = Field(default_factory=list)
-    """The properties that tell one row from another."""
+    """The properties that tell one row from another. Without them, every row is a node or an edge."""
     name: PropertyNames = Field(default_factory=list)
     """The properties that, joined with spaces, name a node."""
     aliases: PropertyNames = Field(default_factory=list)
@@ -117,6 +119,11 @@ class Entity(Import, ReaderOptions, GraphOptions, IdentityOptions):
             one.model_copy(update={k: v for k, v in shared.items() if k not in one.model_fields_set}) for one in imports
         )
         return {one.label: one for one in filled}
+
+    @property
+    def row_key(self) -> list[str]:
+        """The key of its tables: its own, or the one that each row is given."""
+        return self.key or [ENGINE_KEY]
 
     def computes(self, name: str) -> bool:
         return any(fold(name) in map(fold, one.compute) for one in self.all_imports.values())

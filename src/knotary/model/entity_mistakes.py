@@ -12,7 +12,7 @@ from knotary.model.yaml_tree import Mistake, Place
 from knotary.types import type_named
 
 _FILE_OPTIONS = {
-    *("format", "files", "delimiter", "quote", "comment", "encoding", "sheet", "at", "keyed_by", "totals"),
+    *("format", "files", "order", "delimiter", "quote", "comment", "encoding", "sheet", "at", "keyed_by", "totals"),
     *("header", "header_rows", "label_rows"),
 }
 
@@ -56,8 +56,10 @@ def _entity(model: Model, name: str, entity: Entity) -> Iterator[Mistake]:
         return
     if len(entity.all_imports) < len(entity.imports):
         yield Mistake((*place, "imports"), "two imports have the same name. Give each its own `id`.")
-    if not entity.key and name not in model.links:
-        yield Mistake(place, f"{name} needs a `key`.")
+    stated = all("mode" in one.model_fields_set for one in entity.all_imports.values())
+    if not (entity.key or stated or name in model.links):
+        advice = "`merge` if its files are the whole table, or `preserving-merge` if they only add rows"
+        yield Mistake(place, f"{name} has no `key`, so it must state its `mode`: {advice}.")
     if len({fold(part) for part in entity.key}) < len(entity.key):
         yield Mistake((*place, "key"), "the key names a property twice.")
     if any(type_named(entity.type_of(part)).item for part in entity.key):
@@ -69,6 +71,8 @@ def _entity(model: Model, name: str, entity: Entity) -> Iterator[Mistake]:
         yield from unknown("source", one.source, model.file.sources, (*here, "from"))
         if one.mode == "merge" and (source := model.file.sources.get(one.source)) and source.push:
             yield Mistake((*here, "mode"), "a pushed batch is never the whole table, so it cannot be merged.")
+        if one.overlap == "keep" and entity.key:
+            yield Mistake((*here, "overlap"), "`overlap` is for an entity without a `key`. Rows with one key are one.")
         if len(set(map(fold, one.compute))) < len(one.compute):
             yield Mistake((*here, "compute"), "`compute` names a property twice.")
         renamed = [column for new, old in one.rename.items() for column in {fold(new), *map(fold, old)}]

@@ -32,6 +32,8 @@ def extraction_mistakes(model: Model) -> Iterator[Mistake]:
     for found, targets in extraction.identify.items():
         yield from _identity(model, found, targets, ("extraction", "identify", found))
     for one in model.identities:
+        if not one.theirs:
+            yield Mistake(one.place, f"{one.entity} has no `key`. Name one of its properties.")
         texts = [name for name, kind in EXTRACTED_PROPERTIES[one.kind].items() if kind == "text"]
         yield from unknown(f"text property of {one.kind} called", one.ours, texts, one.place)
 
@@ -55,6 +57,8 @@ def _rule(model: Model, rule: Rule, place: Place) -> Iterator[Mistake]:
         yield from _not_found_in_text(model, rule.makes, (*place, "makes"))
     elif rule.links:
         yield from _needs_nodes(model, rule.links, (*place, "links"))
+        if rule.links in model.file.entities and not model.file.entities[rule.links].key:
+            yield Mistake((*place, "links"), f"a rule finds a node by its key, so {rule.links} needs a `key`.")
         pattern = compile_pattern(rule.pattern)
         for part in model.file.entities[rule.links].key if rule.links in model.file.entities else ():
             if group_of(pattern, part) is None:

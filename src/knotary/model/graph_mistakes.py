@@ -42,6 +42,8 @@ def _relationship(model: Model, place: Place, relationship: Relationship) -> lis
         mistakes += unknown("entity", end.entity, model.entities, (*place, side, "entity"))
         if end.entity in model.links:
             mistakes.append(Mistake((*place, side), f"{end.entity} is a link entity, so it has no nodes to join."))
+        elif end.entity in model.entities and not (model.joined_by(end) or relationship.by_distance):
+            mistakes.append(Mistake((*place, side), f"{end.entity} has no `key`. Name the property to join on."))
         if bool(end.via) != bool(through):
             mistakes.append(Mistake((*place, side), "`through` and a `via` at each end go together."))
     if relationship.properties is not None and not through:
@@ -94,7 +96,9 @@ def _graph_options(model: Model, name: str) -> Iterator[Mistake]:
     if taxonomy := entity.taxonomy:
         if taxonomy.keywords and type_named(entity.type_of(taxonomy.keywords)).joins_as != "text":
             yield Mistake((*place, "taxonomy", "keywords"), "keywords are text or a list.")
-        if taxonomy.parent and entity.key:
+        if taxonomy.parent and not entity.key:
+            yield Mistake((*place, "taxonomy", "parent"), f"a parent is named by its key, so {name} needs a `key`.")
+        elif taxonomy.parent:
             parent = End.model_construct(entity=name, by=[taxonomy.parent])
             yield from _unjoinable(model, (*place, "taxonomy", "parent"), parent, End.model_construct(entity=name))
 

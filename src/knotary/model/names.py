@@ -5,7 +5,7 @@ import unicodedata
 
 from knotary.errors import quoted
 
-# The key that Kuzu indexes, where it cannot index the entity's own.
+# The key that the engine indexes, where an entity has none of its own or the engine cannot index that.
 ENGINE_KEY = "_key"
 NODE_PROVENANCE = {
     "_first_seen": "timestamp",

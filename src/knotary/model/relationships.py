@@ -55,6 +55,8 @@ class Relationship(Section):
     """Whether text must agree in letter case."""
     loops: bool = True
     """`false` leaves out edges from a node to itself."""
+    max_edges: PositiveInt | None = None
+    """The most edges that it may have. By default 10,000,000, or 100 for each row that is joined if that is more."""
     within: Annotated[str, AfterValidator(_distance)] | None = None
     """Joins located nodes that are no further apart than this, such as 3km."""
     nearest: PositiveInt | None = None

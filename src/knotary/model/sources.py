@@ -33,7 +33,9 @@ class Source(Section):
     format: Literal[TableFormat, DocumentFormat] | None = None
     """By default, from the file's extension."""
     files: Literal["all", "latest"] = "all"
-    """`latest` reads only the file that arrived last."""
+    """`latest` reads only the last file in their order."""
+    order: Literal["name", "arrival"] | None = None
+    """The order in which its files apply. By default, by the date or number in their names, or else by arrival."""
     delimiter: Character | None = None
     """By default, the one of , ; tab | that splits the header."""
     quote: Character = '"'

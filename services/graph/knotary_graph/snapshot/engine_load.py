@@ -17,7 +17,7 @@ from knotary.types import type_named
 from knotary.v1.state_pb2 import Property, State, Table
 from knotary_graph.snapshot.engine import ENTITY_BUFFER_BYTES, Database, OutOfMemoryError
 from knotary_graph.snapshot.engine_tables import node_rows, write_edges
-from knotary_graph.snapshot.layout import edges_by_label, engine_key, label_properties, node_tables
+from knotary_graph.snapshot.layout import edges_by_label, engine_key, label_properties, needs_added_key, node_tables
 
 # The engine keeps some 15 MiB for each entity that it has loaded, until the database is closed.
 _ENTITIES_PER_OPENING = 50
@@ -77,7 +77,7 @@ def _add_nodes(database: Database, store: Store, tables: Mapping[str, Table], re
     for name, nodes in tables.items():
         report(name)
         key = engine_key(nodes)
-        ours = NODE_PROVENANCE | ({ENGINE_KEY: "text"} if key == ENGINE_KEY else {})
+        ours = NODE_PROVENANCE | ({ENGINE_KEY: "text"} if needs_added_key(nodes) else {})
         database.create_entity(name, [*nodes.properties, *(Property(name=n, type=t) for n, t in ours.items())], key)
         if nodes.rows:
             database.copy_nodes(name, node_rows(store, nodes))

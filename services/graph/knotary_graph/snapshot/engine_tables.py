@@ -7,14 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from knotary.model.names import ENGINE_KEY, NODE_PROVENANCE, value_column
+from knotary.model.names import NODE_PROVENANCE, value_column
 from knotary.storage.state import table_path
 from knotary.storage.store import Store
 from knotary.tables.keys import key_properties
 from knotary.types import type_named
 from knotary.v1.state_pb2 import EdgeState, Property, State, Table
 from knotary_graph.snapshot.columns import COUNTED_VALUES, framed_key
-from knotary_graph.snapshot.layout import engine_key
+from knotary_graph.snapshot.layout import needs_added_key
 
 _WINDOW_BYTES = 2**25
 _GROUP_ROWS = 2**16
@@ -22,7 +22,7 @@ _GROUP_ROWS = 2**16
 
 def node_rows(store: Store, nodes: Table) -> pa.Table:
     rows = _read(store, nodes, _types(nodes.properties) | NODE_PROVENANCE)
-    columns = [*rows.values(), *([_keys(nodes, rows)] if engine_key(nodes) == ENGINE_KEY else [])]
+    columns = [*rows.values(), *([_keys(nodes, rows)] if needs_added_key(nodes) else [])]
     return pa.table(columns, names=[f"c{position}" for position in range(len(columns))])
 
 
@@ -81,4 +81,4 @@ def _read(store: Store, table: Table, types: Mapping[str, str]) -> dict[str, pa.
 
 def _keys(nodes: Table, rows: Mapping[str, pa.ChunkedArray]) -> pa.ChunkedArray:
     parts = [rows[value_column(part)] for part in nodes.key]
-    return framed_key(parts) if engine_key(nodes) == ENGINE_KEY else parts[0]
+    return framed_key(parts) if needs_added_key(nodes) else parts[0]

@@ -45,6 +45,11 @@ def engine_key(nodes: Table) -> str:
     return key[0].name if len(key) == 1 and type_named(key[0].type).is_engine_key else ENGINE_KEY
 
 
+def needs_added_key(nodes: Table) -> bool:
+    """Whether the engine's key is a column that is made as the nodes are loaded."""
+    return engine_key(nodes) not in (one.name for one in nodes.properties)
+
+
 def graph_fingerprint(state: State) -> str:
     """A hash of a state's nodes and edges, which is equal for states that make the same database."""
 

@@ -27,7 +27,7 @@ class Importer:
     def __init__(self, step: Step, model: Model, name: str, state: EntityState, *, keeping_nodes: bool = False) -> None:
         self._step, self._model, self._name, self._state = step, model, name, state
         self._entity = model.entities[name]
-        self.staged = StagedRows(step.bench, state.staged, self._entity.key)
+        self.staged = StagedRows(step.bench, state.staged, self._entity.row_key)
         self.notes: list[str] = []
         # By record: the files that today's rules refuse, in a build that is being worked out.
         self._refused: dict[int, RefusedFile] = {}
@@ -92,7 +92,7 @@ class Importer:
                 envelope = self._step.records.entry(error.record).envelope
                 self._refused[error.record] = RefusedFile(error.record, envelope.source, envelope.path, str(error))
             self._state.ParseFromString(at_start)
-            self.staged = StagedRows(self._step.bench, self._state.staged, self._entity.key)
+            self.staged = StagedRows(self._step.bench, self._state.staged, self._entity.row_key)
             self.notes, self._types = [], dict(types)
 
     def _inputs(self, build: Pinned, runs: Sequence[ImportRun]) -> str:
@@ -122,12 +122,14 @@ class Importer:
         rules = self._entity.all_imports[run.id]
         rules = rules.model_copy(update={"distinct": rules.distinct or run.distinct})
         if self._step.working_out:
-            rules = rules.model_copy(update={"duplicates": rules.duplicates or "first", "max_rejects": "100%"})
+            rules = rules.model_copy(update={"max_rejects": "100%"})
+        if self._entity.key and self._step.working_out:
+            rules = rules.model_copy(update={"duplicates": rules.duplicates or "first"})
         before, unread = self._state.imports[run.id], self._unread(build, run)
         records = [record for record in unread if record not in self._refused]
         refused = [self._refused[record] for record in unread if record in self._refused]
         if pushed := not build.collects(run.source):
-            rules = rules.model_copy(update={"duplicates": "last"})
+            rules = rules.model_copy(update={"duplicates": "last"}) if self._entity.key else rules
             before.cursor = build.index
         fresh = set(records) - set(from_ranges(before.records))
         summary = ImportSummary(entity=self._name, id=run.id, mode=run.mode)
@@ -150,7 +152,7 @@ class Importer:
         keys = [self.staged.keys_of(part) for part in parts]
 
         if deleting:
-            summary.removed, absent = self.staged.remove(keys, present=True), 0
+            summary.removed, absent = self.staged.remove([*map(self.staged.keys_listed, parts)], present=True), 0
         else:
             # A lone file may have been read before in a mode that left a row alone. Nothing else can undo its work.
             uncounted = set(records) if len(records) == len(self._entity.all_imports) == 1 else fresh
@@ -165,7 +167,7 @@ class Importer:
         if not (deleting or pushed):
             summary.kept = absent - summary.removed
         used = summary.removed if deleting else summary.added + summary.updated + summary.unchanged
-        summary.skipped = summary.read - used - summary.rejected
+        summary.skipped = max(0, summary.read - used - summary.rejected)
         if not deleting:
             del before.records[:]
             before.records.extend(to_ranges(records))
@@ -194,7 +196,8 @@ class Importer:
     def _spared_rows(self, build: Pinned, run: ImportRun) -> list[Rows]:
         parts = []
         for other in self._sparing(run):
-            recipe = self._recipe(other.model_copy(update={"duplicates": "first"}), keys_only=True)
+            rules = other.model_copy(update={"duplicates": "first"}) if self._entity.key else other
+            recipe = self._recipe(rules, keys_only=True)
             tables = self._read(self._content(build, other.source), recipe, [], tolerant=True)
             parts += [typed_rows(self._step.bench, cells, recipe) for cells in tables]
         return parts

@@ -24,13 +24,12 @@ def overlay(
     removed: Table,
     *,
     since_micros: int | None = None,
-    keyless: bool = False,
 ) -> Table:
     """The staged rows, or those changed since a time, with the nodes that neither they replace nor were removed."""
     staged = entity.staged
     known = {fold(one.name) for one in staged.properties}
     properties = [*staged.properties, *(one for one in nodes.properties if fold(one.name) not in known)]
-    key = sorted((one.name for one in properties), key=fold) if keyless else list(staged.key or nodes.key)
+    key = list(staged.key or nodes.key)
     if not properties:
         return Table()
     on = on_key(key)

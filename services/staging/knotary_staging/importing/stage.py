@@ -23,7 +23,7 @@ from knotary_staging.importing.importer import Importer
 from knotary_staging.importing.overlay import imported_nodes, linkable_rows, replaces_nodes
 from knotary_staging.importing.staged_rows import StagedRows
 
-_WHERE_IT_IS = {"path", "files", "url", "table", "query"}
+_WHERE_IT_IS = {"path", "files", "order", "url", "table", "query"}
 
 
 def stage(step: Step, pin: int, state: State) -> Imported:

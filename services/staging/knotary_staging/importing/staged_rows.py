@@ -5,26 +5,22 @@ A row names the record and line that last changed it. A value has an origin of i
 
 from collections.abc import Collection, Iterable, Sequence
 
-from knotary.model.names import fold
+from knotary.model.names import ENGINE_KEY, fold
 from knotary.tables.sql import commas, micros, origin, sql_type, value
 from knotary.tables.workbench import ORIGIN_TYPE, Workbench, widened
 from knotary.v1.record_pb2 import ImportMode
 from knotary.v1.state_pb2 import ImportSummary, Property, Table
+from knotary_staging.importing.row_keys import equal_rows
 from knotary_staging.importing.typed_rows import Rows, filled_in
 
 
 class StagedRows:
     def __init__(self, bench: Workbench, table: Table, key: Sequence[str]) -> None:
-        """Starts from a stored table. With no `key`, all properties are the key."""
-        self._bench, self._table, self._key = bench, table, list(key)
+        self._bench, self._table, self.key = bench, table, list(key)
         self.properties = list(table.properties)
         self._rows, self._count = bench.entity_rows(table), table.rows
         self._writes = 0
         self.removed: list[str] = []
-
-    @property
-    def key(self) -> list[str]:
-        return self._key or sorted((one.name for one in self.properties), key=fold)
 
     def widen(self, properties: Iterable[Property]) -> None:
         properties = list(properties)
@@ -39,12 +35,12 @@ class StagedRows:
             self._rows, self.properties = widened(self._rows, self.properties, wider), wider
 
     def merged(self, parts: Sequence[Rows]) -> Sequence[Rows]:
-        """The tables to apply. Without a key, their order does not matter."""
-        if len(parts) < 2 or not self._key:
+        """The tables to apply: one at most."""
+        if len(parts) < 2:
             return parts
         for part in parts:
             self.widen(part.properties)
-        return [filled_in(self._bench, parts, self._key, self._rows)]
+        return [filled_in(self._bench, parts, self.key, self._rows)]
 
     def apply(
         self, rows: Rows, mode: ImportMode.ValueType, fresh: Collection[int], time_micros: int, summary: ImportSummary
@@ -89,20 +85,24 @@ class StagedRows:
         return known + added
 
     def keys_of(self, rows: Rows) -> str:
-        self.widen(one for one in rows.properties if not self._key or fold(one.name) in map(fold, self._key))
-        has = {fold(one.name) for one in rows.properties}
-        return f"select {commas(value(part) for part in self.key if fold(part) in has)} from {rows.table}"
+        self.widen(one for one in rows.properties if fold(one.name) in map(fold, self.key))
+        return f"select {commas(map(value, self.key))} from {rows.table}"
+
+    def keys_listed(self, rows: Rows) -> str:
+        """The keys that a list of rows to delete names. Without a `key`, it names every row with the same values."""
+        keys = self.keys_of(rows)
+        return equal_rows(self._rows, f"({keys})") if self.key == [ENGINE_KEY] else keys
 
     def rejected_keys(self, parts: Sequence[Rows], keys: Sequence[str]) -> list[str] | None:
         """The keys of bad rows, which must cause no removal. None if one of them could be any row."""
         spared = []
         for table in (part.rejected for part in parts if part.rejected):
-            if not self._key:
+            if self.key == [ENGINE_KEY]:
                 return None
-            key = commas(map(value, self._key))
+            key = commas(map(value, self.key))
             # A key from cells that may have shifted is believed only if it names a row that would otherwise go.
             doomed = f"(select {key} from {self._rows} old anti join {self._among(keys)})"
-            empty = " or ".join(f"{value(part)} is null" for part in self._key)
+            empty = " or ".join(f"{value(part)} is null" for part in self.key)
             if self._bench.row(f"from {table} anti join {doomed} using ({key}) where not _aligned or {empty}"):
                 return None
             spared.append(f"select {key} from {table}")
@@ -154,8 +154,7 @@ class StagedRows:
         return f"({' union all by name '.join([shape, *keys])}) new on {self._same_key()}"
 
     def _same_key(self) -> str:
-        equals = "=" if self._key else "is not distinct from"
-        return " and ".join(f"old.{value(part)} {equals} new.{value(part)}" for part in self.key)
+        return " and ".join(f"old.{value(part)} = new.{value(part)}" for part in self.key)
 
     def _same_row(self, compared: Iterable[Property]) -> str:
         others = (value(one.name) for one in compared if fold(one.name) not in map(fold, self.key))
@@ -168,18 +167,15 @@ class StagedRows:
 
     def _incoming(self, rows: Rows, mode: ImportMode.ValueType, fresh: Collection[int]) -> str:
         """One row for each key, as if the files applied one after another. `_records` counts those that change it."""
-        has = {fold(one.name) for one in rows.properties}
-        padding = [one for one in self.properties if not self._key and fold(one.name) not in has]
-        names = [one.name for one in (*rows.properties, *padding)]
-        columns = commas(["*", *(f"null::{sql_type(one.type)} as {value(one.name)}" for one in padding)])
+        names = [one.name for one in rows.properties]
         origins = "".join(f"null::{ORIGIN_TYPE} as {origin(name)}, " for name in names if not rows.has_origins)
         if len(rows.files) == 1:
             [record] = (file.record for file in rows.files.values())
             provenance = f"{record} as _record, {int(record in fresh)} as _records"
-            return f"(select {columns}, {origins}{provenance} from {rows.table})"
+            return f"(select *, {origins}{provenance} from {rows.table})"
 
         values, key = commas(map(value, names)), commas(map(value, self.key))
-        listed = f"(select {columns} from {rows.table} join {rows.listed_files(self._bench, fresh)} using (_order))"
+        listed = f"(from {rows.table} join {rows.listed_files(self._bench, fresh)} using (_order))"
         if mode == ImportMode.IMPORT_MODE_INSERT:
             first = f"qualify _order = min(_order) over (partition by {key})"
             return self._bench.temporary(f"select *, {origins}1 as _records from {listed} {first}")

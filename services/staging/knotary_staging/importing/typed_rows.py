@@ -16,6 +16,7 @@ from knotary.types.parsing.column import Conversion
 from knotary.v1.state_pb2 import Property
 from knotary_staging.importing.recipe import Recipe
 from knotary_staging.importing.row_checks import RowChecker
+from knotary_staging.importing.row_keys import ROW_KEY, with_row_keys
 from knotary_staging.importing.text_column import Neighbours, TextColumn
 from knotary_staging.readers.tables import Cells
 
@@ -56,10 +57,11 @@ def typed_rows(bench: Workbench, cells: Cells, recipe: Recipe) -> Rows:
     if table is None:
         table, rejected, properties = RowChecker(bench, cells, recipe).check(properties, conversions)
     bench.drop(cells.table)
-    key = recipe.entity.key or [one.name for one in properties]
-    if listed := [
-        one.name for one in properties if type_named(one.type).item and fold(one.name) in map(fold, recipe.entity.key)
-    ]:
+    key = recipe.entity.key
+    if not key and properties:
+        keyed = with_row_keys(bench, table, cells, properties, recipe)
+        return Rows(keyed, [ROW_KEY, *properties], cells.files, read, rejected)
+    if listed := [one.name for one in properties if type_named(one.type).item and fold(one.name) in map(fold, key)]:
         raise cells.first_file.error(None, f"{listed[0]} is a list, so it cannot be part of the key.")
     return Rows(_one_per_key(bench, table, cells, properties, key, rules), properties, cells.files, read, rejected)
 

@@ -7,9 +7,10 @@ from knotary.tables.workbench import Workbench
 from knotary.v1.record_pb2 import PinnedCard
 from knotary.v1.state_pb2 import EntityState, Naming, Property, StagedStanding, Table
 from knotary_staging.importing.overlay import overlay, replaces_nodes
+from knotary_staging.importing.row_keys import ROW_KEY
 
 
-def process(bench: Workbench, card: PinnedCard, entity: EntityState, *, keyless: bool) -> None:
+def process(bench: Workbench, card: PinnedCard, entity: EntityState) -> None:
     """Writes an entity's staged rows over its nodes, as its card says."""
     replacing = replaces_nodes(entity, card) or not entity.nodes.rows
     # Date/Time narrows what is written; it must not thin out nodes that are only being given a new shape.
@@ -18,7 +19,7 @@ def process(bench: Workbench, card: PinnedCard, entity: EntityState, *, keyless:
     if narrowed or not (replacing or entity.nodes == entity.staged):
         since_micros = card.since.ToMicroseconds() if narrowed else None
         nodes = Table() if replacing else entity.nodes
-        entity.nodes.CopyFrom(overlay(bench, entity, nodes, entity.removed, since_micros=since_micros, keyless=keyless))
+        entity.nodes.CopyFrom(overlay(bench, entity, nodes, entity.removed, since_micros=since_micros))
     else:
         entity.nodes.CopyFrom(entity.staged)
     entity.ClearField("removed")
@@ -41,7 +42,8 @@ def describe(model: Model, name: str, nodes: Table) -> None:
     spelling, entity = model.spelling(name), model.entities[name]
     if not nodes.properties:
         nodes.properties.extend(Property(name=one, type=entity.type_of(one)) for one in reversed(spelling.values()))
-        nodes.key.extend(entity.key)
+        nodes.properties.extend([] if entity.key else [ROW_KEY])
+        nodes.key.extend(entity.row_key)
     for one in nodes.properties:
         one.name = spelling.get(fold(one.name), one.name)
     names = {fold(one.name): one.name for one in nodes.properties}

@@ -7,7 +7,7 @@ from functools import partial
 
 from knotary.errors import BadInputError, BadModelError, BadRequestError
 from knotary.model.model import BROADER, Model, Route
-from knotary.model.names import fold
+from knotary.model.names import ENGINE_KEY, fold
 from knotary.model.relationships import Relationship
 from knotary.model.yaml_tree import Mistake
 from knotary.pipeline.pinned import Pinned
@@ -45,7 +45,7 @@ def relate(step: Step, state: State) -> Related:
             entity.link = name in model.links
     for card in cards:
         entity = state.entities[card.entity]
-        process(step.bench, card, entity, keyless=not model.entities[card.entity].key)
+        process(step.bench, card, entity)
         if unstaged := count_unstaged(step.bench, entity):
             notes.append(f"{card.entity}: {unstaged:,} in the graph have no staged row. --clear-graph removes them.")
     for name, entity in state.entities.items():
@@ -175,7 +175,8 @@ def _link_rows(state: State, route: Route, relationship: Relationship) -> Table 
     if not route.through:
         return None
     links, kept = state.entities[route.through].nodes, relationship.properties
-    properties = [one for one in links.properties if kept is None or fold(one.name) in map(fold, kept)]
+    own = (one for one in links.properties if one.name != ENGINE_KEY)
+    properties = [one for one in own if kept is None or fold(one.name) in map(fold, kept)]
     return Table(sha256=links.sha256, rows=links.rows, key=links.key, properties=properties)
 
 
