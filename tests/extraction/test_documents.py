@@ -33,12 +33,13 @@ def test_mail_becomes_documents_persons_organisations_and_mentions(p):
     p.write("mail/box.mbox", boxed(FIRST, REPLY))
     p.write("mail/photo.jpg", b"\xff\xd8\xff")
     built = p.build()
-    assert [built["nodes"][name] for name in ("Document", "Person", "Organisation")] == [2, 3, 1]
+    assert [built["nodes"][name] for name in ("Document", "Person", "Organisation")] == [3, 3, 1]
     assert [built["edges"][name] for name in ("SENT", "SENT_TO", "REPLY_TO", "MEMBER_OF")] == [2, 2, 1, 2]
     assert built["rejected"]["Document"] == 1
     assert "photo.jpg" in built["notes"][0]
     assert p.rows(MENTIONED) == [("Note 1", 1, 2)]
-    assert p.rows("MATCH (d:Document) RETURN d.name, d._records") == [("Note 1", 2), ("Note 2", 1)]
+    assert p.rows("MATCH (d:Document) RETURN d.name, d._records") == [("Note 1", 2), ("Note 2", 1), ("photo.jpg", 1)]
+    assert "picture" in p.one("MATCH (d:Document {name: 'photo.jpg'}) RETURN d.unread")
 
 
 def test_documents_accumulate_and_meet_later_names(p):
@@ -162,12 +163,12 @@ def test_a_reject_is_listed_until_it_is_corrected_and_a_clear_forgets_documents(
     p.write("mail/note.txt", "Café".encode("latin-1"))
     for _ in range(2):
         built = p.build()
-        assert (built["nodes"]["Document"], built["rejected"]["Document"]) == (1, 1)
+        assert (built["nodes"]["Document"], built["rejected"]["Document"]) == (2, 1)
         assert "`encoding`" in built["notes"][0]
     p.write("mail/note.txt", "Café")
     (p.folder / "mail/1.eml").unlink()
     built = p.build()
-    assert (built["nodes"]["Document"], built["rejected"]["Document"]) == (2, 0)
+    assert (built["nodes"]["Document"], built["rejected"]["Document"]) == (3, 0)
     built = p.build(clear_staging=True, clear_graph=True)
     assert (built["nodes"]["Document"], built["nodes"]["Person"], built["edges"]["MENTIONS"]) == (1, 0, 0)
 

@@ -11,7 +11,6 @@ import pytest
 import zstandard
 
 from knotary.errors import UnavailableError
-from knotary_extraction.document import UnreadableError
 from knotary_extraction.formats.files import Raw, documents_in
 from knotary_extraction.parsing.read import read
 from knotary_extraction.workers.pool import read_all
@@ -95,18 +94,19 @@ def test_each_format(name, content, text):
 )
 def test_what_cannot_be_read_says_why(name, content, reason):
     outcome = outcome_of(name, content)
-    assert not outcome.documents
-    assert reason in outcome.problems[0]
+    [document] = outcome.documents
+    assert (document.name, document.text, [document.unread]) == (name, "", outcome.problems)
+    assert reason in document.unread
 
 
 @pytest.mark.parametrize(
     ("name", "content"),
-    [("a.zip", zipped(a="", b="")), ("a.gz", b"no"), ("a.zst", zstandard.compress(os.urandom(999))[:-9])],
+    [("a.zip", zipped(a="", b="")[:-30]), ("a.gz", b"no"), ("a.zst", zstandard.compress(os.urandom(999))[:-9])],
     ids=["zip", "gz", "zst"],
 )
 def test_what_cannot_be_unpacked(name, content):
-    with pytest.raises(UnreadableError, match="npack"):
-        outcome_of(name, content)
+    [document] = outcome_of(name, content).documents
+    assert (document.name, "cannot be unpacked" in document.unread) == (name, True)
 
 
 def test_attachments_are_documents_and_a_broken_one_costs_no_mail():
@@ -121,6 +121,8 @@ def test_attachments_are_documents_and_a_broken_one_costs_no_mail():
     assert [(one.name, one.text[:7].strip(), one.attached_to) for one in outcome.documents] == [
         (None, "Body 1.", None),
         (None, "Inline", "1@a.example"),
+        ("b.pdf", "", "1@a.example"),
+        ("logo.png", "", "1@a.example"),
         ("c.txt", "Café", "1@a.example"),
         (None, "Body 2.", "1@a.example"),
         ("Angebot für Sie.docx", "Kestrel", "2@a.example"),

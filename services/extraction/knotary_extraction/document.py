@@ -60,6 +60,12 @@ class Document:
     attached_to: str | None = None
     people: list[tuple[str, Mailbox]] = field(default_factory=list)
     found: list[Mention] = field(default_factory=list)
+    title: str | None = None
+    # Why it has no text, if it could not be read.
+    unread: str | None = None
+    # These choose between copies: whether it plainly lacks its end, and the size of its body.
+    unfinished: bool = False
+    extent: int = 0
 
 
 @dataclass
@@ -68,7 +74,7 @@ class Outcome:
 
     documents: list[Document] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
-    # Attachments that are no documents, such as pictures.
+    # Attachments that are empty or in no format that is read, such as pictures.
     passed_over: int = 0
 
 

@@ -34,10 +34,12 @@ def extract(step: Step, request: ExtractRequest, remote: RemoteParsing | None) -
 
     summaries = _parse_new_documents(step, build, model, extraction, remote)
     _report(step, state, found, model.extracted["Document"], summaries)
-    inputs = _inputs(model, extraction, own)
+    sources = model.file.extraction.documents
+    current = sorted(record for name in sources for record in from_ranges(state.sources[name].records))
+    inputs = _inputs(model, extraction, own, current)
     if inputs != extraction.inputs or not all(entity.rows.key for entity in found.entities.values()):
         match_batches(step, model, extraction, own)
-        _find_entities_and_edges(step, model, found, own, build.time_micros)
+        _find_entities_and_edges(step, model, found, own, current, build.time_micros)
         extraction.inputs = inputs
     found.notes.extend(extraction.notes)
     return found
@@ -53,24 +55,23 @@ def _found_before(model: Model, state: State, *, cleared: bool) -> Extracted:
     return found
 
 
-def _inputs(model: Model, extraction: ExtractionState, own: Mapping[str, Table]) -> str:
+def _inputs(model: Model, extraction: ExtractionState, own: Mapping[str, Table], current: Sequence[int]) -> str:
     assert model.file.extraction
     return fingerprint(
         model.file.extraction.model_dump(),
         [batch.sha256 for batch in extraction.batches],
+        current,
         [(name, rows.sha256, model.entities[name].model_dump(include=_NAMING)) for name, rows in own.items()],
     )
 
 
 def _find_entities_and_edges(
-    step: Step, model: Model, found: Extracted, own: Mapping[str, Table], time_micros: int
+    step: Step, model: Model, found: Extracted, own: Mapping[str, Table], current: Sequence[int], time_micros: int
 ) -> None:
     bench, notes = step.bench, found.extraction.notes
     del notes[:]
-    evidence = gather(bench, model, found.extraction, own)
+    evidence = gather(bench, model, found.extraction, own, current)
     find_edges(bench, model, found, evidence, find_entities(bench, model, found, evidence, time_micros))
-    if differing := bench.count(f"{evidence.chosen} where versions > 1"):
-        notes.append(f"Documents whose copies differ: {differing:,}.")
     if shared := bench.count(f"{evidence.matches} where entity is null"):
         notes.append(f"Mentions that link nothing, because several nodes share the name: {shared:,}.")
 
@@ -116,14 +117,14 @@ def _report(step: Step, state: State, found: Extracted, document: str, summaries
     """
     bench, rejects = step.bench, found.entities[document].rejects
     rejects.Clear()
-    problems = bench.temporary(f"""select _record, _line, part, source, path, problem, copy
+    problems = bench.temporary(f"""select _record, _line, member, part, source, path, problem, copy
         from {all_of(bench, found.extraction.batches, SCHEMA)} where problem is not null""")
     if failed := bench.rows(f"select distinct source, _record from {problems} where copy is null"):
         current = {name: set(from_ranges(state.sources[name].records)) for name in {name for name, _ in failed}}
         if gone := [record for name, record in failed if record not in current[name]]:
             bench.run(f"delete from {problems} where copy is null and _record in (select unnest({gone}))")
     listed = f"""select _record, _line, source, path, problem as reason, null::varchar as text
-        from {problems} order by _record, _line, part"""
+        from {problems} order by _record, _line, member, part"""
     rejects.CopyFrom(bench.save(listed))
     for _, line, _, path, reason, _ in bench.rows(f"{listed} limit {_MAX_PROBLEMS_SHOWN}"):
         found.notes.append(f"Set aside from {path}, line {line}: {reason}.")

@@ -15,7 +15,7 @@ from knotary.cli.terminal import say, show_json
 from knotary.errors import BadRequestError, UnavailableError
 from knotary.settings import MODEL_FILE
 
-_FORMATS = ["eml", "mbox", "text", "markdown", "html", "pdf", "docx", "ics"]
+_FORMATS = ["eml", "msg", "mbox", "text", "markdown", "html", "pdf", "docx", "pptx", "odt", "rtf", "ics"]
 _DETAILS = ("name", "email", "role", "phone", "kind", "date")
 
 

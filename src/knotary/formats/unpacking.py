@@ -29,14 +29,14 @@ def compression_of(path: str) -> str | None:
 def name_inside(path: str, packed: IO[bytes]) -> str:
     if compression_of(path) != "zip":
         return PurePosixPath(path).stem
-    with _unpacking(path), zipfile.ZipFile(packed) as archive:
+    with unpacking(path), zipfile.ZipFile(packed) as archive:
         return PurePosixPath(_only_member(archive).filename).name
 
 
 def pieces_inside(path: str, packed: IO[bytes]) -> Iterator[bytes]:
     packed_bytes, size_bytes = packed.seek(0, 2), 0
     packed.seek(0)
-    with _unpacking(path):
+    with unpacking(path):
         if compression_of(path) == "zip":
             archive = zipfile.ZipFile(packed)
             check_expansion(packed_bytes, (member := _only_member(archive)).file_size)
@@ -59,8 +59,12 @@ def check_expansion(packed_bytes: int, size_bytes: int) -> None:
         )
 
 
+def members_of(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    return [one for one in archive.infolist() if not (one.is_dir() or _is_litter(one.filename))]
+
+
 def _only_member(archive: zipfile.ZipFile) -> zipfile.ZipInfo:
-    members = [one for one in archive.infolist() if not (one.is_dir() or _is_litter(one.filename))]
+    members = members_of(archive)
     if len(members) != 1:
         held = listed(one.filename for one in members) or "nothing"
         raise PackingError(f"a zip must hold one file, but this holds {held}. Unpack it, and name its files")
@@ -73,7 +77,7 @@ def _is_litter(name: str) -> bool:
 
 
 @contextmanager
-def _unpacking(path: str) -> Iterator[None]:
+def unpacking(path: str) -> Iterator[None]:
     try:
         yield
     except _FAULTS:

@@ -13,7 +13,9 @@ from knotary.model.fields import (
 from knotary.model.patterns import compile_pattern
 
 ExtractedKind = Literal["Document", "Person", "Organisation", "Asset", "Event"]
-DocumentFormat = Literal["eml", "mbox", "maildir", "text", "markdown", "html", "pdf", "docx", "ics"]
+DocumentFormat = Literal[
+    "eml", "msg", "mbox", "maildir", "text", "markdown", "html", "pdf", "docx", "pptx", "odt", "rtf", "ics"
+]
 
 
 def _pattern(written: str) -> str:

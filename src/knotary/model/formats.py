@@ -14,7 +14,8 @@ TABLE_EXTENSIONS: dict[str, TableFormat] = {
     **dict.fromkeys([".parquet", ".pq"], "parquet"),
 }
 DOCUMENT_EXTENSIONS = {
-    **{f".{name}": name for name in ("eml", "pdf", "docx", "ics")},
+    **{f".{name}": name for name in ("eml", "msg", "pdf", "pptx", "odt", "rtf", "ics")},
+    **dict.fromkeys([".docx", ".docm", ".dotx"], "docx"),
     **dict.fromkeys([".mbox", ".mbx"], "mbox"),
     **dict.fromkeys([".txt", ".text"], "text"),
     **dict.fromkeys([".md", ".markdown"], "markdown"),

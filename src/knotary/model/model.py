@@ -14,7 +14,16 @@ from knotary.model.yaml_tree import Place, YamlTree
 
 _EVIDENCE = {"names": "list", "documents": "integer", "first_seen": "timestamp", "last_seen": "timestamp"}
 EXTRACTED_PROPERTIES: dict[ExtractedKind, dict[str, str]] = {
-    "Document": {"id": "text", "name": "text", "format": "text", "date": "timestamp", "text": "text"},
+    "Document": {
+        "id": "text",
+        "name": "text",
+        "title": "text",
+        "format": "text",
+        "date": "timestamp",
+        "text": "text",
+        "superseded": "boolean",
+        "unread": "text",
+    },
     "Person": {"id": "text", "name": "text", "email": "text", "roles": "list", "phones": "list", **_EVIDENCE},
     "Organisation": {"id": "text", "name": "text", "domain": "text", **_EVIDENCE},
     "Asset": {"id": "text", "name": "text", "kind": "text", **_EVIDENCE},
@@ -26,6 +35,7 @@ EXTRACTED_EDGES: dict[str, tuple[ExtractedKind, ExtractedKind | None]] = {
     "SENT_TO": ("Document", "Person"),
     "REPLY_TO": ("Document", "Document"),
     "ATTACHED_TO": ("Document", "Document"),
+    "SUPERSEDES": ("Document", "Document"),
     "MEMBER_OF": ("Person", "Organisation"),
     "MENTIONS": ("Document", None),
     "INVOLVES": ("Event", None),
@@ -100,7 +110,12 @@ class Model:
             if entity.taxonomy and entity.taxonomy.parent:
                 routes.append(Route(BROADER, BROADER, name, name))
         if self.file.extraction:
+            own = {name.casefold() for one in routes for name in (one.relationship, one.label)}
+            own |= {name.casefold() for name in self.entities}
             for edge, (start, end) in EXTRACTED_EDGES.items():
+                # Models of 0.1.0 were free to use this name, and must still replay.
+                if edge == "SUPERSEDES" and edge.casefold() in own:
+                    continue
                 ends = self._standing_for(end) if end else self._mentionable(but=start)
                 routes += [Route(edge, edge, a, b) for a in self._standing_for(start) for b in ends]
             routes += [Route(ABOUT, ABOUT, self.extracted["Document"], name) for name in self.keyworded]

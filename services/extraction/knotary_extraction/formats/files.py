@@ -1,15 +1,25 @@
 """Which format a file has, and the documents that it holds, each still as bytes."""
 
+import io
 import mmap
-import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
-from knotary.formats.unpacking import PackingError, compression_of, name_inside, pieces_inside
+from knotary.formats.unpacking import PackingError, compression_of, pieces_inside
 from knotary.model.formats import DOCUMENT_EXTENSIONS
 from knotary_extraction.document import MAX_DOCUMENT_BYTES, UnreadableError
+from knotary_extraction.formats.archives import MAX_DEPTH, Allowance, member_pieces, open_zip, saved
+from knotary_extraction.formats.charsets import without_wide_characters
 from knotary_extraction.formats.mailbox import Bytes, is_mailbox, split_mailbox
+
+_EXTENSIONS = {
+    **DOCUMENT_EXTENSIONS,
+    **dict.fromkeys([".csv", ".tsv"], "csv"),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "xlsx"),
+}
+_SIGNATURES = {b"{\\rtf": "rtf", b"%PDF-": "pdf"}
 
 
 class Raw(NamedTuple):
@@ -20,31 +30,82 @@ class Raw(NamedTuple):
     encoding: str
     content: bytes
     line: int = 1
+    # Its path inside a zip.
+    member: str = ""
+    # Why it could not be unpacked. Its content then serves only to tell it from others.
+    problem: str = ""
 
 
-def format_of(name: str) -> str | None:
-    return DOCUMENT_EXTENSIONS.get(PurePosixPath(name).suffix.lower())
+def format_of(name: str, start: bytes) -> str | None:
+    """A file's format, by its extension or else its first bytes. Many a .doc is really RTF or DOCX."""
+    extension = PurePosixPath(name).suffix.lower()
+    if extension == ".doc" and start.startswith(b"PK"):
+        return "docx"
+    return _EXTENSIONS.get(extension) or _SIGNATURES.get(start[:5])
 
 
-def mapped(file: IO[bytes]) -> Bytes:
+def documents_in(
+    path: str,
+    file: IO[bytes],
+    chosen: str | None,
+    encoding: str,
+    scratch: Path | None,
+    allowance: Allowance | None = None,
+) -> Iterator[Raw]:
+    chosen = "eml" if chosen == "maildir" else chosen
+    unpacker = _Unpacker(chosen, encoding, scratch, allowance or Allowance(file.seek(0, 2)))
+    return unpacker.documents(PurePosixPath(path).name, "", file, depth=0)
+
+
+def _mapped(file: IO[bytes]) -> Bytes:
+    if isinstance(file, io.BytesIO):
+        return file.getvalue()
     file.flush()
     return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if file.seek(0, 2) else b""
 
 
-def documents_in(path: str, file: IO[bytes], chosen: str | None, encoding: str, scratch: Path | None) -> Iterator[Raw]:
-    name = PurePosixPath(path).name
-    if compression_of(path):
-        with tempfile.TemporaryFile(dir=scratch) as unpacked:
+@dataclass
+class _Unpacker:
+    chosen: str | None
+    encoding: str
+    scratch: Path | None
+    allowance: Allowance
+
+    def documents(self, name: str, member: str, file: IO[bytes], depth: int) -> Iterator[Raw]:
+        content = _mapped(file)
+        if not compression_of(name):
+            yield from self._unpacked(name, member, content)
+            return
+        try:
+            if depth >= MAX_DEPTH:
+                raise PackingError(f"its archives nest more than {MAX_DEPTH} deep")
+            if compression_of(name) == "zip":
+                yield from self._members(name, member, file, depth)
+            else:
+                pieces = self.allowance.counted(pieces_inside(name, file))
+                yield from self._inner(PurePosixPath(name).stem, member, pieces, depth)
+        except PackingError as problem:
+            yield Raw(name, None, self.encoding, content[:MAX_DOCUMENT_BYTES], member=member, problem=str(problem))
+
+    def _members(self, name: str, outer: str, file: IO[bytes], depth: int) -> Iterator[Raw]:
+        archive, members = open_zip(name, file, self.allowance)
+        for member in members:
+            path = member.filename.replace("\\", "/")
+            inner, path = PurePosixPath(path).name, f"{outer}/{path}" if outer else path
             try:
-                name = name_inside(path, file)
-                unpacked.writelines(pieces_inside(path, file))
-            except PackingError as problem:
-                raise UnreadableError(str(problem)) from None
-            content = mapped(unpacked)
-    else:
-        content = file.getvalue() if hasattr(file, "getvalue") else mapped(file)
-    chosen = "eml" if chosen == "maildir" else chosen or format_of(name)
-    if chosen == "mbox" or (chosen is None and is_mailbox(content)):
-        yield from (Raw(name, "mbox", encoding, message, line) for line, message in split_mailbox(content))
-    else:
-        yield Raw(name, chosen, encoding, content[: MAX_DOCUMENT_BYTES + 1])
+                yield from self._inner(inner, path, member_pieces(archive, member), depth)
+            except (PackingError, UnreadableError) as problem:
+                stand_in = f"{path} {member.CRC} {member.file_size}".encode(errors="replace")
+                yield Raw(inner, None, self.encoding, stand_in, member=path, problem=str(problem))
+
+    def _inner(self, name: str, member: str, pieces: Iterable[bytes], depth: int) -> Iterator[Raw]:
+        with saved(pieces, self.scratch) as file:
+            yield from self.documents(name, member, file, depth + 1)
+
+    def _unpacked(self, name: str, member: str, content: Bytes) -> Iterator[Raw]:
+        chosen = self.chosen or format_of(name, content[:5])
+        if chosen == "mbox" or (chosen is None and is_mailbox(without_wide_characters(content[:1000]))):
+            for line, message in split_mailbox(content):
+                yield Raw(name, "mbox", self.encoding, message, line, member)
+        else:
+            yield Raw(name, chosen, self.encoding, content[: MAX_DOCUMENT_BYTES + 1], member=member)

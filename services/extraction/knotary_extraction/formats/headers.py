@@ -1,14 +1,16 @@
 """Reads mail headers as they really are. One that is broken yields nothing, and costs no other."""
 
-import email.policy
+import binascii
 import email.utils
+import itertools
 import re
-from datetime import UTC, datetime
+from datetime import datetime
 from email.message import Message
 from typing import Any
 
 from knotary_extraction.document import Mailbox, clean, one_line
-from knotary_extraction.formats.charsets import mail_text
+from knotary_extraction.formats.charsets import base64_bytes, header_text, mail_text
+from knotary_extraction.formats.sent_times import sent_time
 from knotary_extraction.rules.addresses import as_address
 
 # Some Python releases drop a whole header for one odd address unless told not to; the others lack the switch.
@@ -20,15 +22,17 @@ VIA = re.compile(r"(.+?) \(?(?:via|über) \S.*")
 # Pipermail's archives disguise addresses.
 _DISGUISED = re.compile(r"([\w.+=-]+) at ([\w-]+(?:\.[\w-]+)+)(?= \(|$)")
 _FIELD = re.compile(rb"[!-9;-~]+[ \t]*:")
-# Python takes quadratic time over the encoded words of one header.
-_MAX_DECODED = 10_000
+# RFC 2047: a charset, perhaps a language, b or q, and the text. Space between two such words means nothing.
+_ENCODED_WORD = re.compile(r"=\?([^?*\s]+)(?:\*[\w-]*)?\?([bBqQ])\?([^?]*)\?=")
+_ENCODED_WORDS = re.compile(rf"{_ENCODED_WORD.pattern}(?:\s*{_ENCODED_WORD.pattern})*")
 
 
 class Headers:
     def __init__(self, message: Message) -> None:
         self._values: dict[str, list[str]] = {}
+        charset = next(filter(None, (part.get_content_charset() for part in message.walk())), "")
         for name, value in message.raw_items():
-            self._values.setdefault(name.lower(), []).append(value)
+            self._values.setdefault(name.lower(), []).append(header_text(value, charset))
 
     def has_any(self, *names: str) -> bool:
         return not self._values.keys().isdisjoint(names)
@@ -42,23 +46,15 @@ class Headers:
         return bracketed or ([value] if re.fullmatch(r"[^\s<>]+", value) else [])
 
     def date(self) -> datetime | None:
-        try:
-            moment = email.utils.parsedate_to_datetime(self._first("date"))
-            return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).astimezone(UTC)
-        except (ValueError, OverflowError):
-            return None
+        return sent_time(self._first("date"))
 
     def mailboxes(self, name: str, *, keep_via: bool = False) -> list[Mailbox]:
         """The people in a header. A reply to "Ines via Dev" goes to the list, whose name is not Ines."""
-        found = [mailbox for value in self._values.get(name, []) for mailbox in _mailboxes(_unfolded(value))]
+        found = [mailbox for value in self._values.get(name, []) for mailbox in _mailboxes(one_line(value))]
         return [one._replace(name=None) if not keep_via and VIA.fullmatch(one.name or "") else one for one in found]
 
     def _first(self, name: str) -> str:
-        return _unfolded(self._values[name][0]) if name in self._values else ""
-
-
-def _unfolded(value: str) -> str:
-    return one_line(value if value.isascii() else mail_text(value.encode("ascii", "surrogateescape")))
+        return one_line(self._values[name][0]) if name in self._values else ""
 
 
 def with_broken_lines_named(message: bytes) -> bytes:
@@ -77,12 +73,19 @@ def with_broken_lines_named(message: bytes) -> bytes:
 
 
 def decoded(value: str) -> str:
-    if "=?" in value and len(value) <= _MAX_DECODED:
-        try:
-            value = str(email.policy.default.header_factory("subject", value))
-        except (ValueError, LookupError):
-            return clean(value)
-    return one_line(clean(value))
+    """A header's text. Python's own decoder knows other charsets than a body has, and varies by release."""
+    return one_line(clean(_ENCODED_WORDS.sub(_decoded_words, value) if "=?" in value else value))
+
+
+def _decoded_words(words: re.Match[str]) -> str:
+    # A letter may be split between two words, so the bytes of one charset are decoded together.
+    runs = itertools.groupby(_ENCODED_WORD.findall(words[0]), lambda word: word[0].lower())
+    return "".join(mail_text(b"".join(_word_bytes(*word[1:]) for word in run), charset) for charset, run in runs)
+
+
+def _word_bytes(encoding: str, text: str) -> bytes:
+    written = text.encode(errors="replace")
+    return base64_bytes(written) if encoding in "bB" else binascii.a2b_qp(written, header=True)
 
 
 def _pairs(value: str) -> list[tuple[str, str]]:

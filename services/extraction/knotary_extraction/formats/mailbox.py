@@ -1,8 +1,11 @@
 """Splits an mbox file into its messages."""
 
+import codecs
 import mmap
 import re
 from collections.abc import Iterator
+
+from knotary_extraction.formats.charsets import without_wide_characters
 
 # Mail programs do not always escape a body line that starts with "From ", so the whole shape must be there.
 # It looks back for the start of the line, since `re` is quick only to find a pattern that begins with plain text.
@@ -12,6 +15,8 @@ _SEPARATOR = re.compile(
     re.MULTILINE,
 )
 _ESCAPED = re.compile(rb"^>(>*From )", re.MULTILINE)
+# A file that is cut short may end inside a separator, which is no part of the message before it.
+_CUT_SEPARATOR = re.compile(rb"(?<=\n)\r?\nFrom (?:\S+@\S*|-)(?: +(?:[MTWFS][a-z]{0,2}(?: .*)?)?)?(?:\r?\n[\w-]*)?\Z")
 
 Bytes = bytes | mmap.mmap
 
@@ -22,13 +27,20 @@ def is_mailbox(content: Bytes) -> bool:
 
 def split_mailbox(content: Bytes) -> Iterator[tuple[int, bytes]]:
     """Each message, with the line that its headers start on."""
+    if without_wide_characters(start := content[:4]) == start:
+        return _messages(content)
+    # Each message keeps the mark that says that it is Unicode now.
+    return ((line, codecs.BOM_UTF8 + one) for line, one in _messages(without_wide_characters(content[:])))
+
+
+def _messages(content: Bytes) -> Iterator[tuple[int, bytes]]:
     line, start = 1, 0
     for separator in _SEPARATOR.finditer(content):
         message = content[start : separator.start("mark" if separator["mark"] else 0)]
         if message.strip():
             yield line, _unescaped(message)
         line, start = line + message.count(b"\n") + 1, separator.end()
-    if (message := content[start:]).strip():
+    if (message := _CUT_SEPARATOR.sub(b"", content[start:])).strip():
         yield line, _unescaped(message)
 
 

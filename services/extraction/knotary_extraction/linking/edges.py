@@ -71,6 +71,7 @@ def _links(model: Model, evidence: Evidence) -> dict[str, str]:
         "ATTACHED_TO": link(
             ("Document", "id"), ("Document", "attached_to"), f"{evidence.copies} where attached_to <> id"
         ),
+        "SUPERSEDES": link(("Document", "successor"), ("Document", "id"), evidence.overwritten),
         "MEMBER_OF": link(("Person", "id"), ("Organisation", "domain"), members),
         "MENTIONS": mentioned("not about"),
         ABOUT: mentioned("about"),

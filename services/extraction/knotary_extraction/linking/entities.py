@@ -32,8 +32,9 @@ def find_entities(bench: Workbench, model: Model, found: Extracted, evidence: Ev
 
 
 def _documents(evidence: Evidence) -> str:
-    return f"""(select id, chosen.name, chosen.date, format, text, _record, _line, _records
-        from {evidence.chosen} chosen join {evidence.copies} using (id, _record, _line, part))"""
+    return f"""(select id, chosen.name, chosen.title, chosen.date, format, text, chosen.unread,
+            id in (select id from {evidence.overwritten} where superseded) as superseded, _record, _line, _records
+        from {evidence.chosen} chosen join {evidence.copies} using (id, _record, _line, member, part))"""
 
 
 def _sightings(model: Model, evidence: Evidence, kind: ExtractedKind) -> str:

@@ -10,6 +10,7 @@ from knotary.tables.sql import commas, key_as_text, literal
 from knotary.tables.workbench import Workbench
 from knotary.v1.state_pb2 import ExtractionState, Table
 from knotary_extraction.linking import mentions
+from knotary_extraction.linking.versions import choose_copies, differing_copies, standing_copies, successions
 from knotary_extraction.parsing import document_rows
 
 # The least of one number is found ten times faster than the least of a pair.
@@ -21,7 +22,7 @@ FIRST_EVIDENCE = f"({_FIRST_PLACE} >> 64)::bigint as _record, ({_FIRST_PLACE} & 
 class Evidence:
     # Every copy of every document, as document_rows.SCHEMA has it.
     copies: str
-    # One row for each document: `id`, its `name` and `date`, and which copy speaks for it.
+    # One row for each document: `id`, its `name`, `title`, `date` and `unread`, and which copy speaks for it.
     chosen: str
     # Who is in the headers: `document`, `field`, `id`, `email`, `name`, `domain`, `_record`, `_line`.
     people: str
@@ -31,6 +32,8 @@ class Evidence:
     ignored: str
     # The rows of the model's own entities that can be linked to.
     own: Mapping[str, Table]
+    # The documents that were overwritten: `id`, `successor`, `superseded`, `_record`, `_line`.
+    overwritten: str
 
 
 def text_list(texts: Iterable[str]) -> str:
@@ -42,15 +45,15 @@ def all_of(bench: Workbench, tables: Sequence[Table], schema: pa.Schema) -> str:
     return bench.scan(*filled) if filled else bench.append(None, schema.empty_table())
 
 
-def gather(bench: Workbench, model: Model, extraction: ExtractionState, own: Mapping[str, Table]) -> Evidence:
+def gather(
+    bench: Workbench, model: Model, extraction: ExtractionState, own: Mapping[str, Table], current: Sequence[int]
+) -> Evidence:
+    """Gathers the evidence. `current` has the records of the files that the sources of documents hold now."""
     assert model.file.extraction
-    copies = f"(from {all_of(bench, extraction.batches, document_rows.SCHEMA)} where id is not null)"
-    # Of copies that differ, the one with the least hash speaks for the document. A file may have several names.
-    chosen = bench.temporary(f"""
-        select id, version, parent, _record, _line, part, min(name) over alike as name, min(date) over alike as date,
-            count(distinct _record) over same as _records, count(distinct version) over same as versions
-        from {copies} window same as (partition by id), alike as (partition by id, version)
-        qualify row_number() over (partition by id order by version, _record, _line, part) = 1""")
+    rows = all_of(bench, extraction.batches, document_rows.SCHEMA)
+    copies = standing_copies(bench, rows)
+    chosen = choose_copies(bench, copies)
+    extraction.notes.extend(differing_copies(bench, rows, chosen))
     ignored = text_list(" ".join(text.lower().split()) for text in model.file.extraction.ignore)
     people = bench.temporary(f"""
         select copy.id as document, copy._record, copy._line, person.*
@@ -66,4 +69,4 @@ def gather(bench: Workbench, model: Model, extraction: ExtractionState, own: Map
         rows = own[name]
         known = f"and key not in (select {key_as_text(rows.key)} from {bench.scan(rows)})" if rows.rows else ""
         bench.run(f"delete from {matches} where entity = {literal(name)} {known}")
-    return Evidence(copies, chosen, people, matches, ignored, own)
+    return Evidence(copies, chosen, people, matches, ignored, own, successions(bench, rows, copies, current))

@@ -34,10 +34,14 @@ SCHEMA = pa.schema(
     [
         # `part` tells a message from its attachments.
         *((name, pa.int64()) for name in ("_record", "_line", "part")),
-        # `copy` is the hash of the bytes, or null for a file that failed as a whole.
-        # What cannot be read has a `problem` and no `id`.
-        *_texts("source", "path", "copy", "problem"),
-        *_texts("id", "version", "format", "name", "text", "parent", "attached_to"),
+        # `member` is a path inside a zip. `copy` is the hash of the bytes, and `size` their number.
+        # A row for the rejects has a `problem` and no `id`, and no `copy` if the file failed as a whole.
+        # A row with neither says that a file holds a known `copy` again, or which half-copied one it `completes`.
+        *_texts("source", "path", "member", "copy", "problem", "completes"),
+        ("size", pa.int64()),
+        *_texts("id", "version", "format", "name", "title", "text", "unread", "parent", "attached_to"),
+        ("unfinished", pa.bool_()),
+        ("extent", pa.int64()),
         ("date", _TIME),
         ("people", pa.list_(pa.struct(_texts("field", "id", "email", "name", "domain")))),
         ("found", pa.list_(MENTION)),
@@ -54,23 +58,33 @@ class Copy(NamedTuple):
     sha256: str
     raw: Raw
 
+    @property
+    def origin(self) -> dict[str, Any]:
+        place = {"_record": self.record, "_line": self.raw.line, "source": self.source, "path": self.path}
+        return place | {"member": self.raw.member, "copy": self.sha256, "part": 0}
+
+
+def hashed_bytes(raw: Raw) -> bytes:
+    """The bytes that a copy is known by. The blank lines around a message of a mailbox are not its own."""
+    return raw.content.strip() if raw.format == "mbox" else raw.content
+
 
 @dataclass
 class Parsed:
     rows: list[dict[str, Any]] = field(default_factory=list)
     characters: int = 0
-    # By source: the documents, and the attachments that are none.
+    # By source: the documents that were read, and the attachments that were passed over.
     added: Counter[str] = field(default_factory=Counter)
     skipped: Counter[str] = field(default_factory=Counter)
 
     def add(self, copy: Copy, outcome: Outcome) -> None:
-        self.added[copy.source] += len(outcome.documents)
+        self.added[copy.source] += sum(not document.unread for document in outcome.documents)
         self.skipped[copy.source] += outcome.passed_over
         self.characters += sum(len(document.text) for document in outcome.documents)
-        origin = {"_record": copy.record, "_line": copy.raw.line, "source": copy.source, "path": copy.path}
-        if outcome.documents or copy.raw.format == "mbox":
-            origin["copy"] = copy.sha256
-        parts = [*map(_columns, outcome.documents), *({"problem": one} for one in outcome.problems)]
+        origin = copy.origin | {"size": len(hashed_bytes(copy.raw))}
+        whole = {"copy": None} if outcome.documents[0].unread and copy.raw.format != "mbox" else {}
+        within = f"its file {copy.raw.member}: " if copy.raw.member else ""
+        parts = [*map(_columns, outcome.documents), *({"problem": within + one} | whole for one in outcome.problems)]
         self.rows += [origin | {"part": number} | part for number, part in enumerate(parts)]
 
     def take_table(self) -> pa.Table:

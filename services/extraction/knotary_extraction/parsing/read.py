@@ -1,10 +1,12 @@
 """From the bytes of one document to it and its attachments, each with what the rules find in it."""
 
-import hashlib
-from collections.abc import Callable
+import io
+from dataclasses import dataclass, field
+from email.message import Message
 
 import webencodings
 
+from knotary.formats.unpacking import compression_of
 from knotary_extraction.document import (
     Document,
     Mention,
@@ -15,91 +17,134 @@ from knotary_extraction.document import (
     hash_of,
     storable,
 )
+from knotary_extraction.formats.archives import Allowance
 from knotary_extraction.formats.charsets import mail_text
-from knotary_extraction.formats.files import Raw, format_of
-from knotary_extraction.formats.html_text import html_encoding, html_to_text
+from knotary_extraction.formats.files import Raw, documents_in, format_of
 from knotary_extraction.formats.invitations import read_invitations, written_out
-from knotary_extraction.formats.mail import MAX_DEPTH, TOO_DEEP, Attachment, Mail, parse_mail
+from knotary_extraction.formats.mail import Attachment, Mail, parse_mail
+from knotary_extraction.formats.mime import MAX_DEPTH, TOO_DEEP
+from knotary_extraction.formats.readers import Decode, read_content, text_of
+from knotary_extraction.formats.unread import content_id, set_aside, unread_document, why_unreadable
 from knotary_extraction.rules.recognise import recognise
 
+_MAIL = ("eml", "mbox", "msg")
+_MAX_ATTACHED_CHARACTERS = 256_000_000
+_OFFICE = "application/vnd.openxmlformats-officedocument"
 _BY_MEDIA_TYPE = {
-    "message/rfc822": "eml",
-    "message/global": "eml",
+    **dict.fromkeys(["message/rfc822", "message/global"], "eml"),
+    **dict.fromkeys(["text/csv", "text/tab-separated-values"], "csv"),
+    **dict.fromkeys([f"{_OFFICE}.spreadsheetml.sheet", "application/vnd.ms-excel"], "xlsx"),
+    "application/vnd.ms-outlook": "msg",
     "text/plain": "text",
     "text/markdown": "markdown",
     "text/html": "html",
     "text/calendar": "ics",
     "application/pdf": "pdf",
-    "application/vnd.openxmlformats-officedocument.wordprocessingml.document": "docx",
+    f"{_OFFICE}.wordprocessingml.document": "docx",
+    f"{_OFFICE}.presentationml.presentation": "pptx",
+    "application/vnd.oasis.opendocument.text": "odt",
 }
 
 
 def read(raw: Raw) -> Outcome:
-    outcome = Outcome()
+    reader = _MailReader(Allowance(len(raw.content)))
     try:
+        if reason := raw.problem or (not raw.format and why_unreadable(raw.name)):
+            return set_aside(raw, reason)
         check_size(len(raw.content))
-        if raw.format in (None, "eml", "mbox"):
-            _add_mail(outcome, parse_mail(raw.content), depth=0)
+        if raw.format in (None, *_MAIL):
+            reader.add(_mail(raw), depth=0)
         else:
-            outcome.documents.append(_file(raw, _strict_text))
+            reader.outcome.documents.append(_file(raw, _strict_text))
     except UnreadableError as problem:
         advice = "" if raw.format else ". If it is a document, give it its extension, or its source a `format`"
-        return Outcome(problems=[f"{problem}{advice}"])
-    for document in outcome.documents:
+        return set_aside(raw, f"{problem}{advice}")
+    for document in reader.outcome.documents:
         document.found = recognise(document)
-    return outcome
+    return reader.outcome
 
 
-def _add_mail(outcome: Outcome, mail: Mail, depth: int) -> None:
-    if depth > MAX_DEPTH:
-        raise UnreadableError(TOO_DEEP)
-    outcome.documents.append(mail.document)
-    for attachment in mail.attachments:
-        first = len(outcome.documents)
+@dataclass
+class _MailReader:
+    allowance: Allowance
+    outcome: Outcome = field(default_factory=Outcome)
+    characters: int = 0
+
+    def add(self, mail: Mail, depth: int) -> None:
+        if depth > MAX_DEPTH:
+            raise UnreadableError(TOO_DEEP)
+        self.outcome.documents.append(mail.document)
+        for attachment in mail.attachments:
+            for attached in self._attached(attachment):
+                first = len(self.outcome.documents)
+                self._add_attached(attached, attachment.media_type, depth)
+                for document in self.outcome.documents[first : first + 1]:
+                    document.attached_to = mail.document.id
+                    if document.format != "eml":
+                        document.date = mail.document.date
+
+    def _attached(self, attachment: Attachment) -> list[Raw | Message]:
+        """What an attachment holds: itself, or the files of an archive.
+
+        The name counts before the media type, which mail programs often leave as application/octet-stream.
+        """
+        name, media_type, encoding, content = attachment
+        if isinstance(content, Message):
+            return [content]
+        if not content.strip():
+            self.outcome.passed_over += 1
+            return []
+        name = name or ""
+        by_name = compression_of(name) or format_of(name, content) or why_unreadable(name)
+        chosen = None if by_name else _BY_MEDIA_TYPE.get(media_type)
+        return list(documents_in(name, io.BytesIO(content), chosen, encoding, None, self.allowance))
+
+    def _add_attached(self, attached: Raw | Message, media_type: str, depth: int) -> None:
+        raw = attached if isinstance(attached, Raw) else Raw("", "eml", "", b"")
+        if not (raw.format or raw.problem):
+            # Nobody can correct it, so it is not among the rejects.
+            reason = why_unreadable(raw.name) or "its format is not one that is read"
+            self.outcome.documents.append(unread_document(raw, reason))
+            self.outcome.passed_over += 1
+            return
         try:
-            _add_attachment(outcome, attachment, depth)
+            if raw.problem:
+                raise UnreadableError(raw.problem)
+            if self.characters > _MAX_ATTACHED_CHARACTERS:
+                raise UnreadableError(f"the attachments before it have over {_MAX_ATTACHED_CHARACTERS:,} characters")
+            if raw.format in _MAIL:
+                self.add(parse_mail(attached) if isinstance(attached, Message) else _mail(raw), depth + 1)
+            else:
+                self.outcome.documents.append(document := _file(raw, mail_text))
+                self.characters += len(document.text)
         except UnreadableError as problem:
-            outcome.problems.append(f"its attachment {attachment.name or attachment.media_type}: {problem}")
-        for attached in outcome.documents[first : first + 1]:
-            attached.attached_to = mail.document.id
-            if attached.format != "eml":
-                attached.date = mail.document.date
+            if raw.content:
+                self.outcome.documents.append(unread_document(raw, str(problem)))
+            self.outcome.problems.append(f"its attachment {raw.name or media_type}: {problem}")
 
 
-def _add_attachment(outcome: Outcome, attachment: Attachment, depth: int) -> None:
-    """Reads an attachment, or passes over one that is no document.
+def _mail(raw: Raw) -> Mail:
+    # Some programs write plain mail, and call it .msg.
+    if raw.format == "msg" and raw.content.startswith(b"\xd0\xcf\x11\xe0"):
+        from knotary_extraction.formats.outlook import outlook_message  # Slow to import.
 
-    The name counts before the media type, which mail programs often leave as application/octet-stream.
-    """
-    name, media_type, encoding, content = attachment
-    chosen = format_of(name or "") or _BY_MEDIA_TYPE.get(media_type)
-    if chosen == "eml" or not isinstance(content, bytes):
-        _add_mail(outcome, parse_mail(content), depth + 1)
-    elif chosen in (None, "mbox") or not content.strip():
-        outcome.passed_over += 1
-    else:
-        outcome.documents.append(_file(Raw(name or "", chosen, encoding, content), mail_text))
+        return parse_mail(outlook_message(raw.content))
+    return parse_mail(raw.content)
 
 
-def _file(raw: Raw, decode: Callable[[bytes, str], str]) -> Document:
+def _file(raw: Raw, decode: Decode) -> Document:
     assert raw.format
     found: list[Mention] = []
-    if raw.format == "pdf":
-        from knotary_extraction.formats.pdf import pdf_text  # This and the next are slow to import.
-
-        text = pdf_text(raw.content)
-    elif raw.format == "docx":
-        from knotary_extraction.formats.word import word_text
-
-        text = word_text(raw.content)
-    elif raw.format == "html":
-        text = html_to_text(_decoded(raw._replace(encoding=html_encoding(raw.content, raw.encoding)), decode))
-    elif raw.format == "ics":
-        text, found = written_out(read_invitations(_decoded(raw, decode)))
+    if raw.format == "ics":
+        text, found = written_out(read_invitations(text_of(raw, decode)))
+        text, title = storable(text), next((one.name for one in found if one.entity == "Event"), None)
     else:
-        text = _decoded(raw, decode)
-    identity, text = f"sha256:{hashlib.sha256(raw.content).hexdigest()}", storable(text)
-    return Document(identity, hash_of(raw.format, text), raw.format, clean(raw.name) or None, text, found=found)
+        content = read_content(raw, decode)
+        text, title = content.text, content.title
+    version, name = hash_of(raw.format, text), clean(raw.name) or None
+    return Document(
+        content_id(raw.content), version, raw.format, name, text, found=found, title=title, extent=len(text)
+    )
 
 
 def _strict_text(content: bytes, encoding: str) -> str:
@@ -107,10 +152,3 @@ def _strict_text(content: bytes, encoding: str) -> str:
         return str(webencodings.decode(content, encoding, "strict")[0])
     except UnicodeDecodeError:
         raise UnreadableError(f"it is not {encoding} text. Name its `encoding` on the source") from None
-
-
-def _decoded(raw: Raw, decode: Callable[[bytes, str], str]) -> str:
-    text = decode(raw.content, raw.encoding)
-    if "\0" in text:
-        raise UnreadableError("it holds NUL bytes, so it is not text")
-    return text

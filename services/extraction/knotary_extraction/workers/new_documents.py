@@ -3,8 +3,8 @@
 import hashlib
 import io
 import tempfile
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from typing import IO
 
@@ -13,16 +13,50 @@ import pyarrow as pa
 from knotary.ledger.records import Entry
 from knotary.model.sources import Source
 from knotary.pipeline.steps import Step
+from knotary.tables.workbench import Workbench
 from knotary.v1.extraction_pb2 import ParsedBatch
-from knotary.v1.state_pb2 import ExtractionState, ImportSummary
-from knotary_extraction.document import Outcome, UnreadableError
-from knotary_extraction.formats.files import Raw, documents_in
-from knotary_extraction.parsing.document_rows import Copy, Parsed
+from knotary.v1.state_pb2 import ExtractionState, ImportSummary, Table
+from knotary_extraction.formats.files import documents_in
+from knotary_extraction.parsing.document_rows import Copy, Parsed, hashed_bytes
 from knotary_extraction.workers.pool import read_all
 from knotary_extraction.workers.remote_parsing import RemoteParsing
 
 _BATCH_ROWS = 10_000
 _BATCH_BYTES = 64 * 2**20
+
+
+class _KnownCopies:
+    """The copies that have been parsed, by where they were."""
+
+    def __init__(self, bench: Workbench, batches: Sequence[Table]) -> None:
+        self._parsed: set[tuple[str, ...]] = set()
+        self._sizes = defaultdict[tuple[object, ...], dict[str, int]](dict)
+        query = "select source, path, member, _line, copy, size, unread from {} where part = 0 and id is not null"
+        for *file, line, sha256, size, unread in bench.rows(query.format(bench.scan(*batches))) if batches else ():
+            self._sizes[*file, line][sha256] = size
+            # A file that failed is read again, so that the rejects name the record that is current.
+            if not unread or line > 1:
+                self._parsed.add((*file, sha256))
+
+    def has(self, copy: Copy) -> bool:
+        return (copy.source, copy.path, copy.raw.member, copy.sha256) in self._parsed
+
+    def add(self, copy: Copy) -> None:
+        self._parsed.add((copy.source, copy.path, copy.raw.member, copy.sha256))
+        self._sizes_at(copy)[copy.sha256] = len(hashed_bytes(copy.raw))
+
+    def beginnings_of(self, copy: Copy) -> list[str]:
+        """The earlier copies in a mail's place that were only its first bytes."""
+        content = memoryview(hashed_bytes(copy.raw))
+        earlier = self._sizes_at(copy).items() if copy.raw.format in (None, "eml", "mbox", "msg") else ()
+        return [
+            sha256
+            for sha256, size in earlier
+            if size < len(content) and hashlib.sha256(content[:size]).hexdigest() == sha256
+        ]
+
+    def _sizes_at(self, copy: Copy) -> dict[str, int]:
+        return self._sizes[copy.source, copy.path, copy.raw.member, copy.raw.line]
 
 
 class Parser:
@@ -50,27 +84,26 @@ class Parser:
         )
 
     def _unknown(self, entries: Iterable[Entry]) -> Iterator[Copy]:
-        bench, batches = self._step.bench, self._state.batches
-        known = set(bench.rows(f"select source, path, copy from {bench.scan(*batches)}") if batches else ())
+        known = _KnownCopies(self._step.bench, self._state.batches)
+        for copy in self._copies(entries):
+            # A mailbox that has grown is a new record, but the messages that it had are not new evidence.
+            if known.has(copy):
+                self._unchanged[copy.source] += 1
+                self._parsed.rows += [] if copy.raw.format == "mbox" else [copy.origin]
+            else:
+                self._parsed.rows += [copy.origin | {"completes": one} for one in known.beginnings_of(copy)]
+                known.add(copy)
+                yield copy
+
+    def _copies(self, entries: Iterable[Entry]) -> Iterator[Copy]:
+        bench = self._step.bench
         for entry in entries:
             record, source, path = entry.envelope.index, entry.envelope.source, entry.envelope.path
             reading = self._sources[source]
-            try:
-                with self._opened(entry) as file:
-                    for raw in documents_in(path, file, reading.format, reading.encoding, bench.folder):
-                        bench.check_cancelled()
-                        sha256 = hashlib.sha256(
-                            raw.content.strip() if raw.format == "mbox" else raw.content
-                        ).hexdigest()
-                        # A mailbox that has grown is a new record, but the messages that it had are not new evidence.
-                        if (source, path, sha256) in known:
-                            self._unchanged[source] += 1
-                        else:
-                            known.add((source, path, sha256))
-                            yield Copy(record, source, path, sha256, raw)
-            except UnreadableError as problem:
-                whole = Copy(record, source, path, "", Raw(path, None, reading.encoding, b""))
-                self._parsed.add(whole, Outcome(problems=[str(problem)]))
+            with self._opened(entry) as file:
+                for raw in documents_in(path, file, reading.format, reading.encoding, bench.folder):
+                    bench.check_cancelled()
+                    yield Copy(record, source, path, hashlib.sha256(hashed_bytes(raw)).hexdigest(), raw)
 
     def _opened(self, entry: Entry) -> IO[bytes]:
         if not entry.record.chunks:

@@ -17,6 +17,7 @@ from knotary.errors import BadSetupError, CancelledError, UnavailableError
 from knotary.runtime.hangs import killed_if_hung
 from knotary_extraction.document import Outcome
 from knotary_extraction.formats.files import Raw
+from knotary_extraction.formats.unread import set_aside
 
 MAX_CPU_SECONDS = 300
 # A worker gets documents in groups, so that it seldom waits for the next. It takes a while to start, so a second
@@ -67,7 +68,7 @@ class _Worker:
                 while len(outcomes) < len(group):
                     outcomes.append(pickle.load(self.process.stdout))
         except (OSError, EOFError, pickle.UnpicklingError):
-            outcomes.append(Outcome(problems=[self._cause_of_end(group[len(outcomes)])]))
+            outcomes.append(set_aside(raw := group[len(outcomes)], self._cause_of_end(raw)))
         return outcomes
 
     def close(self) -> None:

@@ -5,12 +5,12 @@ import pickle
 import resource
 import signal
 import sys
-import traceback
 import warnings
 from contextlib import suppress
 
 from knotary_extraction.document import Outcome
 from knotary_extraction.formats.files import Raw
+from knotary_extraction.formats.unread import set_aside
 from knotary_extraction.parsing.read import read
 from knotary_extraction.workers.pool import MAX_CPU_SECONDS
 
@@ -22,11 +22,11 @@ def _outcome(raw: Raw) -> Outcome:
     try:
         return read(raw)
     except MemoryError:
-        return Outcome(problems=[f"reading it takes more than {_MAX_MEMORY_BYTES // 2**30} GiB of memory"])
+        return set_aside(raw, f"reading it takes more than {_MAX_MEMORY_BYTES // 2**30} GiB of memory")
     except (ImportError, OSError):  # The installation is at fault, so the build must stop.
         raise
     except Exception as error:
-        return Outcome(problems=[f"its reader failed with {traceback.format_exception_only(error)[0].strip()!a:.200}"])
+        return set_aside(raw, f"its reader failed with {type(error).__name__}")
 
 
 def main() -> None:

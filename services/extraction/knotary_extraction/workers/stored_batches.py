@@ -22,10 +22,14 @@ _COPIES = pa.schema(
         *((name, pa.string()) for name in ("source", "path", "sha256", "name", "format", "encoding")),
         ("content", pa.binary()),
         ("line", pa.int64()),
+        *((name, pa.string()) for name in ("member", "problem")),
     ]
 )
 # Those whose release is not pinned, and could read a document differently.
-_READERS = ("knotary", "icalendar", "lxml", "pypdfium2", "python-docx", "tzdata", "webencodings")
+_READERS = (
+    *("knotary", "compressed-rtf", "cssselect2", "icalendar", "lxml", "olefile", "pypdfium2", "python-calamine"),
+    *("python-docx", "python-pptx", "striprtf", "tinycss2", "tzdata", "webencodings"),
+)
 
 
 @cache
