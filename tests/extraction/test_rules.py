@@ -41,11 +41,11 @@ def test_persons(text, names):
     assert spans(text, "Person") == names
 
 
-def test_a_name_is_the_person_of_the_headers_or_of_this_document_alone():
+def test_a_name_is_the_person_of_the_headers_or_of_that_name():
     text = "Varga asked Ottilie Brandt at the Help Desk. Brandt agreed with Anna Berg <anna@b.example>."
     [varga, brandt, again, anna] = [one.key for _, one in found(text, "Person", HEADERS)]
     assert (varga, again, anna) == (["ines@a.example"], brandt, ["anna@b.example"])
-    assert found(text + " More.", "Person", HEADERS)[1][1].key != brandt
+    assert found(text + " More.", "Person", HEADERS)[1][1].key == brandt == ["name:ottilie brandt"]
 
 
 @pytest.mark.parametrize(

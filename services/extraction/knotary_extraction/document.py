@@ -45,6 +45,8 @@ class Mention(NamedTuple):
     # Of the mentions of an event, those of the highest revision, and then standing, describe it.
     revision: int = 0
     standing: int = 0
+    # A short name that it defines for all documents.
+    short: str | None = None
 
 
 @dataclass
@@ -80,11 +82,6 @@ class Outcome:
 
 def hash_of(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()
-
-
-def person_id(document: str, mailbox: Mailbox) -> str:
-    """A person's id: the address or, since a name alone is a person of one document, the name and that document."""
-    return mailbox.address or f"{(mailbox.name or '').casefold()}#{hash_of(document)[:16]}"
 
 
 def event_id(*identity: object) -> str:

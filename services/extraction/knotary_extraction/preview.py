@@ -16,6 +16,7 @@ from knotary.model.load import parse_model
 from knotary_extraction.document import Document
 from knotary_extraction.formats.files import Raw, documents_in
 from knotary_extraction.linking.matcher import Matcher
+from knotary_extraction.rules.organisations.defined_names import DEFINED_NAME
 from knotary_extraction.workers.pool import read_all
 
 
@@ -40,7 +41,7 @@ def _described(document: Document, matcher: Matcher) -> dict[str, object]:
         "name": document.name,
         "text": document.text,
         "people": [(field, *mailbox) for field, mailbox in document.people],
-        "mentions": [mention._asdict() for mention in matcher.mentions(document)],
+        "mentions": [mention._asdict() for mention in matcher.mentions(document) if mention.rule != DEFINED_NAME],
     }
 
 

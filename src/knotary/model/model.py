@@ -24,7 +24,15 @@ EXTRACTED_PROPERTIES: dict[ExtractedKind, dict[str, str]] = {
         "superseded": "boolean",
         "unread": "text",
     },
-    "Person": {"id": "text", "name": "text", "email": "text", "roles": "list", "phones": "list", **_EVIDENCE},
+    "Person": {
+        "id": "text",
+        "name": "text",
+        "email": "text",
+        "basis": "text",
+        "roles": "list",
+        "phones": "list",
+        **_EVIDENCE,
+    },
     "Organisation": {"id": "text", "name": "text", "domain": "text", **_EVIDENCE},
     "Asset": {"id": "text", "name": "text", "kind": "text", **_EVIDENCE},
     "Event": {"id": "text", "name": "text", "kind": "text", "date": "timestamp", **_EVIDENCE},
@@ -37,6 +45,7 @@ EXTRACTED_EDGES: dict[str, tuple[ExtractedKind, ExtractedKind | None]] = {
     "ATTACHED_TO": ("Document", "Document"),
     "SUPERSEDES": ("Document", "Document"),
     "MEMBER_OF": ("Person", "Organisation"),
+    "NAMESAKE_OF": ("Person", "Person"),
     "MENTIONS": ("Document", None),
     "INVOLVES": ("Event", None),
 }
@@ -113,8 +122,8 @@ class Model:
             own = {name.casefold() for one in routes for name in (one.relationship, one.label)}
             own |= {name.casefold() for name in self.entities}
             for edge, (start, end) in EXTRACTED_EDGES.items():
-                # Models of 0.1.0 were free to use this name, and must still replay.
-                if edge == "SUPERSEDES" and edge.casefold() in own:
+                # Models of 0.1.0 were free to use these names, and must still replay.
+                if edge in ("SUPERSEDES", "NAMESAKE_OF") and edge.casefold() in own:
                     continue
                 ends = self._standing_for(end) if end else self._mentionable(but=start)
                 routes += [Route(edge, edge, a, b) for a in self._standing_for(start) for b in ends]

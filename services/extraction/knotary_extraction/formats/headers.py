@@ -11,7 +11,7 @@ from typing import Any
 from knotary_extraction.document import Mailbox, clean, one_line
 from knotary_extraction.formats.charsets import base64_bytes, header_text, mail_text
 from knotary_extraction.formats.sent_times import sent_time
-from knotary_extraction.rules.addresses import as_address
+from knotary_extraction.rules.addresses import EXCHANGE_ADDRESS, as_address, wrapped
 
 # Some Python releases drop a whole header for one odd address unless told not to; the others lack the switch.
 _LENIENT: dict[str, Any] = {"strict": False} if hasattr(email.utils, "supports_strict_parsing") else {}
@@ -21,6 +21,7 @@ _PLAIN_LIST = re.compile(rf"{_PLAIN.pattern}(?:, {_PLAIN.pattern})*")
 VIA = re.compile(r"(.+?) \(?(?:via|über) \S.*")
 # Pipermail's archives disguise addresses.
 _DISGUISED = re.compile(r"([\w.+=-]+) at ([\w-]+(?:\.[\w-]+)+)(?= \(|$)")
+_EXCHANGE = re.compile(rf"(?<=<){EXCHANGE_ADDRESS}(?=>)|^{EXCHANGE_ADDRESS}$")
 _FIELD = re.compile(rb"[!-9;-~]+[ \t]*:")
 # RFC 2047: a charset, perhaps a language, b or q, and the text. Space between two such words means nothing.
 _ENCODED_WORD = re.compile(r"=\?([^?*\s]+)(?:\*[\w-]*)?\?([bBqQ])\?([^?]*)\?=")
@@ -104,9 +105,11 @@ def _mailboxes(value: str) -> list[Mailbox]:
     """
     if disguised := _DISGUISED.match(value):
         value = f"{disguised[1]}@{disguised[2]}{value[disguised.end() :]}"
+    value = _EXCHANGE.sub(lambda address: wrapped(address[0]), value)
     found, surname = [], ""
     for written_name, written_address in _pairs(value):
-        if not (address := as_address(written_address)):
+        # A name outlives an address of another mail system, such as <Ines Varga/Sales/Harbour@Harbour>.
+        if not ((address := as_address(written_address)) or (written_name and "/" in written_address)):
             surname = (
                 "" if "@" in written_address else written_address
             )  # The first half of an unquoted "Varga, Ines <...>".
@@ -114,4 +117,4 @@ def _mailboxes(value: str) -> list[Mailbox]:
         name = decoded(f"{surname}, {written_name}" if surname and written_name else written_name).strip("'\" ")
         found.append(Mailbox(address, name if name and ("@" not in name or VIA.fullmatch(name)) else None))
         surname = ""
-    return found
+    return [one for one in found if any(one)]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from knotary_extraction.document import Document, UnreadableError, clean, hash_of
 from knotary_extraction.formats.charsets import mail_text, without_wide_characters
 from knotary_extraction.formats.content import first_title
+from knotary_extraction.formats.display_names import with_display_names
 from knotary_extraction.formats.headers import Headers, decoded
 from knotary_extraction.formats.html_text import read_html
 from knotary_extraction.formats.invitations import Invitation, read_invitations, written_out
@@ -57,6 +58,7 @@ def parse_mail(content: bytes | Message) -> Mail:
     subject, date = headers.text("subject"), headers.date()
     people = [("from", sender) for sender in senders(headers)]
     people += [(name, mailbox) for name in ("to", "cc", "bcc") for mailbox in headers.mailboxes(name)]
+    people = with_display_names(headers, people)
     parent = next(iter(headers.message_ids("in-reply-to") or headers.message_ids("references")[-1:]), None)
     version = hash_of(subject, date, text, parent, people, found, [one.name for one in extras.attachments])
     identity = next(iter(headers.message_ids("message-id")), f"sha256:{version}")

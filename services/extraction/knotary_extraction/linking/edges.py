@@ -10,6 +10,7 @@ from knotary.tables.workbench import Workbench
 from knotary.v1.extraction_pb2 import Extracted
 from knotary.v1.state_pb2 import Property, Table
 from knotary_extraction.linking.evidence import FIRST_EVIDENCE, Evidence
+from knotary_extraction.linking.namesakes import namesakes
 
 _HITS = (Property(name="hits", type="integer"), "count(*)")
 _PROPERTIES = {
@@ -32,8 +33,10 @@ def find_edges(bench: Workbench, model: Model, found: Extracted, evidence: Evide
         from {redirected(evidence.matches, "entity", "key")} where entity is not null order by all""")
     del extraction.mentions[:], extraction.edges[:]
     extraction.mentions.extend([spans] if spans.rows else [])
-    for relationship, query in _links(model, evidence).items():
+    for relationship, query in _links(bench, model, evidence).items():
         links = bench.temporary(f"from {redirected(redirected(f'({query})', 'a', 'a_key'), 'b', 'b_key')}")
+        if relationship == "NAMESAKE_OF":  # `identify` may have found one node for both ends.
+            bench.run(f"delete from {links} where a = b and a_key = b_key")
         filled = set(bench.rows(f"select distinct a, b from {links}"))
         for route in model.routes:
             if route.relationship == relationship and model.definition(route) is None:
@@ -44,7 +47,7 @@ def find_edges(bench: Workbench, model: Model, found: Extracted, evidence: Evide
         bench.drop(links)
 
 
-def _links(model: Model, evidence: Evidence) -> dict[str, str]:
+def _links(bench: Workbench, model: Model, evidence: Evidence) -> dict[str, str]:
     """The query for each relationship's edges. Each goes from the entity `a` and the key `a_key` to `b` and `b_key`."""
 
     def end(side: str, kind: ExtractedKind, column: str) -> str:
@@ -63,6 +66,8 @@ def _links(model: Model, evidence: Evidence) -> dict[str, str]:
     members = f"""(select id, domain, _record, _line from {people}
         union all select key[1], domain, _record, _line from {matches} where entity = {person})
         where domain is not null and not list_contains({evidence.ignored}, domain)"""
+    persons = f"""(select id, email, name, _record, _line from {people}
+        union all select key[1], email, name, _record, _line from {matches} where entity = {person})"""
     events = f"(from {matches} where entity = {event} qualify revision = max(revision) over (partition by key))"
     return {
         "SENT": link(("Person", "id"), ("Document", "document"), f"{people} where field = 'from'"),
@@ -73,6 +78,7 @@ def _links(model: Model, evidence: Evidence) -> dict[str, str]:
         ),
         "SUPERSEDES": link(("Document", "successor"), ("Document", "id"), evidence.overwritten),
         "MEMBER_OF": link(("Person", "id"), ("Organisation", "domain"), members),
+        "NAMESAKE_OF": link(("Person", "namesake"), ("Person", "id"), namesakes(bench, persons)),
         "MENTIONS": mentioned("not about"),
         ABOUT: mentioned("about"),
         # Joined by stretches of text, so that a long document does not pair each event with each mention.

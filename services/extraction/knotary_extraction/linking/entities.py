@@ -8,6 +8,7 @@ from knotary.tables.workbench import ORIGIN_TYPE, Workbench
 from knotary.v1.extraction_pb2 import Extracted, FoundRows
 from knotary.v1.state_pb2 import Property, Table
 from knotary_extraction.linking.evidence import FIRST_EVIDENCE, Evidence
+from knotary_extraction.linking.namesakes import BASIS
 
 _CASELESS = ("email", "domain")
 
@@ -64,13 +65,13 @@ def _compounded(bench: Workbench, model: Model, evidence: Evidence, kind: Extrac
     lists = commas(
         f"list_sort(list(distinct {one}) filter ({one} is not null)) as {one}s" for one in ("name", "role", "phone")
     )
-    totals = f"""select id, min(email) as email, min(domain) as domain, {lists},
+    totals = f"""select id, min(email) filter (not starts_with(email, '/')) as email, min(domain) as domain, {lists},
         count(distinct document) as documents, min(seen) as first_seen, max(seen) as last_seen
         from {seen} group by id"""
     records = f"""select sighting.id, count(distinct copy._record) as _records
         from (select distinct id, document from {seen}) sighting join {evidence.copies} copy on copy.id = document
         group by 1"""
-    return bench.temporary(f"""select * replace (coalesce(name, id) as name)
+    return bench.temporary(f"""select * replace (coalesce(name, id) as name), {BASIS} as basis
         from ({best}) join ({totals}) using (id) join ({records}) using (id)""")
 
 

@@ -10,6 +10,8 @@ from knotary.tables.sql import commas, key_as_text, literal
 from knotary.tables.workbench import Workbench
 from knotary.v1.state_pb2 import ExtractionState, Table
 from knotary_extraction.linking import mentions
+from knotary_extraction.linking.defined_names import link_defined_names
+from knotary_extraction.linking.shared_addresses import separate_users
 from knotary_extraction.linking.versions import choose_copies, differing_copies, standing_copies, successions
 from knotary_extraction.parsing import document_rows
 
@@ -66,7 +68,9 @@ def gather(
         join {all_of(bench, extraction.matches, mentions.SCHEMA)} match
         on chosen.id = match.document and chosen.version = match.version""")
     for name in {rule.links for rule in model.file.extraction.rules if rule.links}:
-        rows = own[name]
-        known = f"and key not in (select {key_as_text(rows.key)} from {bench.scan(rows)})" if rows.rows else ""
+        linked = own[name]
+        known = f"and key not in (select {key_as_text(linked.key)} from {bench.scan(linked)})" if linked.rows else ""
         bench.run(f"delete from {matches} where entity = {literal(name)} {known}")
+    link_defined_names(bench, matches, model.extracted["Organisation"])
+    separate_users(bench, people, matches, model.extracted["Person"])
     return Evidence(copies, chosen, people, matches, ignored, own, successions(bench, rows, copies, current))

@@ -7,15 +7,17 @@ from knotary.model.extraction import ExtractedKind, Rule
 from knotary.model.model import Model
 from knotary.model.patterns import compile_pattern, group_of, matches_in
 from knotary.types import type_named
-from knotary_extraction.document import Document, Mailbox, Mention, event_id, one_line, person_id
+from knotary_extraction.document import Document, Mailbox, Mention, event_id, one_line
 from knotary_extraction.rules.dates import dates_in
 from knotary_extraction.rules.dictionary import Dictionary, in_word
+from knotary_extraction.rules.organisations.defined_names import DEFINED_NAME
 from knotary_extraction.rules.organisations.names import organisation_id
+from knotary_extraction.rules.person_names import person_id
 from knotary_extraction.rules.quoting import own_words
 from knotary_extraction.rules.words import Taken
 
 # The built-in rules that go by the shape of a name alone.
-_GUESSES = {"title", "given-name", "initials", "context", "institution", "described", "team"}
+_GUESSES = {"title", "given-name", "initials", "context", "institution", "described", "team", DEFINED_NAME}
 
 # An entity and a key.
 Target = tuple[str, tuple[str, ...]]
@@ -46,7 +48,10 @@ class Matcher:
         for part, text in own_words(document).items():
             ours = [*self._looked_up(text), *self._by_rules(document, text)]
             built_in = [one for one in document.found if one.property == part]
-            standing = [one._replace(entity=self._named(one.entity)) for one in self._unexplained(built_in, ours, text)]
+            standing = [
+                one._replace(entity=one.entity and self._named(one.entity))
+                for one in self._unexplained(built_in, ours, text)
+            ]
             placed = ours if part == "text" else [one._replace(property=part) for one in ours]
             found += [one for one in [*placed, *standing] if not self._is_ignored(one, text)]
         return sorted(found, key=lambda one: (one.property, one.start, -one.end))

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from knotary_extraction.document import Document, Outcome, person_id
+from knotary_extraction.document import Document, Outcome
 from knotary_extraction.formats.files import Raw
 from knotary_extraction.rules.addresses import domain_of
+from knotary_extraction.rules.person_names import person_id
 
 _TIME = pa.timestamp("us")
 
@@ -28,6 +29,7 @@ MENTION = pa.struct(
         *_texts("name", "email", "domain", "role", "phone", "kind"),
         ("date", _TIME),
         *((name, pa.int64()) for name in ("revision", "standing")),
+        *_texts("short"),
     ]
 )
 SCHEMA = pa.schema(

@@ -1,4 +1,4 @@
-"""What counts as an e-mail address, and the organisation behind one."""
+"""What counts as a mail address, and the organisation behind one."""
 
 import re
 from functools import cache, lru_cache
@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from tldextract import TLDExtract
 
 _ADDRESS = re.compile(r"[^\s@<>\"]+@[\w-]+(\.[\w-]+)*")
+EXCHANGE_ADDRESS = r"(?i:/o=[^<>\n]{1,300}?/cn=[^<>\n]{1,500})"
+_WRAPPER = re.compile(r"IMCEA[A-Z0-9]{2,10}-(\S{1,900})@[\w.-]+", re.IGNORECASE)
+_INNER_ADDRESS = re.compile(r"(?<![\w.+'-])[\w.+'-]+@[\w-]+(?:\.[\w-]+)+")
 # Public providers that the library's list lacks: the big ones have a domain in nearly every country.
 _ALSO_PUBLIC = re.compile(
     r"(gmx|hotmail|outlook|yahoo|yandex|aol|posteo|protonmail|tutanota)(\.com?)?\.[a-z]{2,3}|live(\.com?)?\.[a-z]{2}"
@@ -20,7 +23,10 @@ _ALSO_PUBLIC = re.compile(
 
 
 def as_address(written: str) -> str | None:
-    address = clean(written).strip("'").lower()
+    """An Internet address, or one of Exchange's own such as /o=harbour/ou=uk/cn=recipients/cn=ivarga, in lower case."""
+    address = _unwrapped(clean(written).strip("'")).lower()
+    if len(address) < 999 and re.fullmatch(EXCHANGE_ADDRESS, address):
+        return address
     # Mailing lists add .invalid to a whole domain, to get round DMARC.
     return (
         re.sub(r"(@[^.]+\..+)\.invalid$", r"\1", address)
@@ -29,7 +35,23 @@ def as_address(written: str) -> str | None:
     )
 
 
+def _unwrapped(address: str) -> str:
+    """The address inside one that Exchange made up for it, with "_" for "/" and "+40" for "@"."""
+    if not (wrapper := _WRAPPER.fullmatch(address)):
+        return address
+    inner = re.sub(r"\+([0-9A-Fa-f]{2})", lambda code: chr(int(code[1], 16)), wrapper[1].replace("_", "/"))
+    return found[0] if not inner.startswith("/") and (found := _INNER_ADDRESS.search(inner)) else inner
+
+
+def wrapped(exchange_address: str) -> str:
+    """An Exchange address in the shape of an Internet address, which a parser of headers leaves whole."""
+    inner = re.sub(r"[^\w=]|_", lambda mark: f"+{ord(mark[0]):02X}" if mark[0].isascii() else mark[0], exchange_address)
+    return f"IMCEAEX-{inner}@exchange.invalid"
+
+
 def domain_of(address: str) -> str | None:
+    if address.startswith("/"):
+        return None
     return organisation_domain(address.rpartition("@")[2])
 
 

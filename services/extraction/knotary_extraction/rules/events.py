@@ -6,29 +6,30 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from knotary_extraction.document import Mention, event_id, one_line
-from knotary_extraction.rules.dates import MONTHS, dates_in
-from knotary_extraction.rules.vocabulary import ABBREVIATIONS, EVENT_WORDS, STOP_WORDS, one_of
+from knotary_extraction.rules.dates import dates_in
+from knotary_extraction.rules.name_lists import is_ordinary
+from knotary_extraction.rules.sentences import DOUBT, sentence_bounds
+from knotary_extraction.rules.vocabulary import EVENT_WORDS, STOP_WORDS, one_of
 
 _MAX_SENTENCE = 1000
 _MAX_NAME = 200
 _EVENT_WORD = re.compile(rf"(?<![\w-]){one_of(EVENT_WORDS)}(?![\w-])", re.IGNORECASE | re.ASCII)
-_BREAK = re.compile(
-    r"(?<!\w)(\w*+)[.!?][\"')\u201d]?(?=\s+[^\sa-z]|\s*\Z)|\n[ \t\r]*(?=\n|[-*\u2022#|] |\d\d?[.)] )|\0+"
+# A sentence with no name in it is the same event elsewhere only if it has this many words.
+_DISTINCTIVE_WORDS = 12
+# A deed's day follows "on". A date with nothing before it may be a dateline, and one after "by" is only a bound.
+_ON = re.compile(r"\bon[\s>]+(?:[a-z]+day,?[\s>]+)?(?:the[\s>]+)?\Z", re.IGNORECASE)
+_DIRECTLY = re.compile(r":? +(?:[A-Z][a-z]+day,? )?")
+# Between the event word and the day, any of these may be what the day belongs to.
+_OTHER_DEED = re.compile(
+    r"(?<!\ba )(?<!\ban )(?<!\bthe )\b(?:[a-z]{2,}ed|Forwarded|[Ss]ent|made|held|written|wrote|said|says|told"
+    r"|given|gave|took|began|due|effective|payable|expir\w+|(?:start|end)(?:s|ing)|begin(?:s|ning)|is|are|will"
+    r"|who|when|after|before|until|since|last (?:year|month|week)|ago|yesterday|earlier|previously"
+    r"|to (?:be|take|meet|hold|attend|start|begin))\b"
+    r"|\bfor (?:(?:an?|the) (?:meeting|hearing|call|visit)|delivery|payment)\b"
 )
-_SENTENCE_OPENERS = STOP_WORDS - set(MONTHS)
-_NEXT_WORD = re.compile(r"\s+(\w+)")
-# It did not happen, or has not yet, or someone only supposes so.
-_DOUBT = re.compile(
-    r"\b(?:not|never|no(?!\.)|nobody|nothing|none|neither|nor|cannot|if|unless|whether"
-    r"|would|shall|should|could|might|must|(?-i:will|may|can)|be|being|to have|until|once"
-    r"|denie[sd]|deny|allegedly|unsigned)\b|n['\u2019]t\b|['\u2019]ll\b",
-    re.IGNORECASE,
-)
-# The day of something else, or only a bound.
-_OTHER_DAY = re.compile(
-    r"\b(?:by|before|after|until|till|since|from|to|due|dated|of|for|than|through|between|and|expir\w+|effective"
-    r"|starting|ending|ends|starts|begins|expected|scheduled|payable)(?:\s+on)?(?:\s+the)?(?:\s+\w+day,?)?\s+\Z",
-    re.IGNORECASE,
+# "The signed lease" and "offices are closed" tell of no deed.
+_NO_VERB = re.compile(
+    r"\b(?:an?|the|your|our|their|its|my|of|for|with|any|is|are|am|gets?)\s+(?:\w+ly\s+)?\Z", re.IGNORECASE
 )
 _CLAUSE = re.compile(r";|\b(?:but|although|though|whereas|which|that|because)\b", re.IGNORECASE)
 
@@ -41,7 +42,7 @@ def find_events(document: str, text: str, names: Sequence[Mention]) -> Iterator[
     if not dates:
         return
     inside = {at for start, end, _ in [*(name[:3] for name in names), *dates] for at in range(start, end - 1)}
-    ends = [0, *_sentence_ends(text, inside), len(text)]
+    ends = sentence_bounds(text, inside)
     by_sentence: dict[int, list[_Dated]] = {}
     for dated in dates:
         by_sentence.setdefault(bisect.bisect(ends, dated[0]), []).append(dated)
@@ -50,22 +51,26 @@ def find_events(document: str, text: str, names: Sequence[Mention]) -> Iterator[
         sentence = text[start:end].rstrip("\0 \t\r\n")
         if len(sentence) > _MAX_SENTENCE or sentence.endswith("?"):
             continue
-        first, name = start + len(sentence) - len(sentence.lstrip()), one_line(sentence)
+        first = start + len(sentence) - len(sentence.lstrip("> \t\r\n\u00a0").lstrip())
+        name = one_line(re.sub(r"(?m)^[ \t>]+", "", sentence))
         shown = name if len(name) <= _MAX_NAME else name[: _MAX_NAME - 3] + "..."
         for kind, day in dict.fromkeys(_deeds(sentence, [(a - start, b - start, day) for a, b, day in days])):
-            key = [event_id(document, name, kind, day)]
+            key = [event_id(_identity(document, name), kind, day)]
             yield Mention(first, start + len(sentence), "dated-sentence", "Event", key, name=shown, kind=kind, date=day)
 
 
-def _sentence_ends(text: str, inside: set[int]) -> Iterator[int]:
-    for match in _BREAK.finditer(text):
-        word = match[1]
-        abbreviated = word and (word.lower() in ABBREVIATIONS or (len(word) == 1 and word.isalpha()))
-        following = _NEXT_WORD.match(text, match.end())
-        if following and len(following[1]) > 1 and following[1].lower() in _SENTENCE_OPENERS:
-            abbreviated = False  # "... by Azul S.A. The ship ..."
-        if not abbreviated and match.end() - 1 not in inside:
-            yield match.end()
+def _identity(document: str, sentence: str) -> list[str]:
+    """What makes a sentence one event wherever it is quoted: its words, however they were wrapped.
+
+    "We paid on 3 May 2026" names nothing, so in another document it may tell of another payment.
+    """
+    said = re.findall(r"\w+", sentence)
+    for start, end, _ in reversed(list(dates_in(sentence))):
+        sentence = sentence[:start] + sentence[end:]
+    first, *others = re.findall(r"\w+", sentence)
+    named = any(len(word) > 1 and not word.islower() for word in others)
+    named |= not (first.lower() in STOP_WORDS or first.lower() in EVENT_WORDS or is_ordinary(first.lower()))
+    return [word.casefold() for word in said] + ([] if named or len(said) >= _DISTINCTIVE_WORDS else [document])
 
 
 def _deeds(sentence: str, days: Sequence[_Dated]) -> Iterator[tuple[str, datetime]]:
@@ -74,18 +79,31 @@ def _deeds(sentence: str, days: Sequence[_Dated]) -> Iterator[tuple[str, datetim
     Each day goes with the event word before it, or else with the one after, within its clause.
     """
     words = [
-        word for word in _EVENT_WORD.finditer(sentence) if word[0].islower() or not sentence[: word.start()].strip()
+        word
+        for word in _EVENT_WORD.finditer(sentence)
+        if (word[0].islower() or not sentence[: word.start()].strip())
+        and not _NO_VERB.search(sentence, 0, word.start())
     ]
     for number, (start, end, day) in enumerate(days):
-        if _OTHER_DAY.search(sentence[:start]):
-            continue
         low = max([days[number - 1][1] if number else 0, *(m.end() for m in _CLAUSE.finditer(sentence, 0, start))])
         following = [days[number + 1][0]] if number + 1 < len(days) else []
         high = min([len(sentence), *following, *(m.start() for m in _CLAUSE.finditer(sentence, end))])
         candidates = [word for word in reversed(words) if low <= word.start() < start]
         if word := next(iter(candidates or [word for word in words if end <= word.start() < high]), None):
+            if not _is_its_day(sentence, word, start, end):
+                continue
             words.remove(word)
             # A denial or a condition reaches over "that" and "which".
             reach = max([0, *(m.end() for m in re.finditer(r";|\bbut\b", sentence[: min(start, word.start())]))])
-            if not _DOUBT.search(sentence, reach, max(start, word.start())):
+            if not DOUBT.search(sentence, reach, max(start, word.start())):
                 yield word[0].lower(), day
+
+
+def _is_its_day(sentence: str, word: re.Match[str], start: int, end: int) -> bool:
+    """Whether the day at this span is that of the event word, and of nothing else in the sentence."""
+    on = _ON.search(sentence, 0, start)
+    if word.end() <= start:
+        between = sentence[word.end() : start]
+        return bool(_DIRECTLY.fullmatch(between) or (on and not _OTHER_DEED.search(between)))
+    opens = on and not _OTHER_DEED.search(sentence, 0, on.start())
+    return bool(opens) and not _OTHER_DEED.search(sentence, end, word.start())

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
+from knotary_extraction.rules.vocabulary import BUSINESS_WORDS
+
 # One capitalised word, in Latin, Greek or Cyrillic letters.
 _NAME = re.compile(r"[A-Z\u00c0-\u052f][a-z\u00df-\u052f]+")
 _MIN_LETTERS = 3
@@ -20,6 +22,8 @@ class NameLists(NamedTuple):
     surnames: frozenset[str]
     ordinary: frozenset[str]
     places: frozenset[str]
+    # The places that are countries, states or provinces.
+    regions: frozenset[str]
 
 
 @cache
@@ -41,19 +45,20 @@ def name_lists() -> NameLists:
                     yield from (n.lower() for n in listed if isinstance(n, str) and _NAME.fullmatch(n))
 
     words = [*english.Provider.word_list, *(w for part in english.Provider.parts_of_speech.values() for w in part)]
-    places = [
+    regions = [
         *countries.Provider.countries,
         *en_US.Provider.states,
         *en_AU.Provider.states,
         *en_CA.Provider.provinces,
-        *(place[2] for place in geo.Provider.land_coords),
     ]
+    places = [*regions, *(place[2] for place in geo.Provider.land_coords)]
     languages = {name.lower() for name in person.Provider.language_names}
     return NameLists(
         given=frozenset([*names("first_"), *names("male_first"), *names("female_first")]) - languages,
         surnames=frozenset(names("last_")),
-        ordinary=frozenset(word.lower() for word in words if word.islower()),
+        ordinary=frozenset(word.lower() for word in words if word.islower()) | BUSINESS_WORDS,
         places=frozenset(place.lower() for place in places),
+        regions=frozenset(region.lower() for region in regions),
     )
 
 

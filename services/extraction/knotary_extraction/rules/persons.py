@@ -1,107 +1,43 @@
 """Persons in text: those of the headers, names with a title or a known given name, and later surnames."""
 
 import re
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Iterator
 
-from knotary_extraction.document import REMEMBERED, Document, Mailbox, Mention, person_id
-from knotary_extraction.rules.addresses import as_address, domain_of
-from knotary_extraction.rules.name_lists import is_ordinary, name_lists
+from knotary_extraction.document import Mailbox, Mention
+from knotary_extraction.rules.addresses import as_address
+from knotary_extraction.rules.known_persons import KnownPersons
+from knotary_extraction.rules.name_lists import name_lists
+from knotary_extraction.rules.person_names import (
+    MAX_WORDS,
+    NOT_PERSONAL,
+    SUFFIXES,
+    as_mention,
+    name_parts,
+)
 from knotary_extraction.rules.vocabulary import (
     BEFORE_A_PERSON,
-    INSTITUTIONS,
-    JOB_WORDS,
     OPENING_VERBS,
     PARTICLES,
     PLACE_PREFIXES,
     RANKS,
-    THINGS,
+    STOP_WORDS,
     TITLES,
-    WEAK_INSTITUTIONS,
 )
-from knotary_extraction.rules.words import Words, is_initial
+from knotary_extraction.rules.words import Words, is_attribute, is_initial
 
-_MAX_WORDS = 5
-_NOT_PERSONAL = THINGS | INSTITUTIONS | WEAK_INSTITUTIONS | JOB_WORDS
-_SUFFIXES = {"jr", "sr", "ii", "iii", "iv"}
 _SAYS_SO = re.compile(r" \( ?(?:born|née|b\.) | ?,? (?:who|said|says|wrote|told|was born|died|married)\b")
+_CAPITALISED_NEXT = re.compile(r"[ \u00a0]([A-Z][\w']*)")
 _ADDRESS_AFTER = re.compile(r"\"? ?(?:<|\[mailto:)([^\s<>\]]+)[>\]]")
-
-
-def name_parts(name: str) -> tuple[str, ...]:
-    """A name's words in the order of speech and in lower case, without titles.
-
-    "Varga, Dr. Ines (Sales)" is Ines Varga.
-    """
-    return _parts_of(name[:200])
-
-
-@lru_cache(maxsize=REMEMBERED)
-def _parts_of(name: str) -> tuple[str, ...]:
-    surname, _, rest = re.sub(r"\([^()]*\)|\[[^\[\]]*\]", " ", name).lower().partition(",")
-    parts = re.findall(
-        r"[^\W\d_]+(?:['\u2019-][^\W\d_]+)*",
-        surname if len(surname.split()) > 1 and not _has_particle(surname) else f"{rest} {surname}",
-    )
-    return tuple(part for part in parts if part not in TITLES and part not in _SUFFIXES)
-
-
-def _has_particle(surname: str) -> bool:
-    return surname.split()[0] in PARTICLES
-
-
-def as_mention(document: str, person: Mailbox, start: int, end: int, rule: str) -> Mention:
-    key, domain = [person_id(document, person)], person.address and domain_of(person.address)
-    return Mention(start, end, rule, "Person", key, name=person.name, email=person.address, domain=domain)
-
-
-def looks_personal(parts: Sequence[str]) -> bool:
-    """Whether a name looks like a person's. Headers also name desks, lists and robots."""
-    lists = name_lists()
-    return (
-        1 < len(parts) <= _MAX_WORDS
-        and _NOT_PERSONAL.isdisjoint(parts[:-1] if parts[0] in lists.given and parts[-1] in lists.surnames else parts)
-        and (parts[0] in lists.given or not any(map(is_ordinary, parts)))
-    )
-
-
-class KnownPersons:
-    """The persons of one document so far, by each way of naming them. A name that fits two of them names neither."""
-
-    def __init__(self, document: Document) -> None:
-        self._document = document.id
-        self._full: dict[tuple[str, ...], dict[str, Mailbox]] = {}
-        self._short: dict[tuple[str, ...], dict[str, Mailbox]] = {}
-        guests = [Mailbox(one.email, one.name) for one in document.found if one.entity == "Person"]
-        for person in [*(mailbox for _, mailbox in document.people), *guests]:
-            if looks_personal(name_parts(person.name or "")):
-                self.add(person)
-
-    def add(self, person: Mailbox) -> None:
-        parts, identity = name_parts(person.name or ""), person_id(self._document, person)
-        surname = next((n for n, part in enumerate(parts) if n and part in PARTICLES), len(parts) - 1)
-        for full in {parts, parts[:1] + parts[surname:]} if len(parts) > 1 else ():
-            self._full.setdefault(full, {}).setdefault(identity, person)
-        for short in {parts[:1], parts[:surname], parts[surname:], parts[-1:]}:
-            if short and len(short[-1]) > 1:
-                self._short.setdefault(short, {}).setdefault(identity, person)
-
-    def knows(self, parts: tuple[str, ...]) -> bool:
-        return parts in self._full or parts in self._short
-
-    def only(self, parts: tuple[str, ...]) -> Mailbox | None:
-        named = self._full.get(parts) or self._short.get(parts, {})
-        return next(iter(named.values())) if len(named) == 1 else None
 
 
 def find_persons(document: str, words: Words, persons: KnownPersons) -> Iterator[Mention]:
     done = -1
     for start in words.capitalised:
-        if start <= done or not words.is_proper(start):
+        if start <= done or not words.is_proper(start) or is_attribute(words[start]):
             continue
         done = last = _end_of_run(words, start)
         first = _past_titles(words, start, last)
-        if first > last or last - first >= _MAX_WORDS + 2:
+        if first > last or last - first >= MAX_WORDS + 2:
             continue
         if found := _person_in(words, persons, start, first, last):
             first, person, rule = found
@@ -132,6 +68,8 @@ def _past_titles(words: Words, start: int, last: int) -> int:
     """The first word of a name after any title, and all that is before that: Acme Chief Executive Ines Varga."""
     ranks = (n for n in range(last, start - 1, -1) if words.lower(n) in (TITLES if n == last else BEFORE_A_PERSON))
     title = next(ranks, start - 1)
+    if words[title + 1] == "Dean" and last > title + 2 and words.lower(title + 2) in name_lists().given:
+        return title + 2
     # In Ines King Varga, it is a name.
     return (
         start
@@ -152,7 +90,7 @@ def _person_in(
         written = _ADDRESS_AFTER.match(words.after(last, 300))
         address = as_address(written[1]) if written else None
         if not parts or (
-            words.lower(begin - 1) in PLACE_PREFIXES and words.follows(begin) and words[begin - 1][0].isupper()
+            words.lower(begin - 1) in PLACE_PREFIXES and _is_next_to(words, begin) and words[begin - 1][0].isupper()
         ):
             return None
         if persons.knows(parts) and not (address and len(parts) > 1):
@@ -167,10 +105,16 @@ def _person_in(
     return None
 
 
+def _is_next_to(words: Words, number: int) -> bool:
+    return words.follows(number) or words.may_be_cut(number, number)
+
+
 def _can_stand_alone(words: Words, number: int) -> bool:
     """Whether one word can name a known person. It cannot in "the Brandt", "Will you" or "May 2026"."""
-    if words.has_article(number):
+    if words.has_article(number) or words.lower(number) in name_lists().regions or _may_have_a_surname(words, number):
         return False
+    if words.begins_sentence(number) and words.lower(number) in words.in_lower_case and words[number + 1].endswith("s"):
+        return words[number + 1] in ("s", "is", "was", "has", "says")  # "Power stations are ..."
     if words.lower(number) in ("april", "may", "june", "august"):
         return not (
             words[number + 1][:1].isdigit() or words[number - 1][:1].isdigit() or words.lower(number - 1) == "in"
@@ -181,28 +125,45 @@ def _can_stand_alone(words: Words, number: int) -> bool:
     )
 
 
+def _may_have_a_surname(words: Words, number: int) -> bool:
+    """Whether what follows a word could be a surname, though it is part of something else or on the next line."""
+    following = _CAPITALISED_NEXT.match(words.after(number))
+    return bool(following and following[1].lower() not in STOP_WORDS) or words.may_be_cut(number, number)
+
+
+def _is_placed(words: Words, first: int, last: int) -> bool:
+    """Whether a name stands where a place's does: "in Van Nuys", "700 W. Jefferson"."""
+    if not words.follows(first) or words[last + 1] == "s":
+        return False
+    return words[first - 1] in ("in", "near") or (words[first - 1].isdigit() and words[first] in ("N", "S", "E", "W"))
+
+
 def _rule_for(words: Words, first: int, last: int, title: str, *, addressed: bool) -> str | None:
     lists = name_lists()
-    last -= last > first and words.lower(last) in _SUFFIXES
+    last -= last > first and words.lower(last) in SUFFIXES
     numbers = [
         n for n in range(first, last + 1) if words[n] not in PARTICLES and not (n > first and _is_nickname(words, n))
     ]
     spelled = [n for n in numbers if not is_initial(words[n])]
-    if not spelled or len(numbers) > _MAX_WORDS or not all(_is_name_shaped(words[n]) for n in spelled):
+    if not spelled or len(numbers) > MAX_WORDS or not all(_is_name_shaped(words[n]) for n in spelled):
         return None
     given, surname = words.lower(first), words.lower(last)
     listed = surname in lists.surnames
     if title in TITLES:
-        return "title" if surname not in _NOT_PERSONAL or listed else None
+        return "title" if surname not in NOT_PERSONAL or listed else None
     if spelled[-1] != last or words.between(first, last).lower() in lists.places or given in PLACE_PREFIXES:
+        return None
+    if _is_placed(words, first, last) or (given in lists.regions and (words.is_plain(last) or not listed)):
+        return None
+    if (given in PARTICLES and given != "al") or (surname in lists.regions and not listed):
         return None
     # Jane Park is as likely a person as a place, until the text says "Park" alone.
     borne = listed and first < last and words.stands_alone_after(last)
-    if any(words.lower(n) in _NOT_PERSONAL for n in spelled[: -1 if borne else None]) or words.has_article(first):
+    if any(words.lower(n) in NOT_PERSONAL for n in spelled[: -1 if borne else None]) or words.has_article(first):
         return None
     plain = [n for n in spelled if words.is_plain(n)]
     known = given.partition("-")[0] in lists.given
-    doubtful = first in plain or given in lists.places
+    doubtful = first in plain or given in lists.places or words[first] in words.used_as_places
     # A text that goes on to use the last word alone is using it as a surname.
     if known and first < last and len(plain) < 2 and words.stands_alone_after(last):
         return "given-name"

@@ -3,13 +3,15 @@
 from knotary_extraction.document import Document, Mailbox, Mention
 from knotary_extraction.rules.assets import find_assets
 from knotary_extraction.rules.events import find_events
+from knotary_extraction.rules.known_persons import KnownPersons
 from knotary_extraction.rules.organisations.context import by_context
+from knotary_extraction.rules.organisations.defined_names import possible_short_names, with_definition
 from knotary_extraction.rules.organisations.definitions import by_definition
 from knotary_extraction.rules.organisations.institutions import by_institution_word
 from knotary_extraction.rules.organisations.legal_forms import by_legal_form
 from knotary_extraction.rules.organisations.short_names import short_names
 from knotary_extraction.rules.organisations.teams import by_team_name
-from knotary_extraction.rules.persons import KnownPersons, find_persons
+from knotary_extraction.rules.persons import find_persons
 from knotary_extraction.rules.quoting import own_words
 from knotary_extraction.rules.signatures import find_signature
 from knotary_extraction.rules.words import Taken, Words
@@ -20,7 +22,9 @@ def recognise(document: Document) -> list[Mention]:
     found = _in_text(document, texts["text"])
     if subject := texts.get("name"):
         # A subject may have a capital on every word, so capitals there say nothing.
-        found += [one._replace(property="name") for one in find_assets(subject, Taken(len(subject)))]
+        taken = Taken(len(subject))
+        in_subject = [*find_assets(subject, taken), *possible_short_names(Words(subject, taken))]
+        found += [one._replace(property="name") for one in in_subject]
     return found
 
 
@@ -30,7 +34,7 @@ def _in_text(document: Document, text: str) -> list[Mention]:
     found = list(find_assets(text, taken))
     words = Words(text, taken)
     for rules in ((by_legal_form, by_institution_word), (by_definition, by_team_name), (by_context,)):
-        organisations = [one for rule in rules for one in rule(words)]
+        organisations = [with_definition(words, one) for rule in rules for one in rule(words)]
         found += [*organisations, *short_names(words, organisations)]
     signature = find_signature(document)
     if signature and taken.is_free(signature.start, signature.end):
@@ -39,4 +43,4 @@ def _in_text(document: Document, text: str) -> list[Mention]:
     found += find_persons(document.id, words, persons)
     meetings = Taken(len(text), invited)
     events = [one for one in find_events(document.id, text, found) if meetings.is_free(one.start, one.end)]
-    return sorted([*invited, *found, *events], key=lambda one: one.start)
+    return sorted([*invited, *found, *events, *possible_short_names(words)], key=lambda one: one.start)

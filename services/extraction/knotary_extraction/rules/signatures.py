@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from knotary_extraction.document import Document, Mailbox, Mention, one_line
 from knotary_extraction.rules.name_lists import name_lists
-from knotary_extraction.rules.persons import as_mention, looks_personal, name_parts
+from knotary_extraction.rules.person_names import as_mention, looks_personal, name_parts
 from knotary_extraction.rules.quoting import before_any_other_message
 from knotary_extraction.rules.vocabulary import JOB_WORDS, THINGS, TITLES
 

@@ -25,7 +25,8 @@ _CALENDAR = word_set("""
 STOP_WORDS = _CALENDAR | word_set("""
     a about above according across additionally after afterwards again against all along already also although
     always am among an and another any are around as ask at attached attn be because been before behind being below
-    besides between both but by call called can cc cheers come contact could currently dear despite did do does
+    besides between both but by call called can cc cheers come contact copyright could
+    currently dear despite did do does
     during each earlier either email even eventually every finally following for former formerly from further
     furthermore fw fwd get had has have having he hello hence her here hers hey hi him his how however i if in
     including initially inside instead into invite invoice is it its just last later let like many me meanwhile meet
@@ -69,7 +70,7 @@ THINGS = word_set("""
     palace memorial award awards prize medal trophy cup championship festival show series act treaty war day line
     route project program programme server version edition plugin license licence system service services report
     review agreement contract team band trio quartet cemetery canal dam mine estate plaza market hotel inn park
-    field mall barge yard slip pontoon marina terrace crescent court point""")
+    hub gulf basin zone field mall barge yard slip pontoon marina terrace crescent court point""")
 
 # An organisation's name ends in one of these, or goes on with "of" or "for".
 INSTITUTIONS = word_set("""
@@ -80,6 +81,7 @@ INSTITUTIONS = word_set("""
     battalion brigade squadron police company corporation holdings industries enterprises partners associates
     airlines airways railway railways railroad club orchestra consortium cooperative chamber guild brewery shipyard
     boatyard pharmaceuticals motors commonwealth secretariat inspectorate directorate conservatory seminary
+    constabulary philharmonic fusiliers yeomanry caucus bancorp
     universität université universidad universidade universitat banco banque instituto institut""")
 # A firm's name may be cut down to the word before one of these.
 TRADES = word_set("""
@@ -94,14 +96,16 @@ WEAK_INSTITUTIONS = TRADES - INSTITUTIONS | word_set("""
     fleet guard church library exchange broadcasting brothers fc f.c. front movement command conference opera ballet
     gallery channel band quartet ensemble choir aircraft trains properties schools diocese legislature cabinet films
     recordings mills steel mining transit stores times journal herald tribune gazette government wing scouts
-    brotherhood magazine news radio television airport cavalry infantry""")
+    brotherhood magazine news radio television airport cavalry infantry artillery rifles guards symphony
+    chronicle fm brewing semiconductor interactive studio""")
 # These make a name of words that are otherwise ordinary.
 OFFICIAL_WORDS = word_set("""
     national international federal royal imperial state united central general liberal labour labor democratic
     conservative republican socialist communist progressive green people air""")
 EVERYDAY_INITIALS = word_set("""
     usa ussr uae prc gdr ceo cfo cto coo api url pdf faq vat gdp dvd cpu dna sql xml html http json jvm jdk ssl tls
-    dns vpn sdk ide gui crm erp nda rfp rfq sla kpi ipo agm eta iban gps sms usb atm pin phd mba mvp""")
+    dns vpn sdk ide gui crm erp nda rfp rfq sla kpi ipo agm eta iban gps sms usb atm pin phd mba mvp
+    mou loi sow msa fyi asap eod ytd roi llc llp inc ltd tbd etc""")
 # What a text may say that a name is.
 ORGANISATION_NOUNS = word_set("""
     company firm corporation manufacturer retailer supplier conglomerate subsidiary startup charity organisation
@@ -111,6 +115,12 @@ ORGANISATION_NOUNS = word_set("""
     squadron institution authority council committee enterprise carrier franchise ensemble orchestra choir quartet
     fraternity nonprofit coalition federation imprint""")
 
+# The list of ordinary words is short, and lacks these.
+BUSINESS_WORDS = word_set("""
+    wholesale retail domestic corporate commercial global legal server analyst steering advisory executive technical
+    strategic regional annual weekly daily monthly internal external online storage pipeline fuel coal utility
+    utilities regulatory supply customer budget payroll audit tax pension benefit welfare oversight update summary
+    draft agenda schedule outlook overview onshore offshore natural gas oil electricity supplier""")
 JOB_WORDS = word_set("""
     manager director engineer officer president head lead chief ceo cfo cto coo cio vp founder co-founder owner
     partner analyst consultant accountant administrator assistant associate architect developer designer specialist

@@ -5,18 +5,25 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from knotary_extraction.document import Mention
-from knotary_extraction.rules.name_lists import is_ordinary
-from knotary_extraction.rules.vocabulary import ABBREVIATIONS, STOP_WORDS
+from knotary_extraction.rules.name_lists import is_ordinary, name_lists
+from knotary_extraction.rules.vocabulary import ABBREVIATIONS, STOP_WORDS, word_set
 
 # The first look-ahead only makes it quicker to pass over what is no word.
 _WORD = re.compile(r"(?=[\w&])(?:(?:[^\W\d_]\.){2,}+|[^\W_]++(?:(?:[&-]|['\u2019](?![sS]\b))[^\W_]++)*+|&)")
 _CODE = re.compile(r"://|[@=\\]|\w_\w|[a-z]\.[a-z]{2}|\w\([\w)]|\w/\w++/")
 # Three characters or more between spaces, with a mark that _CODE looks for.
 _MARKED = re.compile(r"(?<!\S)(?=\S{3})[^\s:@=\\_.(/]*+\S+")
+# Lotus Notes writes a name before its place in the firm: Ines Varga/Sales/Harbour.
+_SURNAME_OF_A_PATH = re.compile(r"(?:[A-Z][a-z]+[-']?){1,3}(?=/[A-Z])")
 _SPACE = {" ", "\u00a0"}
 _WRAP = re.compile(r" ?\r?\n[ \t]{0,8}")
 _PROSE = re.compile(r"(?<!\S)[a-z]|\.\s*\Z")
+_LOWER_CASE = re.compile(r"(?<!\S)[a-z]+")
 _LINE_REACH = 200
+_FULL_LINE = 65
+_UNSURE_GAP = re.compile(r"  |[ \t]*\r?\n[^\w\n\0*\u2022-]*")
+# A headline leaves these in lower case too.
+SMALL_WORDS = word_set("a an and as at but by de for from in of on or s the to with")
 
 
 class Taken:
@@ -43,7 +50,7 @@ class Words:
 
     def __init__(self, text: str, taken: Taken) -> None:
         self.text, self.taken = text, taken
-        prose = _MARKED.sub(lambda chunk: "\0" * len(chunk[0]) if _CODE.search(chunk[0]) else chunk[0], text)
+        prose = _MARKED.sub(_without_code, text)
         found = list(_WORD.finditer(prose))
         self._written = [word[0] for word in found]
         self.starts, self.ends = [word.start() for word in found], [word.end() for word in found]
@@ -94,6 +101,41 @@ class Words:
     def is_plain(self, number: int) -> bool:
         return is_ordinary(self.lower(number)) or self.lower(number) in self.in_lower_case
 
+    def is_in_prose(self, first: int, last: int) -> bool:
+        """Whether a name's line is running text. In a headline, a list or a table, capitals say little."""
+        for number, step in ((first, -1), (last + 1, 1)):
+            for gap in range(number, number + 12 * step, step):
+                word = self[gap if step > 0 else gap - 1]
+                if "\n" in self.gap(gap) or not word:
+                    break
+                if word.islower() and word not in SMALL_WORDS:
+                    return True
+        return False
+
+    def may_be_cut(self, first: int, last: int) -> bool:
+        """Whether a name in running text may go on over a line break, or a double space, at either end."""
+        return any(
+            _UNSURE_GAP.fullmatch(self.gap(gap))
+            and neighbour in self._name_like
+            and not self.follows(gap)
+            and (self.is_in_prose(first, last) or self.is_in_prose(neighbour, neighbour))
+            for gap, neighbour in ((first, first - 1), (last + 1, last + 1))
+        )
+
+    def near(self, number: int, wanted: frozenset[str], words: int = 100) -> set[str]:
+        """Those of some words that stand near this one."""
+        return {word for word in self._written[max(0, number - words) : number + words] if word in wanted}
+
+    @cached_property
+    def used_as_places(self) -> set[str]:
+        """The words that the text uses for places: "in Oban,", "Oban-based", "Oban, Scotland"."""
+        places = {self[n].removesuffix("-based") for n in self.capitalised if self[n].endswith("-based")}
+        for n in self.capitalised:
+            placed = self.lower(n - 1) in ("in", "near") and self.gap(n + 1).strip()[:1] in (",", ".", "\0")
+            if placed or (self.gap(n + 1).strip() == "," and self.lower(n + 1) in name_lists().regions):
+                places.add(self[n])
+        return places
+
     @cached_property
     def ending_longer_names(self) -> set[str]:
         return {
@@ -133,8 +175,24 @@ class Words:
         """
         end, start = self.ends[number - 1], self.starts[number]
         above = self.text[max(0, end - _LINE_REACH) : end].rpartition("\n")[2]
-        return bool(_PROSE.search(above) and _PROSE.search(self.text[start : start + _LINE_REACH].partition("\n")[0]))
+        if len(above) >= _FULL_LINE and self.text[end] == " ":  # A mail program broke it, and kept the space.
+            return True
+        below = self.text[start : start + _LINE_REACH].partition("\n")[0]
+        is_title = SMALL_WORDS.issuperset(_LOWER_CASE.findall(f"{above} {below}"))
+        return bool(_PROSE.search(above) and _PROSE.search(below)) and not is_title
+
+
+def _without_code(chunk: re.Match[str]) -> str:
+    if not _CODE.search(chunk[0]):
+        return chunk[0]
+    surname = _SURNAME_OF_A_PATH.match(chunk[0])
+    return (surname[0] if surname else "").ljust(len(chunk[0]), "\0")
 
 
 def is_initial(word: str) -> bool:
     return word.isupper() and (len(word) == 1 or word.endswith("."))
+
+
+def is_attribute(word: str) -> bool:
+    """Whether a word only describes the name after it, as Oban-based and Labour-led do."""
+    return "-" in word and bool(re.search(r"-(?:[a-z]+ed|led|run|born|built|area)\Z", word))

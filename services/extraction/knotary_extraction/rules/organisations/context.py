@@ -5,8 +5,10 @@ from collections.abc import Iterator
 
 from knotary_extraction.document import Mention
 from knotary_extraction.rules.name_lists import is_of_a_nation, name_lists
+from knotary_extraction.rules.organisations.initials import common_initials
 from knotary_extraction.rules.organisations.names import (
     goes_on_a_list,
+    is_a_place,
     is_personal,
     organisation_at,
     whole_names,
@@ -28,25 +30,30 @@ _PLURALS = one_of(re.sub("y$", "ie", noun) + "s" for noun in ORGANISATION_NOUNS)
 _LEADS_TO_ONE = re.compile(
     r"\b(?:(?:subsidiary|affiliate|ceo|shareholders?|employees?) of"
     r"|(?:acquired|manufactured|employed|sponsored|operated|distributed|taken over) by|merge[dr] with"
-    r"|(?:signed|contract|traded|drafted) (?:with|to|by)|play(?:s|ed|ing) for|work(?:s|ed|ing) for"
+    r"|(?:signed|contract|traded|drafted) (?:with|to|by|for)|play(?:s|ed|ing) for|work(?:s|ed|ing) for"
     r"|(?:spokes\w+|executive|chairman|founder|founders) (?:for|of|at)"
     r"|(?:drummer|guitarist|bassist|vocalist|singer|frontman|keyboardist) (?:for|of|with|in)|tour(?:ed|ing|s)? with"
-    r"|sold the (?:company|business|rights) to|(?:purchased|bought) by"
+    r"|(?:division|unit|imprint) of|sold the (?:company|business|rights) to|(?:purchased|bought) by"
     r"|on loan (?:to|at|from)|(?:debut|debuted|seasons?) (?:for|with)|graduated from"
     r"|educated at|(?:job|intern|internship|employed|professor|lecturer) at"
     r"|(?:partnership|venture|agreement|deal|cooperation|lawsuit|suit) (?:with|against)"
-    r"|(?:owned|managed) by) (?:the )?\Z",
+    r"|(?:owned|managed|hired|sued) by|(?:analyst|economist|lobbyist|attorney|engineer) (?:at|for|with)"
+    r"|(?:vice president|chief executive(?: officer)?|managing director) (?:at|of|for)) (?:the )?\Z",
     re.IGNORECASE,
 )
 # A name after these may as well be that of a place, a product or an event, but initials seldom are.
 _LEADS_TO_INITIALS = re.compile(
     r"\b(?:joined|joining|(?:members?|president|director|head|chair|secretary) of|(?:published|funded|founded"
-    r"|approved|aired|broadcast|recogni[sz]ed) (?:by|on)|(?:worked|works|studied|served) (?:at|in|with)) (?:the )?\Z"
+    r"|approved|aired|broadcast|recogni[sz]ed) (?:by|on)|(?:worked|works|studied|served) (?:at|in|with)"
+    r"|(?:student|undergraduate|researcher|scientist) at|(?:certified|regulated|licensed) by) (?:the )?\Z"
 )
 _ACTS = re.compile(
     r" (?:has |had |also )?(?:announced|acquired|purchased|merged|hired|employs|sued|manufactures|sells|operates|owns"
-    r"|was (?:formed|acquired)|is (?:headquartered|owned by)|disbanded|went bankrupt)\b"
+    r"|was (?:formed|acquired)|(?:is|was) (?:headquartered|owned by|founded by|renamed)"
+    r"|(?:released|recorded) (?:their|its)|broke up|toured|disbanded|went bankrupt)\b"
     r"|(?: ?['\u2019]s)? (?:CEO|employees?|spokes\w+|subsidiar\w+|shareholders|executives?|board of|lineup|line-up)\b"
+    r"| (?:magazine|newspaper|record label|(?:radio|television|TV) (?:station|network)"
+    r"|(?:football|hockey|rugby|cricket|basketball|baseball) (?:team|club))\b"
 )
 _LEADS_TO_SEVERAL = re.compile(rf"\b{_PLURALS}(?: ?,)? (?:also )?(?:such as|like|including|includes?) (?:the )?\Z")
 # Before a name, the others are as often verbs or something else.
@@ -58,13 +65,13 @@ _INTRODUCES_ONE = re.compile(
     r"|trade union|(?:radio|television|TV) (?:station|network))"
     r"(?: (?:called|named|known as))? (?:[\"\u201c] ?)?\Z"
 )
-_PUBLIC_LIFE = {
-    *("founded", "formed", "established", "membership", "elected", "election", "elections", "party", "league"),
-    *("union", "government", "organisation", "organization", "companies", "headquarters", "political", "federal"),
-}
+_PUBLIC_LIFE = word_set("""
+    founded formed established membership elected election elections party league union government organisation
+    organization companies headquarters political federal""")
 # Manuals and contracts give initials to all sorts of things.
 _TECHNICAL = word_set("software file files code server format version copyright hereby herein hereunder clause")
 _OF_A_BODY = word_set("member members membership leader leaders candidate candidates official officials president")
+_CALL_SIGN = re.compile(r"[A-Z]{3,4}-(?:FM|AM|TV)")
 _NO_ORGANISATIONS = TITLES | RANKS | THINGS
 _REACH = 80
 
@@ -80,6 +87,7 @@ def by_context(words: Words) -> Iterator[Mention]:
             previous == last
             or _is_introduced(words, first, last, before)
             or _behaves_as_one(words, first, last, before)
+            or (first == last and _CALL_SIGN.fullmatch(words[last]))
         )
         if (said or (civic and _is_a_body(words, first, last))) and not _is_something_else(words, first, last):
             yield organisation_at(words, words.starts[first], words.ends[last], "described")
@@ -89,6 +97,10 @@ def _is_introduced(words: Words, first: int, last: int, before: str) -> bool:
     """Whether a noun for an organisation introduces a name, as in "the firm Lodestar"."""
     if not _INTRODUCES_ONE.search(before) or (words[last + 1][:1].isupper() and words.follows(last + 1)):
         return False
+    if words.lower(first) in name_lists().given and (
+        words.lower(last) in name_lists().surnames if first < last else words[last + 1].endswith("ed")
+    ):
+        return False
     return first < last or not is_of_a_nation(words[last])
 
 
@@ -96,11 +108,14 @@ def _behaves_as_one(words: Words, first: int, last: int, before: str) -> bool:
     initials = first == last and _is_initials(words[last])
     if is_personal(words, first, last) or (first == last and not initials and not _is_a_name_alone(words, last)):
         return False
-    if _ACTS.match(words.after(last)) and words.lower(first - 1) not in ("in", "of"):
-        return True
+    if _ACTS.match(words.after(last)) and words.lower(first - 1) not in ("in", "of", "near", "at"):
+        return first == last or not all(words.is_plain(n) or words[n].endswith(".") for n in range(first, last + 1))
     led = _LEADS_TO_ONE.search(before) or (initials and _LEADS_TO_INITIALS.search(before))
     modifies = words.has_article(first) or words[last + 1].endswith("s") or words[last + 1][:1].isupper()
-    return bool(led) and not (modifies and _describes_a_noun(words, last))
+    # "Works for Tern and Plover" may name one firm or two.
+    if first == last and not initials and words[last + 1] == "and" and words.goes_on(last + 2):
+        return False
+    return bool(led) and words.is_in_prose(first, last) and not (modifies and _describes_a_noun(words, last))
 
 
 def _is_a_name_alone(words: Words, number: int) -> bool:
@@ -138,11 +153,16 @@ def _is_a_body(words: Words, first: int, last: int) -> bool:
     """Whether a name in a text about public life is a body's: it has initials, or is initials with an article."""
     if first < last:
         return words.after(last).replace(" ", "").startswith(f"({_initials_of(words, first, last)})")
-    if not _is_initials(words[last]):
+    if not _is_initials(words[last]) or words.after(last, 1) == "/":
         return False
     owns = words[last + 1] == "s" or words.lower(last + 1) in _OF_A_BODY
     return owns or (words.has_article(first) and not _describes_a_noun(words, last))
 
 
 def _is_something_else(words: Words, first: int, last: int) -> bool:
-    return words.between(first, last).lower() in name_lists().places or words.lower(last) in _NO_ORGANISATIONS
+    return (
+        is_a_place(words, first, last)
+        or words.lower(last) in _NO_ORGANISATIONS
+        or words.lower(first) in TITLES | RANKS - {"general"}
+        or (first == last and words[last] in common_initials(words))
+    )

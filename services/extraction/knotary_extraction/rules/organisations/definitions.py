@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 
 from knotary_extraction.document import Mention
-from knotary_extraction.rules.name_lists import name_lists
+from knotary_extraction.rules.organisations.initials import common_initials
 from knotary_extraction.rules.organisations.names import (
     first_word,
+    is_a_place,
     is_personal,
     organisation_at,
     whole_names,
@@ -40,10 +41,18 @@ def by_definition(words: Words) -> Iterator[Mention]:
                 continue
             # A band keeps its article.
             first = opening + (words[opening] == "The" and said["noun"] not in ("band", "duo", "trio"))
-        elif not _APPOSITION.match(after) or words.lower(first - 1) in ("in", "of") or is_personal(words, first, last):
+        elif (
+            not _APPOSITION.match(after)
+            or words.lower(first - 1) in ("in", "of", "near", "from")
+            or is_personal(words, first, last)
+        ):
             continue
         start, end = words.starts[first], words.ends[last]
-        if words.taken.is_free(start, end) and words.between(first, last).lower() not in name_lists().places:
+        if (
+            words.taken.is_free(start, end)
+            and not is_a_place(words, first, last)
+            and words.between(first, last) not in common_initials(words)
+        ):
             yield organisation_at(words, start, end, "described")
 
 

@@ -4,16 +4,27 @@ import re
 from collections.abc import Iterator
 
 from knotary_extraction.document import Mention
-from knotary_extraction.rules.name_lists import is_listed, is_ordinary, name_lists
+from knotary_extraction.rules.name_lists import is_ordinary, name_lists
+from knotary_extraction.rules.organisations.lookalikes import is_a_lookalike
 from knotary_extraction.rules.organisations.names import (
+    FOR_A_PURPOSE,
     GENERIC,
     HEADS,
     MAX_WORDS,
     first_word,
+    is_field_of_work,
     last_word,
+    may_be_part,
     organisation_at,
 )
-from knotary_extraction.rules.vocabulary import BEFORE_A_PERSON, INSTITUTIONS, OFFICIAL_WORDS, RANKS, TITLES
+from knotary_extraction.rules.vocabulary import (
+    BEFORE_A_PERSON,
+    INSTITUTIONS,
+    OFFICIAL_WORDS,
+    RANKS,
+    TITLES,
+    TRADES,
+)
 from knotary_extraction.rules.words import Words
 
 # Every firm has its Sales Department and its Summer Party.
@@ -26,9 +37,9 @@ _FOREIGN = {"université", "universidad", "universidade", "universitat", "banco"
 _LEADING = {"Air", "Radio", "Universität", "Grupo", "Groupe", "Stiftung", *map(str.title, _FOREIGN)}
 _NUMBERED = {"squadron", "wing", "division", "battalion", "brigade", "regiment", "corps"}
 _KNOWN_ALONE = {"Congress", "Senate", "Parliament"}
-_FOR_A_PURPOSE = {"centre", "center", "campaign", "office", "fund"}
+_OF_FIRMS = TRADES | {"energy", "capital", "insurance", "shipping", "engineering", "media", "steel", "mining"}
+_ALWAYS_OF = {"department", "ministry", "bureau", "office"}
 _ADJECTIVE = re.compile(r"\w{3,}(?:ative|itive|ential|ical|able|ible|ated|ized|ised|ected|itted|ensed)")
-_FIELD_OF_WORK = re.compile(r"[A-Z][a-z]+(?:s|ion|ure|y|ing|ment)")
 
 
 def by_institution_word(words: Words) -> Iterator[Mention]:
@@ -49,7 +60,7 @@ def _with_fixed_words(words: Words, head: int) -> tuple[int, int] | None:
 
 def _around(words: Words, head: int) -> tuple[int, int] | None:
     kind = words.lower(head)
-    if kind not in HEADS and not (kind in _FOR_A_PURPOSE and words[head + 1] == "for"):
+    if kind not in HEADS and not (kind in FOR_A_PURPOSE and words[head + 1] == "for"):
         return None
     first = first_word(words, head)
     last = _last_word(words, head, named=first < head)
@@ -61,7 +72,9 @@ def _around(words: Words, head: int) -> tuple[int, int] | None:
         last += 1  # King's College London
     if words.goes_on(last + 1) and words.lower(last + 1) not in BEFORE_A_PERSON:
         return None
-    return (words.starts[first], words.ends[last]) if _is_a_name(words, first, head, last) else None
+    if may_be_part(words, first, last) or not _is_a_name(words, first, head, last):
+        return None
+    return None if is_a_lookalike(words, first, head, last) else (words.starts[first], words.ends[last])
 
 
 def _is_a_name(words: Words, first: int, head: int, last: int) -> bool:
@@ -77,7 +90,7 @@ def _is_a_name(words: Words, first: int, head: int, last: int) -> bool:
         return words.lower(head - 1) in OFFICIAL_WORDS or (
             len(others) > 1 and not any(map(words.is_plain, others[:-1]))
         )
-    if last > head and kind in INSTITUTIONS | _FOR_A_PURPOSE:
+    if last > head and kind in INSTITUTIONS | FOR_A_PURPOSE:
         return True
     for n in others if kind in HEADS else ():
         if kind in _NUMBERED if words[n][0].isdigit() else words.lower(n) in OFFICIAL_WORDS or not words.is_plain(n):
@@ -100,7 +113,11 @@ def _led_by(words: Words, head: int) -> int:
 def _last_word(words: Words, head: int, *, named: bool) -> int:
     """The last word of an institution's name, which takes in "of Westminster" and "for Food and Rural Affairs"."""
     last, kind = head, words.lower(head)
-    links = {"de"} if kind in _FOREIGN else {"of", "for"} if kind in INSTITUTIONS | _FOR_A_PURPOSE else {"of"}
+    links = {"de"} if kind in _FOREIGN else {"of", "for"} if kind in INSTITUTIONS | FOR_A_PURPOSE else {"of"}
+    if kind in ("committee", "commission", "council"):
+        links.add("on")
+    if named and kind in _OF_FIRMS and words.lower(head + 2) not in name_lists().regions:
+        return last  # Kestrel Logistics of Oban is only from there.
     while last - head < MAX_WORDS and words[last + 1] in links and words.follows(last + 1):
         start = end = last + 2 + (words[last + 2] == "the")
         if not words.goes_on(start) or words.lower(start) in TITLES:
@@ -109,10 +126,12 @@ def _last_word(words: Words, head: int, *, named: bool) -> int:
             end += 1
         if end > start and words.lower(end) in INSTITUTIONS and words[end + 1] == "of":
             return end - 1  # The next name has begun: University of Oban Department of Physics.
-        if words.lower(end) in HEADS and (words[last + 1] == "and" or (named and end > start)):
+        if words.lower(end) in HEADS and (
+            words[last + 1] == "and" or (named and end > start and kind not in _ALWAYS_OF)
+        ):
             break  # One organisation is part of another: the Youth Wing of the Oban Pilots Guild.
         subject = all(is_ordinary(words.lower(n)) for n in range(start, end + 1))
-        subject |= start == end and bool(_FIELD_OF_WORK.fullmatch(words[end])) and not is_listed(words.lower(end))
+        subject |= start == end and is_field_of_work(words, end)
         if words[last + 1] not in ("of", "de", "&") and not (subject or is_ordinary(words.lower(start))):
             break
         last, links = end, {"&", "and"} if subject and start == last + 2 else {"&"}

@@ -11,7 +11,9 @@ from knotary_extraction.rules.name_lists import name_lists
 from knotary_extraction.rules.organisations.names import (
     GENERIC,
     first_word,
+    is_descriptive,
     is_name_word,
+    may_be_part,
     organisation_at,
 )
 from knotary_extraction.rules.vocabulary import RANKS, TITLES, one_of
@@ -49,10 +51,15 @@ def by_legal_form(words: Words) -> Iterator[Mention]:
             continue
         if form[0].startswith(".") and len(words[last]) > 4:  # The full stop of the sentence before.
             continue
-        if all(words.lower(n) in GENERIC for n in range(first, last + 1)):
+        if all(words.lower(n) in GENERIC for n in range(first, last + 1)) or _is_cut(words, first, last):
             continue
         # A last full stop is the name's if the form has others, or if the sentence goes on.
         if re.match(r"\.(?: ?[,.;)'(]| [a-z])" if "." not in written else r"\.", words.text[end : end + 3]):
             end += 1
         if words.taken.is_free(words.starts[first], end):
             yield organisation_at(words, words.starts[first], end, "legal-form")
+
+
+def _is_cut(words: Words, first: int, last: int) -> bool:
+    """Whether words that only describe, such as Trading in Trading, Inc., may be the end of a longer name."""
+    return is_descriptive(words, first) and may_be_part(words, first, last)

@@ -4,20 +4,24 @@ import re
 from collections.abc import Iterator
 
 from knotary_extraction.document import Mention, one_line
-from knotary_extraction.rules.name_lists import name_lists
+from knotary_extraction.rules.name_lists import is_listed, name_lists
 from knotary_extraction.rules.vocabulary import (
+    BEFORE_A_PERSON,
     EVENT_WORDS,
     INSTITUTIONS,
+    OFFICIAL_WORDS,
     OPENING_VERBS,
-    RANKS,
+    STOP_WORDS,
     TITLES,
     WEAK_INSTITUTIONS,
 )
-from knotary_extraction.rules.words import Words
+from knotary_extraction.rules.words import Words, is_attribute
 
 MAX_WORDS = 8
 HEADS = INSTITUTIONS | WEAK_INSTITUTIONS
+FOR_A_PURPOSE = {"centre", "center", "campaign", "office", "fund"}
 _SPELLINGS = {"limited": "ltd", "incorporated": "inc", "corporation": "corp", "company": "co", "&": "and"}
+_BEFORE_A_NAME = TITLES | {"chairman", "chairwoman", "president", "ceo", "cfo"}
 _OPENERS = OPENING_VERBS | EVENT_WORDS - {"incorporated", "registered"}
 GENERIC = {
     "public",
@@ -35,6 +39,9 @@ GENERIC = {
 }
 # These own a name, and not only the thing named: King's College, but not Acme's Board.
 _OWNERS = {"people", "women", "men", "children", "king", "queen"}
+_AFTER_AND = {"associates", "partners", "company"}
+_COMMON_ENDINGS = ("ing", "tion", "tions", "sion", "ment", "ments", "ility", "ness", "ous", "ical", "ance", "ence")
+_FIELD_OF_WORK = re.compile(r"[A-Z][a-z]+(?:s|ion|ure|y|ing|ment)")
 
 
 def organisation_id(name: str) -> str:
@@ -50,11 +57,14 @@ def organisation_at(words: Words, start: int, end: int, rule: str) -> Mention:
 
 def is_name_word(words: Words, number: int) -> bool:
     word = words[number]
+    if is_attribute(word):
+        return False
     if re.fullmatch(r"\d+(?:st|nd|rd|th)", word):
         return words.lower(number - 1) == "the" or words.begins_sentence(number)
     # 3M and eBay, too.
     mixed = not word.islower() and word[:1].isalnum() and not word[:1].isupper() and any(map(str.isupper, word))
-    return (words.is_proper(number) or mixed) and word.lower() not in TITLES
+    mixed &= not re.match(r"\d+[A-Z][a-z]{2}", word)
+    return (words.is_proper(number) or mixed) and word.lower() not in _BEFORE_A_NAME
 
 
 def first_word(words: Words, last: int) -> int:
@@ -63,6 +73,7 @@ def first_word(words: Words, last: int) -> int:
         joined = words[first - 1] == "&" or (words[first - 1] == "of" and words.lower(first - 2) in INSTITUTIONS)
         # In "the Tern and Plover Society", one word is too little to be a name of its own.
         joined |= words[first - 1] == "and" and words.lower(first - 3) == "the" and words.lower(first - 2) not in HEADS
+        joined |= words[first - 1] == "and" and last - first < 2 and _is_half_a_pair(words, first, last)
         if words[first - 1] == "s" and words.gap(first - 1).strip() in ("'", "\u2019"):
             joined = words.lower(first - 2) in _OWNERS or words.lower(first - 3) in ("st", "saint")
             first -= 2 * joined
@@ -76,6 +87,55 @@ def first_word(words: Words, last: int) -> int:
             break
     # In the middle of a sentence, only a name gives the article a capital.
     return first - (words[first - 1] == "The" and words.follows(first) and not words.begins_sentence(first - 1))
+
+
+def is_field_of_work(words: Words, number: int) -> bool:
+    """Whether a word is shaped like Trading, Taxation or Fisheries, and is no known name."""
+    return bool(_FIELD_OF_WORK.fullmatch(words[number])) and not is_listed(words.lower(number))
+
+
+def is_descriptive(words: Words, number: int) -> bool:
+    """Whether a word with a capital says what is done, so that it seldom begins a name."""
+    lower = words.lower(number)
+    plain = words.is_plain(number) or lower in HEADS or (lower.endswith(_COMMON_ENDINGS) and not is_listed(lower))
+    plain &= lower not in name_lists().places
+    return plain and words[number][:1].isupper() and lower not in OFFICIAL_WORDS and lower not in STOP_WORDS
+
+
+def _is_half_a_pair(words: Words, first: int, last: int) -> bool:
+    """Whether the words after "and" are too little for a name, as in Tern Research and Trading, Inc."""
+    if not is_descriptive(words, first) or words.lower(first - 2) in HEADS or words.after(first - 2, 1) != " ":
+        return False
+    if words[first - 2].isupper() or words.lower(first) in INSTITUTIONS - _AFTER_AND:
+        return False
+    if first < last:
+        return words.lower(last) in HEADS and is_descriptive(words, first - 2)
+    return is_field_of_work(words, first) or is_descriptive(words, first - 2)
+
+
+def may_be_part(words: Words, first: int, last: int) -> bool:
+    """Whether a name may be only the end or the beginning of a longer one, whose bounds cannot be told."""
+    return _may_begin_earlier(words, first, last) or _may_end_later(words, last) or words.may_be_cut(first, last)
+
+
+def _may_begin_earlier(words: Words, first: int, last: int) -> bool:
+    """Whether it is like the end of Housing and Urban Affairs Committee, or of Centre for Coastal Studies."""
+    link, before = words[first - 1], first - 2
+    if link not in ("and", "for") or words.gap(first - 1).strip() or not words[before][:1].isupper():
+        return False
+    if link == "for" and words.lower(before) in FOR_A_PURPOSE | INSTITUTIONS and is_descriptive(words, last):
+        return True
+    return is_descriptive(words, first) and is_descriptive(words, before)
+
+
+def _may_end_later(words: Words, last: int) -> bool:
+    """Whether it is like the start of Oban Electric and Gas, or of School of Policy, Planning and Trade."""
+    kind, mark = words.lower(last), words.gap(last + 1).strip()
+    if mark == "," and kind not in HEADS:
+        return words[last + 2] in ("and", "&") and is_descriptive(words, last + 1) and is_descriptive(words, last + 3)
+    links = ("and", "&", "on", "in") if kind in HEADS else ("and", "&", "on", "in", "of", "for")
+    linked = not mark and words[last + 1] in links and kind not in INSTITUTIONS
+    return linked and is_descriptive(words, last) and is_descriptive(words, last + 2)
 
 
 def _is_sentence_opener(words: Words, number: int) -> bool:
@@ -93,8 +153,10 @@ def last_word(words: Words, first: int) -> int:
 def whole_names(words: Words) -> Iterator[tuple[int, int]]:
     """The first and last word of each name that is still free."""
     for last in words.capitalised:
-        if words.is_proper(last) and last_word(words, last) == last:
-            yield first_word(words, last), last
+        if words.is_proper(last) and last_word(words, last) == last and not is_attribute(words[last]):
+            first = first_word(words, last)
+            if not may_be_part(words, first, last):
+                yield first, last
 
 
 def goes_on_a_list(words: Words, previous: int, first: int) -> bool:
@@ -106,5 +168,10 @@ def goes_on_a_list(words: Words, previous: int, first: int) -> bool:
 
 def is_personal(words: Words, first: int, last: int) -> bool:
     lists = name_lists()
-    titled = words.lower(first - 1) in TITLES or words.lower(first) in RANKS
+    titled = words.lower(first - 1) in TITLES or any(words.lower(n) in BEFORE_A_PERSON for n in range(first, last + 1))
     return titled or words.lower(first) in lists.given or (first == last and words.lower(last) in lists.surnames)
+
+
+def is_a_place(words: Words, first: int, last: int) -> bool:
+    name = words.between(first, last)
+    return name.lower() in name_lists().places or (name in words.used_as_places and not name.isupper())

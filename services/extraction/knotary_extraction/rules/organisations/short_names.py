@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from knotary_extraction.document import Mention, one_line
 from knotary_extraction.rules.dictionary import Dictionary
 from knotary_extraction.rules.name_lists import is_listed, is_of_a_nation, is_ordinary, name_lists
+from knotary_extraction.rules.organisations.initials import abbreviates, has_inner_capital
 from knotary_extraction.rules.organisations.legal_forms import without_legal_form
 from knotary_extraction.rules.organisations.names import last_word
 from knotary_extraction.rules.vocabulary import INSTITUTIONS, TRADES
 from knotary_extraction.rules.words import Words
 
-_IN_BRACKETS = re.compile(r" \( ?(?:the )?([\"\u201c] ?)?([A-Z][\w&]{1,11}) ?[\"\u201d]? ?\)")
+# A short name in brackets, perhaps in quotes, after the name that it stands for.
+IN_BRACKETS = re.compile(r"\.?\s{1,10}\( ?(?:the )?([\"\u201c] ?)?([A-Z][\w&]{1,11}) ?[\"\u201d]? ?\)")
 
 
 def short_names(words: Words, found: list[Mention]) -> Iterator[Mention]:
@@ -20,7 +22,7 @@ def short_names(words: Words, found: list[Mention]) -> Iterator[Mention]:
         return
     known: dict[str, dict[str, Mention]] = {}
     for one in sorted(found):
-        for name in _short_forms(one.name or "", one.rule, words.text[one.end : one.end + 24]):
+        for name in _short_forms(one.name or "", one.rule, words.text[one.end : one.end + 40]):
             known.setdefault(name, {}).setdefault(one.key[0], one)
     yield from _titles_again(words, found)
     for first in words.capitalised if known else ():
@@ -28,12 +30,14 @@ def short_names(words: Words, found: list[Mention]) -> Iterator[Mention]:
             continue
         last = last_word(words, first)
         name = words.between(first, last)
+        if (name in words.used_as_places and not name.isupper()) or words.may_be_cut(first, last):
+            continue
         named = known.get(name) or (known.get(f"the {name}", {}) if words.lower(first - 1) == "the" else {})
         if len(named) == 1 and (name in known or next(iter(named.values())).start < words.starts[first]):
             [one] = named.values()
             start = words.starts[first - (words[first - 1] == "The" and (one.name or "").startswith("The "))]
             if words.taken.is_free(start, words.ends[last]):
-                yield words.taken.take(one._replace(start=start, end=words.ends[last], rule="short-name"))
+                yield words.taken.take(one._replace(start=start, end=words.ends[last], rule="short-name", short=None))
 
 
 def _titles_again(words: Words, found: list[Mention]) -> Iterator[Mention]:
@@ -46,8 +50,15 @@ def _titles_again(words: Words, found: list[Mention]) -> Iterator[Mention]:
             )
 
 
-def _is_distinctive(word: str) -> bool:
+def is_distinctive(word: str) -> bool:
     return len(word) > 2 and not (is_ordinary(word) or is_listed(word) or is_of_a_nation(word))
+
+
+def is_short_for(short: str, name: str) -> bool:
+    """Whether a word is made from a name, as its initials or one of its distinctive words."""
+    if has_inner_capital(short):
+        return abbreviates(short, name)
+    return short in name.replace(",", " ").split() and is_distinctive(short.lower())
 
 
 def _short_forms(name: str, rule: str, following: str) -> Iterator[str]:
@@ -59,11 +70,13 @@ def _short_forms(name: str, rule: str, following: str) -> Iterator[str]:
     if " " in bare or bare.isupper() or not (is_ordinary(bare.lower()) or bare.lower() in name_lists().places):
         yield bare
     trading = rule == "legal-form" or (len(parts) == 2 and parts[1].lower() in TRADES)
-    if trading and len(parts) > 1 and "&" not in bare and _is_distinctive(parts[0].lower()):
+    if trading and len(parts) > 1 and "&" not in bare and is_distinctive(parts[0].lower()):
         yield parts[0]
-    if len(parts) > 2:
-        yield "".join(part[0] for part in parts)
-    if (given := _IN_BRACKETS.match(following)) and (given[1] or given[2][0] == name[0]):
+    if len(parts) > 2 and parts[-2:] == ["State", "University"]:
+        yield " ".join(parts[:-1])
+    if len(parts) > 2 and not is_ordinary((initials := "".join(part[0] for part in parts)).lower()):
+        yield initials
+    if (given := IN_BRACKETS.match(following)) and (given[1] or is_short_for(given[2], name)):
         yield given[2]
     yield from (f"the {part}" for part in parts if part.lower() in INSTITUTIONS)
     if len(parts) > 1 and rule == "team":

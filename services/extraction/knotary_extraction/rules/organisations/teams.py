@@ -19,9 +19,10 @@ from knotary_extraction.rules.words import Words
 
 _SPORT = word_set("""
     team teams season seasons league coach football baseball basketball hockey rugby cricket soccer played player
-    players championship tournament""")
+    players championship tournament game games pitcher quarterback striker goalkeeper innings scored playoffs""")
+_ALSO_IN_BUSINESS = word_set("team teams season seasons played player players game games")
 _NO_TEAMS = THINGS | word_set("games olympics championships finals playoffs wars nations cups leagues masters")
-_CLUB_ENDINGS = {"United", "Rovers", "Wanderers", "Athletic"}
+_CLUB_ENDINGS = {"United", "Rovers", "Wanderers", "Athletic", "HC", "AFC", "A.F.C."}
 _CLUB_BEGINNINGS = {"FC", "AFC", "SC", "FK"}
 
 
@@ -30,6 +31,8 @@ def by_team_name(words: Words) -> Iterator[Mention]:
     for first, last in whole_names(words) if len(_SPORT & words.in_lower_case) > 1 else ():
         club = words[last] in _CLUB_ENDINGS or words[first] in _CLUB_BEGINNINGS
         if last - first < 4 and ((club and first < last) or _is_a_place_and_a_plural(words, first, last, previous)):
+            if not words.near(first, _SPORT - _ALSO_IN_BUSINESS, 500):
+                continue
             previous = last
             yield organisation_at(words, words.starts[first], words.ends[last], "team")
 
