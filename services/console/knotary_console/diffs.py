@@ -12,6 +12,8 @@ _KINDS = {
     ChangeKind.CHANGE_KIND_ADDED: "added",
     ChangeKind.CHANGE_KIND_CHANGED: "changed",
     ChangeKind.CHANGE_KIND_REMOVED: "removed",
+    ChangeKind.CHANGE_KIND_JOINED: "joined",
+    ChangeKind.CHANGE_KIND_SPLIT: "split",
 }
 
 
@@ -40,7 +42,7 @@ def _show_changes(row: ui.expansion, one: TableDiff) -> None:
         return
     with row:
         table(["Change", "Key", "Values"], ([_KINDS[c.kind], _keys(c), _values(c)] for c in one.changes))
-        if rest := one.added + one.changed + one.removed - len(one.changes):
+        if rest := sum(getattr(one, kind) for kind in _KINDS.values()) - len(one.changes):
             text(f"And {rest:,} more.", "muted")
 
 
@@ -49,6 +51,8 @@ def _keys(change: Change) -> str:
 
 
 def _values(change: Change) -> str:
+    if change.other_key:
+        return f"{'into' if change.kind == ChangeKind.CHANGE_KIND_JOINED else 'from'} {key_text(change.other_key)}"
     sides = {"added": ["after"], "changed": ["before", "after"], "removed": ["before"]}[_KINDS[change.kind]]
     return "; ".join(
         f"{one.name}: {' → '.join(value_text(getattr(one, side)) for side in sides)}" for one in change.properties

@@ -10,8 +10,10 @@ if TYPE_CHECKING:
     from knotary.v1.diff_pb2 import Change, GraphDiff, TableDiff
     from knotary.v1.value_pb2 import Value
 
-_KINDS = ("", "added", "changed", "removed")
-_MARKS = " +~-"
+_KINDS = ("", "added", "changed", "removed", "joined", "split")
+_MARKS = " +~-><"
+# Before the other node's key.
+_PREPOSITIONS = {"joined": "into", "split": "from"}
 _MAX_SHOWN_CHARACTERS = 70
 
 
@@ -27,6 +29,7 @@ def diff_json(diff: "GraphDiff") -> dict[str, object]:
 
     def change_json(change: "Change") -> dict[str, object]:
         keys = {"from": change.key, "to": change.to_key} if change.to_key else {"key": change.key}
+        keys |= {"other": change.other_key} if change.other_key else {}
         values = {
             one.name: {"before": from_value(one.before), "after": from_value(one.after)} for one in change.properties
         }
@@ -36,13 +39,16 @@ def diff_json(diff: "GraphDiff") -> dict[str, object]:
             "properties": values,
         }
 
+    def counts_json(parts: list["TableDiff"]) -> dict[str, int]:
+        counts = {kind: sum(getattr(table, kind) for table in parts) for kind in _KINDS[1:]}
+        return {kind: count for kind, count in counts.items() if count or kind not in _PREPOSITIONS}
+
     def tables_json(tables: Iterable["TableDiff"]) -> dict[str, object]:
         by_name: dict[str, list[TableDiff]] = {}
         for table in tables:
             by_name.setdefault(table.name, []).append(table)
         return {
-            name: {kind: sum(getattr(table, kind) for table in parts) for kind in _KINDS[1:]}
-            | {"changes": [change_json(change) for table in parts for change in table.changes]}
+            name: counts_json(parts) | {"changes": [change_json(change) for table in parts for change in table.changes]}
             for name, parts in by_name.items()
         }
 
@@ -57,12 +63,14 @@ def show_diff(diff: "GraphDiff", if_none: str) -> None:
         show(f"{table.name}: {counts}", bold=True)
         for change in table.changes:
             show(f"  {_MARKS[change.kind]} {_line(change)}")
-        if rest := table.added + table.changed + table.removed - len(table.changes):
+        if rest := sum(getattr(table, kind) for kind in _KINDS[1:]) - len(table.changes):
             show(f"  and {rest:,} more", dim=True)
 
 
 def _line(change: "Change") -> str:
     keys = " -> ".join(", ".join(map(shown, key)) for key in (change.key, change.to_key) if key)
+    if preposition := _PREPOSITIONS.get(_KINDS[change.kind]):
+        return f"{keys} {_KINDS[change.kind]} {preposition} {', '.join(map(shown, change.other_key))}"
     sides = {"added": ("after",), "changed": ("before", "after"), "removed": ("before",)}[_KINDS[change.kind]]
     values = (f"{one.name}: {' -> '.join(shown(getattr(one, side)) for side in sides)}" for one in change.properties)
     return "  ".join([keys, *values])

@@ -59,7 +59,7 @@ def push(
 @json_option
 @with_target
 def retract(target: Target, record: int, as_json: bool) -> None:
-    """Make a file or a batch count as never collected. It stays in the ledger, and this cannot be undone."""
+    """Make a file, a batch or a decision count for nothing. It stays in the ledger, and this cannot be undone."""
     with connect(target, ["ledger"]) as session:
         envelope = session.ledger().retract(record)
     if as_json:

@@ -21,6 +21,7 @@ def summary_json(summary: "BuildSummary") -> dict[str, object]:
         "nodes": {one.name: one.nodes for one in summary.entities if not one.link},
         "edges": {one.name: one.edges for one in summary.relationships},
         "staged": {one.name: one.staged for one in summary.entities},
+        "joined": {one.name: one.joined for one in summary.entities if one.joined},
         "rejected": {one.name: one.rejected for one in summary.entities},
         "unmatched": {one.name: {"from": one.unmatched_from, "to": one.unmatched_to} for one in summary.relationships},
         "imports": [

@@ -8,6 +8,8 @@ from knotary.model.fields import ExpressionText, PropertyName, PropertyNames, Pr
 
 # The property of a node that lists the keys of all its rows.
 ALL_KEYS = "_keys"
+# What stands there between the parts of one key.
+KEY_PARTS_SEPARATOR = " / "
 
 
 def _flat(given: object) -> object:

@@ -31,6 +31,11 @@ def each_as_text(one: Property) -> str:
     return f"unnest({value(one.name)})" if type_named(one.type).item else f"{value(one.name)}::varchar"
 
 
+def caseless(text: str) -> str:
+    """Text as it is compared without regard to case. Upper comes first, so that both Greek sigmas end as one."""
+    return f"replace(lower(upper({text})), 'ß', 'ss')"
+
+
 def micros(time_micros: int) -> str:
     return f"make_timestamp({time_micros:d})"
 

@@ -92,8 +92,8 @@ class Checks:
                 )
 
     def _removed(self, name: str) -> tuple[int, str]:
-        old, new = self.before.entities[name].nodes, self.after.entities[name].nodes
-        if old.sha256 == new.sha256 or not old.rows:
+        old, new = self.before.entities[name], self.after.entities[name]
+        if old.nodes.sha256 == new.nodes.sha256 or not old.nodes.rows:
             return 0, ""
         from knotary_graph.snapshot.diff import removed_keys
 

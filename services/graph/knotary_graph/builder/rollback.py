@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from knotary.errors import listed
 from knotary.ledger.client import LedgerClient
 from knotary.ledger.records import from_ranges, to_ranges
 from knotary.v1.record_pb2 import Envelope, Pin, RecordKind, Retraction, SourceFiles
@@ -22,6 +23,9 @@ def rollback_notes(ledger: LedgerClient, undone: State, restored: State) -> list
     ]
     if rest := again[_MAX_LISTED:]:
         notes.append(f"So it would {len(rest):,} more: `knotary log --from {rest[0].index}` lists them.")
+    decisions = ledger.of_kind(RecordKind.RECORD_KIND_DECISION, restored.pin)
+    if later := [f"record {one.index}" for one in decisions if one.index not in retracted]:
+        notes.append(f"The next build would apply later decisions again, unless they are retracted: {listed(later)}.")
     if any(index < restored.pin for index in retracted - {one.record for one in restored.retracted}):
         notes.append("Records have been retracted since that build. The next build takes out what they fed.")
     return notes

@@ -59,6 +59,15 @@ class BuildService(ModelCalls, StatusCalls, build_pb2_grpc.BuildServiceServicer)
         self._workflows.pause(request.name, request.paused)
         return pb.PauseWorkflowResponse()
 
+    def Decide(self, request: pb.DecideRequest, context: grpc.ServicerContext) -> pb.DecideResponse:
+        from knotary_graph.builder.deciding import checked  # It imports DuckDB, which is slow.
+
+        states, commit = self._own_states, self._ledger.latest()
+        with states.held(commit), states.steps.workbench() as bench:
+            decision = checked(bench, states.load(commit), request.decision)
+        envelope = states.ledger.append_decision(decision, current_caller.get().name, request.request_id)
+        return pb.DecideResponse(record=envelope.index)
+
     def RecoverState(self, request: pb.RecoverStateRequest, context: grpc.ServicerContext) -> pb.RecoverStateResponse:
         kept = {commit.build: commit for commits in self._own_states.retention.commits() for commit in commits}
         if request.build not in kept:

@@ -1,7 +1,7 @@
 """The steps that other services do, from a pin to a state. A build, a plan and a replay all go through here."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any
 
 from knotary.errors import KnotaryError, NeedsEveryServiceError
@@ -70,11 +70,15 @@ class Steps:
             add_related(state, self._call(job, Step.STEP_RELATE, "staging", self._staging.Relate, relating, "related"))
         return state
 
-    @contextmanager
-    def bench(self, job: RunningJob) -> Iterator["Workbench"]:
+    def workbench(self) -> AbstractContextManager["Workbench"]:
         from knotary.tables.workbench import Workbench  # DuckDB is slow to import, and a reader has no use for it.
 
-        with Workbench.opened(self._process.store, self._process.scratch) as bench, job.stoppable(bench.cancel):
+        return Workbench.opened(self._process.store, self._process.scratch)
+
+    @contextmanager
+    def bench(self, job: RunningJob) -> Iterator["Workbench"]:
+        """A workbench that stops when the job is cancelled."""
+        with self.workbench() as bench, job.stoppable(bench.cancel):
             yield bench
 
     def _call(
@@ -102,6 +106,7 @@ def _without_cards(record: Envelope, pin: Pin, start: State) -> State:
     if pin.clear_entire_graph:
         for entity in state.entities.values():
             entity.nodes.sha256, entity.nodes.rows = "", 0
+            entity.ClearField("resolution")
         for edges in state.edges:
             edges.edges.sha256, edges.edges.rows, edges.inputs = "", 0, ""
             edges.ClearField("unmatched")

@@ -22,6 +22,7 @@ def summarise(commit: Commit, state: State) -> BuildSummary:
             staged=entity.staged.rows,
             nodes=0 if entity.link else entity.nodes.rows,
             link=entity.link,
+            joined=entity.resolution.rows.rows - entity.resolution.nodes.rows,
             rejected=sum(one.rejected for one in state.imports if one.entity == name),
         )
     relationships: dict[str, RelationshipSummary] = {}

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from knotary.model.names import fold
+from knotary.tables.joined_rows import Rejoining
 from knotary.tables.keys import same_key
 from knotary.tables.sql import commas, on_key, ranked, value
 from knotary.tables.workbench import Workbench
 from knotary.types import type_named
 from knotary.v1.diff_pb2 import Change, ChangeKind, GraphDiff, TableDiff
-from knotary.v1.state_pb2 import EdgeState, State, Table
+from knotary.v1.state_pb2 import EdgeState, EntityState, State, Table
 from knotary.values.messages import write_value
 from knotary_graph.snapshot.layout import node_tables
 
@@ -24,7 +25,10 @@ def diff_of(
     page, diff = f"limit {limit:d} offset {offset:d}", GraphDiff()
     old_nodes, new_nodes = node_tables(before), node_tables(after)
     for name in new_nodes | old_nodes:
-        diff.nodes.extend(_nodes(bench, name, old_nodes.get(name, Table()), new_nodes.get(name, Table()), page))
+        was, now = (
+            state.entities[name] if name in state.graph_entities else EntityState() for state in (before, after)
+        )
+        diff.nodes.extend(_nodes(bench, name, was.nodes, now.nodes, Rejoining.between(bench, was, now), page))
     old_edges, new_edges = (
         {(e.relationship, e.label, e.from_entity, e.to_entity): e for e in s.edges} for s in (before, after)
     )
@@ -37,11 +41,14 @@ def diff_of(
     return diff
 
 
-def removed_keys(bench: Workbench, old: Table, new: Table, limit: int) -> tuple[int, list[tuple[Any, ...]]]:
-    """How many nodes were removed, and the first keys. If the key was redefined, only the fall in their number."""
+def removed_keys(bench: Workbench, was: EntityState, now: EntityState, limit: int) -> tuple[int, list[tuple[Any, ...]]]:
+    """How many nodes lost all their rows, and the first keys. After a new `key`, only the fall in their number."""
+    old, new = was.nodes, now.nodes
     if new.rows and not same_key(old, new):
         return max(0, old.rows - new.rows), []
     gone = f"{bench.scan(old)} old" + (f" anti join {bench.scan(new)} new on {on_key(old.key)}" if new.rows else "")
+    if rejoining := Rejoining.between(bench, was, now):
+        gone = f"{bench.scan(old)} old anti join {rejoining.lasting} new on {on_key(old.key)}"
     keys = bench.temporary(f"select {_key(old, 'old')} from {gone}")
     return bench.count(keys), bench.rows(f"from {keys} order by all limit {limit:d}")
 
@@ -70,7 +77,9 @@ def _compared(old: Table, new: Table) -> tuple[list[str], list[str], list[str], 
     return names, olds, news, " or ".join(differences)
 
 
-def _nodes(bench: Workbench, name: str, old: Table, new: Table, page: str) -> list[TableDiff]:
+def _nodes(
+    bench: Workbench, name: str, old: Table, new: Table, rejoining: Rejoining | None, page: str
+) -> list[TableDiff]:
     if _same_nodes(old, new):
         return []
     diff, paired = TableDiff(name=name), bool(old.rows and new.rows) and same_key(old, new)
@@ -86,14 +95,32 @@ def _nodes(bench: Workbench, name: str, old: Table, new: Table, page: str) -> li
 
     if new.rows:
         rows = f"{bench.scan(new)} new" + (f" anti join {bench.scan(old)} old on {on_key(old.key)}" if paired else "")
+        rows += f" anti join {rejoining.split} moved on {_is_moved('new', new)}" if rejoining else ""
         diff.added = sample(ChangeKind.CHANGE_KIND_ADDED, new, "new", rows, nulls, news)
     if paired:
         rows = f"{bench.scan(new)} new join {bench.scan(old)} old on {on_key(old.key)} where {differs}"
         diff.changed = sample(ChangeKind.CHANGE_KIND_CHANGED, new, "new", rows, olds, news)
     if old.rows:
         rows = f"{bench.scan(old)} old" + (f" anti join {bench.scan(new)} new on {on_key(old.key)}" if paired else "")
+        rows += f" anti join {rejoining.joined} moved on {_is_moved('old', old)}" if rejoining else ""
         diff.removed = sample(ChangeKind.CHANGE_KIND_REMOVED, old, "old", rows, olds, nulls)
-    return [diff] if diff.added or diff.changed or diff.removed else []
+    if rejoining:
+        diff.joined = _sample_moves(bench, diff, ChangeKind.CHANGE_KIND_JOINED, rejoining.joined, page)
+        diff.split = _sample_moves(bench, diff, ChangeKind.CHANGE_KIND_SPLIT, rejoining.split, page)
+    return [diff] if diff.added or diff.changed or diff.removed or diff.joined or diff.split else []
+
+
+def _is_moved(alias: str, table: Table) -> str:
+    return " and ".join(f"{alias}.{value(part)} = moved.{value(part)}" for part in table.key)
+
+
+def _sample_moves(bench: Workbench, diff: TableDiff, kind: ChangeKind.ValueType, moves: str, page: str) -> int:
+    """Adds a page of joins or splits, each a node's key and then the other node's, and counts them all."""
+    for row in bench.rows(f"from {moves} order by all {page}"):
+        _add(diff, kind, row[: len(row) // 2], (), ())
+        for part in row[len(row) // 2 :]:
+            write_value(diff.changes[-1].other_key.add(), part)
+    return bench.count(moves)
 
 
 def _edges(

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 
 from knotary.model.names import fold
 from knotary.tables.keys import same_key
-from knotary.tables.sql import commas, literal, origin, ranked, value
+from knotary.tables.sql import caseless as without_case
+from knotary.tables.sql import commas, literal, origin, ranked, sql_type, value
 from knotary.tables.workbench import ORIGIN_TYPE, Workbench
 from knotary.types import type_named
 from knotary.v1.state_pb2 import Property, Table, Unmatched
+from knotary_staging.relating.joined_ends import added_up, with_values_of_members, without_repeats
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,8 @@ class Side:
     separator: str | None = None
     # The columns of the links that must equal `by`.
     via: Sequence[str] = ()
+    # The rows of joined nodes, if the value of any of them finds its node.
+    members: Table | None = None
 
     @property
     def many(self) -> bool:
@@ -36,6 +40,10 @@ class Join:
     properties: Sequence[Property] = field(default_factory=list)
     caseless: bool = False
     drop_loops: bool = False
+    # The columns that tell links apart besides the edges' properties: the parts of their key that name no end.
+    identity: Sequence[str] = ()
+    # Whether extraction found the links. Those that come to have the same ends are then one edge, with their hits.
+    found: bool = False
 
     @property
     def repeated_keys(self) -> tuple[str, str]:
@@ -43,7 +51,7 @@ class Join:
         return self._repeating(self.start), self._repeating(self.end)
 
     def _repeating(self, side: Side) -> str:
-        if self.caseless or len(side.via) != 1 or not side.by_key:
+        if self.caseless or side.members or len(side.via) != 1 or not side.by_key:
             return ""
         same = (one for one in self.properties if value(one.name) == side.via[0] and one.type == side.by[0].type)
         return next((one.name for one in same), "")
@@ -93,13 +101,25 @@ def joined_values(bench: Workbench, side: Side, caseless: bool) -> str:
         parts = [_comparable(cell, one.type, caseless) for cell, one in zip(cells, side.by, strict=True)]
     source = f"coalesce({origin(side.by[0].name)}, (_record, _line)::{ORIGIN_TYPE})"
     named = commas(f"{part} as v{n}" for n, part in enumerate(parts))
-    rows = f"select _rank, {source} as _origin, {named} from {ranked(bench.entity_rows(side.nodes, side.by))}"
-    return bench.temporary(f"from ({rows}) where {_present([f'v{n}' for n in range(len(parts))])}")
+
+    def values_of(rows: str, rank: str) -> str:
+        present = _present([f"v{n}" for n in range(len(parts))])
+        return f"from (select {rank} as _rank, {source} as _origin, {named} from {rows}) where {present}"
+
+    own = values_of(ranked(bench.entity_rows(side.nodes, side.by)), "_rank")
+    if not side.members:
+        return bench.temporary(own)
+    members = bench.scan(side.members)
+    if lacking := [one for one in side.by if fold(one.name) not in {fold(its.name) for its in side.members.properties}]:
+        nulls = (
+            f"null::{sql_type(p.type)} as {value(p.name)}, null::{ORIGIN_TYPE} as {origin(p.name)}" for p in lacking
+        )
+        members = f"(select *, {commas(nulls)} from {members})"
+    return with_values_of_members(bench, own, values_of(members, "_node"), len(parts))
 
 
 def _comparable(cell: str, kind: str, caseless: bool) -> str:
-    # Upper first, so that both Greek sigmas end as one.
-    return f"replace(lower(upper({cell})), 'ß', 'ss')" if caseless and type_named(kind).joins_as == "text" else cell
+    return without_case(cell) if caseless and type_named(kind).joins_as == "text" else cell
 
 
 def _present(parts: Sequence[str]) -> str:
@@ -108,6 +128,14 @@ def _present(parts: Sequence[str]) -> str:
 
 def _equal(parts: Sequence[str], node: str) -> str:
     return " and ".join(f"{part} = {node}.v{n}" for n, part in enumerate(parts))
+
+
+def _node_strays(name: str, side: Side, rows: str, parts: Sequence[str], partners: str) -> str:
+    """A joined node counts by its own values, and only if none of its other rows found a partner."""
+    if side.members:
+        found = f"(select _rank from {rows} own semi join {partners} node on {_equal(parts, 'node')} where not _own)"
+        rows = f"(from {rows} anti join {found} using (_rank) where _own)"
+    return _strays(name, rows, parts, partners)
 
 
 def _strays(side: str, rows: str, parts: Sequence[str], partners: str) -> str:
@@ -124,7 +152,10 @@ def _direct(join: Join, starts: str, ends: str) -> tuple[str, list[str]]:
         select {"distinct" if join.start.many or join.end.many else ""} own._rank as _from, node._rank as _to,
             {holder}._origin.record as _record, {holder}._origin.line as _line
         from {starts} own join {ends} node on {_equal(parts, "node")})"""
-    return edges, [_strays("from", starts, parts, ends), _strays("to", ends, parts, starts)]
+    if (join.start.members or join.end.members) and all(side.many or side.members for side in (join.start, join.end)):
+        edges = f"(from {edges} qualify row_number() over (partition by _from, _to order by _record, _line) = 1)"
+    strays = [_node_strays("from", join.start, starts, parts, ends), _node_strays("to", join.end, ends, parts, starts)]
+    return edges, strays
 
 
 def _through(join: Join, starts: str, ends: str) -> tuple[str, list[str]]:
@@ -132,10 +163,22 @@ def _through(join: Join, starts: str, ends: str) -> tuple[str, list[str]]:
         [_comparable(f"own.{via}", by.type, join.caseless) for via, by in zip(side.via, side.by, strict=True)]
         for side in (join.start, join.end)
     )
-    columns = commas(["own._record", "own._line", *(f"own.{value(one.name)}" for one in join.properties)])
+    columns = ["own._record", "own._line", *(f"own.{value(one.name)}" for one in join.properties)]
+    if joined := [f"{alias}._joined" for alias, side in (("a", join.start), ("b", join.end)) if side.members]:
+        vias = [*join.start.via, *join.end.via]
+        told_apart = [
+            column for column in (*(value(one.name) for one in join.properties), *join.identity) if column not in vias
+        ]
+        columns += [
+            f"{' or '.join(joined)} as _joined",
+            f"row({commas(f'own.{via}' for via in vias)}) as _via",
+            f"row({commas(['0', *(f'own.{column}' for column in told_apart)])}) as _values",
+        ]
     edges = f"""(
-        select a._rank as _from, b._rank as _to, {columns} from {join.links} own
+        select a._rank as _from, b._rank as _to, {commas(columns)} from {join.links} own
         join {starts} a on {_equal(from_parts, "a")} join {ends} b on {_equal(to_parts, "b")})"""
+    if joined:
+        edges = added_up(edges, join.properties) if join.found else without_repeats(edges)
     rows = ranked(join.links or "")
     return edges, [_strays("from", rows, from_parts, starts), _strays("to", rows, to_parts, ends)]
 

@@ -25,6 +25,7 @@ from knotary_staging.relating.joins import Join, Side, carry_edges, make_edges
 from knotary_staging.relating.mention_counts import count_evidence, uncount_evidence
 from knotary_staging.relating.nodes import count_unstaged, describe, naming, process
 from knotary_staging.relating.replaced_values import keep_superseded
+from knotary_staging.resolving.resolve import Resolver, rejoined, unresolve
 
 
 def relate(step: Step, state: State) -> Related:
@@ -33,6 +34,7 @@ def relate(step: Step, state: State) -> Related:
     model, before = build.model(step.records), State()
     uncount_evidence(state)
     before.CopyFrom(state)
+    unresolve(state)
     cards, notes = [card for card in build.pin.cards if card.process], list[str]()
 
     for name in sorted(state.entities.keys() - model.entities.keys()):
@@ -50,6 +52,11 @@ def relate(step: Step, state: State) -> Related:
             notes.append(f"{card.entity}: {unstaged:,} in the graph have no staged row. --clear-graph removes them.")
     for name, entity in state.entities.items():
         describe(model, name, entity.nodes)
+    resolver, moved = Resolver(step, build, model, state), set[str]()
+    for name in model.entities:
+        notes.extend(resolver.resolve(name, before.entities[name]))
+        if rejoined(step.bench, before.entities[name], state.entities[name]):
+            moved.add(name)
     state.naming.clear()
     for name in model.entities.keys() - model.links:
         state.naming[name].CopyFrom(naming(model, name, state.entities[name].nodes))
@@ -57,6 +64,7 @@ def relate(step: Step, state: State) -> Related:
     state.graph_entities[:] = [name for name in model.entities if name not in model.links]
 
     in_scope = {name for card in cards for name in card.relationships}
+    in_scope |= {route.relationship for route in model.routes if moved & {route.start, route.end, route.through}}
     cleared = {card.entity for card in cards if card.clear_graph}
     earlier = {(edges.relationship, edges.from_entity, edges.to_entity): edges for edges in before.edges}
     del state.edges[:]
@@ -144,6 +152,7 @@ def _make_anew(step: Step, model: Model, state: State, route: Route, edges: Edge
             (table.sha256, list(table.key), [(p.name, p.type) for p in table.properties])
             for table in (start, end, links)
         ],
+        [state.entities[name].resolution.members.sha256 for name in (route.start, route.end)],
     )
     if inputs == edges.inputs:
         return
@@ -152,7 +161,7 @@ def _make_anew(step: Step, model: Model, state: State, route: Route, edges: Edge
     join = (
         _declared_join(bench, model, state, route, relationship)
         if relationship
-        else _found_join(bench, start, end, links)
+        else _found_join(bench, state, route, links)
     )
     if join is None:
         table, unmatched = Table(properties=links.properties), None
@@ -191,13 +200,22 @@ def _declared_join(
         sides.append(Side(state.entities[end.entity].nodes, by, end.separator, [value(one.name) for one in via]))
         if route.through and not _joinable(model, state, route, (end.entity, by), (route.through, via)):
             return None
+    if not relationship.by_distance:
+        # A node points at a key with the value that it has. Any other join finds it by the values of all its rows.
+        pointing = [not route.through and other.by_key and not side.by_key for side, other in (sides, sides[::-1])]
+        sides = [
+            side if points else replace(side, members=_members(state, name))
+            for side, points, name in zip(sides, pointing, (route.start, route.end), strict=True)
+        ]
     if links is None and not _joinable(model, state, route, (route.start, sides[0].by), (route.end, sides[1].by)):
         return None
-    rows = None
+    rows, identity = None, []
     if links is not None and route.through:
         vias = _as_modelled(model, state, route, route.through, [*relationship.start.via, *relationship.end.via])
         whole = state.entities[route.through].nodes
-        rows = bench.entity_rows(whole, list({fold(one.name): one for one in [*vias, *links.properties]}.values()))
+        identity = [one for one in key_properties(whole) if one.name != ENGINE_KEY]
+        needed = {fold(one.name): one for one in [*identity, *vias, *links.properties]}
+        rows = bench.entity_rows(whole, list(needed.values()))
     return Join(
         start=sides[0],
         end=sides[1],
@@ -205,7 +223,13 @@ def _declared_join(
         properties=links.properties if links is not None else [],
         caseless=relationship.match == "caseless",
         drop_loops=not relationship.loops and route.start == route.end,
+        identity=[value(one.name) for one in identity],
     )
+
+
+def _members(state: State, entity: str) -> Table | None:
+    members = state.entities[entity].resolution.members
+    return members if members.rows else None
 
 
 def _joinable(model: Model, state: State, route: Route, *ends: tuple[str, Sequence[Property]]) -> bool:
@@ -241,18 +265,20 @@ def _as_modelled(model: Model, state: State, route: Route, entity: str, names: S
     return properties
 
 
-def _found_join(bench: Workbench, start: Table, end: Table, links: Table) -> Join | None:
+def _found_join(bench: Workbench, state: State, route: Route, links: Table) -> Join | None:
     """The join for edges that extraction found.
 
     Extraction names each end by its key, in the columns `from_0`, `to_0`, `to_1`, ...
     """
     if not links.rows:
         return None
-    sides = [
-        Side(nodes, key_properties(nodes), via=[f"{side}_{n}" for n in range(len(nodes.key))])
-        for side, nodes in (("from", start), ("to", end))
-    ]
-    return Join(sides[0], sides[1], bench.scan(links), links.properties)
+    sides = []
+    for side, name in (("from", route.start), ("to", route.end)):
+        nodes = state.entities[name].nodes
+        via = [f"{side}_{n}" for n in range(len(nodes.key))]
+        sides.append(Side(nodes, key_properties(nodes), via=via, members=_members(state, name)))
+    merged_ends = route.start == route.end and bool(sides[0].members)
+    return Join(sides[0], sides[1], bench.scan(links), links.properties, drop_loops=merged_ends, found=True)
 
 
 def _check_shared_labels(step: Step, model: Model, all_edges: Sequence[EdgeState]) -> Iterator[str]:

@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 from knotary.model.names import NODE_PROVENANCE, origin_column, value_column
 from knotary.storage.state import table_path
 from knotary.storage.store import Store
+from knotary.tables.keys import key_properties
 from knotary.types import type_named
 from knotary.v1.state_pb2 import EdgeState, State, Table
 from knotary_graph.snapshot.columns import COUNTED_VALUES, raw_bytes
@@ -26,6 +27,10 @@ def write_arrays(store: Store, state: State, path: Path) -> None:
             if nodes.rows:
                 with pq.ParquetFile(table_path(store, nodes)) as table:
                     _write_nodes(out, f"nodes/{position}", nodes, table)
+        for position, name in enumerate(state.graph_entities):
+            if (members := state.entities[name].resolution.members).rows:
+                with pq.ParquetFile(table_path(store, members)) as table:
+                    _write_members(out, f"members/{position}", members, table)
         for position, edges in enumerate(state.edges):
             if edges.edges.rows:
                 with pq.ParquetFile(table_path(store, edges.edges)) as table:
@@ -47,6 +52,13 @@ def _write_nodes(out: ArrayWriter, prefix: str, nodes: Table, table: pq.ParquetF
         records = [pc.struct_field(chunk, "record") for chunk in _chunks(table, origin_column(one.name))]
         if any(chunk.null_count < len(chunk) for chunk in records):
             _write_column(out, f"{prefix}/{position}/record", "integer", records)
+
+
+def _write_members(out: ArrayWriter, prefix: str, members: Table, table: pq.ParquetFile) -> None:
+    """Writes the keys of the rows that share nodes, in order, each with the row of its node."""
+    for position, part in enumerate(key_properties(members)):
+        _write_column(out, f"{prefix}/{position}", part.type, _chunks(table, value_column(part.name)))
+    _write_column(out, f"{prefix}/node", "integer", _chunks(table, "_node"))
 
 
 def _write_edges(out: ArrayWriter, prefix: str, edges: EdgeState, table: pq.ParquetFile) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from knotary.storage.store import Store
+from knotary.tables.joined_rows import mentions_of_nodes
 from knotary.tables.sql import key_as_text, literal, ranked, value
 from knotary.tables.workbench import Workbench
 from knotary.v1.state_pb2 import State
@@ -18,7 +19,7 @@ def mention_tables(store: Store, state: State, scratch: Path) -> Iterator[tuple[
     if not documents.rows:
         return
     with Workbench.opened(store, scratch) as bench:
-        mentions = bench.scan(*state.extraction.mentions)
+        mentions = mentions_of_nodes(bench, state)
         mentioned = {name for (name,) in bench.rows(f"select distinct entity from {mentions}")}
         dated = bench.temporary(f"""select row_number() over () - 1 as rank, {value("id")} as id,
             {value("date")} as day from {bench.scan(documents)}""")
