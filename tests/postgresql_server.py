@@ -9,13 +9,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+import trustme
 
 PASSWORD = "s3:cr@t/#?%41 x"
 
 
 @contextmanager
 def postgresql_server():
-    """Yields its port. The user is `reader`."""
+    """Yields its port, and its folder, which has its socket and `ca.pem`. The user is `reader`."""
     initdb = max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None) or shutil.which("initdb")
     if not initdb:
         pytest.skip("PostgreSQL is not installed")
@@ -45,9 +46,16 @@ def postgresql_server():
         holder.bind(("127.0.0.1", 0))
         port = holder.getsockname()[1]
         holder.close()
-        settings = f"-p {port} -h 127.0.0.1 -k '' -F -c timezone=Asia/Tokyo -c datestyle=German"
+        authority, identity = trustme.CA(), Path(folder, "server.pem")
+        authority.cert_pem.write_to_path(Path(folder, "ca.pem"))
+        authority.issue_cert("localhost").private_key_and_cert_chain_pem.write_to_path(identity)
+        identity.chmod(0o600)
+        if user:
+            shutil.chown(identity, user)
+        settings = f"-p {port} -h 127.0.0.1 -k {folder} -F -c timezone=Asia/Tokyo -c datestyle=German"
+        settings += f" -c ssl=on -c ssl_cert_file={identity} -c ssl_key_file={identity}"
         run("pg_ctl", "start", "--wait", "--log=log", "-o", settings)
         try:
-            yield port
+            yield port, Path(folder)
         finally:
             run("pg_ctl", "stop", "--mode=immediate")

@@ -1,6 +1,7 @@
 """Where a workspace's files and services are. The runner hands this to each service through the environment."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,6 +30,8 @@ DEFAULT_PORTS = {
     "console": 7416,
 }
 _BUILDER_PORT = 7417
+# One entry of KNOTARY_ROOTS. Colons separate them, but for those of a scheme, an IPv6 address and a port.
+_ROOT = re.compile(r"(?:s3|https?)://(?:\[[^]]*\]|[^/:]*)(?::\d+(?=[/:]|$))?[^:]*|[^:]+")
 # With none of these set, a workspace is all in its project folder.
 CLUSTER_VARIABLES = tuple(
     f"KNOTARY_{name}" for name in ("DATA", "KEYS", "STORE", "REPLICAS", "LEASE_SECONDS", "NATS_ROUTES")
@@ -79,8 +82,12 @@ class Settings:
     @property
     def roots(self) -> list[Path]:
         """The folders that a model may read."""
-        extra = os.environ.get("KNOTARY_ROOTS", "").split(os.pathsep)
-        return [self.project, *(Path(root).resolve() for root in extra if root)]
+        return [self.project, *(Path(root).resolve() for root in _listed_roots() if "://" not in root)]
+
+    @property
+    def prefixes(self) -> list[str]:
+        """The addresses in buckets and on web servers under which a model may read."""
+        return [root for root in _listed_roots() if "://" in root]
 
     @property
     def kept_builds(self) -> int:
@@ -123,6 +130,10 @@ def keys_folder(project: Path) -> Path:
 def given_keys() -> Path | None:
     """A service's folder from `knotary secrets`. Services only read it, and the folder `grants` beside it."""
     return _chosen_folder("KNOTARY_KEYS")
+
+
+def _listed_roots() -> list[str]:
+    return _ROOT.findall(os.environ.get("KNOTARY_ROOTS", ""))
 
 
 def _chosen_folder(variable: str) -> Path | None:

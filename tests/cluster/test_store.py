@@ -125,7 +125,7 @@ def test_a_damaged_copy_is_fetched_again_and_an_old_one_is_collected(opened, tmp
 
 @pytest.mark.parametrize("fault", ["no bucket", "wrong secret", "no server", "unknown authority"])
 def test_a_failure_is_never_taken_for_a_missing_file(opened, monkeypatch, fault):
-    monkeypatch.setitem(bucket_store._RETRIES, "max_retries", 0)
+    monkeypatch.setitem(bucket_store.RETRIES, "max_retries", 0)
     store = opened(
         **{
             "no bucket": {"url": "s3://nowhere"},

@@ -1,8 +1,11 @@
 import sqlite3
+import sys
 from contextlib import closing
 from datetime import UTC, date, datetime
+from urllib.parse import quote
 
 import pytest
+import trustme
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pg8000.native import Connection
@@ -32,14 +35,15 @@ def dumped(bench, folder, url, report=lambda *_: None, **queries):
 
 
 @pytest.fixture(scope="module")
-def port():
-    with postgresql_server() as port:
-        yield port
+def server():
+    with postgresql_server() as port_and_folder:
+        yield port_and_folder
 
 
 @pytest.fixture
-def postgresql(port, monkeypatch):
+def postgresql(server, monkeypatch):
     """An empty database, and its URL."""
+    port, _ = server
     monkeypatch.setenv("KNOTARY_SOURCE_PASSWORD", PASSWORD)
     with Connection("reader", "127.0.0.1", "postgres", port, PASSWORD) as db:
         db.run("drop schema if exists public, sales cascade; create schema public")
@@ -191,3 +195,64 @@ def test_postgresql_only_reads_and_its_errors_hide_the_password(
     with pytest.raises(BadInputError, match=word) as raised:
         dumped(bench, tmp_path, url, t=query)
     assert password not in str(raised.value)
+
+
+def test_postgresql_s_odd_values_reach_the_graph(p, postgresql):
+    db, url = postgresql
+    db.run("""create table t(id int, host inet, hosts inet[], ends date, at timestamptz, x real, grid int[], n numeric);
+        insert into t values (1, '10.0.0.1', '{10.0.0.1,10.0.0.0/8}', 'infinity', '-infinity', 'Infinity',
+            '{{1,2},{3,4}}', 12345678901234567890), (2, '10.0.0.0/8', null, '-infinity', 'infinity',
+            'NaN', '{5}', 1)""")
+    p.model(f"""
+        sources: {{t: {{url: '{url}', query: 'select *, 10 / 3.0 as third, 10 / 2.0 as half from t'}}}}
+        entities: {{T: {{from: t, key: id}}}}""")
+    [note] = p.build()["notes"]
+    assert unsaid(note, "infinity in ends as 9999-12-31 (1)", "NaN in x as null (1)") == []
+    assert p.rows("MATCH (t:T) RETURN t.id, t.host, t.hosts, t.ends, t.at, t.x, t.grid, t.n, t.third, t.half") == [
+        (1, "10.0.0.1", ["10.0.0.1", "10.0.0.0/8"], date.max, datetime.min.replace(tzinfo=UTC), sys.float_info.max,
+         "[[1,2],[3,4]]", "12345678901234567890", 3.3333333333333333, 5),
+        (2, "10.0.0.0/8", None, date.min, datetime.max.replace(tzinfo=UTC), None, '["5"]', "1", 3.3333333333333333, 5),
+    ]  # fmt: skip
+
+
+def test_a_quotient_is_a_float_even_on_a_night_when_it_is_whole(bench, tmp_path, postgresql):
+    [rows] = dumped(bench, tmp_path, postgresql[1], t="select 10 / 2.0 as a, 1.125 as b, 1 / 4.0 as c")
+    assert rows.splitlines()[2:] == ["float\tdecimal(38,15)\tfloat", "5\t1.125\t0.25"]
+
+
+def test_row_level_security_hides_no_row_in_silence(bench, tmp_path, postgresql):
+    db, url = postgresql
+    db.run(f"""create role clerk login password '{PASSWORD}'; create table t(id int); insert into t values (1), (2);
+        grant usage on schema public to clerk; grant select on t to clerk;
+        alter table t enable row level security; create policy own on t using (id = 2)""")
+    url = url.replace("reader", "clerk")
+    with pytest.raises(BadInputError, match=r"row-level security.*row_security=on"):
+        dumped(bench, tmp_path, url, t="select * from t")
+    assert dumped(bench, tmp_path, f"{url}?row_security=on", t="select * from t")[0].endswith("integer\n2\n")
+
+
+@pytest.mark.parametrize(
+    ("place", "answer"),
+    [
+        ("127.0.0.1:{port}/postgres?sslmode=verify-ca&sslrootcert={folder}/ca.pem", "true"),
+        ("localhost:{port}/postgres?sslmode=verify-full&sslrootcert={folder}/ca.pem", "true"),
+        ("127.0.0.1:{port}/postgres?sslmode=verify-full&sslrootcert={folder}/ca.pem", "mismatch"),
+        ("127.0.0.1:{port}/postgres?sslmode=verify-ca&sslrootcert=other.pem", "verify failed"),
+        ("127.0.0.1:{port}/postgres?sslmode=require&sslrootcert=other.pem", "verify failed"),
+        ("127.0.0.1:{port}/postgres?sslrootcert=none.pem", "cannot be read: No such file"),
+        ("127.0.0.1:{port}/postgres?sslmode=require", "true"),
+        ("127.0.0.1:{port}/postgres?sslmode=disable", "false"),
+        ("/postgres?host={folder}&port={port}", "false"),
+        ("{escaped}:{port}/postgres", "false"),
+    ],
+)
+def test_postgresql_s_ways_to_connect(bench, tmp_path, server, postgresql, place, answer):
+    port, folder = server
+    trustme.CA().cert_pem.write_to_path(tmp_path / "other.pem")
+    url = f"{postgresql[1].partition('@')[0]}@{place.format(port=port, folder=folder, escaped=quote(str(folder), ''))}"
+    query = "select ssl from pg_stat_ssl where pid = pg_backend_pid()"
+    if answer in ("true", "false"):
+        assert dumped(bench, tmp_path, url, t=query)[0].endswith(f"\n{answer}\n")
+    else:
+        with pytest.raises(BadInputError, match=answer):
+            dumped(bench, tmp_path, url, t=query)

@@ -7,7 +7,9 @@ from knotary.model.entities import Entity, Import
 from knotary.model.expressions import parse_expression
 from knotary.model.model import Model
 from knotary.model.names import fold
+from knotary.model.sources import Source
 from knotary.model.unknown_names import unknown, unknown_properties
+from knotary.model.urls import check_plugin_option, checked_path
 from knotary.model.yaml_tree import Mistake, Place
 from knotary.types import type_named
 
@@ -32,21 +34,34 @@ def entity_mistakes(model: Model) -> Iterator[Mistake]:
 
 def _sources(model: Model) -> Iterator[Mistake]:
     for name, source in model.file.sources.items():
-        if bool(source.path) + bool(source.url) + source.push != 1:
-            yield Mistake(("sources", name), f"the source {name} needs one of `path`, `url` and `push: true`.")
+        if bool(source.path) + bool(source.url) + bool(source.plugin) + source.push != 1:
+            yield Mistake(
+                ("sources", name), f"the source {name} needs one of `path`, `url`, `plugin` and `push: true`."
+            )
         elif bool(source.table) + bool(source.query) != bool(source.url):
             yield Mistake(("sources", name), "a `url` goes with either `table` or `query`.")
-        elif "://" in source.path:
-            yield Mistake(
-                ("sources", name, "path"), "a path names files. For a database, write {url: ..., table: ...}."
-            )
-        for option in sorted(source.model_fields_set & _FILE_OPTIONS) if source.url else ():
-            yield Mistake(("sources", name, option), f"`{option}` is for files, not for a database.")
+        elif source.options and not source.plugin:
+            yield Mistake(("sources", name, "options"), "`options` are for a `plugin`.")
+        yield from _unfit_addresses(name, source)
+        for option in sorted(source.model_fields_set & _FILE_OPTIONS) if source.url or source.plugin else ():
+            yield Mistake(("sources", name, option), f"`{option}` is for files, not for a database or a plug-in.")
         if isinstance(source.header, list) and (source.header_rows > 1 or source.label_rows):
             problem = "a list of names is for a file without a header, so it has no `header_rows` or `label_rows`."
             yield Mistake(("sources", name, "header"), problem)
         if source.delimiter in ("", source.quote):
             yield Mistake(("sources", name, "delimiter"), "the delimiter must be one character, and not the quote.")
+
+
+def _unfit_addresses(name: str, source: Source) -> Iterator[Mistake]:
+    """A path that is no address of files, and secrets in a path or in a plug-in's options."""
+    place: Place = ("sources", name, "path")
+    try:
+        checked_path(source.path)
+        for option, text in source.options.items():
+            place = ("sources", name, "options", option)
+            check_plugin_option(option, text)
+    except ValueError as error:
+        yield Mistake(place, str(error))
 
 
 def _entity(model: Model, name: str, entity: Entity) -> Iterator[Mistake]:

@@ -17,17 +17,22 @@ from knotary.model.fields import (
 )
 from knotary.model.formats import TABLE_EXTENSIONS, TableFormat, extension_of
 from knotary.model.names import fold
+from knotary.model.urls import is_remote
 
 
 class Source(Section):
     path: str = ""
-    """A file or a glob, from the project folder."""
+    """A file or a glob, from the project folder or in a bucket (s3://...); or one address (https://...)."""
     url: DatabaseUrl | None = None
-    """In place of a path: sqlite:///file.db or postgresql://user:${KNOTARY_SOURCE_PASSWORD}@host/database."""
+    """In place of a path: a database, such as postgresql://user:${KNOTARY_SOURCE_PASSWORD}@host/database."""
     table: Text | None = None
     """The database's table or view."""
     query: Text | None = None
     """In place of a table: one SELECT, in the database's own SQL."""
+    plugin: Text | None = None
+    """In place of a path: the name of an installed package's entry point in knotary.sources."""
+    options: dict[str, str] = Field(default_factory=dict)
+    """What the plug-in is called with."""
     push: bool = False
     """In place of a path: producers append batches of rows."""
     format: Literal[TableFormat, DocumentFormat] | None = None
@@ -73,6 +78,13 @@ class Source(Section):
             return self.nulls
         folded = {"*", *map(fold, names)}
         return [word for column, words in self.nulls.items() if fold(column) in folded for word in words]
+
+    @property
+    def privileged_part(self) -> str:
+        """What of it could send the operator's secrets somewhere, or run code. Only an admin may add or change that."""
+        if self.plugin:
+            return repr((self.plugin, sorted(self.options.items())))
+        return self.url or (self.path if is_remote(self.path) and "${" in self.path else "")
 
     @property
     def has_own_types(self) -> bool:

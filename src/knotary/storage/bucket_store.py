@@ -8,39 +8,36 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import timedelta
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
-from urllib.parse import urlsplit
 
 from obstore.exceptions import AlreadyExistsError, BaseError, PermissionDeniedError
 from obstore.store import S3Store
 
-from knotary.addresses import is_loopback
 from knotary.errors import BadSetupError, DamagedError, UnavailableError
 from knotary.storage import durable
+from knotary.storage.bucket_access import RETRIES, cause_of, client_options, has_credentials
 from knotary.storage.store import Store
 
 if TYPE_CHECKING:
     from obstore import GetResult
-    from obstore.store import ClientConfig, RetryConfig
 
 _URL = re.compile(r"s3://([a-z0-9][a-z0-9.-]{1,62})((?:/[A-Za-z0-9_-][A-Za-z0-9._-]*)*)/?")
 _PIECE_BYTES = 8 * 2**20
 _PIECES_AT_ONCE = 4
 # A copy may be open, or about to be, for this long after it was asked for.
 COPY_SECONDS = 3600
-_RETRIES: "RetryConfig" = {
-    "max_retries": 6,
-    "retry_timeout": timedelta(seconds=20),
-    "backoff": {"init_backoff": timedelta(seconds=0.1), "max_backoff": timedelta(seconds=2), "base": 2},
-}
 
 
 class BucketStore(Store):
     def __init__(self, url: str, workspace: str, copies: Path) -> None:
         if not (parts := _URL.fullmatch(url)):  # It is not shown, since it may hold a password.
             raise BadSetupError("KNOTARY_STORE must be s3://BUCKET or s3://BUCKET/PREFIX.")
+        if not has_credentials():
+            raise BadSetupError(
+                "KNOTARY_STORE needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_WEB_IDENTITY_TOKEN_FILE and"
+                " AWS_ROLE_ARN."
+            )
         super().__init__(copies)
         prefix = f"{parts[2]}/{workspace}".lstrip("/")
         self._url = f"s3://{parts[1]}/{prefix}"
@@ -53,8 +50,8 @@ class BucketStore(Store):
                 conditional_put="etag",
                 checksum_algorithm="SHA256",  # A bucket with Object Lock refuses a write that has no checksum.
                 disable_bulk_delete=True,  # Ceph denies that call to one who may delete only under a prefix.
-                client_options=_options(),
-                retry_config=_RETRIES,
+                client_options=client_options(),
+                retry_config=RETRIES,
             )
 
     def create(self, name: str, content: bytes) -> bool:
@@ -194,39 +191,4 @@ class BucketStore(Store):
         try:
             yield
         except (BaseError, OSError) as error:
-            raise UnavailableError(f"The store {self._url} failed: {_cause_of(error)}") from None
-
-
-def _cause_of(error: Exception) -> str:
-    """Why a call to the bucket failed.
-
-    It leaves out the body of the server's answer, which can repeat the request's credentials.
-    """
-    text = str(error).partition("\n\nDebug source")[0]
-    code = re.search(r"<Code>(\w+)</Code>", text)
-    return " ".join([*text.partition("<")[0].split(), *(code.groups() if code else ())])[:400]
-
-
-def _options() -> "ClientConfig":
-    # Given neither, obstore would take whatever role the machine has, from the cloud's metadata address.
-    given = {name for name, value in os.environ.items() if value}
-    if not (
-        {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"} <= given
-        or {"AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_ROLE_ARN"} <= given
-    ):
-        raise BadSetupError(
-            "KNOTARY_STORE needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_WEB_IDENTITY_TOKEN_FILE and"
-            " AWS_ROLE_ARN."
-        )
-    endpoints = [urlsplit(os.environ[name]) for name in given if name.startswith("AWS_ENDPOINT")]
-    if any(one.username or (one.scheme != "https" and not is_loopback(one.hostname or "")) for one in endpoints):
-        raise BadSetupError("AWS_ENDPOINT_URL must be https://HOST:PORT. Only on loopback may it be http.")
-    # The whole of a large file may take long; a pause may not.
-    options: ClientConfig = {
-        "allow_http": any(one.scheme == "http" for one in endpoints),
-        "timeout": timedelta(hours=1),
-        "read_timeout": timedelta(seconds=30),
-    }
-    if authority := os.environ.get("AWS_CA_BUNDLE"):
-        options["root_certificate"] = Path(authority).read_bytes()
-    return options
+            raise UnavailableError(f"The store {self._url} failed: {cause_of(error)}") from None

@@ -101,18 +101,23 @@ class ModelCalls:
         from knotary.model.yaml_tree import Mistake
 
         model, workspace, mistakes = _parsed(text.encode()), self._settings.workspace, []
-        names, urls = {workspace}, set[str | None]()
+        names, trusted = {workspace}, {""}
         with suppress(BadModelError):
             current = _parsed(self._content()).file
             names.add(current.name)  # An operator may run it under another.
-            urls = {source.url for source in current.sources.values()}
+            trusted |= {source.privileged_part for source in current.sources.values()}
         if model.file.name not in names:
             mistakes.append(Mistake(("name",), f"`name` must stay {workspace!r} while that workspace is running."))
         # A new URL could send the operator's passwords, which it names as variables, to any host.
         for name, source in model.file.sources.items():
-            if source.url and source.url not in urls and not current_caller.get().role.allows(Role.ADMIN):
-                advice = "only an admin may give a database's `url`. Sign in as one, or edit the file itself."
-                mistakes.append(Mistake(("sources", name, "url"), advice))
+            if source.privileged_part not in trusted and not current_caller.get().role.allows(Role.ADMIN):
+                advice = (
+                    "only an admin may give a database's `url`, a plug-in or a path with a variable. Sign in as one, or"
+                    " edit the file itself."
+                )
+                mistakes.append(
+                    Mistake(("sources", name, "url" if source.url else "plugin" if source.plugin else "path"), advice)
+                )
         if mistakes:
             raise model.tree.error(mistakes)
 

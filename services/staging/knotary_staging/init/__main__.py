@@ -3,6 +3,7 @@
 import json
 import sys
 import tempfile
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from knotary.errors import KnotaryError, explain
@@ -12,7 +13,11 @@ from knotary.tables.workbench import Workbench
 from knotary_staging.init.draft import draft_model
 
 try:
-    with tempfile.TemporaryDirectory() as folder, Workbench.opened(Store(Path(folder)), Path(folder)) as bench:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Workbench.opened(Store(Path(folder)), Path(folder)) as bench,
+        redirect_stdout(sys.stderr),  # A plug-in may print.
+    ):
         reply = draft_model(bench, Settings(Path.cwd().resolve(), "default", {}), json.load(sys.stdin))
 except (KnotaryError, OSError) as cause:
     reply = {"reason": explain(cause).reason, "error": str(explain(cause))}

@@ -16,6 +16,7 @@ from knotary_staging.init.file_tables import file_tables, pin_header
 from knotary_staging.init.inputs import sort_inputs
 from knotary_staging.init.keys import choose_key, choose_name, compute_key, count_values
 from knotary_staging.init.nulls import settle_nulls
+from knotary_staging.init.objects import Copies
 from knotary_staging.init.references import align_types, find_references
 from knotary_staging.init.relationships import mark_links, relationships
 from knotary_staging.init.table import Table
@@ -27,6 +28,11 @@ _MAX_NAME_CHARACTERS = 100
 
 def draft_model(bench: Workbench, settings: Settings, given: Sequence[str]) -> dict[str, Any]:
     """The model's text, and what to tell about it."""
+    with Copies(settings) as copies:
+        return _draft(bench, settings, [path for one in given for path in copies.paths_for(one)], copies)
+
+
+def _draft(bench: Workbench, settings: Settings, given: Sequence[str], copies: Copies) -> dict[str, Any]:
     inputs = sort_inputs(settings, given)
     left_out = [f"{listed(inputs.others)}: neither a table nor a document, by its extension."] if inputs.others else []
     tables = [table for url in inputs.urls for table in database_tables(bench, settings, url, left_out)]
@@ -46,6 +52,7 @@ def draft_model(bench: Workbench, settings: Settings, given: Sequence[str]) -> d
     align_types([one for one in references if not one.doubt])
 
     documents = list(document_sources(inputs, bench.folder, sources))
+    copies.restore(tables, documents, left_out)
     if not (tables or documents):
         raise BadInputError("\n".join(["There is nothing to make a model of.", *left_out]))
     extraction = _extraction(tables, documents, labels) if documents else {}
@@ -95,7 +102,7 @@ def _extraction(tables: Sequence[Table], documents: Sequence[Documents], labels:
 
 
 def _place(table: Table) -> str:
-    return " ".join(table.options[part] for part in ("path", "sheet", "at", "table") if part in table.options)
+    return " ".join(table.options[part] for part in ("path", "sheet", "at", "table", "plugin") if part in table.options)
 
 
 def _report(

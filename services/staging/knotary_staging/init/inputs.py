@@ -13,6 +13,7 @@ from knotary.formats.file import File
 from knotary.formats.unpacking import PackingError, compression_of, name_inside
 from knotary.model.formats import DOCUMENT_EXTENSIONS, TABLE_EXTENSIONS, extension_of
 from knotary.settings import DATA_FOLDER, Settings
+from knotary_staging.sources.databases.duckdb_file import is_duckdb
 from knotary_staging.sources.paths import is_maildir
 
 _MAILDIR_LISTS = re.compile("dovecot|courier|maildir|subscriptions")
@@ -31,7 +32,7 @@ class Inputs:
 
 
 def sort_inputs(settings: Settings, given: Sequence[str]) -> Inputs:
-    inputs = Inputs(urls=[one for one in given if "://" in one or one.startswith("${")])
+    inputs = Inputs(urls=[one for one in given if "://" in one or one.startswith(("${", "plugin:"))])
     for name in dict.fromkeys(name for one in given if one not in inputs.urls for name in _files(settings, one)):
         if maildir := _maildir_of(Path(name)):
             inputs.maildirs = sorted({*inputs.maildirs, maildir.as_posix()})
@@ -41,6 +42,8 @@ def sort_inputs(settings: Settings, given: Sequence[str]) -> Inputs:
             start = file.read(_HEADER_BYTES)
         if start.startswith(b"SQLite format 3\0"):
             inputs.urls.append(f"sqlite:///{name}")
+        elif is_duckdb(start):
+            inputs.urls.append(f"duckdb:///{name}")
         elif extension in TABLE_EXTENSIONS:
             inputs.tables.append(name)
         elif extension in DOCUMENT_EXTENSIONS or _is_mail(start):

@@ -36,7 +36,7 @@ def model_text(
         lines += _comment(f"Left out: {reason}", "")
     lines += ["", "sources:"]
     for name, source, doubts in [*((t.source_name, t.options, t.source_doubts) for t in tables), *documents]:
-        lines += [*_doubts(doubts), *_entry(name, source["path"] if len(source) == 1 else source)]
+        lines += [*_doubts(doubts), *_entry(name, source["path"] if list(source) == ["path"] else source)]
     if tables:
         lines += ["", "entities:"]
     for table in tables:

@@ -12,6 +12,7 @@ from knotary.formats.layout import Block, Layout, Opened, Wanted, require_key
 from knotary.formats.native import marked
 from knotary.formats.table_header import MAX_ROW_BYTES
 from knotary.types import type_named
+from knotary_staging.readers.stand_ins import StandIns
 
 _FIRST_LINE = b"knotary-rows 1\n"
 _HEAD_LINES = 3
@@ -29,32 +30,38 @@ def encode_rows(columns: Sequence[pa.Array]) -> pa.Array:
     return pc.binary_join_element_wise(*(pc.fill_null(_escaped(column), _NULL) for column in columns), "\t")
 
 
-def open_stored_rows(path: Path, file: File, wanted: Wanted) -> Opened:
+def open_stored_rows(path: Path, file: File, wanted: Wanted, nulls: Collection[str] = ()) -> Opened:
     with file.saved(path).open("rb") as stored:
         if stored.readline() != _FIRST_LINE:
             raise file.error(1, "these rows were stored by a later release of Knotary.")
         names, types = (_unescaped(pa.array(stored.readline()[:-1].decode().split("\t"))).to_pylist() for _ in "12")
         start = stored.tell()
     require_key(names, None, file, wanted)
+    stand_ins = StandIns(path, types, nulls, _batches(path, start, len(names)))
 
     def read(_positions: Collection[int]) -> Iterator[Block]:
-        line, size = _HEAD_LINES + 1, path.stat().st_size - start
-        if not size:
-            return
-        labels = [str(position) for position in range(len(names))]
+        line = _HEAD_LINES + 1
+        for batch in _batches(path, start, len(names)):
+            columns = stand_ins.replaced(batch.columns)
+            yield Block(pa.arange(line, line + len(batch)), dict(enumerate(map(_cells, columns, types))))
+            line += len(batch)
+
+    own_types = {at: kind for at, kind in enumerate(types) if kind}
+    return Opened(Layout("rows", names, types=own_types, note=stand_ins.note(names)), read)
+
+
+def _batches(path: Path, start: int, width: int) -> Iterator[pa.RecordBatch]:
+    labels = [str(position) for position in range(width)]
+    if size := path.stat().st_size - start:
         with pa.OSFile(str(path)) as text:
-            for batch in csv.open_csv(
+            yield from csv.open_csv(
                 text.get_stream(start, size),
                 csv.ReadOptions(column_names=labels, block_size=min(size, MAX_ROW_BYTES) + 1),
                 csv.ParseOptions(delimiter="\t", quote_char=False, ignore_empty_lines=False),
                 csv.ConvertOptions(
                     column_types=dict.fromkeys(labels, pa.string()), null_values=[_NULL], strings_can_be_null=True
                 ),
-            ):
-                yield Block(pa.arange(line, line + len(batch)), dict(enumerate(map(_cells, batch.columns, types))))
-                line += len(batch)
-
-    return Opened(Layout("rows", names, types={at: kind for at, kind in enumerate(types) if kind}), read)
+            )
 
 
 def _cells(column: pa.Array, kind: str) -> pa.Array:

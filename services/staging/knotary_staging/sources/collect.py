@@ -1,7 +1,7 @@
 """The collect step: appends the model and the files that changed, and says what to pin."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import webencodings
@@ -19,7 +19,8 @@ from knotary.ledger.records import (
 from knotary.model.cards import pin_cards, sources_of, with_restaging
 from knotary.model.graph_mistakes import size_mistakes
 from knotary.model.load import parse_model, read_model_file
-from knotary.model.urls import PASSWORD_ADVICE, holds_password
+from knotary.model.model import Model
+from knotary.model.urls import PASSWORD_ADVICE, holds_password, is_remote
 from knotary.model.yaml_tree import Mistake
 from knotary.pipeline.rules import fingerprint
 from knotary.pipeline.steps import Step
@@ -28,6 +29,7 @@ from knotary.v1.ledger_pb2 import NewRecord, RecordHeader
 from knotary.v1.record_pb2 import Envelope, Pin, RecordKind, Retracted, SourceFiles
 from knotary.v1.staging_pb2 import CollectRequest
 from knotary_staging.sources.databases.dump import dump_sources
+from knotary_staging.sources.objects.fetching import fetch_objects
 from knotary_staging.sources.paths import matching_files
 from knotary_staging.sources.retractions import retractions
 
@@ -49,20 +51,48 @@ def collect(step: Step, settings: Settings, request: CollectRequest) -> Pin:
     retracted = retractions(step.records, ledger, request.parent, request.state)
     cards = with_restaging(model, cards, {one.source for one in retracted if one not in request.state.retracted})
     sources = sorted({source for card in cards for source in sources_of(model, card)})
-    found = {name: matching_files(settings, model, name) for name in sources if model.file.sources[name].path}
-    databases = {name: model.file.sources[name] for name in sources if model.file.sources[name].url}
-    for name, path in dump_sources(step.bench, settings, databases, step.report).items():
-        found[name] = {databases[name].table or f"{name} (query)": path}
+    found = _gather(step, settings, model, sources, request, retracted)
 
     collector = _Collector(step, ledger, request.parent, sum(map(len, found.values())), retracted)
     pin = Pin(
         parent=request.parent, model=collector.model(content, request.state.model), cards=cards, retracted=retracted
     )
     for source, files in sorted(found.items()):
-        kind = RecordKind.RECORD_KIND_ROWS if source in databases else RecordKind.RECORD_KIND_FILE
+        kind = RecordKind.RECORD_KIND_FILE if model.file.sources[source].path else RecordKind.RECORD_KIND_ROWS
         indexes = collector.source(source, kind, files, request.state.sources.get(source, SourceFiles()))
         pin.sources.add(source=source, records=to_ranges(indexes), latest=model.file.sources[source].files == "latest")
     return pin
+
+
+def _gather(
+    step: Step,
+    settings: Settings,
+    model: Model,
+    names: Sequence[str],
+    request: CollectRequest,
+    retracted: Sequence[Retracted],
+) -> dict[str, Mapping[str, Path | None]]:
+    """Each source's files on this machine, by their names in the ledger. None is an object that has not changed."""
+    found, of_rows = dict[str, Mapping[str, Path | None]](), {}
+    for name in names:
+        source = model.file.sources[name]
+        if is_remote(source.path):
+            known = _known_records(step.ledger, request.state.sources.get(name, SourceFiles()), retracted)
+            found[name] = fetch_objects(step, settings, name, source.path, {e.path: e.sha256 for e in known.values()})
+        elif source.path:
+            found[name] = matching_files(settings, model, name)
+        elif not source.push:
+            of_rows[name] = source
+    for name, path in dump_sources(step.bench, settings, of_rows, step.report).items():
+        source = of_rows[name]
+        found[name] = {source.table or f"{name} ({'plug-in' if source.plugin else 'query'})": path}
+    return found
+
+
+def _known_records(ledger: Appender, earlier: SourceFiles, retracted: Sequence[Retracted]) -> dict[str, Envelope]:
+    """The records of a source's files at the last build, by path."""
+    spans = to_ranges(without_retracted(from_ranges(earlier.records), retracted))
+    return {e.path: e for span in spans for e in ledger.read(span.first, span.count)}
 
 
 def _refuse_passwords(model: bytes) -> None:
@@ -90,18 +120,17 @@ class _Collector:
         return self._ledger.append(self._header(RecordKind.RECORD_KIND_MODEL, "", MODEL_FILE, sha256), content).index
 
     def source(
-        self, source: str, kind: RecordKind.ValueType, files: dict[str, Path], earlier: SourceFiles
+        self, source: str, kind: RecordKind.ValueType, files: Mapping[str, Path | None], earlier: SourceFiles
     ) -> list[int]:
         """The source's records in order of arrival: those that still stand, then the new ones by path."""
-        spans = to_ranges(without_retracted(from_ranges(earlier.records), self._retracted))
-        known = {e.path: e for span in spans for e in self._ledger.read(span.first, span.count)}
+        known = _known_records(self._ledger, earlier, self._retracted)
         standing = set()
         self._appended = []
         for name, path in files.items():
             self._step.report(name, self._done, self._total)
             self._done += 1
             try:
-                if self._collect_file(source, kind, name, path, known.get(name)):
+                if path is None or self._collect_file(source, kind, name, path, known.get(name)):
                     standing.add(name)
             except OSError as error:
                 raise BadInputError(f"{name} cannot be read: {error.strerror}.") from error

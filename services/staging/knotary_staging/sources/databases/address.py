@@ -3,16 +3,19 @@
 import os
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import parse_qsl, quote, unquote, urlsplit
+from urllib.parse import unquote
 
-from knotary.model.urls import SCHEMES, VARIABLE
+from knotary.model.urls import passwords_in
 from knotary.settings import Settings
 from knotary_staging.sources.databases.database import Database, DatabaseError
+from knotary_staging.sources.databases.duckdb_file import DuckDbFile
+from knotary_staging.sources.databases.mysql import MySql
+from knotary_staging.sources.databases.other_dialects import OtherDialect
 from knotary_staging.sources.databases.postgresql import PostgreSql
 from knotary_staging.sources.databases.sqlite import Sqlite
+from knotary_staging.sources.variables import filled_url
 
 
 @dataclass(frozen=True)
@@ -21,37 +24,35 @@ class Address:
 
     @classmethod
     def of(cls, written: str) -> "Address":
-        def fill(variable: re.Match[str]) -> str:
-            if (text := os.environ.get(variable[1])) is None:
-                raise DatabaseError(f"{variable[1]} is not set. Set it where Knotary's services are started.")
-            # A password may hold any character.
-            before, after = written[: variable.start()], written[variable.end() :]
-            return quote(text, safe="") if "://" in before and ("@" in after or "?" in before) else text
-
-        return cls(VARIABLE.sub(fill, written).strip())
+        return cls(filled_url(written))
 
     def open(self, settings: Settings, folder: Path, check_cancelled: Callable[[], None]) -> Database:
-        scheme, _, rest = self.url.partition("://")
-        match SCHEMES.get(scheme.lower()):
+        """Opens it with Knotary's own reader if there is one, whatever driver the URL names after a +."""
+        scheme, separator, rest = self.url.partition("://")
+        if not (separator and re.fullmatch(r"[\w+]+", scheme)):
+            raise DatabaseError("its URL is not such as sqlite:///file.db or postgresql://user@host/database.")
+        match dialect := scheme.lower().partition("+")[0]:
             case "sqlite":
-                return Sqlite(_sqlite_file(settings, rest), check_cancelled)
-            case "postgresql":
-                return PostgreSql(self.url, folder, check_cancelled)
-        raise DatabaseError("its URL is neither sqlite:///file.db nor postgresql://user@host/database.")
+                return Sqlite(_database_file(settings, dialect, rest), check_cancelled)
+            case "duckdb":
+                return DuckDbFile(_database_file(settings, dialect, rest), folder, check_cancelled)
+            case "postgresql" | "postgres":
+                return PostgreSql(f"postgresql://{rest}", settings.project, folder, check_cancelled)
+            case "mysql" | "mariadb":
+                return MySql(f"mysql://{rest}", settings.project, check_cancelled)
+        return OtherDialect(self.url, check_cancelled)
 
     def scrubbed(self, message: str) -> str:
-        secrets = []
-        with suppress(ValueError):
-            parts = urlsplit(self.url)
-            secrets = [unquote(parts.password or ""), dict(parse_qsl(parts.query)).get("password", "")]
-        for secret in filter(None, secrets):
+        for secret in sorted(
+            filter(None, map(unquote, passwords_in(self.url.replace(" ", "%20")))), key=len, reverse=True
+        ):
             message = message.replace(secret, "***")
         return message
 
 
-def _sqlite_file(settings: Settings, rest: str) -> Path:
+def _database_file(settings: Settings, dialect: str, rest: str) -> Path:
     if not rest.startswith("/"):
-        raise DatabaseError("write three slashes before a path from the project folder, as in sqlite:///file.db.")
+        raise DatabaseError(f"write three slashes before a path from the project folder, as in {dialect}:///file.db.")
     path = Path(os.path.realpath(settings.project / rest[1:]))
     if path.is_relative_to(os.path.realpath(settings.data)) or not any(map(path.is_relative_to, settings.roots)):
         raise DatabaseError(

@@ -1,4 +1,4 @@
-"""Writes the rows of database sources to files, sorted and in the typed encoding."""
+"""Writes the rows of databases and plug-ins to files, sorted and in the typed encoding."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
@@ -17,6 +17,7 @@ from knotary.tables.workbench import Workbench
 from knotary_staging.readers.stored_rows import encode_head, encode_rows
 from knotary_staging.sources.databases.address import Address
 from knotary_staging.sources.databases.database import Database, DatabaseError
+from knotary_staging.sources.databases.plugins import PluginCall
 
 _LINES_PER_WRITE = 10_000
 
@@ -28,12 +29,13 @@ def dump_sources(
 
     Those that share a URL are read in one transaction, so that they agree with each other.
     """
-    by_address: dict[Address, list[str]] = {}
+    by_address: dict[Address | PluginCall, list[str]] = {}
     paths: dict[str, Path] = {}
-    name, address = "", Address("")
+    name = ""
+    address: Address | PluginCall = Address("")
     try:
         for name, source in sources.items():
-            by_address.setdefault(Address.of(source.url or ""), []).append(name)
+            by_address.setdefault(address_of(source), []).append(name)
         for address, names in by_address.items():
             name = names[0]
             with closing(address.open(settings, bench.folder, bench.check_cancelled)) as database:
@@ -43,6 +45,10 @@ def dump_sources(
     except DatabaseError as error:
         raise BadInputError(f"The source {name} cannot be read: {address.scrubbed(str(error))}") from None
     return paths
+
+
+def address_of(source: Source) -> Address | PluginCall:
+    return PluginCall(source.plugin, tuple(source.options.items())) if source.plugin else Address.of(source.url or "")
 
 
 def dump(bench: Workbench, database: Database, source: Source, path: Path) -> Path:

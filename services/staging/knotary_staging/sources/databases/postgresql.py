@@ -1,11 +1,9 @@
 """PostgreSQL, through pg8000. The server writes the rows as CSV, and Arrow splits them."""
 
-import ssl
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
-from urllib.parse import parse_qsl, unquote, urlsplit
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,10 +17,16 @@ from knotary.ledger.records import MAX_CONTENT_BYTES
 from knotary.model.sources import Source
 from knotary.tables.sql import commas
 from knotary_staging.sources.databases.database import Columns, DatabaseError, Declared, ForeignKey, Sink, one_statement
+from knotary_staging.sources.databases.server_url import CONNECT_SECONDS, SILENCE_SECONDS, ServerUrl
+from knotary_staging.sources.databases.spelling import WIDE_DECIMAL, common_type, decimal_type, type_of_decimals
 
-_CONNECT_SECONDS = 15
-_SILENCE_SECONDS = 3600
-_SSL_MODES = ("disable", "prefer", "require", "verify-full")
+_SOCKET_FOLDERS = ("/var/run/postgresql", "/tmp")
+_HIDDEN_ROWS_ADVICE = (
+    " Some rows may be hidden from this user. Read as one who bypasses the policy; or, if the rows that it lets through"
+    " are the ones you want, add row_security=on to the URL."
+)
+_ADDRESSES = """select t.oid from pg_type t left join pg_type item on item.oid = t.typelem
+    where 'inet_out'::regproc in (t.typoutput, item.typoutput)"""
 _SETTINGS = """
     set client_encoding = 'UTF8'; set timezone = 'UTC'; set datestyle = 'ISO, YMD'; set intervalstyle = 'iso_8601';
     set extra_float_digits = 3; begin isolation level repeatable read read only"""
@@ -44,16 +48,19 @@ _CONSTRAINTS = f"""
 
 
 class PostgreSql:
-    def __init__(self, url: str, folder: Path, check_cancelled: Callable[[], None]) -> None:
+    def __init__(self, url: str, project: Path, folder: Path, check_cancelled: Callable[[], None]) -> None:
         try:
             from pg8000 import native
         except ImportError:
             raise DatabaseError("PostgreSQL needs the extra `postgresql` of Knotary, which installs pg8000.") from None
         self._csv, self._check_cancelled = folder / "rows.csv", check_cancelled
+        server = ServerUrl.of(url, ["row_security", "connect_timeout", "application_name"])
         with self._reporting():
-            self._db = native.Connection(**_connection_options(url))
+            self._db = native.Connection(**_connection_options(server, project))
             # pg8000 has one timeout for connecting and for every reply, and a query may take long.
-            self._db._usock.settimeout(_SILENCE_SECONDS)
+            self._db._usock.settimeout(SILENCE_SECONDS)
+            # With `off`, a query that a policy would filter fails, where it would give fewer rows without a word.
+            self._db.run(f"set row_security = {'on' if server.options.get('row_security') == 'on' else 'off'}")
             self._db.run(_SETTINGS)
             self._relations = self._db.run(_RELATIONS)
 
@@ -76,17 +83,20 @@ class PostgreSql:
         query = one_statement(source.query or f"select * from {self._table(source.table or '')}")
         with self._reporting(), self._csv.open("wb") as out:
             arrays = {oid for (oid,) in self._db.run("select oid from pg_type where typcategory = 'A'")}
+            addresses = {oid for (oid,) in self._db.run(_ADDRESSES)}
             # The extended protocol takes one statement only, and this call leaves a colon in it alone.
             fields = self._db.execute_unnamed(f"select * from ({query}) q limit 0").columns
             if not fields:
                 raise DatabaseError("it has no columns.")
             oids = [field["type_oid"] for field in fields]
             labels = [f"c{position}" for position in range(len(fields))]
-            cells = commas(_cell(label, oid, oid in arrays) for label, oid in zip(labels, oids, strict=True))
+            cells = commas(_cell(label, oid, arrays, addresses) for label, oid in zip(labels, oids, strict=True))
             copy = f"copy (select {cells} from ({query}) q({commas(labels)})) to stdout (format csv)"
             self._db.execute_unnamed(copy, stream=_Rows(out, self._check_cancelled))
-        types = ["list" if field["type_oid"] in arrays else _property_type(field) for field in fields]
+        declared = ["list" if field["type_oid"] in arrays else _property_type(field) for field in fields]
+        types = [kind or WIDE_DECIMAL for kind in declared]
         for batch in _batches(self._csv, labels):
+            types = list(map(_type_for, batch.columns, types, declared))
             sink(list(map(_respelt, batch.columns, oids)))
         self._csv.unlink()
         return Columns([field["name"] for field in fields], types)
@@ -111,7 +121,8 @@ class PostgreSql:
                 if isinstance(said, dict)
                 else f"PostgreSQL did not answer: {error.__cause__ or error}"
             )
-            raise DatabaseError(f"{cause.rstrip('.')}.") from None
+            is_hiding = isinstance(said, dict) and said.get("R") == "check_enable_rls"
+            raise DatabaseError(f"{cause.rstrip('.')}.{_HIDDEN_ROWS_ADVICE * is_hiding}") from None
 
 
 class _Rows:
@@ -129,46 +140,45 @@ class _Rows:
             raise DatabaseError(f"its rows take more than {MAX_CONTENT_BYTES // 2**30} GiB.")
 
 
-def _connection_options(url: str) -> dict[str, Any]:
-    try:
-        parts = urlsplit(url)
-        host, port, query = parts.hostname, parts.port or 5432, dict(parse_qsl(parts.query))
-    except ValueError:
-        host = None
-    # An unescaped character in a password moves part of it to where an error would show it.
-    if not (host and parts.username) or "@" in parts.path + parts.query + parts.fragment:
-        raise DatabaseError(
-            "its URL is not postgresql://user:password@host/database. Write @ / ? # in a password as %XX."
-        )
-    password, mode = query.pop("password", unquote(parts.password or "")), query.pop("sslmode", "prefer")
-    if query or mode not in _SSL_MODES:
-        raise DatabaseError(f"its URL takes only the option sslmode, which is one of {', '.join(_SSL_MODES)}.")
-    contexts = {"disable": False, "prefer": None, "require": True}
+def _connection_options(server: ServerUrl, project: Path) -> dict[str, Any]:
+    port, patience = server.port or 5432, server.options.get("connect_timeout", "")
+    sockets = [Path(folder, f".s.PGSQL.{port}") for folder in ([server.host] if server.host else _SOCKET_FOLDERS)]
     return {
-        "host": host,
-        "port": port,
-        "timeout": _CONNECT_SECONDS,
-        "user": unquote(parts.username),
-        "password": password,
-        "database": unquote(parts.path.lstrip("/")) or None,
-        "ssl_context": contexts[mode] if mode in contexts else ssl.create_default_context(),
-        "application_name": "knotary",
+        **(
+            {"unix_sock": str(max(sockets, key=Path.exists))}
+            if server.is_socket
+            else {"host": server.host, "port": port}
+        ),
+        "timeout": (patience.isdecimal() and int(patience)) or CONNECT_SECONDS,
+        "user": server.user,
+        "password": server.password,
+        "database": server.database,
+        "ssl_context": server.tls(project),
+        "application_name": server.options.get("application_name", "knotary"),
     }
 
 
-def _cell(label: str, oid: int, is_array: bool) -> str:
-    if is_array:
-        return f"to_json({label}::text[])"
+def _cell(label: str, oid: int, arrays: Collection[int], addresses: Collection[int]) -> str:
+    """SQL for a value as psql shows it. An address needs no cast, and one to text would add a /32."""
+    if oid in addresses:
+        return f"to_json({label})" if oid in arrays else label
+    if oid in arrays:
+        return f"case when array_ndims({label}) > 1 then to_json({label}) else to_json({label}::text[]) end"
     return {_BYTEA: f"encode({label}, 'hex')", _MONEY: f"{label}::numeric"}.get(oid, f"{label}::text")
 
 
 def _property_type(field: dict[str, Any]) -> str:
+    """A column's type, or nothing if its values must tell."""
     if field["type_oid"] != _NUMERIC:
         return _TYPES.get(field["type_oid"], "text")
-    if field["type_modifier"] < 0:
-        return "decimal(38,15)"
-    precision, scale = divmod(field["type_modifier"] - 4, 2**16)
-    return f"decimal({min(precision, 38)},{scale})" if scale <= min(precision, 38) else "decimal(38,15)"
+    return "" if field["type_modifier"] < 0 else decimal_type(*divmod(field["type_modifier"] - 4, 2**16))
+
+
+def _type_for(column: pa.Array, so_far: str, declared: str) -> str:
+    """A column's type, once some more of its values are known. An array of arrays is JSON text, as in a JSON file."""
+    if so_far == "list" and pc.starts_with(column, "[[").true_count:
+        return "text"
+    return so_far if declared else common_type([so_far, type_of_decimals(column)])
 
 
 def _batches(path: Path, labels: list[str]) -> Iterator[pa.RecordBatch]:
