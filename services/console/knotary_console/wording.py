@@ -8,6 +8,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from knotary.v1.trace_pb2 import Origin
 from knotary.v1.value_pb2 import Value
 from knotary.values.messages import from_value
+from knotary.values.places import place_in_words
 from knotary.values.plain import plain
 
 NOTHING = "—"
@@ -32,8 +33,7 @@ def time_text(moment: Timestamp) -> str:
 
 
 def origin_text(origin: Origin) -> str:
-    line = f", line {origin.line}" if origin.line else ""
-    return f"{origin.file or origin.source}{line} · record {origin.record}"
+    return f"{place_in_words(origin)} · record {origin.record}" if origin.record else "No source states it"
 
 
 def counted(count: int, one: str, several: str = "") -> str:

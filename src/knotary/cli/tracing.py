@@ -11,23 +11,30 @@ from knotary.cli.options import json_option, with_snapshot, with_target
 from knotary.cli.session import Session, Target
 from knotary.cli.terminal import rfc3339, say, show, show_json, show_table
 from knotary.errors import BadRequestError
+from knotary.values.places import place_in_words
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from knotary.v1.trace_pb2 import Origin, PropertyTrace, TracedValue, TraceResponse
 
+_MAX_ITEMS_SHOWN = 5
+
 
 def _origin_json(origin: "Origin") -> dict[str, Any]:
-    fields = {name: getattr(origin, name) for name in ("record", "source", "file", "line", "sha256")}
-    return fields | {"time": origin.time.ToDatetime()}
+    """An origin's fields. Where no source states a value, each of those that are always there is null."""
+    from knotary.client.messages import as_dict
+
+    fields = as_dict(origin) | {"time": origin.time.ToDatetime()}
+    return fields if origin.record else dict.fromkeys(fields)
 
 
 def _properties_json(properties: "Iterable[PropertyTrace]") -> dict[str, Any]:
     from knotary.values.messages import from_value
 
     def traced(one: "TracedValue") -> dict[str, Any]:
-        return {"value": from_value(one.value)} | _origin_json(one.origin)
+        items = {"items": list(map(traced, one.items))} if one.items or one.value.HasField("list") else {}
+        return {"value": from_value(one.value)} | _origin_json(one.origin) | items
 
     return {one.name: traced(one.current) | {"earlier": list(map(traced, one.earlier))} for one in properties}
 
@@ -51,20 +58,22 @@ def _trace_json(found: "TraceResponse") -> dict[str, Any]:
 
 
 def _cells(origin: "Origin") -> list[object]:
-    """An origin's record, the time at which the ledger took it, and its file and line."""
-    return [
-        origin.record,
-        rfc3339(origin.time.ToDatetime(), "seconds"),
-        f"{origin.file}, line {origin.line}" if origin.line else origin.file,
-    ]
+    """An origin's record, the time at which the ledger took it, and its place."""
+    if not origin.record:
+        return [None, None, None]
+    return [origin.record, rfc3339(origin.time.ToDatetime(), "seconds"), place_in_words(origin)]
 
 
 def _show_properties(properties: "Iterable[PropertyTrace]") -> None:
-    rows = [
-        ["  was" if number else one.name, shown(traced.value), *_cells(traced.origin)]
-        for one in properties
-        for number, traced in enumerate([one.current, *one.earlier])
-    ]
+    rows: list[list[object]] = []
+    for one in properties:
+        # A list's items are shown only where they tell more than its own origin does.
+        items = one.current.items if any(item.origin != one.current.origin for item in one.current.items) else []
+        rows.append([one.name, shown(one.current.value), *_cells(one.current.origin)])
+        rows += (["  -", shown(item.value), *_cells(item.origin)] for item in items[:_MAX_ITEMS_SHOWN])
+        if more := len(items[_MAX_ITEMS_SHOWN:]):
+            rows.append(["  -", f"--json lists {more:,} more", None, None, None])
+        rows += (["  was", shown(traced.value), *_cells(traced.origin)] for traced in one.earlier)
     if rows:
         show_table(["Property", "Value", "Record", "Date", "From"], rows)
 

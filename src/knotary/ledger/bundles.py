@@ -7,19 +7,21 @@ from knotary.ledger.archive import seal
 from knotary.ledger.checkpoints import public_key_of
 from knotary.ledger.client import LedgerClient
 from knotary.v1.record_pb2 import ProofBundle
-from knotary.v1.trace_pb2 import TraceResponse
+from knotary.v1.trace_pb2 import EdgeTrace, Origin, Span, TracedValue, TraceResponse
 from knotary.versions import FORMAT_VERSION
 
 
-def records_in(trace: TraceResponse) -> list[int]:
+def origins_in(trace: TraceResponse) -> list[Origin]:
     properties = [*trace.properties, *(one for edge in trace.edges for one in edge.properties)]
-    values = [traced for one in properties for traced in (one.current, *one.earlier)]
-    origins = [
-        *(one.origin for one in values),
-        *(one.origin for one in trace.edges),
-        *(one.origin for one in trace.spans),
-    ]
-    return sorted({origin.record for origin in origins})
+    values = [traced for one in properties for traced in (one.current, *one.current.items, *one.earlier)]
+    cited: list[TracedValue | EdgeTrace | Span] = [*values, *trace.edges, *trace.spans]
+    return [one.origin for one in cited if one.HasField("origin")]
+
+
+def records_in(trace: TraceResponse) -> list[int]:
+    """The records that a trace cites, and the latest versions of their files that still hold the values."""
+    origins = origins_in(trace)
+    return sorted({one.record for one in origins} | {one.latest.record for one in origins if one.HasField("latest")})
 
 
 def bundle_of(ledger: LedgerClient, records: Iterable[int]) -> bytes:
