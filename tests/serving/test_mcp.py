@@ -18,7 +18,16 @@ async def use_every_tool(transport, **options):
             return result.structured_content
 
         tools = (await client.list_tools()).tools
-        assert {tool.name for tool in tools} == {"schema", "search", "ground", "expand", "near", "query", "trace"}
+        assert {tool.name for tool in tools} == {
+            "schema",
+            "search",
+            "ground",
+            "expand",
+            "near",
+            "query",
+            "trace",
+            "passage",
+        }
         assert all(tool.annotations.read_only_hint and tool.description for tool in tools)
         assert (await call("schema"))["entities"][0]["name"] == "Firm"
         assert "count from 1" in " ".join((await call("schema"))["cypher"])

@@ -10,6 +10,7 @@ ASKED = {
     "/v1/paths": {"from_entity": "Staff", "from_key": "P1", "to_entity": "Staff", "to_key": "P2"},
     "/v1/near": {"lat": 9, "lon": 9, "within_m": 1000, "as_of": "2999-01-01"},
     "/v1/trace": {"entity": "Good", "key": "G1"},
+    "/v1/passage": {"document": "m1@quay.example", "start": 0, "end": 2},
     "/v1/diff": {"from_snapshot": 1},
     "/v1/snapshots": {},
     "/v1/batch-get": {"nodes": [{"entity": "Sale", "key": [2026, 9]}]},

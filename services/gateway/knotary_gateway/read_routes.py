@@ -30,6 +30,7 @@ _GET: dict[str, _Maker] = {
     "/paths": calls.paths,
     "/near": calls.near,
     "/trace": calls.trace,
+    "/passage": calls.passage,
     "/diff": calls.diff,
     "/snapshots": calls.snapshots,
 }

@@ -139,6 +139,13 @@ def tool_server(client: Callable[[], AsyncClient]) -> MCPServer:
         """Say which ledger record, file and line each value of a node came from, and where documents mention it."""
         return await _reply(client().trace(entity, key, snapshot=snapshot, as_of=as_of))
 
+    @tool
+    async def passage(
+        document: str, start: int, end: int, around: Limit = 3, snapshot: Snapshot = 0, as_of: AsOf = ""
+    ) -> Reply:
+        """Give the lines of a document around a span that `trace` lists, each with its line and page in the file."""
+        return await _reply(client().passage(document, start, end, around=around, snapshot=snapshot, as_of=as_of))
+
     return server
 
 

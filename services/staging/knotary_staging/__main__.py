@@ -8,7 +8,7 @@ from knotary_staging.service import StagingService
 
 
 def serve(process: Process) -> AbstractContextManager[None]:
-    roles = dict.fromkeys(["ListRejects", "ListUnmatched", "ListStaged"], Role.READER)
+    roles = dict.fromkeys(["ListRejects", "ListUnmatched", "ListStaged"], Role.READER) | {"ReadLines": Role.ADMIN}
     api = Api("StagingService", add_StagingServiceServicer_to_server, StagingService(process), roles, takes_states=True)
     return serving(process.address, process.keys, [api])
 

@@ -11,6 +11,7 @@ from knotary.runtime.rpc.server import token_of
 from knotary.v1 import staging_pb2 as pb
 from knotary.v1.staging_pb2_grpc import StagingServiceServicer, StagingServiceStub
 from knotary_staging.importing.stage import stage
+from knotary_staging.record_lines import read_lines
 from knotary_staging.relating.relate import relate
 from knotary_staging.sources.collect import collect
 
@@ -47,6 +48,12 @@ class StagingService(StagingServiceServicer):
             lambda progress: pb.RelateResponse(progress=progress),
             working_out=request.working_out,
         )
+
+    def ReadLines(self, request: pb.ReadLinesRequest, context: grpc.ServicerContext) -> pb.ReadLinesResponse:
+        [reply] = self._steps.run(
+            "read lines", context, lambda step: read_lines(step, request), lambda _progress: pb.ReadLinesResponse()
+        )
+        return reply
 
     def ListRejects(self, request: pb.ListRejectsRequest, context: grpc.ServicerContext) -> pb.ListRejectsResponse:
         with calling("graph"):

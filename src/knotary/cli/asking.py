@@ -1,6 +1,6 @@
 """Runs a command's read, waiting if its snapshot must first be worked out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from knotary.cli.session import READING, Session, Target, connect
@@ -13,9 +13,9 @@ _MAX_JOBS = 4
 T = TypeVar("T")
 
 
-def ask(target: Target, read: Callable[[Session], T]) -> T:
+def ask(target: Target, read: Callable[[Session], T], services: Sequence[str] = READING) -> T:
     """What `read` returns. If that came from a snapshot that could not be checked, the user is told."""
-    with connect(target, READING) as session:
+    with connect(target, services) as session:
         reply = _when_readable(session, read)
     if note := reply.get("worked_out") if isinstance(reply, dict) else getattr(reply, "worked_out", ""):
         say(f"Note: {note}")

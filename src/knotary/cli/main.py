@@ -11,7 +11,7 @@ from knotary.errors import BadRequestError, KnotaryError, explain
 
 _MODULES = (
     *("backups", "building", "demo", "doctor", "exporting", "extracting", "history", "init", "near", "producing"),
-    *("queue", "reading", "running", "searching", "staging", "tokens", "tracing", "verifying"),
+    *("opening", "queue", "reading", "running", "searching", "staging", "tokens", "tracing", "verifying"),
 )
 
 # The headings of --help and of docs/commands.md. Every command stands under one of them.
@@ -21,7 +21,7 @@ TASKS = {
     "See what a build read": "staged rejects unmatched",
     "Read the graph": "search show near ground query export",
     "Compare and undo": "snapshots diff rollback retract clear-graph",
-    "Prove where a fact came from": "trace log checkpoint verify replay",
+    "Prove where a fact came from": "trace source log checkpoint verify replay",
     "Serve it": "up serve mcp token secrets",
     "Look after it": "doctor archive restore",
 }

@@ -63,6 +63,8 @@ class Client:
     ground = _method(calls.ground)
     near = _method(calls.near)
     trace = _method(calls.trace)
+    source = _method(calls.source)
+    passage = _method(calls.passage)
     diff = _method(calls.diff)
     snapshots = _method(calls.snapshots)
 

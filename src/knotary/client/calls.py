@@ -14,7 +14,7 @@ from google.protobuf.message import Message
 
 from knotary.client import replies
 from knotary.errors import BadRequestError
-from knotary.v1 import graph_pb2, ground_pb2, node_pb2, place_pb2, search_pb2, trace_pb2, walk_pb2
+from knotary.v1 import graph_pb2, ground_pb2, node_pb2, place_pb2, search_pb2, source_pb2, trace_pb2, walk_pb2
 from knotary.v1.graph_pb2_grpc import GraphServiceStub
 from knotary.v1.place_pb2_grpc import PlaceServiceStub
 from knotary.v1.value_pb2 import Value
@@ -225,6 +225,32 @@ def trace(
         key=_key(key),
         relationship=relationship,
         to_key=_key(to_key),
+    )
+
+
+def source(
+    record: int,
+    *,
+    line: int = 0,
+    page: int = 0,
+    sheet: str = "",
+    around: int = 3,
+    mark: str = "",
+    first: int = 0,
+    **which: Unpack[Which],
+) -> Call[replies.Source]:
+    """The lines of a record around one that an origin cites, with some words marked. It is for admins.
+
+    With no line or page, it gives as much as fits, and `first` goes on from a reply's `next`.
+    """
+    place = {"line": line, "page": page, "sheet": sheet, "first": first}
+    return _call("GetSource", source_pb2.GetSourceRequest, which, record=record, around=around, mark=mark, **place)
+
+
+def passage(document: str, start: int, end: int, *, around: int = 3, **which: Unpack[Which]) -> Call[replies.Source]:
+    """The lines of a document's text around a span, which is marked. Each has its line and page in the file."""
+    return _call(
+        "GetSource", source_pb2.GetSourceRequest, which, document=document, start=start, end=end, around=around
     )
 
 

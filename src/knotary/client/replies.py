@@ -198,6 +198,30 @@ class Trace(Reply):
     gone_at: NotRequired[datetime]
 
 
+class Mark(TypedDict):
+    start: int
+    end: int
+
+
+class SourceLine(TypedDict):
+    line: int
+    page: NotRequired[int]
+    text: str
+    cited: bool
+    header: bool
+    marks: list[Mark]
+
+
+class Source(Reply):
+    record: int
+    source: str
+    file: str
+    sheet: NotRequired[str]
+    document: NotRequired[str]
+    lines: list[SourceLine]
+    next: NotRequired[int]
+
+
 class Diff(TypedDict):
     from_snapshot: int
     to_snapshot: int

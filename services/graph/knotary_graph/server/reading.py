@@ -16,9 +16,12 @@ import grpc
 
 from knotary.errors import BadRequestError, CancelledError, DamagedError, LimitError, NotFoundError, quoted
 from knotary.runtime.process import Process
-from knotary.runtime.rpc.server import current_caller
+from knotary.runtime.rpc.channel import calling
+from knotary.runtime.rpc.server import current_caller, token_of
 from knotary.v1.ledger_pb2 import Committed
 from knotary.v1.record_pb2 import Commit, Envelope
+from knotary.v1.staging_pb2 import ReadLinesRequest, ReadLinesResponse
+from knotary.v1.staging_pb2_grpc import StagingServiceStub
 from knotary.v1.state_pb2 import State
 from knotary_graph.server.snapshots import Snapshot, Snapshots
 from knotary_graph.server.timeline import Timeline
@@ -30,7 +33,7 @@ from knotary_graph.snapshot.worked_out import digest_now, worked_out_note
 if TYPE_CHECKING:
     from knotary.tables.workbench import Workbench
 
-_TYPED_SECONDS = 30
+_TYPED_SECONDS, _RECORD_SECONDS = 30, 120
 
 
 class ReadRequest(Protocol):
@@ -83,6 +86,11 @@ class Readings:
         """The tables of a build, the latest by default, whether or not it made a snapshot."""
         build = self._commit_at(choice).build if choice.as_of else choice.snapshot
         return self._reading(self.timeline.readable_build(build), context)
+
+    def lines_of_record(self, request: ReadLinesRequest, context: grpc.ServicerContext) -> ReadLinesResponse:
+        """Has staging read a record. It gets the caller's own token, so only an admin is answered."""
+        with self.process.channel("staging") as channel, calling("staging"):
+            return StagingServiceStub(channel).ReadLines(request, metadata=token_of(context), timeout=_RECORD_SECONDS)
 
     def _snapshot_of(self, choice: Choice) -> int:
         if choice.as_of:

@@ -13,6 +13,7 @@ from knotary.runtime.slots import Slots
 from knotary.v1 import graph_pb2 as pb
 from knotary.v1 import graph_pb2_grpc, ground_pb2, node_pb2, place_pb2_grpc, search_pb2, staging_pb2, walk_pb2
 from knotary.v1.place_pb2 import NearRequest, NearResponse
+from knotary.v1.source_pb2 import GetSourceRequest, GetSourceResponse
 from knotary.v1.staging_pb2_grpc import StagingServiceServicer, add_StagingServiceServicer_to_server
 from knotary.v1.trace_pb2 import TraceRequest, TraceResponse
 from knotary_graph.cypher.workers import Workers
@@ -41,7 +42,7 @@ def read_apis(readings: Readings, workers: Workers) -> list[Api]:
 
 
 class Reads(graph_pb2_grpc.GraphServiceServicer, place_pb2_grpc.PlaceServiceServicer):
-    # Staging runs these steps of a build. Here they are refused as unimplemented.
+    # Staging runs these steps of a build, and reads records. Here they are refused as unimplemented.
     Collect, Import, Relate = (getattr(StagingServiceServicer, step) for step in ("Collect", "Import", "Relate"))
     ReadLines = StagingServiceServicer.ReadLines
 
@@ -123,6 +124,12 @@ class Reads(graph_pb2_grpc.GraphServiceServicer, place_pb2_grpc.PlaceServiceServ
 
         with self._readings.tables(Choice.of(request), context) as reading, self._table_reads.taken(context.is_active):
             return trace_even_if_gone(reading, request)
+
+    def GetSource(self, request: GetSourceRequest, context: ServicerContext) -> GetSourceResponse:
+        from knotary_graph.server.reads.source import get_source  # It imports DuckDB, which is slow.
+
+        with self._table_reads.taken(context.is_active):
+            return get_source(self._readings, request, context)
 
     def WatchSwaps(self, request: pb.WatchSwapsRequest, context: ServicerContext) -> Iterator[pb.WatchSwapsResponse]:
         swap = pb.WatchSwapsResponse(snapshot=request.after)

@@ -13,11 +13,17 @@ from knotary_graph.server.reads.origins import MAX_LISTED, Origins, set_latest
 from knotary_graph.snapshot.layout import document_entity
 
 
+def parsed_copies(bench: Workbench, state: State) -> str:
+    """Every copy of every document, with its `places`, as a relation. Empty if there are none."""
+    batches = [table for table in state.extraction.batches if table.rows]
+    none = "[]::struct(property varchar, start bigint, line bigint, page bigint, line_is varchar)[]"
+    return f"(select *, {none} as places from {bench.scan(*batches)})" if batches else ""
+
+
 class DocumentOrigins:
     def __init__(self, bench: Workbench, state: State, origins: Origins) -> None:
         self._bench, self._state, self._origins = bench, state, origins
-        batches = [table for table in state.extraction.batches if table.rows]
-        self._copies = bench.scan(*batches) if batches else ""
+        self._copies = parsed_copies(bench, state)
 
     def complete(self, entity: str, node: str, traces: Sequence[PropertyTrace]) -> None:
         """Gives the values of an extracted node their exact places, and its lists and counts their items."""
