@@ -8,13 +8,15 @@ import pyarrow as pa
 from pyarrow import parquet
 
 
-def workbook(*rows, **sheets):
+def workbook(*rows, merged=(), **sheets):
     book = openpyxl.Workbook()
     book.remove(book.active)
     for name, held in (sheets or {"Sheet1": rows}).items():
         sheet = book.create_sheet(name)
         for row in held:
             sheet.append(row)
+        for cells in merged:
+            sheet.merge_cells(cells)
     out = io.BytesIO()
     book.save(out)
     return out.getvalue()

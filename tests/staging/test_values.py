@@ -33,6 +33,21 @@ def column(bench, kind, cells, source="", delimiter="|"):
         ("float", ["1.234"], "decimal: ','", [1234]),
         ("float", ["12,34,567.5", "1'000.5"], "", [1234567.5, 1000.5]),
         (MONEY, ["-0.05", "1,234.500"], "", [Decimal("-0.05"), Decimal("1234.5")]),
+        (
+            MONEY,
+            ["$1,234.56", "($45.10)", "-$5", "$ (2)", "$ -", "7"],
+            "",
+            list(map(Decimal, ["1234.56", "-45.1", -5, -2, 0, 7])),
+        ),
+        (MONEY, ["1.234,50 €", "-5,00\N{NO-BREAK SPACE}€"], "", [Decimal("1234.5"), -5]),
+        ("integer", ["CHF 1'200", "CHF -3"], "", [1200, -3]),
+        ("float", ["12.3%", "(5%)", "0", ".5 %"], "", [0.123, -0.05, 0, 0.005]),
+        (MONEY, ["7%", "120%"], "", [Decimal("0.07"), Decimal("1.2")]),
+        ("text", ['="007"', '=""', '="a""b"', "=1+1"], "", ["007", None, 'a"b', "=1+1"]),
+        ("text", ["'00123", "'=1+1", "'@ann", "x"], "", ["00123", "=1+1", "@ann", "x"]),
+        ("text", ["'t Hooft", "'00123"], "", ["'t Hooft", "'00123"]),
+        ("text", ["'98", "'99"], "", ["'98", "'99"]),
+        ("integer", ["'-5", '="12"'], "", [-5, 12]),
         ("boolean", ["TRUE", "no", "1", "FALSCH"], "", [True, False, True, False]),
         ("list", ['["a", 1]', "[]"], "", [["a", "1"], []]),
         ("date", ["2026/4/3", "20260403", "3 Apr 2026", "Friday, April 3rd, 2026"], "", [date(2026, 4, 3)] * 4),
@@ -91,6 +106,14 @@ def test_nothing_is_rounded_or_guessed(bench, kind, cell, source, word):
     with pytest.raises(BadInputError) as raised:
         column(bench, kind, ["", cell], source)
     assert [part for part in ("t.csv, line 3", "column v", cell, word) if part not in str(raised.value)] == []
+
+
+@pytest.mark.parametrize(("cells", "cause"), [(["$5", "€6"], "mixes $, €"), (["5%", "6"], "with and without %")])
+def test_numbers_in_several_units_are_refused_for_that(bench, cells, cause):
+    with pytest.raises(BadInputError) as raised:
+        column(bench, MONEY, cells)
+    assert cause in str(raised.value)
+    assert "rounding" not in str(raised.value)
 
 
 def test_a_dot_before_three_digits_is_doubted_among_semicolons(bench):

@@ -15,6 +15,7 @@ from typing import IO, TYPE_CHECKING
 from knotary.errors import BadInputError, BadRequestError, suggest
 from knotary.formats.csv_text import find_layout, is_regular, tidy_quotes
 from knotary.formats.file import File, UnreadableFileError, batch_format
+from knotary.formats.json_children import child_items
 from knotary.formats.json_columns import JsonColumns
 from knotary.formats.json_items import Item, line_items
 from knotary.formats.layout import BadRow, Block, Layout, Wanted, match_columns, require_key
@@ -77,7 +78,7 @@ class _BatchReader:
         self._name, self._source = name, source
         self.path, self._format = _name_and_format(path, source.format)
         self._imports = [
-            (rules, Wanted(rules.columns_behind(model.required_properties(entity))))
+            (rules, Wanted(rules.columns_behind(model.required_properties(entity)), each=rules.each))
             for entity, definition in model.file.entities.items()
             for rules in definition.all_imports.values()
             if rules.source == name
@@ -104,13 +105,16 @@ class _BatchReader:
             shapes = _shapes(items)
         if shapes in self._sound_shapes:
             return
-        columns = JsonColumns(file, Wanted())
-        deque(columns.blocks(items), maxlen=0)
-        if (layout := columns.layout()).blank:
+        layouts: dict[str | None, Layout] = {None: _layout_of(items, file)}
+        if layouts[None].blank:
             raise file.error(1, "the batch has no rows.")
         for rules, wanted in self._imports:
-            require_key(layout.names, None, file, wanted)
-            match_columns(layout.names, None, file, rules)
+            if rules.each not in layouts:
+                children = child_items(line_items(text, file), rules.each, file, partial=True)
+                layouts[rules.each] = _layout_of(children, file)
+            if not (layout := layouts[rules.each]).blank:
+                require_key(layout.names, None, file, wanted)
+                match_columns(layout.names, None, file, rules)
         if shapes:
             self._sound_shapes.add(shapes)
 
@@ -132,6 +136,12 @@ class _BatchReader:
                 for part in split_rows(text, layout, start, file, source):
                     if isinstance(part, Block):
                         without_headers(part, layout.names, file)
+
+
+def _layout_of(items: Iterable[Item | BadRow], file: File) -> Layout:
+    columns = JsonColumns(file, Wanted())
+    deque(columns.blocks(items), maxlen=0)
+    return columns.layout()
 
 
 def _no_import() -> "Import":

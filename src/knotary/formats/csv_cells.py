@@ -39,13 +39,15 @@ def split_rows(
         return
     lines = _Lines(layout, start, file, source, tolerant=tolerant)
     for block in _blocks(text, layout, start, source, lines):
-        yield Block(lines.of(block), dict(enumerate(map(pc.utf8_trim_whitespace, block.columns))))
+        rows = Block(lines.of(block), dict(enumerate(map(pc.utf8_trim_whitespace, block.columns))))
+        yield lines.without_spare_field(rows) if start.spare_field else rows
         yield from lines.bad_rows()
     yield from lines.bad_rows()
 
 
 def _blocks(text: Text, layout: Layout, start: Start, source: Source, lines: "_Lines") -> Iterator[pa.RecordBatch]:
-    names, size = [str(position) for position in range(len(layout.names))], text.size - start.byte
+    names = [str(position) for position in range(len(layout.names) + start.spare_field)]
+    size = text.size - start.byte
     with pa.OSFile(str(text.path)) if text.path else pa.BufferReader(text.view()) as content:
         try:
             yield from csv.open_csv(
@@ -72,7 +74,7 @@ class _Lines:
         self._layout, self._file, self._quote, self._tolerant = layout, file, source.quote, tolerant
         self._bad: list[BadRow] = []
         self._blank = re.compile(rf"[\s{re.escape(layout.delimiter + source.quote)}]*")
-        self._rows, self._line = 0, start.line
+        self._rows, self._line, self._start = 0, start.line, start
         self._misfits: deque[csv.InvalidRow] = deque()
         self._failing = False
 
@@ -99,6 +101,15 @@ class _Lines:
             self._rows, self._line, heights = self._rows + len(run), ends[-1].as_py(), heights[len(run) :]
         return pa.concat_arrays(runs)
 
+    def without_spare_field(self, block: Block) -> Block:
+        """Drops the field after the header's last. A row that has a value there is bad."""
+        *columns, spare = block.columns.values()
+        sound, kept = pc.equal(spare, ""), Block(block.lines, dict(enumerate(columns)))
+        for number in pc.indices_nonzero(pc.invert(sound)).to_pylist():
+            cells = block.row(number)
+            self._note_bad(block.lines[number].as_py(), self._layout.delimiter.join(cells), cells)
+        return kept.filter(sound) if sound.false_count else kept
+
     def bad_rows(self) -> list[BadRow]:
         """Takes the rows of the wrong width whose line has become known."""
         self._pass_misfits()
@@ -115,14 +126,26 @@ class _Lines:
         while self._misfits and self._misfits[0].number == self._rows + 1:
             row = self._misfits.popleft()
             if not self._blank.fullmatch(row.text):
-                reason = (
-                    f"the row has {row.actual_columns} fields, but the header has {row.expected_columns}:"
-                    f" {quoted(row.text)}. Put quotes around a value that holds {self._layout.delimiter!r}."
-                )
-                if not self._tolerant:
-                    raise self._file.bad_row(self._line, reason)
                 cells = split_row([row.text], 1, self._layout.delimiter, self._quote).cells
-                # A stray delimiter shifts every cell after it. A short row is as likely a footer as anything.
-                telling = 1 if row.actual_columns > row.expected_columns else row.expected_columns
-                self._bad.append(BadRow(self._line, reason, row.text, list(map(str.strip, cells)), telling=telling))
+                self._note_bad(self._line, row.text, list(map(str.strip, cells)))
             self._rows, self._line = self._rows + 1, self._line + 1 + len(re.findall(_LINE_BREAK, row.text))
+
+    def _note_bad(self, line: int, text: str, cells: list[str]) -> None:
+        width = len(self._layout.names)
+        reason = f"the row has {len(cells)} fields, but the header has {width}: {quoted(text)}. {self._cause(cells)}"
+        if not self._tolerant:
+            # If the first row is bad, so may all be, and setting them aside would be no cure.
+            raise (self._file.bad_row if line > self._start.line else self._file.error)(line, reason)
+        # A stray delimiter shifts every cell after it. A short row is as likely a footer as anything.
+        self._bad.append(BadRow(line, reason, text, cells, telling=1 if len(cells) > width else width))
+
+    def _cause(self, cells: list[str]) -> str:
+        """Why a row may have the wrong number of fields."""
+        width, delimiter = len(self._layout.names), repr(self._layout.delimiter)
+        if len(cells) < width:
+            return "It may be cut short, or be a note, or be half of a row with a line break in it."
+        if len(cells) == width:
+            return f"It lacks the {delimiter} that the other rows end with, so a value may be missing."
+        if any(cells[width:]):
+            return f"Put quotes around a value that holds {delimiter}, or give each column a name in the header."
+        return f"It has a trailing {delimiter} too many. Remove it, unless a stray {delimiter} has shifted its values."

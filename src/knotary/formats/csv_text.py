@@ -3,36 +3,76 @@
 import itertools
 import mmap
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from knotary.formats.file import File
-from knotary.formats.layout import ROW_TOO_LONG, Layout, Wanted, check_width, checked_header, require_key
-from knotary.formats.table_header import MAX_ROW_BYTES, csv_header, csv_rows, header_spellings, top_lines
+from knotary.formats.layout import (
+    ROW_TOO_LONG,
+    Layout,
+    Wanted,
+    check_labels,
+    check_width,
+    checked_header,
+    refuse_each,
+    require_key,
+)
+from knotary.formats.table_header import (
+    MAX_ROW_BYTES,
+    Row,
+    csv_header,
+    csv_rows,
+    header_spellings,
+    rows_from,
+    top_lines,
+)
 from knotary.formats.text import Text, line_at
 
 if TYPE_CHECKING:
     from knotary.model.sources import Source
 
+_SAMPLE_ROWS = 20
+
 
 class Start(NamedTuple):
-    """Where the rows begin."""
+    """Where the rows begin, and how they end."""
 
     line: int
     byte: int
+    # Whether each ends with a delimiter that the header lacks.
+    spare_field: bool = False
 
 
 def find_layout(text: Text, file: File, source: "Source", wanted: Wanted) -> tuple[Layout, Start]:
+    refuse_each(file, wanted)
     lines = first_lines(text, file, source)
     found = csv_header(lines, source, wanted.required)
     if found and isinstance(source.header, list):
         require_key(found.cells, None, file, wanted, f", or {file.option('header')}")
-        return Layout("csv", found.cells, delimiter=found.delimiter), Start(1, 0)
-    header = checked_header(found, file, wanted, ", or `delimiter`")
+        header = found
+    else:
+        header = checked_header(found, file, wanted, ", or `delimiter`")
     check_width(file, header.line, len(header.cells))
-    above = lines[: header.line - 1 + header.height]
-    start = Start(len(above) + 1, sum(len(line.encode()) for line in above))
-    return Layout("csv", header.cells, header.line, header.delimiter), start
+    first_line = header.line + header.height
+    rows = rows_from(lines, first_line, header.delimiter, source)
+    if labels := list(itertools.islice(rows, source.label_rows)):
+        check_labels(labels, file)
+        first_line = labels[-1].line + labels[-1].height
+    surplus = _empty_last_fields(header, [row for row in itertools.islice(rows, _SAMPLE_ROWS) if row.filled])
+    names = header.cells[:-1] if surplus < 0 else header.cells
+    start = Start(first_line, sum(len(line.encode()) for line in lines[: first_line - 1]), surplus > 0)
+    return Layout("csv", names, header.line if header.height else None, header.delimiter), start
+
+
+def _empty_last_fields(header: Row, rows: Sequence[Row]) -> int:
+    """1 if most rows have one empty last field more than the header, -1 if it has one more than they, or else 0.
+
+    It is settled for the file, since in a single row a field too many may well come from a stray delimiter.
+    """
+    width = len(header.cells)
+    if 2 * sum(len(row.cells) == width + 1 and row.extent <= width for row in rows) > len(rows):
+        return 1
+    return -1 if 2 * sum(len(row.cells) == width - 1 for row in rows) > len(rows) and header.extent < width else 0
 
 
 def first_lines(text: Text, file: File, source: "Source") -> list[str]:
@@ -88,6 +128,8 @@ def is_regular(text: Text, layout: Layout, start: Start, source: "Source") -> bo
 
     Splitting such rows can find no fault. For a few rows, this is much quicker than to start Arrow's reader.
     """
+    if start.spare_field:
+        return False
     names = header_spellings(tuple(layout.names))
     with text.open(newline="") as lines:
         rows = csv_rows(itertools.islice(lines, start.line - 1, None), layout.delimiter, source.quote, padded=False)

@@ -3,11 +3,11 @@
 import csv
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from knotary.model.names import fold
+from knotary.model.names import fold, property_name
 from knotary.types.parsing.column import MAX_CELL_BYTES
 
 if TYPE_CHECKING:
@@ -29,6 +29,8 @@ class Row:
     cells: Sequence[str]
     height: int = 1
     delimiter: str = ""
+    # The cells that are merged with the one on their left.
+    continuing: frozenset[int] = frozenset()
 
     @property
     def filled(self) -> int:
@@ -43,9 +45,39 @@ def unnamed_column(position: int) -> str:
     return f"column{position + 1}"
 
 
+def column_names(header: Sequence[str]) -> list[str]:
+    """What each column is called: by its header, with a number if that repeats another, or else by its place."""
+    names = [property_name(cell) or unnamed_column(position) for position, cell in enumerate(header)]
+    if len(set(names)) == len(names):
+        return names
+    taken, last_number = set(map(fold, names)), dict[str, int]()
+    for position, name in enumerate(names):
+        number = last_number.get(name, 0) + 1
+        while number > 1 and fold(f"{name}_{number}") in taken:
+            number += 1
+        names[position], last_number[name] = f"{name}_{number}" if number > 1 else name, number
+    return names
+
+
+def stacked(rows: Sequence[Row]) -> Row:
+    """One header made of several rows. A name in an upper row belongs to all the columns that it spans."""
+    if len(rows) == 1:
+        return rows[0]
+    width = max(len(row.cells) for row in rows)
+    grid = [[cell.strip() for cell in row.cells] + [""] * (width - len(row.cells)) for row in rows]
+    for row, cells, below in reversed(list(zip(rows, grid, grid[1:], strict=False))):
+        for position in range(1, width):
+            # Where no cells are merged, as in CSV, a group lasts for as long as there are names under it.
+            spanned = position in row.continuing if row.continuing else below[position - 1] and below[position]
+            if spanned and not cells[position]:
+                cells[position] = cells[position - 1]
+    names = [" ".join(dict.fromkeys(filter(None, parts))) for parts in zip(*grid, strict=True)]
+    return replace(rows[0], cells=names, height=rows[-1].line + rows[-1].height - rows[0].line)
+
+
 def lacking(required: Required, names: Sequence[str]) -> list[str]:
     """The key columns that are not among some names."""
-    folded = {fold(name) or unnamed_column(position) for position, name in enumerate(names)}
+    folded = set(map(fold, column_names(names)))
     return [known_as[0] for known_as in required if folded.isdisjoint(map(fold, known_as))]
 
 
@@ -103,9 +135,22 @@ def rows_by_line(lines: Sequence[str], source: "Source") -> Iterator[list[Row]]:
     for number in numbers:
         if number <= len(lines) and not is_comment(lines[number - 1], source):
             delimiters = [source.delimiter] if source.delimiter else [d for d in DELIMITERS if d != source.quote]
-            splits = [split_row(lines, number, delimiter, source.quote) for delimiter in delimiters]
-            if all(row.filled for row in splits):
-                yield splits
+            splits = [
+                list(itertools.islice(rows_from(lines, number, delimiter, source), source.header_rows))
+                for delimiter in delimiters
+            ]
+            if all(rows[0].filled for rows in splits):
+                yield list(map(stacked, splits))
+
+
+def rows_from(lines: Sequence[str], number: int, delimiter: str, source: "Source") -> Iterator[Row]:
+    """The rows that follow one another from a line on, without comments."""
+    while number <= len(lines):
+        if is_comment(lines[number - 1], source):
+            number += 1
+        else:
+            yield (row := split_row(lines, number, delimiter, source.quote))
+            number += row.height
 
 
 def split_row(lines: Sequence[str], number: int, delimiter: str, quote: str) -> Row:

@@ -10,7 +10,7 @@ TABLE_EXTENSIONS: dict[str, TableFormat] = {
     **dict.fromkeys([".csv", ".tsv", ".tab", ".psv", ".txt", ".dat"], "csv"),
     ".json": "json",
     **dict.fromkeys([".jsonl", ".ndjson"], "jsonl"),
-    **dict.fromkeys([".xlsx", ".xlsm", ".xls"], "xlsx"),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], "xlsx"),
     **dict.fromkeys([".parquet", ".pq"], "parquet"),
 }
 DOCUMENT_EXTENSIONS = {

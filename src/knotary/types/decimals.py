@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 from knotary.types.floats import Float
 from knotary.types.parsing.column import Column, Conversion, as_native, let, matches, with_null_advice
 from knotary.types.parsing.numbers import DATABASE_NUMBER, dot_is_decimal, plain_digits, with_places
+from knotary.types.parsing.units import number_conversion
 from knotary.types.property_type import PropertyType, UnknownTypeError
 
 if TYPE_CHECKING:
@@ -53,16 +54,13 @@ class Decimal(PropertyType):
         return cls(min(arrow_type.precision, _MAX_PRECISION), min(max(arrow_type.scale, 0), _MAX_PRECISION))
 
     def from_cells(self, column: Column) -> Conversion:
-        if not column.workbooks() and dot_is_decimal(column) and column.all_match(r"[+-]?\d+(\.\d+)?"):
-            sql = self._exact(column.cell)
-        else:
-            sql = let("digits", plain_digits(column), self._exact("digits"))
-        return with_null_advice(
-            column,
-            sql,
-            f"which does not fit {self}, or {MAX_DECIMAL_DIGITS} significant digits, without rounding."
-            " Correct it, or change the column's entry in `types`.",
+        complaint = (
+            f"which is no number, or does not fit {self} and {MAX_DECIMAL_DIGITS} significant digits without rounding."
+            " Correct it, or change the column's entry in `types`."
         )
+        if not column.workbooks() and dot_is_decimal(column) and column.all_match(r"[+-]?\d+(\.\d+)?"):
+            return with_null_advice(column, self._exact(column.cell), complaint)
+        return number_conversion(column, let("digits", plain_digits(column), self._exact("digits")), complaint)
 
     def _exact(self, text: str) -> str:
         """SQL for the decimal, or null where DuckDB's cast or the engine would round it."""

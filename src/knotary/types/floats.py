@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 
 from knotary.types.parsing.column import Column, Conversion, as_native, let, matches, with_null_advice
 from knotary.types.parsing.numbers import DATABASE_NUMBER, NUMBER_IN_TEXT, dot_is_decimal, with_decimal_point
+from knotary.types.parsing.units import number_conversion
 from knotary.types.property_type import PropertyType
 
 if TYPE_CHECKING:
@@ -26,12 +27,10 @@ class Float(PropertyType):
         return cls() if types.is_floating(arrow_type) else None
 
     def from_cells(self, column: Column) -> Conversion:
-        if dot_is_decimal(column) and column.all_match(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?"):
-            sql = _exact(column.cell)
-        else:
-            sql = let("digits", with_decimal_point(column), _exact("digits"))
         complaint = "which is not a number that a float holds. Correct it, or set `decimal` if the mark was misread."
-        return with_null_advice(column, sql, complaint)
+        if dot_is_decimal(column) and column.all_match(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?"):
+            return with_null_advice(column, _exact(column.cell), complaint)
+        return number_conversion(column, let("digits", with_decimal_point(column), _exact("digits")), complaint)
 
     def from_key(self, text: str) -> float:
         if math.isnan(number := float(text)):

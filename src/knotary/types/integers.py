@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 
 from knotary.types.parsing.column import Column, Conversion, as_native, let, matches, with_null_advice
 from knotary.types.parsing.numbers import DATABASE_NUMBER, plain_digits, with_places
+from knotary.types.parsing.units import number_conversion
 from knotary.types.property_type import PropertyType
 
 if TYPE_CHECKING:
@@ -26,18 +27,15 @@ class Integer(PropertyType):
         return cls() if types.is_integer(arrow_type) else None
 
     def from_cells(self, column: Column) -> Conversion:
-        if column.all_match(r"[+-]?\d+"):
-            sql = f"try_cast({column.cell} as bigint)"
-        else:
-            whole = matches("digits", r"[+-]?\d+(\.0*)?")  # DuckDB's own cast would round a fraction.
-            exact = f"case when {whole} then try_cast(split_part(digits, '.', 1) as bigint) end"
-            sql = let("digits", plain_digits(column, whole=True), exact)
-        return with_null_advice(
-            column,
-            sql,
+        complaint = (
             "which is not a whole number of up to 64 bits, with all its digits."
-            " Correct it, or change the column's entry in `types`.",
+            " Correct it, or change the column's entry in `types`."
         )
+        if column.all_match(r"[+-]?\d+"):
+            return with_null_advice(column, f"try_cast({column.cell} as bigint)", complaint)
+        whole = matches("digits", r"[+-]?\d+(\.0*)?")  # DuckDB's own cast would round a fraction.
+        exact = f"case when {whole} then try_cast(split_part(digits, '.', 1) as bigint) end"
+        return number_conversion(column, let("digits", plain_digits(column, whole=True), exact), complaint)
 
     def from_key(self, text: str) -> int:
         if not -(2**63) <= int(text) < 2**63:

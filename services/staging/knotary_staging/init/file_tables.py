@@ -91,7 +91,7 @@ def _tables_in(path: str, scratch: Path) -> Iterator[_Found]:
     if kind == "parquet":
         yield _Found([path], title)
     elif kind == "xlsx":
-        yield from _sheets(Workbook(scratch, file), path, title)
+        yield from _sheets(Workbook(scratch, file, Source.model_construct()), path, title)
     else:
         encoding, word = guess_encoding(file)
         found = _Found([path], title, {"encoding": encoding} if encoding else {})
@@ -106,7 +106,7 @@ def _tables_in(path: str, scratch: Path) -> Iterator[_Found]:
 
 def _sheets(book: Workbook, path: str, title: str) -> Iterator[_Found]:
     for name in book.visible:
-        rows = list(itertools.islice(book.sheet(name).filled_rows(), MAX_TITLE_LINES))
+        rows = list(itertools.islice((row for row in book.sheet(name).rows() if row.filled), MAX_TITLE_LINES))
         several = len(book.names) > 1
         # A sheet of one column, beside others, holds notes.
         if rows and not (several and (len(rows) < 2 or max(row.filled for row in rows) < 2)):
@@ -115,7 +115,7 @@ def _sheets(book: Workbook, path: str, title: str) -> Iterator[_Found]:
 
 
 def _arrays(found: _Found, document: Document) -> list[_Found]:
-    paths = document.arrays()
+    paths = document.outline().arrays
     return [
         replace(found, title=at.rpartition(".")[2] if paths[1:] else found.title, options=found.options | {"at": at})
         for at in paths

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from knotary.errors import listed
 from knotary.formats.file import File
+from knotary.formats.json_children import child_items
 from knotary.formats.json_columns import JsonCells, JsonColumns
 from knotary.formats.json_items import Document, Item, line_items
 from knotary.formats.layout import BadRow, Block, Opened, Wanted
@@ -17,17 +18,23 @@ from knotary.model.sources import Source
 
 
 def open_json(path: Path, file: File, source: Source, wanted: Wanted) -> Opened:
-    document = Document(Text(path, file, source), file)
+    document = Document(Text(path, file, source), file, source.keyed_by, () if wanted.each else wanted.required)
 
     def advice() -> str:
-        arrays = document.arrays()
-        return f", or set {file.option('at')} to the array that holds the rows: {listed(arrays)}" if arrays else ""
+        outline = document.outline()
+        if outline.keyed and not source.keyed_by:
+            place = f", with `at: {at}`" if (at := next(iter(outline.keyed))) else ""
+            return f", or, if the names of the objects are the keys, set {file.option('keyed_by')}{place}"
+        arrays = listed(outline.arrays)
+        return f", or set {file.option('at')} to the array that holds the rows: {arrays}" if arrays else ""
 
-    return _opened(JsonColumns(file, wanted), document.items(source.at), advice)
+    items = child_items(document.items(source.at), wanted.each, file, partial=False)
+    return _opened(JsonColumns(file, wanted), items, advice)
 
 
 def open_json_lines(path: Path, file: File, source: Source, wanted: Wanted) -> Opened:
-    return _opened(JsonColumns(file, wanted), line_items(Text(path, file, source), file), str)
+    items = child_items(line_items(Text(path, file, source), file), wanted.each, file, partial=source.push)
+    return _opened(JsonColumns(file, wanted), items, str)
 
 
 def _opened(columns: JsonColumns, items: Iterator[Item | BadRow], advice: Callable[[], str]) -> Opened:

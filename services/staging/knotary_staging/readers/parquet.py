@@ -9,8 +9,10 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from knotary.formats.file import File
+from knotary.formats.json_children import PARENT, no_such_array
 from knotary.formats.layout import Block, Layout, Opened, Wanted, check_width, require_key
 from knotary.formats.native import marked, plain_numbers
+from knotary.model.names import fold
 from knotary.model.sources import Source
 from knotary.types import type_holding_arrow
 
@@ -23,7 +25,10 @@ def open_parquet(path: Path, file: File, _source: Source, wanted: Wanted) -> Ope
     file.saved(path)
     try:
         stored = parquet.ParquetFile(path)
-        fields = [(field.name, leaf) for field in stored.schema_arrow for leaf in _leaves(field)]
+        schema = stored.schema_arrow
+        if wanted.each:
+            schema = _children(schema.empty_table(), pa.arange(0, 0), wanted.each, file)[0].schema
+        fields = [(field.name, leaf) for field in schema for leaf in _leaves(field)]
     except _FAULTS as error:
         raise _damaged(file, error) from None
     check_width(file, None, len(fields))
@@ -33,21 +38,48 @@ def open_parquet(path: Path, file: File, _source: Source, wanted: Wanted) -> Ope
     require_key(names, None, file, wanted)
 
     def read(positions: Collection[int]) -> Iterator[Block]:
-        line = 1
+        line, needed = 1, None if wanted.each else list(dict.fromkeys(fields[at][0] for at in positions))
         try:
-            for batch in stored.iter_batches(columns=list(dict.fromkeys(fields[at][0] for at in positions))):
+            for batch in stored.iter_batches(columns=needed):
                 batch.validate(full=True)
-                table = pa.Table.from_batches([batch])
-                while any(map(types.is_struct, table.schema.types)):
-                    table = table.flatten()
-                columns = {at: _texts(table[names[at]].chunk(0)) for at in positions}
-                yield Block(pa.arange(line, line + len(batch)), columns)
+                table, lines = _flat(pa.Table.from_batches([batch])), pa.arange(line, line + len(batch))
+                if wanted.each:
+                    table, lines = _children(table, lines, wanted.each, file)
+                if len(lines):
+                    yield Block(lines, {at: _texts(table[names[at]].chunk(0)) for at in positions})
                 line += len(batch)
         except _FAULTS as error:
             raise _damaged(file, error) from None
 
     own = {position: kind for position, (_, leaf) in enumerate(fields) if (kind := _property_type(leaf.type))}
     return Opened(Layout("parquet", names, types=own), read)
+
+
+def _flat(table: pa.Table) -> pa.Table:
+    while any(map(types.is_struct, table.schema.types)):
+        table = table.flatten()
+    return table
+
+
+def _children(table: pa.Table, lines: pa.Array, each: str, file: File) -> tuple[pa.Table, pa.Array]:
+    """A row for each struct in the list at a path, and the line of the row that holds it."""
+    table = _flat(table)
+    arrays = [one.name for one in table.schema if _holds_structs(one.type)]
+    name = next((one for one in arrays if fold(f"{each}.").startswith(fold(f"{one}."))), None)
+    if name is None:
+        raise no_such_array(file, each, arrays)
+    held = table[name].combine_chunks()
+    parents, items = pc.list_parent_indices(held), pc.list_flatten(held)
+    parents, items = parents.filter(items.is_valid()), items.drop_null()
+    children, outer = pa.Table.from_struct_array(items), table.drop_columns(name).take(parents)
+    for column, values in zip(outer.column_names, outer.columns, strict=True):
+        children = children.append_column(PARENT + column, values)
+    rest = ".".join(each.split(".")[name.count(".") + 1 :])
+    return _children(children, lines.take(parents), rest, file) if rest else (_flat(children), lines.take(parents))
+
+
+def _holds_structs(kind: pa.DataType) -> bool:
+    return bool((types.is_list(kind) or types.is_large_list(kind)) and types.is_struct(kind.value_type))
 
 
 def _damaged(file: File, error: Exception) -> Exception:

@@ -58,7 +58,8 @@ def joined(files: Iterable[File], source: Source, wanted: Wanted) -> Iterator[Jo
 
     Each is in one group, and groups come in the order of their first files.
     """
-    joinable = source.push and source.encoding == "utf-8" and not (source.header or source.comment or source.totals)
+    laid_out = source.header or source.header_rows > 1 or source.label_rows or source.comment or source.totals
+    joinable = source.push and source.encoding == "utf-8" and not (laid_out or wanted.each)
     nested = any("." in name for name in wanted.expected)
     waiting: dict[Hashable, Joined] = {}
     kinds: dict[str, str] = {}

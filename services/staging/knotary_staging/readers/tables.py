@@ -1,7 +1,7 @@
 """Reads the files of an import into tables of text. Files with the same columns share a table."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import pyarrow as pa
@@ -11,6 +11,7 @@ from knotary.errors import quoted
 from knotary.formats.file import File
 from knotary.formats.layout import BadRow, Block, Layout, Wanted, match_columns
 from knotary.formats.repeated_headers import may_repeat_header, without_headers
+from knotary.formats.table_header import column_names
 from knotary.model.entities import Import
 from knotary.model.names import fold, value_column
 from knotary.model.sources import Source
@@ -23,6 +24,7 @@ from knotary_staging.readers.extra_rows import (
     without_empty,
 )
 from knotary_staging.readers.formats import open_file
+from knotary_staging.readers.shields import drop_apostrophes, has_apostrophes, without_formula_shields
 from knotary_staging.readers.small_batches import Joined, joined
 
 _ROWS_PER_INSERT = 100_000
@@ -69,6 +71,7 @@ class Cells:
 
 def read_tables(bench: Workbench, files: Iterable[File], source: Source, rules: Import, wanted: Wanted) -> list[Cells]:
     groups: dict[frozenset[tuple[str, str | None]], _Group] = {}
+    wanted = replace(wanted, each=rules.each)
 
     def group_for(file: File, layout: Layout) -> tuple[_Group, dict[str, int]]:
         matched = match_columns(layout.names, layout.header_line, file, rules)
@@ -89,6 +92,11 @@ def read_tables(bench: Workbench, files: Iterable[File], source: Source, rules: 
     return [group.finish() for group in groups.values()]
 
 
+def _as_cells(null_words: Iterable[str]) -> set[str]:
+    """The cells that are null: the empty one, and each word as text and as a file's own number."""
+    return {"", *(mark + word.strip() for word in null_words for mark in ("", MARK))}
+
+
 class _Group:
     def __init__(
         self, bench: Workbench, source: Source, matched: Mapping[str, int], layout: Layout, *, tolerant: bool
@@ -98,8 +106,12 @@ class _Group:
         self._schema = pa.schema(
             [("_order", pa.int32()), ("_line", pa.int64()), *((column, pa.string()) for column in self._columns)]
         )
-        self._null_words = {"", *(mark + word.strip() for word in source.nulls for mark in ("", MARK))}
-        self._nulls = pa.array(sorted(self._null_words), pa.string())
+        headers = column_names(layout.names)
+        self._null_words = {
+            value_column(name): _as_cells(source.nulls_in(name, headers[at])) for name, at in matched.items()
+        }
+        # The columns in which a value of a CSV file or a sheet starts with an apostrophe.
+        self._shielded: set[str] = set()
         self._cells = Cells(
             bench.append(None, self._schema.empty_table()),
             list(matched),
@@ -113,7 +125,7 @@ class _Group:
     def add(
         self, order: int, file: File, layout: Layout, matched: Mapping[str, int], parts: Iterator[Block | BadRow]
     ) -> None:
-        self._order, self._file = order, file
+        self._order, self._file, self._is_grid, self._has_good_rows = order, file, layout.is_grid, False
         self._positions = {value_column(name): position for name, position in matched.items()}
         self._places = {fold(name): position for name, position in matched.items()}
         self._cells.files[order], self._cells.layouts[order] = file, layout
@@ -130,7 +142,7 @@ class _Group:
             if len(block.lines):
                 if last:
                     self._add_block(last)
-                last = block
+                last, self._has_good_rows = block, True
         if repeats:
             self._pass_over(repeats, f"{file.path}: {repeats:,} repeats of the header were passed over.")
         may_have_totals = self._source.totals or (self._source.totals is None and not self._source.push)
@@ -148,6 +160,7 @@ class _Group:
         blocks = [without_empty(block) for block in blocks]
         if layout.is_grid and any(may_repeat_header(block, layout.names) for block in blocks):
             return False
+        self._is_grid = layout.is_grid
         self._positions = {value_column(name): position for name, position in matched.items()}
         self._cells.files |= {order: file.closed() for order, file in some.files.items()}
         self._cells.layouts |= dict.fromkeys(some.files, layout)
@@ -158,11 +171,14 @@ class _Group:
 
     def finish(self) -> Cells:
         self._insert()
+        for column in self._shielded:
+            grids = [order for order, layout in self._cells.layouts.items() if layout.is_grid]
+            drop_apostrophes(self._bench, self._cells.table, column, grids)
         self._cells.names = [name for name in self._cells.names if name not in self._cells.vacant]
         return self._cells
 
     def _add_block(self, block: Block, orders: pa.Array | None = None) -> None:
-        columns = {name: self._with_nulls(block.columns[self._positions[name]]) for name in self._columns}
+        columns = {name: self._bare(name, block.columns[self._positions[name]]) for name in self._columns}
         rows = len(block.lines)
         self._cells.vacant -= {name for name in self._cells.vacant if columns[value_column(name)].null_count < rows}
         order = pa.repeat(pa.scalar(self._order, pa.int32()), rows) if orders is None else orders
@@ -171,15 +187,20 @@ class _Group:
         if self._waiting_rows >= _ROWS_PER_INSERT:
             self._insert()
 
-    def _with_nulls(self, column: pa.Array) -> pa.Array:
-        absent = pc.is_in(column, self._nulls) if len(self._nulls) > 1 else pc.equal(column, "")
+    def _bare(self, name: str, column: pa.Array) -> pa.Array:
+        """A column without its formula shields, and with nulls for the words that mean null."""
+        if self._is_grid:
+            column = without_formula_shields(column)
+            self._shielded |= {name} if has_apostrophes(column) else set()
+        words = self._null_words[name]
+        absent = pc.is_in(column, pa.array(words, pa.string())) if len(words) > 1 else pc.equal(column, "")
         return pc.if_else(absent, _NULL, column) if absent.true_count else column
 
     def _add_bad(self, row: BadRow) -> None:
         if not self._tolerant:
-            raise self._file.bad_row(row.line, row.reason)
+            raise (self._file.bad_row if self._has_good_rows else self._file.error)(row.line, row.reason)
         cells = ((row.cells[at : at + 1] or [""])[0] for at in map(self._positions.__getitem__, self._columns))
-        values = (None if cell in self._null_words else cell for cell in cells)
+        values = (None if cell in self._null_words[n] else cell for n, cell in zip(self._columns, cells, strict=True))
         reason, text = (one.encode(errors="replace").decode() for one in (row.reason, row.text))
         unread = [name for name, position in self._places.items() if position >= row.telling]
         self._waiting_bad.append((self._order, row.line, *values, reason, text, row.aligned, unread))

@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from knotary.types.parsing.column import Column, by_file, first_where, let, matches
+from knotary.types.parsing.units import Units, units_of, without_unit
 from knotary.values.sql import literal
 
 DATABASE_NUMBER = r"^-?\d+(\.\d+)?$"
@@ -27,7 +28,10 @@ def with_decimal_point(column: Column, *, whole: bool = False, native: str = "")
     dot, comma = (_canonical("text", mark) for mark in ".,")
     text = comma if column.source.decimal == "," else by_file(_comma_files(column, whole), comma, dot)
     text = f"case when {matches('text', _SCIENTIFIC)} then replace(text, ',', '.') else {text} end"
-    return f"case when {column.native} then {native or column.cell} else {let('text', _signed(column.cell), text)} end"
+    text = let("text", _signed(column.cell, units := units_of(column)), text)
+    if units.is_percent:  # As an exponent, so that no digit is lost. That needs a digit before the point.
+        text = rf"regexp_replace({text}, '^([+-]?)\.', '\10.') || 'e-2'"
+    return f"case when {column.native} then {native or column.cell} else {text} end"
 
 
 def plain_digits(column: Column, *, whole: bool = False) -> str:
@@ -70,8 +74,9 @@ def _without_exponent(text: str, native: str) -> str:
     return f"case when {matches(text, _SCIENTIFIC)} then {let('part', parts, moved)} else {text} end"
 
 
-def _signed(cell: str) -> str:
-    """Puts a minus sign first, and narrows wide digits. Accountants write (5) and 5- for -5."""
+def _signed(cell: str, units: Units) -> str:
+    """Takes off the unit, puts a minus sign first, and narrows wide digits. Accountants write (5) and 5- for -5."""
+    cell = without_unit(cell) if units.signs and not units.doubt else cell
     return rf"regexp_replace(translate({cell}, '{_WIDE}', '{_NARROW}'), '^(?:\((.*)\)|(.*\d)-)$', '-\1\2')"
 
 
@@ -94,7 +99,7 @@ def _marks(column: Column) -> list[tuple[Any, ...]]:
     """By file: how many values can only have a decimal point, and a comma; and the first with each that is either."""
     dot, comma = _written_with("text", "."), _written_with("text", ",")
     return column.survey(
-        _signed(column.cell),
+        _signed(column.cell, units_of(column)),
         f"count(*) filter ({dot} and not {comma})",
         f"count(*) filter ({comma} and not {dot})",
         first_where(f"{dot} and {comma} and contains(text, '.')"),

@@ -1,0 +1,42 @@
+"""What exporters put around a value so that a spreadsheet leaves it alone: `="007"`, `'007` or `'=1+1`."""
+
+from collections.abc import Iterable
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from knotary.tables.sql import commas, identifier, literal
+from knotary.tables.workbench import Workbench
+from knotary.types.parsing.column import matches
+
+_APOSTROPHE = literal("'")
+# An apostrophe shields what would be taken for a formula, a number or a date. It is part of 't Hooft and of '98.
+_SHIELDED = r"(?s)'([-=+@|].*|\d[-\d ./:eE]{2,})"
+# If all of a column's values start with an apostrophe, so many are enough to rule out chance.
+_ENOUGH_VALUES = 4
+
+
+def without_formula_shields(column: pa.Array) -> pa.Array:
+    """Unwraps `="text"`, which means its text wherever it stands."""
+    if not pc.starts_with(column, '="').true_count:
+        return column
+    wrapped = pc.match_substring_regex(column, r'^="([^"]|"")*"$')
+    inner = pc.replace_substring(pc.replace_substring_regex(column, r'(?s)^="(.*)"$', r"\1"), '""', '"')
+    return pc.if_else(wrapped, pc.utf8_trim_whitespace(inner), column)
+
+
+def has_apostrophes(column: pa.Array) -> bool:
+    return bool(pc.starts_with(column, "'").true_count)
+
+
+def drop_apostrophes(bench: Workbench, table: str, column: str, files: Iterable[int]) -> None:
+    """Drops the leading apostrophes of a column, in each of some files where they can only be shields."""
+    cell = identifier(column)
+    leading = f"starts_with({cell}, {_APOSTROPHE})"
+    bench.run(f"""
+        update {table} set {cell} = nullif(trim({cell}[2:]), '') where {leading} and _order in (
+            select _order from {table} where {cell} is not null and _order in ({commas(map(str, files))})
+            group by _order
+            having not bool_or({leading} and ends_with({cell}[2:], {_APOSTROPHE})) and (
+                bool_and(not {leading} or {matches(cell, _SHIELDED)})
+                or (bool_and({leading}) and count(distinct {cell}) >= {_ENOUGH_VALUES})))""")
