@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
+from knotary.formats.mail_start import START_BYTES, starts_as_mail
 from knotary.formats.unpacking import PackingError, compression_of, pieces_inside
 from knotary.model.formats import DOCUMENT_EXTENSIONS
 from knotary_extraction.document import MAX_DOCUMENT_BYTES, UnreadableError
@@ -36,12 +37,15 @@ class Raw(NamedTuple):
     problem: str = ""
 
 
-def format_of(name: str, start: bytes) -> str | None:
-    """A file's format, by its extension or else its first bytes. Many a .doc is really RTF or DOCX."""
+def format_of(name: str, content: Bytes) -> str | None:
+    """A file's format, by its extension and its first bytes. Many a .txt is really mail, and a .doc RTF or DOCX."""
     extension = PurePosixPath(name).suffix.lower()
-    if extension == ".doc" and start.startswith(b"PK"):
+    named = _EXTENSIONS.get(extension)
+    if named in (None, "text") and starts_as_mail(content[:START_BYTES]):
+        return "mbox" if is_mailbox(without_wide_characters(content[:1000])) else "eml"
+    if extension == ".doc" and content[:2] == b"PK":
         return "docx"
-    return _EXTENSIONS.get(extension) or _SIGNATURES.get(start[:5])
+    return named or _SIGNATURES.get(content[:5])
 
 
 def documents_in(
@@ -103,8 +107,8 @@ class _Unpacker:
             yield from self.documents(name, member, file, depth + 1)
 
     def _unpacked(self, name: str, member: str, content: Bytes) -> Iterator[Raw]:
-        chosen = self.chosen or format_of(name, content[:5])
-        if chosen == "mbox" or (chosen is None and is_mailbox(without_wide_characters(content[:1000]))):
+        chosen = self.chosen or format_of(name, content)
+        if chosen == "mbox" or (chosen is None and is_mailbox(content)):
             for line, message in split_mailbox(content):
                 yield Raw(name, "mbox", self.encoding, message, line, member)
         else:

@@ -12,6 +12,8 @@ from knotary_extraction.formats.pdf_lines import LINE_END_HYPHEN, lines_of
 from knotary_extraction.formats.pdf_tables import page_text
 
 _MAX_PAGES = 10_000
+# What programs write where the author gave none.
+_NO_TITLE = re.compile(r"(?i)\(anonymous\)|untitled(?: \w+)?|microsoft word - .*|powerpoint presentation")
 _WORD = re.compile(rf"[\w{LINE_END_HYPHEN}-]+")
 
 
@@ -38,9 +40,10 @@ def read_pdf(content: bytes) -> Content:
 
 def _stated_title(pdf: pypdfium2.PdfDocument) -> str | None:
     try:
-        return str(pdf.get_metadata_value("Title"))
+        title = str(pdf.get_metadata_value("Title"))
     except UnicodeDecodeError:
         return None
+    return None if _NO_TITLE.fullmatch(title) else title
 
 
 def _rejoined(text: str, words: Container[str]) -> str:

@@ -21,27 +21,46 @@ class Cell(NamedTuple):
     text: str
 
 
+class _Box(NamedTuple):
+    left: float
+    right: float
+    bottom: float
+    top: float
+
+
 def lines_of(page: Any, layer: Any) -> Iterator[list[Cell]]:
-    text, shown = layer.get_text_range().replace("\x02", LINE_END_HYPHEN), _Shown(page, layer)
-    # PDFium counts a character beyond U+FFFF as two.
-    wide = not text.isascii() and max(text) > "\uffff"
-    start = 0
-    for line in text.split("\r\n"):
-        cells: list[Cell] = []
+    cells: list[Cell] = []
+    before = None
+    for word, box, starts_line in _words(page, layer):
+        # PDFium may also end a line between two cells of a row.
+        is_beside = before and box.left > before.right and before.bottom < (box.bottom + box.top) / 2 < before.top
+        if cells and starts_line and not is_beside:
+            yield cells
+            cells = []
+        is_list = len(cells) == 1 and _LIST_MARK.fullmatch(cells[0].text)
+        if cells and (is_list or box.left - cells[-1].right < _GAP * (box.top - box.bottom)):
+            cell = cells.pop()
+            cells.append(Cell(min(cell.left, box.left), max(cell.right, box.right), f"{cell.text} {word}"))
+        else:
+            cells.append(Cell(box.left, box.right, word))
+        before = box
+    if cells:
+        yield cells
+
+
+def _words(page: Any, layer: Any) -> Iterator[tuple[str, _Box, bool]]:
+    """Each word that can be seen, its place, and whether it is the first of a line."""
+    shown, start = _Shown(page, layer), 0
+    for line in layer.get_text_range().replace("\x02", LINE_END_HYPHEN).split("\r\n"):
+        is_first = True
         for word in line.split(" "):
-            length = len(word.encode("utf-16-le", "surrogatepass")) // 2 if wide else len(word)
+            # PDFium counts a character beyond U+FFFF as two.
+            length = len(word.encode("utf-16-le", "surrogatepass")) // 2
             if word and (box := shown.box(start, start + length - 1)):
-                left, right, height = box
-                is_list = len(cells) == 1 and _LIST_MARK.fullmatch(cells[0].text)
-                if cells and (is_list or left - cells[-1].right < _GAP * height):
-                    cell = cells.pop()
-                    cells.append(Cell(min(cell.left, left), max(cell.right, right), f"{cell.text} {word}"))
-                else:
-                    cells.append(Cell(left, right, word))
+                yield word, box, is_first
+                is_first = False
             start += length + 1
         start += 1
-        if cells:
-            yield cells
 
 
 class _Shown:
@@ -49,20 +68,20 @@ class _Shown:
         self._layer, self._page_box = layer.raw, page.get_bbox()
         self._kinds = {one.type for one in page.get_objects()}
 
-    def box(self, first: int, last: int) -> tuple[float, float, float] | None:
-        """A word's left and right edge and its height, given its first and last letter. None if nobody can see it."""
+    def box(self, first: int, last: int) -> _Box | None:
+        """Where a word stands, given its first and last letter. None if nobody can see it."""
         letters = [pdfium.FPDFText_GetCharIndexFromTextIndex(self._layer, index) for index in (first, last)]
         start, end = pdfium.FS_RECTF(), pdfium.FS_RECTF()
         if not all(
             pdfium.FPDFText_GetLooseCharBox(self._layer, *one) for one in zip(letters, (start, end), strict=True)
         ):
-            return 0, 0, 1
+            return _Box(0, 0, 0, 1)
         left, bottom, right, top = self._page_box
         is_outside = start.right < left or start.left > right or start.top < bottom or start.bottom > top
         height = start.top - start.bottom
         if is_outside or 0 < max(height, start.right - start.left) < _SMALLEST_POINTS or self._is_unpainted(letters[0]):
             return None
-        return min(start.left, end.left), max(start.right, end.right), height
+        return _Box(min(start.left, end.left), max(start.right, end.right), start.bottom, start.top)
 
     def _is_unpainted(self, letter: int) -> bool:
         # The text that OCR found is laid, invisible, over the picture of its page.

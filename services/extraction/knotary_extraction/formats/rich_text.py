@@ -42,7 +42,7 @@ def read_rich_text(content: bytes) -> Content:
 
 
 def _decoded(source: str) -> str:
-    text = str(rtf_to_text(source, errors="replace"))  # type: ignore[no-untyped-call]
+    text = str(rtf_to_text(source, errors="replace"))
     # RTF writes a character beyond U+FFFF as two halves.
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return text.replace("\xad", "").replace("\u2011", "-").replace("\r", "\n")

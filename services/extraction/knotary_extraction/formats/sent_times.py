@@ -57,7 +57,7 @@ _MAX_CHARACTERS = 200
 
 
 def sent_time(value: str) -> datetime | None:
-    value = value[:_MAX_CHARACTERS].lower()
+    value = " ".join(value[:_MAX_CHARACTERS].lower().split())
     if not (clock := _CLOCK.search(value)):
         return None
     rest = f"{value[: clock.start()]}{value[clock.end() :]}"

@@ -7,10 +7,14 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from knotary.errors import BadInputError
+from knotary.formats.mail_start import starts_as_mail
 from knotary.model.formats import DOCUMENT_EXTENSIONS, extension_of
 from knotary_staging.init.encodings import doubt_about, guess_encoding
 from knotary_staging.init.inputs import Inputs, file_at, matches_exactly
 from knotary_staging.init.words import unused, words
+
+# Up to this many folders in the project's own get a source each, since they may well hold different things.
+_FEW_FOLDERS = 3
 
 
 class Documents(NamedTuple):
@@ -44,6 +48,8 @@ def _encoding(name: str, scratch: Path) -> tuple[str, str]:
         file, inner = file_at(name).unpacked(scratch)
         if DOCUMENT_EXTENSIONS.get(extension_of(inner)) not in ("text", "markdown"):
             return "", ""
+        if starts_as_mail(next(iter(file.pieces()), b"")):
+            return "", ""
         encoding, word = guess_encoding(file)
     except BadInputError:  # The build lists it among the rejects.
         return "", ""
@@ -58,12 +64,19 @@ def _paths(names: Sequence[str], depth: int) -> Iterator[str]:
     if depth and matches_exactly(everything := str(pattern / ("*" if here == names else "**/*")), names):
         yield everything
         return
-    for suffix, group in itertools.groupby(sorted(here, key=_suffix), _suffix):
+    below = []
+    for suffix, group in itertools.groupby(sorted(names, key=_suffix), _suffix):
         alike = list(group)
-        whole = suffix and matches_exactly(str(pattern / f"*{suffix}"), alike)
-        yield from [str(pattern / f"*{suffix}")] if whole else alike
-    below = sorted(set(names) - set(here))
-    for _, group in itertools.groupby(below, lambda name: PurePosixPath(name).parts[depth]):
+        branches = {PurePosixPath(name).parent.parts[depth : depth + 1] for name in alike}
+        is_spread = len(branches) > (1 if depth else _FEW_FOLDERS)
+        if suffix and is_spread and matches_exactly(everywhere := str(pattern / f"**/*{suffix}"), alike):
+            yield everywhere
+            continue
+        near = [name for name in alike if PurePosixPath(name).parent == folder]
+        below += [name for name in alike if PurePosixPath(name).parent != folder]
+        whole = suffix and near and matches_exactly(str(pattern / f"*{suffix}"), near)
+        yield from [str(pattern / f"*{suffix}")] if whole else near
+    for _, group in itertools.groupby(sorted(below), lambda name: PurePosixPath(name).parts[depth]):
         yield from _paths(list(group), depth + 1)
 
 

@@ -10,15 +10,16 @@ from pathlib import Path
 
 from knotary.errors import BadInputError, BadRequestError
 from knotary.formats.file import File
+from knotary.formats.mail_start import START_BYTES, starts_as_mail
 from knotary.formats.unpacking import PackingError, compression_of, name_inside
+from knotary.formats.unread import OLD_OFFICE
 from knotary.model.formats import DOCUMENT_EXTENSIONS, TABLE_EXTENSIONS, extension_of
 from knotary.settings import DATA_FOLDER, Settings
+from knotary_staging.init.document_files import among_documents, is_zip_of_documents
 from knotary_staging.sources.databases.duckdb_file import is_duckdb
 from knotary_staging.sources.paths import is_maildir
 
 _MAILDIR_LISTS = re.compile("dovecot|courier|maildir|subscriptions")
-# Servers may put many lines above From and Date.
-_HEADER_BYTES = 2**16
 _PIECE_BYTES = 2**20
 
 
@@ -39,17 +40,22 @@ def sort_inputs(settings: Settings, given: Sequence[str]) -> Inputs:
             continue
         extension = _inner_extension(name)
         with Path(name).open("rb") as file:
-            start = file.read(_HEADER_BYTES)
+            start = file.read(START_BYTES)
         if start.startswith(b"SQLite format 3\0"):
             inputs.urls.append(f"sqlite:///{name}")
         elif is_duckdb(start):
             inputs.urls.append(f"duckdb:///{name}")
+        elif starts_as_mail(start) or is_zip_of_documents(name):
+            inputs.documents.append(name)
         elif extension in TABLE_EXTENSIONS:
             inputs.tables.append(name)
-        elif extension in DOCUMENT_EXTENSIONS or _is_mail(start):
+        elif extension in DOCUMENT_EXTENSIONS or extension in OLD_OFFICE:
             inputs.documents.append(name)
         else:
             (inputs.tables if name.lower().endswith(".zip") else inputs.others).append(name)
+    unread = among_documents(inputs.others, inputs.documents)
+    inputs.documents += unread
+    inputs.others = sorted(set(inputs.others) - set(unread))
     return inputs
 
 
@@ -72,11 +78,6 @@ def _maildir_of(path: Path) -> Path | None:
     if inner == path.parent and not _MAILDIR_LISTS.match(path.name):
         return None
     return next((folder for folder in (inner.parent, inner) if is_maildir(inner) and is_maildir(folder)), None)
-
-
-def _is_mail(start: bytes) -> bool:
-    headers = re.split(rb"\n\r?\n", start.lstrip(), maxsplit=1)[0]
-    return bool(re.search(rb"(?mi)^from:? \S", headers) and re.search(rb"(?mi)^(date|subject|message-id): ", headers))
 
 
 def _inner_extension(name: str) -> str:
