@@ -10,9 +10,9 @@ from knotary.runtime.rpc.channel import calling
 from knotary.runtime.rpc.server import token_of
 from knotary.v1 import staging_pb2 as pb
 from knotary.v1.staging_pb2_grpc import StagingServiceServicer, StagingServiceStub
-from knotary_staging.importing.stage import stage
 from knotary_staging.record_lines import read_lines
 from knotary_staging.relating.relate import relate
+from knotary_staging.resolving.unjoined_imports import stage_unjoined
 from knotary_staging.sources.collect import collect
 
 _LIST_SECONDS = 120
@@ -35,7 +35,7 @@ class StagingService(StagingServiceServicer):
         return self._steps.run(
             "import",
             context,
-            lambda step: pb.ImportResponse(imported=stage(step, request.pin, request.state)),
+            lambda step: pb.ImportResponse(imported=stage_unjoined(step, request.pin, request.state)),
             lambda progress: pb.ImportResponse(progress=progress),
             working_out=request.working_out,
         )

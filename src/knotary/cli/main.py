@@ -10,7 +10,19 @@ from knotary.cli.terminal import say, show_json
 from knotary.errors import BadRequestError, KnotaryError, explain
 
 _MODULES = (
-    *("backups", "building", "demo", "doctor", "exporting", "extracting", "history", "init", "near", "producing"),
+    *(
+        "backups",
+        "building",
+        "deciding",
+        "demo",
+        "doctor",
+        "exporting",
+        "extracting",
+        "history",
+        "init",
+        "near",
+        "producing",
+    ),
     *("opening", "queue", "reading", "running", "searching", "staging", "tokens", "tracing", "verifying"),
 )
 
@@ -20,6 +32,7 @@ TASKS = {
     "Build the graph": "build plan push status jobs cancel workflows",
     "See what a build read": "staged rejects unmatched",
     "Read the graph": "search show near ground query export",
+    "Make one node of one thing": "merge split correct decisions namesakes",
     "Compare and undo": "snapshots diff rollback retract clear-graph",
     "Prove where a fact came from": "trace source log checkpoint verify replay",
     "Serve it": "up serve mcp token secrets",

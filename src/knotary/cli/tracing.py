@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from knotary.cli.asking import ask
+from knotary.cli.deciding import described
 from knotary.cli.diffs import shown
 from knotary.cli.options import json_option, with_snapshot, with_target
 from knotary.cli.session import Session, Target
@@ -54,6 +55,28 @@ def _trace_json(found: "TraceResponse") -> dict[str, Any]:
         "spans": [
             {name: getattr(span, name) for name in span_fields} | _origin_json(span.origin) for span in found.spans
         ],
+        **_identity_json(found),
+    }
+
+
+def _identity_json(found: "TraceResponse") -> dict[str, Any]:
+    from knotary.client.messages import as_dict
+    from knotary.values.messages import from_value
+
+    return {
+        "joins": [
+            {"key": list(one.key), "other": list(one.other), "rule": one.rule, "value": one.value or None}
+            | _origin_json(one.origin)
+            for one in found.joins
+        ],
+        "lost": [
+            {"property": one.name, "key": list(one.key), "value": from_value(one.lost.value)}
+            | _origin_json(one.lost.origin)
+            for one in found.lost
+        ],
+        "decisions": [
+            as_dict(one.decision) | {"author": one.author} | _origin_json(one.origin) for one in found.decisions
+        ],
     }
 
 
@@ -78,11 +101,34 @@ def _show_properties(properties: "Iterable[PropertyTrace]") -> None:
         show_table(["Property", "Value", "Record", "Date", "From"], rows)
 
 
+def _show_identity(found: "TraceResponse") -> None:
+    """Why a node's rows are one, the values that lost, and the decisions about it."""
+    from knotary.client.messages import as_dict
+
+    tables: dict[tuple[str, ...], list[list[object]]] = {
+        ("Joined", "With", "Rule", "Value"): [
+            [", ".join(one.key), ", ".join(one.other), one.rule, one.value, *_cells(one.origin)] for one in found.joins
+        ],
+        ("Not taken", "Of", "Value"): [
+            [one.name, ", ".join(one.key), shown(one.lost.value), *_cells(one.lost.origin)] for one in found.lost
+        ],
+        ("Decision", "By", "Reason"): [
+            [described(as_dict(one.decision)), one.author, one.decision.reason, *_cells(one.origin)]
+            for one in found.decisions
+        ],
+    }
+    for headings, rows in tables.items():
+        if rows:
+            show()
+            show_table([*headings, "Record", "Date", "From"], rows)
+
+
 def _show_trace(found: "TraceResponse") -> None:
     if found.gone_in:
         when = rfc3339(found.gone_at.ToDatetime(), "seconds")
         show(f"It left the graph in snapshot {found.gone_in}, at {when}. This is snapshot {found.snapshot}.", bold=True)
     _show_properties(found.properties)
+    _show_identity(found)
     for edge in found.edges:
         show("{} to {}: record {} of {}, {}".format(edge.relationship, edge.to_entity, *_cells(edge.origin)), bold=True)
         _show_properties(edge.properties)

@@ -7,14 +7,16 @@ from knotary.ledger.archive import seal
 from knotary.ledger.checkpoints import public_key_of
 from knotary.ledger.client import LedgerClient
 from knotary.v1.record_pb2 import ProofBundle
-from knotary.v1.trace_pb2 import EdgeTrace, Origin, Span, TracedValue, TraceResponse
+from knotary.v1.trace_pb2 import DecisionTrace, EdgeTrace, JoinTrace, Origin, Span, TracedValue, TraceResponse
 from knotary.versions import FORMAT_VERSION
 
 
 def origins_in(trace: TraceResponse) -> list[Origin]:
     properties = [*trace.properties, *(one for edge in trace.edges for one in edge.properties)]
     values = [traced for one in properties for traced in (one.current, *one.current.items, *one.earlier)]
-    cited: list[TracedValue | EdgeTrace | Span] = [*values, *trace.edges, *trace.spans]
+    values += [one.lost for one in trace.lost]
+    cited: list[TracedValue | EdgeTrace | Span | JoinTrace | DecisionTrace]
+    cited = [*values, *trace.edges, *trace.spans, *trace.joins, *trace.decisions]
     return [one.origin for one in cited if one.HasField("origin")]
 
 

@@ -49,6 +49,16 @@ def member_keys(bench: Workbench, entity: EntityState) -> str:
     return f"(select {own}, {nodes} from {rows} member join {numbered} node on _node = _rank)"
 
 
+def keys_of_node(bench: Workbench, entity: EntityState, is_node: str) -> list[list[str]]:
+    """The keys of all rows of the node that a condition on its key picks, each part as text."""
+    key, members = key_as_text(entity.nodes.key), entity.resolution.members
+    rows = f"select {key} from {bench.scan(entity.nodes)} where {is_node}"
+    if members.rows:
+        its_node = f"(select _node from {bench.scan(members)} where {is_node})"
+        rows += f" union select {key} from {bench.scan(members)} where _node = {its_node}"
+    return sorted(one for (one,) in bench.rows(rows))
+
+
 class Rejoining:
     """How joins differ between two states of an entity, both of which have nodes with one key.
 

@@ -12,6 +12,7 @@ from knotary.types import type_named
 from knotary.types.typed_in import typed_in
 from knotary.v1.record_pb2 import Correction, Decision, DecisionKind
 from knotary.v1.state_pb2 import Property, State
+from knotary_graph.snapshot.layout import document_entity
 
 MAX_DECISION_BYTES = 64 * 2**10
 
@@ -53,6 +54,7 @@ class _Checker:
     def __init__(self, bench: Workbench, state: State, name: str) -> None:
         self._bench, self._name, self._entity = bench, name, state.entities[name]
         self._rows, self._shown = unjoined_rows(self._entity), self._entity.nodes.properties
+        self._is_document = name == document_entity(state)
 
     def key(self, given: Sequence[str]) -> list[str]:
         parts, found = key_properties(self._rows), None
@@ -82,6 +84,8 @@ class _Checker:
                 f"{one.name} holds the key of {self._name}, which cannot be corrected. Correct the source, or merge the"
                 " node into the right one."
             )
+        if self._is_document and one.name in ("name", "text"):
+            raise BadRequestError(f"A document's {one.name} cannot be corrected, since citations point into it.")
         [now] = source_values(self._bench, self._entity, [key], one.name)
         correction = Correction(property=one.name, source_values=now)
         if asked.value.strip():

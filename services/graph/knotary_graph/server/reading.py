@@ -18,7 +18,7 @@ from knotary.errors import BadRequestError, CancelledError, DamagedError, LimitE
 from knotary.runtime.process import Process
 from knotary.runtime.rpc.channel import calling
 from knotary.runtime.rpc.server import current_caller, token_of
-from knotary.v1.ledger_pb2 import Committed
+from knotary.v1.ledger_pb2 import Committed, ReadDecisionsResponse
 from knotary.v1.record_pb2 import Commit, Envelope
 from knotary.v1.staging_pb2 import ReadLinesRequest, ReadLinesResponse
 from knotary.v1.staging_pb2_grpc import StagingServiceStub
@@ -157,6 +157,10 @@ class Reading:
 
     def envelope(self, record: int) -> Envelope:
         return self._readings.ledger.envelope(record)
+
+    def decisions(self, first: int) -> Iterator[ReadDecisionsResponse]:
+        """The decisions that stand in the ledger now, from a record on, whether or not a build has taken them."""
+        return self._readings.ledger.decisions(first)
 
     @contextmanager
     def bench(self) -> Iterator["Workbench"]:

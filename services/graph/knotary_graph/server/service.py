@@ -11,7 +11,17 @@ from knotary.access.keys import Role
 from knotary.runtime.rpc.server import Api
 from knotary.runtime.slots import Slots
 from knotary.v1 import graph_pb2 as pb
-from knotary.v1 import graph_pb2_grpc, ground_pb2, node_pb2, place_pb2_grpc, search_pb2, staging_pb2, walk_pb2
+from knotary.v1 import (
+    graph_pb2_grpc,
+    ground_pb2,
+    identity_pb2,
+    identity_pb2_grpc,
+    node_pb2,
+    place_pb2_grpc,
+    search_pb2,
+    staging_pb2,
+    walk_pb2,
+)
 from knotary.v1.place_pb2 import NearRequest, NearResponse
 from knotary.v1.source_pb2 import GetSourceRequest, GetSourceResponse
 from knotary.v1.staging_pb2_grpc import StagingServiceServicer, add_StagingServiceServicer_to_server
@@ -19,7 +29,7 @@ from knotary.v1.trace_pb2 import TraceRequest, TraceResponse
 from knotary_graph.cypher.workers import Workers
 from knotary_graph.server.ground.answer import ground
 from knotary_graph.server.reading import Choice, GraphReading, R, Readings, ReadRequest
-from knotary_graph.server.reads import edges, history, nodes, schema, search
+from knotary_graph.server.reads import edges, history, identity, nodes, schema, search
 from knotary_graph.server.reads.near import Locations
 from knotary_graph.server.reads.paging import Paged, page_start
 from knotary_graph.server.reads.staging_lists import ListRequest, Page, list_start
@@ -36,12 +46,19 @@ def read_apis(readings: Readings, workers: Workers) -> list[Api]:
     services = (
         ("GraphService", graph_pb2_grpc.add_GraphServiceServicer_to_server, list(graph_calls)),
         ("PlaceService", place_pb2_grpc.add_PlaceServiceServicer_to_server, ["Near"]),
+        (
+            "IdentityService",
+            identity_pb2_grpc.add_IdentityServiceServicer_to_server,
+            ["ListDecisions", "ListNamesakes"],
+        ),
         ("StagingService", add_StagingServiceServicer_to_server, ["ListRejects", "ListUnmatched", "ListStaged"]),
     )
     return [Api(name, register, reads, dict.fromkeys(calls, Role.READER)) for name, register, calls in services]
 
 
-class Reads(graph_pb2_grpc.GraphServiceServicer, place_pb2_grpc.PlaceServiceServicer):
+class Reads(
+    graph_pb2_grpc.GraphServiceServicer, place_pb2_grpc.PlaceServiceServicer, identity_pb2_grpc.IdentityServiceServicer
+):
     # Staging runs these steps of a build, and reads records. Here they are refused as unimplemented.
     Collect, Import, Relate = (getattr(StagingServiceServicer, step) for step in ("Collect", "Import", "Relate"))
     ReadLines = StagingServiceServicer.ReadLines
@@ -88,6 +105,17 @@ class Reads(graph_pb2_grpc.GraphServiceServicer, place_pb2_grpc.PlaceServiceServ
 
     def Near(self, request: NearRequest, context: ServicerContext) -> NearResponse:
         return self._answer(self._locations.near, request, context)
+
+    def ListDecisions(
+        self, request: identity_pb2.ListDecisionsRequest, context: ServicerContext
+    ) -> identity_pb2.ListDecisionsResponse:
+        with self._readings.tables(Choice.of(request), context) as reading:
+            return reading.stamped(identity.list_decisions(reading, request))
+
+    def ListNamesakes(
+        self, request: identity_pb2.ListNamesakesRequest, context: ServicerContext
+    ) -> identity_pb2.ListNamesakesResponse:
+        return self._answer_page(identity.list_namesakes, request, context)
 
     def GetCitation(
         self, request: ground_pb2.GetCitationRequest, context: ServicerContext

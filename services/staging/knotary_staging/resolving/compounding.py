@@ -1,5 +1,7 @@
 """How the evidence of extracted nodes adds up when they are merged: all their names, and each document once."""
 
+from typing import NamedTuple
+
 from knotary.model.model import Model
 from knotary.model.names import fold
 from knotary.tables.sql import value
@@ -9,26 +11,33 @@ from knotary.v1.state_pb2 import State, Table
 from knotary_staging.resolving.grouping import Grouping
 
 # `basis` is address if any row has one, and that sorts before name.
-_AGGREGATES = {"first_seen": "min", "last_seen": "max", "basis": "min"}
+_EXTREMES = {"first_seen": "min", "last_seen": "max", "basis": "min"}
+
+
+class Compounded(NamedTuple):
+    # An aggregate of a node's rows.
+    value: str
+    # `min` or `max`, if the value is that of one row, whose origin it then has.
+    extreme: str = ""
 
 
 def compounded(
     bench: Workbench, model: Model, state: State, name: str, rows: Table, grouping: Grouping
-) -> dict[str, str]:
+) -> dict[str, Compounded]:
     """By folded property, the aggregate of a node's rows that is its value. Only extracted entities have any."""
     aggregates = {}
     for one in rows.properties if name in model.extracted.values() else ():
         cell = value(one.name)
         if type_named(one.type).item:
-            aggregates[fold(one.name)] = f"list_sort(list_distinct(flatten(list({cell}))))"
-        elif one.name in _AGGREGATES:
-            aggregates[fold(one.name)] = f"{_AGGREGATES[one.name]}({cell})"
+            aggregates[fold(one.name)] = Compounded(f"list_sort(list_distinct(flatten(list({cell}))))")
+        elif extreme := _EXTREMES.get(one.name):
+            aggregates[fold(one.name)] = Compounded(f"{extreme}({cell})", extreme)
         elif one.name == "documents":
             counts = bench.temporary(f"""select _head as head, count(distinct document) as documents
                 from {grouping.touched} join {_sightings(bench, model, state, name)} on id = {value("id")}
                 group by 1""")
             counted = f"coalesce((select documents from {counts} where head = _head), 0)"
-            aggregates["documents"] = f"greatest(max({cell}), least(sum({cell}), {counted}))::bigint"
+            aggregates["documents"] = Compounded(f"greatest(max({cell}), least(sum({cell}), {counted}))::bigint")
     return aggregates
 
 

@@ -9,6 +9,7 @@ from knotary.tables.keys import same_key
 from knotary.tables.sql import commas, key_as_text, literal, micros, on_key, origin, value
 from knotary.tables.workbench import ORIGIN_TYPE, Workbench
 from knotary.v1.state_pb2 import Property, Resolution, Table
+from knotary_staging.resolving.compounding import Compounded
 from knotary_staging.resolving.grouping import Grouping
 from knotary_staging.resolving.import_order import CORRECTED
 
@@ -25,7 +26,7 @@ class JoinedNodes:
     # Whether the nodes get `_keys`.
     keyed: bool
     # By folded property: an aggregate of the rows that takes the place of choosing one of their values.
-    compounded: Mapping[str, str]
+    compounded: Mapping[str, Compounded]
     # A taxonomy's property that names the broader term.
     parent: str | None
 
@@ -68,10 +69,14 @@ class JoinedNodes:
         columns = []
         for position, one in enumerate(self.table.properties, 1):
             source, order = f"coalesce({origin(one.name)}, (_record, _line)::{ORIGIN_TYPE})", self._order(position, one)
-            chosen = f"arg_min_null({value(one.name)}, {order})"
+            cell, is_corrected = value(one.name), f"max(_from[{position}]) = {CORRECTED}"
+            chosen, cited = f"arg_min_null({cell}, {order})", f"arg_min({source}, {order})"
             if compounded := self.compounded.get(fold(one.name)):
-                chosen = f"if(max(_from[{position}]) = {CORRECTED}, {chosen}, {compounded})"
-            columns += [f"{chosen} as {value(one.name)}", f"arg_min({source}, {order}) as {origin(one.name)}"]
+                chosen = f"if({is_corrected}, {chosen}, {compounded.value})"
+                if compounded.extreme:
+                    its_source = f"arg_{compounded.extreme}({source}, ({cell}, _rank)) filter ({cell} is not null)"
+                    cited = f"if({is_corrected} or count({cell}) = 0, {cited}, {its_source})"
+            columns += [f"{chosen} as {cell}", f"{cited} as {origin(one.name)}"]
         if self.keyed:
             columns.append(f"list_sort(list({self._key_text})) as {value(ALL_KEYS)}")
         latest = f"greatest({commas(origin(one.name) for one in self.table.properties)})"

@@ -14,6 +14,7 @@ from knotary.v1.trace_pb2 import EdgeTrace, Origin, PropertyTrace, Span, TracedV
 from knotary.values.messages import from_value, to_value
 from knotary_graph.server.reading import Reading
 from knotary_graph.server.reads.document_origins import DocumentOrigins
+from knotary_graph.server.reads.joined_traces import JoinTracer, with_node_keys
 from knotary_graph.server.reads.key_conditions import equals, is_key, key_in_text
 from knotary_graph.server.reads.node_keys import no_such_node, typed_key
 from knotary_graph.server.reads.origins import MAX_LISTED, Origins
@@ -29,6 +30,7 @@ class Tracer:
         self._documents = DocumentOrigins(bench, reading.state, origins)
 
     def has_node(self, request: TraceRequest) -> bool:
+        request = with_node_keys(self._state, self._bench, request)
         key = typed_key(self._state, request.entity, request.key)
         return self._rank(self._state.entities[request.entity].nodes, key) is not None
 
@@ -44,6 +46,7 @@ class Tracer:
         return int(self._bench.rows(f"select coalesce(max(pin), 0) from {removals}")[0][0])
 
     def trace(self, request: TraceRequest) -> TraceResponse:
+        request = with_node_keys(self._state, self._bench, request)
         key = typed_key(self._state, request.entity, request.key)
         nodes = self._state.entities[request.entity].nodes
         if (rank := self._rank(nodes, key)) is None:
@@ -54,6 +57,8 @@ class Tracer:
         else:
             response.properties.extend(self._properties(request.entity, is_key(nodes, key)))
             response.spans.extend(self._documents.spans(request.entity, key))
+            if self._state.entities[request.entity].HasField("resolution"):
+                JoinTracer(self._reading, self._bench, self._rows, request.entity, key).add_to(response)
         self._documents.follow_moves(origins_in(response))
         return response
 
