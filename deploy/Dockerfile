@@ -7,7 +7,7 @@ COPY services services
 COPY src src
 RUN sed -nE '/^[a-z]/ { s/ \\$//; p }' requirements.lock > constraints.txt \
     && python -m venv /opt/knotary \
-    && /opt/knotary/bin/pip install --no-cache-dir --constraint constraints.txt '.[postgresql]'
+    && /opt/knotary/bin/pip install --no-cache-dir --constraint constraints.txt '.[mysql,postgresql]'
 
 FROM python:3.11-slim-trixie
 # Ladybug needs the OpenSSL 3 of libssl3t64.

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from knotary.client.awaiting import AsyncClient
     from knotary.client.blocking import Client
+    from knotary.client.opening import open as open
     from knotary.client.replies import Rows
     from knotary.errors import KnotaryError
 
+# Without `open`, so that a star import does not hide Python's own.
 __all__ = ["AsyncClient", "Client", "KnotaryError", "Rows"]
 
 # Imported on first use, since every command and service imports this package.
@@ -17,6 +19,7 @@ _MODULES = {
     "Client": "client.blocking",
     "KnotaryError": "errors",
     "Rows": "client.replies",
+    "open": "client.opening",
 }
 
 

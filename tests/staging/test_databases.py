@@ -213,6 +213,9 @@ def test_postgresql_s_odd_values_reach_the_graph(p, postgresql):
          "[[1,2],[3,4]]", "12345678901234567890", 3.3333333333333333, 5),
         (2, "10.0.0.0/8", None, date.min, datetime.max.replace(tzinfo=UTC), None, '["5"]', "1", 3.3333333333333333, 5),
     ]  # fmt: skip
+    p.model(f"sources: {{t: {{url: '{url}', table: t, nulls: infinity}}}}\nentities: {{U: {{from: t, key: id}}}}")
+    p.build(force=True)
+    assert p.rows("MATCH (u:U) RETURN u.id, u.ends") == [(1, None), (2, date.min)]
 
 
 def test_a_quotient_is_a_float_even_on_a_night_when_it_is_whole(bench, tmp_path, postgresql):

@@ -212,7 +212,8 @@ def test_the_example_plug_in_from_init_to_a_replay_without_it(p, tmp_path):
         ("Start", 0, True),
     ]
     assert "no installed package offers the plug-in 'git_log'" in p.failure()
-    assert digest in p.cli("replay", "--json")
+    p.cli("archive", tmp_path / "copy")
+    assert p.json("replay", tmp_path / "copy")["digest"] == digest
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import tempfile
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, TYPE_CHECKING
@@ -45,13 +46,13 @@ class BatchCheck:
         model, readers = self._model.read(), dict[tuple[str, str], _BatchReader]()
         for header, content in batches:
             if (given := (header.source, header.path)) not in readers:
-                readers[given] = _BatchReader(model, *given)
+                readers[given] = _BatchReader(model, *given, self._scratch)
             header.path = readers[given].path
             readers[given].check(partial(tuple, [content]), None)
 
     def admit_large(self, header: RecordHeader, content: IO[bytes]) -> None:
         """As `admit`, for one batch in a file."""
-        reader = _BatchReader(self._model.read(), header.source, header.path)
+        reader = _BatchReader(self._model.read(), header.source, header.path, self._scratch)
         header.path = reader.path
 
         def pieces() -> Iterable[bytes]:
@@ -70,12 +71,12 @@ class _Batch(File):
 class _BatchReader:
     """Reads the batches that have one source and one name, as each import of that source will."""
 
-    def __init__(self, model: "Model", name: str, path: str) -> None:
+    def __init__(self, model: "Model", name: str, path: str, scratch: Path) -> None:
         source = model.file.sources.get(name)
         if source is None or not source.push:
             pushed = [known for known, one in model.file.sources.items() if one.push]
             raise BadRequestError(f"The model has no source {name!r} with `push: true`.{suggest(name, pushed)}")
-        self._name, self._source = name, source
+        self._name, self._source, self._scratch = name, source, scratch
         self.path, self._format = _name_and_format(path, source.format)
         self._imports = [
             (rules, Wanted(rules.columns_behind(model.required_properties(entity)), each=rules.each))
@@ -91,6 +92,8 @@ class _BatchReader:
         try:
             if self._format == "csv":
                 self._check_csv(file, scratch)
+            elif self._format == "parquet":
+                self._check_parquet(file)
             else:
                 self._check_json_lines(file, Text(scratch, file, self._source))
         except UnreadableFileError as error:
@@ -117,6 +120,14 @@ class _BatchReader:
                 match_columns(layout.names, None, file, rules)
         if shapes:
             self._sound_shapes.add(shapes)
+
+    def _check_parquet(self, file: File) -> None:
+        from knotary.formats.parquet import open_parquet  # Arrow is slow to import.
+
+        with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
+            for rules, wanted in self._imports:
+                layout, read = open_parquet(Path(folder, "batch"), file, self._source, replace(wanted, each=rules.each))
+                deque(read(match_columns(layout.names, None, file, rules).values()), maxlen=0)
 
     def _check_csv(self, file: File, scratch: Path | None) -> None:
         """Splits the batch once for each header, since each import looks for the header by its own key."""
@@ -154,10 +165,14 @@ def _no_import() -> "Import":
 def _name_and_format(path: str, stated: str | None) -> tuple[str, str]:
     """The name to store a batch under, and its format. A build goes by the name, so it must agree with the source."""
     path = path or f"batch.{stated or 'jsonl'}"
+    if path.lower().endswith(".parquet"):  # A program's frame comes so, whatever the source's files are.
+        return path, "parquet"
     known = PurePosixPath(path).suffix.lower() in _EXTENSIONS
     kind = stated or (batch_format(path) if known else None)
     if kind not in ("csv", "jsonl"):
-        raise BadRequestError(f"{path}: a batch is CSV or JSON Lines, with a name that ends in .csv or .jsonl.")
+        raise BadRequestError(
+            f"{path}: a batch is CSV, JSON Lines or Parquet, with a name that ends in .csv, .jsonl or .parquet."
+        )
     return (f"{path}.{kind}" if compression_of(path) or batch_format(path) != kind else path), kind
 
 

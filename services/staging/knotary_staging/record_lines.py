@@ -10,6 +10,7 @@ from google.protobuf.message import Message
 from knotary.errors import BadRequestError, NotFoundError, suggest
 from knotary.formats.file import File
 from knotary.formats.layout import Block, Wanted
+from knotary.formats.parquet import open_parquet
 from knotary.formats.table_header import Row
 from knotary.ledger.records import Entry
 from knotary.model.load import recorded_model
@@ -18,7 +19,6 @@ from knotary.pipeline.steps import Step
 from knotary.types.parsing.column import MARK
 from knotary.v1.record_pb2 import Commit, Decision, Genesis, NewKey, Pin, RecordKind, Retraction
 from knotary.v1.staging_pb2 import ReadLinesRequest, ReadLinesResponse
-from knotary_staging.readers.parquet import open_parquet
 from knotary_staging.readers.workbook import Workbook
 
 _MAX_LINE_CHARACTERS = 20_000

@@ -8,11 +8,11 @@ from contextlib import contextmanager
 
 from knotary.cli.session import Session
 from knotary.cli.terminal import printable, say
-from knotary.errors import UnavailableError, error_of
+from knotary.client.building import outcome_of
+from knotary.errors import UnavailableError
 from knotary.runtime.rpc.channel import await_service, calling
 from knotary.v1 import build_pb2 as pb
 from knotary.v1.build_pb2_grpc import BuildServiceStub
-from knotary.v1.error_pb2 import ErrorReason
 
 _RECONNECTIONS = 5
 
@@ -39,19 +39,13 @@ def follow(session: Session, job: pb.Job) -> pb.BuildSummary:
         except KeyboardInterrupt:
             builds.CancelJob(pb.CancelJobRequest(id=job.id))
             job = _watch(builds, job, display)
-    return _outcome(job)
+    return outcome_of(job)
 
 
 def await_job(session: Session, job_id: str) -> None:
     """Waits for a job that a read started. A reader may not cancel jobs, so Ctrl-C only stops the waiting."""
     with calling("graph"), _display() as display:
-        _outcome(_watch_through_restarts(session, pb.Job(id=job_id), display))
-
-
-def _outcome(job: pb.Job) -> pb.BuildSummary:
-    if job.state != pb.JobState.JOB_STATE_DONE:
-        raise error_of(ErrorReason.Name(job.error.reason), job.error.message)
-    return job.summary
+        outcome_of(_watch_through_restarts(session, pb.Job(id=job_id), display))
 
 
 def _watch_through_restarts(session: Session, job: pb.Job, display: Callable[[pb.Job], None]) -> pb.Job:

@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING
 
 from knotary.access.keys import ADMIN
 from knotary.cli.terminal import say
-from knotary.errors import BadRequestError, BadSetupError, UnavailableError
+from knotary.errors import BadRequestError
 from knotary.model.names import workspace_name
+from knotary.operations.runner import starting
 from knotary.operations.runner.folder import Folder, checked_workspace
-from knotary.operations.runner.stack import Stack
-from knotary.settings import SERVICES, given_keys
+from knotary.settings import SERVICES
 
 if TYPE_CHECKING:
     import grpc
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from knotary.v1.build_pb2 import GetStatusResponse
 
 READING = ("ledger", "graph")
+running = partial(starting.running, say=say)
 
 
 @dataclass(frozen=True)
@@ -62,16 +63,11 @@ class Session:
             return BuildServiceStub(self.channel).GetStatus(GetStatusRequest())
 
     def ledger(self) -> "LedgerClient":
-        from knotary.addresses import Address, listens_only_there
+        from knotary.client.pushing import ledger_address
         from knotary.ledger.client import LedgerClient
         from knotary.runtime.rpc.channel import open_channel
 
-        address = self.addresses.get("ledger")
-        if not address:
-            address = self.status().endpoints["ledger"]
-            if listens_only_there(self.addresses["graph"], address):
-                theirs = Address.parse_all(self.addresses["graph"])[0].host
-                raise BadSetupError(f"The ledger of {theirs} listens only there. Set KNOTARY_LEDGER_ADDRESS on it.")
+        address = self.addresses.get("ledger") or ledger_address(self.addresses["graph"], self.token)
         return LedgerClient(open_channel(address, self.token))
 
 
@@ -109,24 +105,3 @@ def connect(
         folder.announce(dict(stack.settings.addresses), offered_as) if services == SERVICES else nullcontext(),
     ):
         yield Session(stack.settings.addresses, token, lasting=False)
-
-
-@contextmanager
-def running(
-    folder: Folder, workspace: str, lock: BinaryIO, services: Sequence[str], addresses: Mapping[str, str] | None = None
-) -> Iterator[Stack]:
-    """Runs some services in a folder. With `addresses`, even an empty mapping, they last as under `knotary up`."""
-    with lock:
-        folder.remember_workspace(workspace)
-        stack = Stack(folder, workspace, lock, addresses or {}, transient=services if addresses is None else ())
-        try:
-            if given_keys() or stack.settings.lease_seconds or stack.settings.replicas > 1:
-                raise BadSetupError("These settings are a cluster's, whose services `serve` runs. Give --server.")
-            folder.keep_to_store(stack.settings)
-            stack.start(services, say)
-            yield stack
-        except UnavailableError:
-            stack.check_alive()  # A service that died is the better explanation.
-            raise
-        finally:
-            stack.stop()

@@ -3,34 +3,11 @@
 from typing import TYPE_CHECKING
 
 from knotary.cli.terminal import rfc3339, show, show_json, show_table
+from knotary.client.summaries import IMPORT_COUNTS
+from knotary.client.summaries import summary_json as summary_json
 
 if TYPE_CHECKING:
     from knotary.v1.build_pb2 import BuildSummary
-
-_COUNTS = ("read", "added", "updated", "unchanged", "skipped", "removed", "rejected", "kept")
-
-
-def summary_json(summary: "BuildSummary") -> dict[str, object]:
-    from knotary.model.modes import name_of_mode
-
-    return {
-        "build": summary.build or None,
-        "snapshot": summary.snapshot or None,
-        "digest": summary.digest or None,
-        "time": rfc3339(summary.time.ToDatetime(), "microseconds") if summary.build else None,
-        "nodes": {one.name: one.nodes for one in summary.entities if not one.link},
-        "edges": {one.name: one.edges for one in summary.relationships},
-        "staged": {one.name: one.staged for one in summary.entities},
-        "joined": {one.name: one.joined for one in summary.entities if one.joined},
-        "rejected": {one.name: one.rejected for one in summary.entities},
-        "unmatched": {one.name: {"from": one.unmatched_from, "to": one.unmatched_to} for one in summary.relationships},
-        "imports": [
-            {"entity": one.entity, "import": one.id, "mode": name_of_mode(one.mode)}
-            | {count: getattr(one, count) for count in _COUNTS}
-            for one in summary.imports
-        ],
-        "notes": list(summary.notes),
-    }
 
 
 def show_summary(summary: "BuildSummary", as_json: bool) -> None:
@@ -42,7 +19,9 @@ def show_summary(summary: "BuildSummary", as_json: bool) -> None:
 
 
 def show_imports(summary: "BuildSummary") -> None:
-    counts = [count for count in _COUNTS if count == "read" or any(getattr(one, count) for one in summary.imports)]
+    counts = [
+        count for count in IMPORT_COUNTS if count == "read" or any(getattr(one, count) for one in summary.imports)
+    ]
     if summary.imports:
         rows = ([one.entity, one.id, *(getattr(one, count) for count in counts)] for one in summary.imports)
         show_table(["Entity", "Import", *map(str.title, counts)], rows, grouped=True)

@@ -1,5 +1,6 @@
 """The client for asyncio."""
 
+import asyncio
 import functools
 import os
 from collections.abc import AsyncGenerator, Callable, Coroutine
@@ -7,10 +8,14 @@ from contextlib import aclosing
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
 from knotary.client import calls
+from knotary.client.building import start_request, summary_of
 from knotary.client.connection import server_and_token
 from knotary.client.messages import as_dict, as_rows
+from knotary.client.pushing import Pushed, push_table
 from knotary.client.replies import Rows, Swap
 from knotary.runtime.rpc.channel import bearer, calling, open_async_channel
+from knotary.v1.build_pb2 import CancelJobRequest, WatchJobRequest
+from knotary.v1.build_pb2_grpc import BuildServiceStub
 from knotary.v1.graph_pb2 import QueryResponse, WatchSwapsRequest
 
 P = ParamSpec("P")
@@ -26,7 +31,7 @@ def _method(make: Callable[P, calls.Call[T]]) -> Callable[Concatenate["AsyncClie
 
 
 class AsyncClient:
-    """Reads a workspace's graph from asyncio, with the methods of `Client`.
+    """Uses a workspace from asyncio, with the methods of `Client`.
 
     Make it inside the event loop that uses it. Cancelling a task stops its call on the server. Another stub on
     `channel` must be given `metadata` with each call.
@@ -42,6 +47,7 @@ class AsyncClient:
     ) -> None:
         server, token = server_and_token(server, token, project)
         self.metadata, self.channel, self.timeout = (bearer(token),), open_async_channel(server), timeout
+        self._server, self._token = server, token
         self._methods = calls.methods_on(self.channel)
 
     async def __aenter__(self) -> Self:
@@ -93,6 +99,23 @@ class AsyncClient:
         async with aclosing(self._replies("WatchSwaps", WatchSwapsRequest(after=after), None)) as swaps:
             async for swap in swaps:
                 yield as_dict(swap)
+
+    async def build(self, *entities: str, related: bool = False, force: bool = False, **card: Any) -> dict[str, Any]:
+        """As `Client.build`. Cancelling the task cancels the build."""
+        builds, request = BuildServiceStub(self.channel), start_request(entities, related, force, card)
+        with calling("graph"):
+            job = (await builds.StartBuild(request, timeout=self.timeout, metadata=self.metadata)).job
+            try:
+                async for reply in builds.WatchJob(WatchJobRequest(id=job.id), metadata=self.metadata):
+                    job = reply.job
+            except asyncio.CancelledError:
+                await builds.CancelJob(CancelJobRequest(id=job.id), metadata=self.metadata)
+                raise
+        return summary_of(job)
+
+    async def push(self, source: str, table: object, *, request_id: str = "") -> Pushed:
+        """As `Client.push`. It runs in a thread, so cancelling the task does not stop it."""
+        return await asyncio.to_thread(push_table, self._server, self._token, source, table, request_id)
 
     async def send(self, call: calls.Call[T]) -> T:
         with calling("graph"):

@@ -6,10 +6,14 @@ from collections.abc import Callable, Iterator
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
 from knotary.client import calls
+from knotary.client.building import start_request, summary_of
 from knotary.client.connection import server_and_token
 from knotary.client.messages import as_dict, as_rows
+from knotary.client.pushing import Pushed, push_table
 from knotary.client.replies import Rows, Swap
 from knotary.runtime.rpc.channel import calling, open_channel
+from knotary.v1.build_pb2 import CancelJobRequest, WatchJobRequest
+from knotary.v1.build_pb2_grpc import BuildServiceStub
 from knotary.v1.graph_pb2 import WatchSwapsRequest
 
 P = ParamSpec("P")
@@ -25,7 +29,7 @@ def _method(make: Callable[P, calls.Call[T]]) -> Callable[Concatenate["Client", 
 
 
 class Client:
-    """Reads a workspace's graph. Safe from many threads. Failures are the errors of `knotary.errors`.
+    """Reads, feeds and builds a workspace's graph. Safe from many threads. Failures are the errors of `knotary.errors`.
 
     Without a server it takes KNOTARY_SERVER and KNOTARY_TOKEN, or else the services that run in the project folder.
     `timeout` is the deadline of each call, in seconds. `channel` carries the token, for any other stub.
@@ -39,7 +43,8 @@ class Client:
         project: str | os.PathLike[str] | None = None,
         timeout: float | None = None,
     ) -> None:
-        self.channel, self.timeout = open_channel(*server_and_token(server, token, project)), timeout
+        self._server, self._token = server_and_token(server, token, project)
+        self.channel, self.timeout = open_channel(self._server, self._token), timeout
         self._methods = calls.methods_on(self.channel)
 
     def __enter__(self) -> Self:
@@ -83,6 +88,26 @@ class Client:
         """The snapshot being served, and then each that replaces it. It has no deadline."""
         for swap in self._replies("WatchSwaps", WatchSwapsRequest(after=after), None):
             yield as_dict(swap)
+
+    def build(self, *entities: str, related: bool = False, force: bool = False, **card: Any) -> dict[str, Any]:
+        """Builds some entities or all, with a card's options, and gives what `knotary build --json` prints.
+
+        It has no deadline. Interrupting it cancels the build.
+        """
+        builds = BuildServiceStub(self.channel)
+        with calling("graph"):
+            job = builds.StartBuild(start_request(entities, related, force, card), timeout=self.timeout).job
+            try:
+                for reply in builds.WatchJob(WatchJobRequest(id=job.id)):
+                    job = reply.job
+            except KeyboardInterrupt:
+                builds.CancelJob(CancelJobRequest(id=job.id))
+                raise
+        return summary_of(job)
+
+    def push(self, source: str, table: object, *, request_id: str = "") -> Pushed:
+        """Appends anything with Arrow's stream interface to a source with `push: true`. The next build reads it."""
+        return push_table(self._server, self._token, source, table, request_id)
 
     def send(self, call: calls.Call[T]) -> T:
         with calling("graph"):

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal, NotRequired
 from typing_extensions import TypedDict
 
 if TYPE_CHECKING:
+    import pandas
+    import polars
     import pyarrow
 
 
@@ -264,3 +266,15 @@ class Rows:
 
         columns = [[row[at] for row in self.values] for at in range(len(self.columns))]
         return pyarrow.table(columns, names=self.columns)
+
+    def pandas(self) -> "pandas.DataFrame":
+        import pandas
+        import pyarrow
+
+        # Otherwise one null would turn a column of whole numbers into floats, and round the large ones.
+        return self.arrow().to_pandas(types_mapper={pyarrow.int64(): pandas.Int64Dtype()}.get)
+
+    def polars(self) -> "polars.DataFrame":
+        import polars
+
+        return polars.DataFrame(self.arrow())

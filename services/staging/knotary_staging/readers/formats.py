@@ -5,10 +5,10 @@ from pathlib import Path
 from knotary.formats.csv_cells import open_csv
 from knotary.formats.file import File, batch_format
 from knotary.formats.layout import Opened, Wanted, refuse_each
+from knotary.formats.parquet import open_parquet
 from knotary.model.formats import TABLE_EXTENSIONS, TableFormat, extension_of
 from knotary.model.sources import Source
 from knotary_staging.readers.json_cells import open_json, open_json_lines
-from knotary_staging.readers.parquet import open_parquet
 from knotary_staging.readers.stored_rows import open_stored_rows
 from knotary_staging.readers.workbook import is_binary, is_markup, open_workbook
 
@@ -30,7 +30,7 @@ def open_file(folder: Path, file: File, source: Source, wanted: Wanted) -> Opene
     """Opens a file as a table. It works in `folder`, so its rows must be read before the next file is opened."""
     if file.from_database:
         refuse_each(file, wanted)
-        return open_stored_rows(folder / "file", file, wanted)
+        return open_stored_rows(folder / "file", file, wanted, source.nulls)
     file, name = file.unpacked(folder)
     extension = extension_of(name)
     kind = batch_format(name) if source.push else source.format
