@@ -24,6 +24,7 @@ _PIXELS = {"": 1, "px": 1, "pt": 4 / 3, "em": 16, "rem": 16, "%": 0.16, "in": 96
 _FAR_OFF_PIXELS = -900
 _SMALLEST_LETTER_PIXELS = 2
 _CUT_TO_NOTHING = re.compile(r"rect\((?:[01](?:px)?[, ]*){4}\)|inset\((?:50|100)%\)|scale[xy]?\(0\)")
+_WIDE_SCREEN = re.compile(r"(?:only|all|screen|and|\(min-[^()]*\)|\s)+")
 
 Declaration = tuple[str, str, bool]
 
@@ -33,13 +34,14 @@ class Look(NamedTuple):
 
     invisible: bool = False
     tiny: bool = False
+    # Each is None where it cannot be told, as over a picture.
     colour: Any = parse_color("black")
-    # None where it cannot be told, as over a picture.
     background: Any = parse_color("white")
 
     @property
     def hides_text(self) -> bool:
-        return bool(self.invisible or self.tiny or self.colour.alpha == 0 or self.colour == self.background)
+        blends_in = self.colour is not None and (self.colour.alpha == 0 or self.colour == self.background)
+        return self.invisible or self.tiny or blends_in
 
 
 class Styles:
@@ -65,7 +67,7 @@ class Styles:
         return Look(
             outer.invisible if visibility == "inherit" else visibility in ("hidden", "collapse"),
             _is_tiny(style["font-size"], outer.tiny) if "font-size" in style else outer.tiny,
-            _colour(style.get("color", "")) or outer.colour,
+            outer.colour if style.get("color", "inherit") == "inherit" else _colour(style["color"]),
             _background(style, outer.background),
         )
 
@@ -73,6 +75,8 @@ class Styles:
         """The values that win the cascade: those of attributes, then rules, then `style`, then `!important`."""
         attributes = element.etree_element.attrib
         given = [(name, attributes[old].lower(), False) for old, name in _OLD_ATTRIBUTES.items() if old in attributes]
+        if element.local_name == "a":
+            given.append(("color", "blue", False))
         if "hidden" in attributes or (element.local_name == "dialog" and "open" not in attributes):
             given.append(("display", "none", False))
         given += [one for _, _, pseudo, rule in self._matcher.match(element) if not pseudo for one in rule]
@@ -81,14 +85,14 @@ class Styles:
 
 
 def _rules(rules: Iterable[Any]) -> Iterator[Any]:
-    """The rules that hold on every screen."""
+    """The rules that hold on a wide screen."""
     for rule in rules:
         if rule.type == "qualified-rule":
             yield rule
-        elif rule.type == "at-rule" and rule.lower_at_keyword == "media" and rule.content:
-            media = {one.split()[-1] for one in tinycss2.serialize(rule.prelude).lower().split(",") if one.strip()}
-            if media & {"all", "screen"}:
-                yield from (one for one in tinycss2.parse_rule_list(rule.content) if one.type == "qualified-rule")
+        elif rule.type == "at-rule" and rule.content:
+            media = tinycss2.serialize(rule.prelude).lower().split(",") if rule.lower_at_keyword == "media" else []
+            if rule.lower_at_keyword == "layer" or any(map(_WIDE_SCREEN.fullmatch, media)):
+                yield from _rules(tinycss2.parse_rule_list(rule.content))
 
 
 @lru_cache(REMEMBERED)
@@ -123,7 +127,7 @@ def _pixels(value: str) -> float | None:
 
 def _is_tiny(size: str, outer: bool) -> bool:
     """Whether letters are too small to see. `size` may be the whole of a `font`, such as "bold 0/0 serif"."""
-    sizes = [word.partition("/")[0] for word in size.split() if not (word.isdigit() and int(word[:9]))]
+    sizes = [word.partition("/")[0] for word in size.split() if not (word.isdecimal() and int(word[:9]))]
     written = next((one for one in sizes if _pixels(one) is not None), None)
     if written is None:
         return outer and size in ("inherit", "smaller", "larger")

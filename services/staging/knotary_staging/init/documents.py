@@ -36,7 +36,9 @@ def document_sources(inputs: Inputs, scratch: Path, taken: set[str]) -> Iterator
         for path in _paths(names, 0):
             word = guesses[path if path in guesses else names[0]][1]
             options = {"path": path} | ({"encoding": encoding} if encoding else {})
-            yield Documents(unused(_source_name(path), taken), options, [doubt_about(encoding, word)] if word else [])
+            name = _source_name(path)
+            name = "_".join([name, *words(_suffix(path))]) if name in taken else name
+            yield Documents(unused(name, taken), options, [doubt_about(encoding, word)] if word else [])
 
 
 def _encoding(name: str, scratch: Path) -> tuple[str, str]:
