@@ -4,9 +4,10 @@ import glob
 import gzip
 import hashlib
 import os
+import sqlite3
 import ssl
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 from urllib.parse import parse_qs, unquote, urlsplit
@@ -14,7 +15,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 import pytest
 import trustme
 
-from knotary.errors import BadInputError
+from knotary.errors import BadInputError, BadRequestError
 from knotary.settings import Settings
 from knotary_staging.init.draft import draft_model
 from knotary_staging.sources.objects.fetching import fetch_objects
@@ -154,6 +155,15 @@ def test_init_writes_no_glob_that_takes_in_more_than_it_was_given(bench, web, tm
     assert draft["documents"] == ["s3://exports/daily/notes.md"]
 
 
+def test_init_does_not_name_the_copy_of_a_database(bench, web, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.execute("create table t as select 1 as id")
+        web.files["/exports/daily/erp.db"] = db.serialize()
+    with pytest.raises(BadRequestError, match=r"s3://exports/daily/erp\.db is a database"):
+        draft_model(bench, Settings(tmp_path, "default", {}), ["s3://exports/daily/erp.db"])
+
+
 @pytest.mark.parametrize("target", ["{other}/open/t.csv", "/opened/t.csv", "/open/%2e%2e/t.csv", "file:///t.csv"])
 @pytest.mark.parametrize("start", ["{own}/open/t.csv", "s3://exports/daily/t.csv"])
 def test_a_redirect_cannot_leave_the_prefixes(web, authority, fetch, start, target):
@@ -195,6 +205,7 @@ def test_an_encoding_is_undone_but_a_file_s_own_compression_stays(web, fetch):
         ("{url}/open/none.csv?token=${{KNOTARY_SOURCE_TOKEN}}", "none.csv cannot be read: the server answered 404"),
         ("{url}/open/loop", "more than 10 times"),
         ("{url}/closed/t.csv", "KNOTARY_ROOTS"),
+        ("http://example.invalid/t.csv", "Use https://"),
         ("s3://exports/*/t.csv", "KNOTARY_ROOTS"),
         ("s3://exports/daily/*.csv", "no object matches"),
         ("s3://exports/daily/", "it is a folder"),

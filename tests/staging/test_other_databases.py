@@ -159,6 +159,11 @@ def test_mysql_from_init_to_graph_and_no_trace_of_the_password(p, mysql):
     assert "s3" not in (p.folder / "knotary.yaml").read_text()
 
 
+def test_mysql_s_rows_come_in_many_batches(bench, tmp_path, mysql):
+    stored = lines(bench, tmp_path, url=mysql[1], query="select seq from seq_1_to_25000")
+    assert sorted(map(int, stored[3:])) == list(range(1, 25_001))
+
+
 def test_mysql_s_tables_are_read_at_one_moment(bench, tmp_path, mysql):
     run, url = mysql
     sources = dict.fromkeys("ab", Source(url=url, table="shop"))
@@ -171,7 +176,7 @@ def test_mysql_s_tables_are_read_at_one_moment(bench, tmp_path, mysql):
     assert paths["a"].read_text() == paths["b"].read_text()
 
 
-def test_mysql_s_ways_to_connect(bench, tmp_path, server, mysql, monkeypatch):
+def test_mysql_s_ways_to_connect(bench, tmp_path, server, mysql):
     (_, folder), (_, url) = server, mysql
     query = (
         "select variable_value != '' as tls from information_schema.session_status where variable_name = 'Ssl_cipher'"

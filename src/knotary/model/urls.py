@@ -34,7 +34,7 @@ def without_credentials(address: str) -> str:
 def passwords_in(text: str) -> list[str]:
     """What stands where a secret would, in the URLs of some text."""
     # ODBC's options come escaped, inside one option of the URL.
-    urls = (url for word in text.split() if "://" in word for url in (word, unquote(word)))
+    urls = (unquote(word) if "odbc_connect=" in word else word for word in text.split() if "://" in word)
     return [match[1] for url in urls for pattern in _PASSWORDS for match in pattern.finditer(url)]
 
 

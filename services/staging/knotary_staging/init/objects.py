@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 from knotary.errors import BadRequestError
 from knotary.model.formats import COMPRESSIONS, DOCUMENT_EXTENSIONS, TABLE_EXTENSIONS
-from knotary.model.urls import checked_path, is_remote
+from knotary.model.urls import checked_path, is_remote, without_credentials
 from knotary.settings import Settings
 from knotary_staging.init.documents import Documents
 from knotary_staging.init.table import Table
@@ -58,6 +58,9 @@ class Copies(ExitStack):
         """Changes the sources, and what is said of them, to speak of addresses."""
         sources: list[Table | Documents] = [*tables, *documents]
         for options in (source.options for source in sources):
+            if (url := options.get("url", "")) != self._restored(url):
+                address = without_credentials(self._restored(url).partition(":///")[2])
+                raise BadRequestError(f"{address} is a database, which is read only from this machine. Download it.")
             if path := options.get("path"):
                 options.update({"format": self._formats[path]} if path in self._formats else {})
                 options["path"] = self._restored(path)

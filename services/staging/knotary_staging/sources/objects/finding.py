@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple
 from knotary.errors import LimitError
 from knotary.model.urls import without_credentials
 from knotary.settings import Settings
-from knotary_staging.sources.objects.prefixes import is_under
+from knotary_staging.sources.objects.prefixes import is_under, origin_of
 from knotary_staging.sources.objects.web import FetchError, Web
 from knotary_staging.sources.variables import filled_url
 
@@ -37,6 +37,8 @@ class Object(NamedTuple):
 def find_objects(settings: Settings, path: str, check_cancelled: Callable[[], None]) -> list[Object]:
     """The objects at an address or under a glob, by name. One address is taken on trust until it is fetched."""
     address = path if path.startswith("s3://") else filled_url(path)
+    if address.startswith("http://") and not origin_of(address):
+        raise FetchError("anyone on the way could change what comes by http://. Use https://.")
     if not is_under(address, settings.prefixes):
         raise FetchError("it is outside the project. The operator can allow a prefix in KNOTARY_ROOTS.")
     if not path.startswith("s3://"):
