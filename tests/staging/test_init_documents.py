@@ -13,8 +13,13 @@ def test_a_tree_of_mail_is_one_source_and_no_office_file_is_left_out(bench, p, m
     files |= {f"office/a.{extension}": "" for extension in ("doc", "jpg", "msg", "odt", "pptx", "rtf")}
     for name, content in (files | {"office/all.zip": zip_of({"a.pdf": "", "b.csv": ""})}).items():
         p.write(name, content)
+    p.write("old.html", "<p>Café".encode("cp1252"))
     monkeypatch.chdir(p.folder)
     assert yaml.safe_load(draft_model(bench, Settings(p.folder, "default", {}), ["."])["model"]) == {
-        "sources": {"mail": "mail/**/*.txt", "office": "office/*"},
-        "extraction": {"documents": ["mail", "office"]},
+        "sources": {
+            "mail": "mail/**/*.txt",
+            "office": "office/*",
+            "html_documents": {"path": "*.html", "encoding": "windows-1252"},
+        },
+        "extraction": {"documents": ["mail", "office", "html_documents"]},
     }

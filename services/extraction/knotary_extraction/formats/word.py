@@ -19,7 +19,7 @@ _VALUE, _RUN = qn("w:val"), qn("w:r")
 def read_word(content: bytes) -> Content:
     with reading("a DOCX file"):
         package = Package.open(checked_package(content))
-        main = package.main_document_part  # type: ignore[no-untyped-call]
+        main = package.main_document_part
 
         def parts(*kinds: str) -> Iterator[Any]:
             return (parse_xml(link.target_part.blob) for link in main.rels.values() if link.reltype in kinds)

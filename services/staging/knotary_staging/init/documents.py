@@ -2,6 +2,7 @@
 
 import glob
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from knotary_staging.init.words import unused, words
 
 # Up to this many folders in the project's own get a source each, since they may well hold different things.
 _FEW_FOLDERS = 3
+_NAMES_ENCODING = re.compile(rb"(?i)(?:charset|encoding) ?=")
 
 
 class Documents(NamedTuple):
@@ -48,9 +50,11 @@ def _encoding(name: str, scratch: Path) -> tuple[str, str]:
     """
     try:
         file, inner = file_at(name).unpacked(scratch)
-        if DOCUMENT_EXTENSIONS.get(extension_of(inner)) not in ("text", "markdown"):
+        kind = DOCUMENT_EXTENSIONS.get(extension_of(inner))
+        if kind not in ("text", "markdown", "html"):
             return "", ""
-        if starts_as_mail(next(iter(file.pieces()), b"")):
+        start = next(iter(file.pieces()), b"")
+        if starts_as_mail(start) or (kind == "html" and _NAMES_ENCODING.search(start[:4096])):
             return "", ""
         encoding, word = guess_encoding(file)
     except BadInputError:  # The build lists it among the rejects.
