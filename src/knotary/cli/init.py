@@ -18,7 +18,7 @@ from knotary.settings import MODEL_FILE
 @click.argument("inputs", nargs=-1, required=True, metavar="FILE...")
 @json_option
 def init(inputs: tuple[str, ...], as_json: bool) -> None:
-    """Profile files, folders or a database, and write their model.
+    """Profile files, folders, buckets or databases, and write their model.
 
     It never overwrites a model. What it is unsure of, it leaves in the model as a comment.
 
@@ -26,6 +26,7 @@ def init(inputs: tuple[str, ...], as_json: bool) -> None:
     knotary init data/*
     knotary init erp.sqlite mail/
     knotary init 'postgresql://reader:${KNOTARY_SOURCE_PASSWORD}@localhost/erp'
+    knotary init s3://exports/daily/ plugin:tickets
     """
     refusal = BadSetupError(f"There is a {MODEL_FILE} here already. Move it away to have a new one written.")
     path = Path(MODEL_FILE)

@@ -36,8 +36,8 @@ class RecordHeader(_message.Message):
     source: _builtins.str
     """The source that the content belongs to, if any."""
     path: _builtins.str
-    """The file's path from the project folder. For a batch, any name that ends in .csv or .jsonl; by default it is
-    JSON Lines, or the source's `format`.
+    """The file's path from the project folder. For a batch, any name that ends in .csv, .jsonl or .parquet; by
+    default it is JSON Lines, or the source's `format`.
     """
     def __init__(
         self,

@@ -39,7 +39,7 @@ class _RecordKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_RecordKind
     RECORD_KIND_COMMIT: _RecordKind.ValueType  # 5
     """The content is a Commit."""
     RECORD_KIND_BATCH: _RecordKind.ValueType  # 6
-    """Rows that a producer pushed, as CSV or JSON Lines. The extension of its path says which."""
+    """Rows that a producer pushed, as CSV, JSON Lines or Parquet. The extension of its path says which."""
     RECORD_KIND_ROWS: _RecordKind.ValueType  # 7
     """One version of the rows of a database source, sorted, in the typed encoding."""
     RECORD_KIND_RETRACTION: _RecordKind.ValueType  # 8
@@ -65,7 +65,7 @@ RECORD_KIND_PIN: RecordKind.ValueType  # 4
 RECORD_KIND_COMMIT: RecordKind.ValueType  # 5
 """The content is a Commit."""
 RECORD_KIND_BATCH: RecordKind.ValueType  # 6
-"""Rows that a producer pushed, as CSV or JSON Lines. The extension of its path says which."""
+"""Rows that a producer pushed, as CSV, JSON Lines or Parquet. The extension of its path says which."""
 RECORD_KIND_ROWS: RecordKind.ValueType  # 7
 """One version of the rows of a database source, sorted, in the typed encoding."""
 RECORD_KIND_RETRACTION: RecordKind.ValueType  # 8
