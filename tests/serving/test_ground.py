@@ -45,9 +45,9 @@ def test_facts_and_passages_cite_their_records(firm, graph):
         ("price", "goods.csv"),
         ("HAS", "lines.csv"),
     }
-    assert [files[one["record"]] for one in found["passages"]] == ["mail/2.eml", "mail/1.eml"]
+    assert [files[one["record"]] for one in found["passages"]] == ["mail/1.eml", "mail/2.eml"]
     assert [one["quote"][one["start"] : one["end"]] for one in found["passages"]] == ["Chai", "Chai"]
-    assert set(found["passages"][0]["quote"].split()[:3]) == {"é", "filler"}
+    assert set(found["passages"][1]["quote"].split()[:3]) == {"é", "filler"}
     cited = {int(number) for number in re.findall(r"\[(\d+)\]$", found["text"], re.MULTILINE)}
     assert {one["record"]: one["file"] for one in found["citations"]} == {record: files[record] for record in cited}
 

@@ -105,7 +105,7 @@ def _show_expansion(found: "Expansion") -> None:
 @json_option
 @with_target
 def ground(target: Target, text: str, budget: int, which: "Which", as_json: bool) -> None:
-    """Print what the graph knows about the entities that a prompt names. TEXT - reads standard input.
+    """Print the facts and passages that bear on a prompt. TEXT - reads standard input.
 
     \b
     knotary ground "Who looks after Kestrel Ferries?"
@@ -117,10 +117,10 @@ def ground(target: Target, text: str, budget: int, which: "Which", as_json: bool
         return
     if found["text"]:
         show(found["text"])
-    if not found["entities"]:
-        say("The prompt names nothing in the graph. Only whole names and aliases count; `knotary search` takes parts.")
-    elif found["truncated"]:
+    if found["truncated"]:
         say("There is more to say. Raise --budget.")
+    elif not found["text"]:
+        say("The prompt names nothing in the graph, and no document has its words. Try `knotary search`.")
 
 
 COMMANDS = [search, show_node, ground]

@@ -145,7 +145,7 @@ Global___SearchHit: _TypeAlias = SearchHit  # noqa: Y015
 
 @_typing.final
 class SearchResponse(_message.Message):
-    """A page of hits: by kind of match, then shorter names first."""
+    """A page of hits: by kind of match, then shorter names first, and namesakes by their evidence."""
 
     DESCRIPTOR: _descriptor.Descriptor
 

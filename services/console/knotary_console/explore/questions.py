@@ -40,10 +40,11 @@ def ground_tab(reading: Reading, on_choice: Callable[[NodeId], None]) -> None:
         found = await reading.api.call(
             reading.api.graph.Ground, GroundRequest(snapshot=reading.snapshot, prompt=prompt)
         )
-        if not found.entities:
-            empty("search_off", "The prompt names no node", "Ground looks for whole names and aliases, in any case.")
+        if not (found.entities or found.passages):
+            empty("search_off", "Nothing bears on the prompt", "It names no node, and no document has its words.")
             return
-        titled("h3", "Named in the prompt")
+        if found.entities:
+            titled("h3", "Named in the prompt")
         with box("choices"):
             for one in found.entities:
                 reading.offer(NodeId.of(one.entity, one.key), one.name, on_choice)
@@ -56,7 +57,9 @@ def ground_tab(reading: Reading, on_choice: Callable[[NodeId], None]) -> None:
                 passage.quote, passage.start, passage.end, f"{passage.document.name} · record {passage.record}"
             )
 
-    _question(reading, "prompt", "Prompt", "Ask about something in the graph, by its name", "Ground prompt", answer)
+    _question(
+        reading, "prompt", "Prompt", "Ask about something in the graph, or in its documents", "Ground prompt", answer
+    )
 
 
 def _question(

@@ -195,11 +195,12 @@ class Reading:
 
 
 class GraphReading(Reading):
-    """A read that also has the snapshot's index, as `graph` and `names`, and its database."""
+    """A read that also has the snapshot's index, as `graph`, `names` and `passages`, and its database."""
 
     def __init__(self, readings: Readings, context: grpc.ServicerContext, snapshot: Snapshot) -> None:
         super().__init__(readings, context, snapshot.commit, snapshot.state)
         self.graph, self.names, self._snapshot = snapshot.graph, snapshot.names, snapshot
+        self.passages = snapshot.passages
 
     def database(self) -> Path:
         return self._readings.snapshots.database_of(self._snapshot)

@@ -20,6 +20,8 @@ from knotary.v1 import (
     place_pb2_grpc,
     search_pb2,
     staging_pb2,
+    text_pb2,
+    text_pb2_grpc,
     walk_pb2,
 )
 from knotary.v1.place_pb2 import NearRequest, NearResponse
@@ -29,7 +31,7 @@ from knotary.v1.trace_pb2 import TraceRequest, TraceResponse
 from knotary_graph.cypher.workers import Workers
 from knotary_graph.server.ground.answer import ground
 from knotary_graph.server.reading import Choice, GraphReading, R, Readings, ReadRequest
-from knotary_graph.server.reads import edges, history, identity, nodes, schema, search
+from knotary_graph.server.reads import edges, history, identity, nodes, schema, search, text
 from knotary_graph.server.reads.near import Locations
 from knotary_graph.server.reads.paging import Paged, page_start
 from knotary_graph.server.reads.staging_lists import ListRequest, Page, list_start
@@ -46,6 +48,7 @@ def read_apis(readings: Readings, workers: Workers) -> list[Api]:
     services = (
         ("GraphService", graph_pb2_grpc.add_GraphServiceServicer_to_server, list(graph_calls)),
         ("PlaceService", place_pb2_grpc.add_PlaceServiceServicer_to_server, ["Near"]),
+        ("TextService", text_pb2_grpc.add_TextServiceServicer_to_server, ["SearchText", "ReadDocument"]),
         (
             "IdentityService",
             identity_pb2_grpc.add_IdentityServiceServicer_to_server,
@@ -57,7 +60,10 @@ def read_apis(readings: Readings, workers: Workers) -> list[Api]:
 
 
 class Reads(
-    graph_pb2_grpc.GraphServiceServicer, place_pb2_grpc.PlaceServiceServicer, identity_pb2_grpc.IdentityServiceServicer
+    graph_pb2_grpc.GraphServiceServicer,
+    place_pb2_grpc.PlaceServiceServicer,
+    identity_pb2_grpc.IdentityServiceServicer,
+    text_pb2_grpc.TextServiceServicer,
 ):
     # Staging runs these steps of a build, and reads records. Here they are refused as unimplemented.
     Collect, Import, Relate = (getattr(StagingServiceServicer, step) for step in ("Collect", "Import", "Relate"))
@@ -102,6 +108,14 @@ class Reads(
 
     def Ground(self, request: ground_pb2.GroundRequest, context: ServicerContext) -> ground_pb2.GroundResponse:
         return self._answer(ground, request, context)
+
+    def SearchText(self, request: text_pb2.SearchTextRequest, context: ServicerContext) -> text_pb2.SearchTextResponse:
+        return self._answer_page(text.search_text, request, context)
+
+    def ReadDocument(
+        self, request: text_pb2.ReadDocumentRequest, context: ServicerContext
+    ) -> text_pb2.ReadDocumentResponse:
+        return self._answer(text.read_document, request, context)
 
     def Near(self, request: NearRequest, context: ServicerContext) -> NearResponse:
         return self._answer(self._locations.near, request, context)

@@ -16,11 +16,13 @@ from knotary.settings import Settings
 from knotary.v1.record_pb2 import Commit
 from knotary.v1.state_pb2 import State
 from knotary_graph.server.timeline import Timeline
+from knotary_graph.snapshot.checksums import remove
 from knotary_graph.snapshot.databases import Databases, Files
 from knotary_graph.snapshot.index.graph import Graph
 from knotary_graph.snapshot.index.names import Names
 from knotary_graph.snapshot.ledger_reader import LedgerReader
 from knotary_graph.snapshot.stored_states import StoredStates
+from knotary_graph.snapshot.text.passages import Passages
 
 _RETRY_SECONDS = 1
 _OLDER_OPEN = 3
@@ -37,6 +39,8 @@ class Snapshot:
     path: Path
     graph: Graph
     names: Names
+    # None if it has no documents.
+    passages: Passages | None
     # Closed when the last holder leaves.
     resources: ExitStack
 
@@ -45,9 +49,11 @@ class Snapshot:
         return self.commit.snapshot
 
 
-def _opened(files: Files, state: State) -> tuple[Graph, Names]:
+def _opened(files: Files, state: State) -> tuple[Graph, Names, Passages | None]:
     """Opens the index. Only workers open the database: the loader has tried it, and its checksum guards it."""
-    return Graph(files.arrays, state), Names(files.names)
+    graph = Graph(files.arrays, state)
+    passages = Passages(files.text, graph.documents) if graph.documents and graph.documents.count else None
+    return graph, Names(files.names), passages
 
 
 class Snapshots:
@@ -185,15 +191,15 @@ class Snapshots:
             state, path = self._state_and_database(commit)
             files = self._databases.files_of(state)
             try:
-                graph, names = _opened(files, state)
+                graph, names, passages = _opened(files, state)
             except DamagedError as error:
                 log.warning("the cached index does not open", cause=str(error))
                 for file in files:
-                    file.unlink(missing_ok=True)
+                    remove(file)
                 state, path = self._state_and_database(commit)
-                graph, names = _opened(self._databases.files_of(state), state)
+                graph, names, passages = _opened(self._databases.files_of(state), state)
             resources.callback(names.close)
-            return Snapshot(commit, state, path, graph, names, resources.pop_all())
+            return Snapshot(commit, state, path, graph, names, passages, resources.pop_all())
 
     def _release(self, snapshot: Snapshot) -> None:
         with self._holding:

@@ -1,5 +1,6 @@
-"""Marks each file of the cache with its checksum: neither the engine nor a memory map would notice a flipped bit."""
+"""Marks each file or folder of the cache with its checksum, since none of their readers would notice a flipped bit."""
 
+import shutil
 import zlib
 from pathlib import Path
 
@@ -8,10 +9,24 @@ _PIECE_BYTES = 2**20
 
 def checksum_of(path: Path) -> str:
     value, piece = 0, memoryview(bytearray(_PIECE_BYTES))
-    with path.open("rb", buffering=0) as file:
-        while size := file.readinto(piece):
-            value = zlib.crc32(piece[:size], value)
+    for part in files_in(path):
+        with part.open("rb", buffering=0) as file:
+            while size := file.readinto(piece):
+                value = zlib.crc32(piece[:size], value)
     return f"{value:08x}"
+
+
+def files_in(path: Path) -> list[Path]:
+    """A file by itself; or a folder's files, but for the empty ones that its readers lock."""
+    return sorted(file for file in path.iterdir() if file.suffix != ".lock") if path.is_dir() else [path]
+
+
+def remove(path: Path) -> None:
+    """Deletes a file or a folder of the cache, if it is there."""
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
 
 
 class Checksums:
@@ -22,7 +37,7 @@ class Checksums:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._sound: dict[Path, tuple[int, int]] = {}
+        self._sound: dict[Path, object] = {}
 
     def mark(self, finished: Path, path: Path, checksum: str) -> None:
         """Notes a finished file's checksum. Call it before the file is moved to `path`."""
@@ -35,7 +50,7 @@ class Checksums:
         try:
             if self._sound.get(path) != (identity := _identity(path)):
                 if not self._mark_of(path, checksum_of(path)).exists():
-                    path.unlink()
+                    remove(path)
                     return False
                 self._sound[path] = identity
         except FileNotFoundError:
@@ -49,6 +64,5 @@ class Checksums:
         return self._folder / f"{path.name}.{checksum}"
 
 
-def _identity(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_ino, status.st_mtime_ns
+def _identity(path: Path) -> object:
+    return [(status.st_ino, status.st_mtime_ns) for status in map(Path.stat, files_in(path))]

@@ -18,9 +18,11 @@ from knotary.runtime.hangs import killed_if_hung
 from knotary.settings import Settings
 from knotary.storage import durable
 from knotary.v1.state_pb2 import Progress, State
-from knotary_graph.snapshot import engine, index
-from knotary_graph.snapshot.checksums import Checksums
+from knotary_graph.snapshot import engine, index, text
+from knotary_graph.snapshot.checksums import Checksums, remove
 from knotary_graph.snapshot.layout import LAYOUT_VERSION, graph_fingerprint, naming_fingerprint
+
+_TEXT = f"{fingerprint(text.VERSION, unidata_version)[:8]}.text"
 
 
 class Load:
@@ -53,6 +55,8 @@ class Files(NamedTuple):
     database: Path
     arrays: Path
     names: Path
+    # A folder.
+    text: Path
 
 
 class Databases:
@@ -73,14 +77,25 @@ class Databases:
         """
         database = self.path_of(state)
         name = f"{database.stem}.{fingerprint(index.VERSION, unidata_version, naming_fingerprint(state))[:16]}"
-        return Files(database, self._indexes / f"{name}.arrays", self._indexes / f"{name}.sqlite")
+        return Files(database, *(self._indexes / f"{name}.{kind}" for kind in ("arrays", "sqlite", _TEXT)))
+
+    def text_indexes(self) -> list[Path]:
+        """The text indexes that a new one may grow from, latest first."""
+        made = {}
+        for folder in self._indexes.glob(f"*.{_TEXT}"):
+            with suppress(FileNotFoundError):
+                made[folder] = (folder / text.DOCUMENTS).stat().st_mtime_ns
+        return sorted(made, key=made.__getitem__, reverse=True)
+
+    def is_sound(self, path: Path) -> bool:
+        return self._checksums.is_sound(path)
 
     def keep_only(self, paths: Collection[Path], older_than_seconds: float) -> None:
         kept = {path.stem for path in paths}
         for path in (*self._folder.glob("*"), *self._indexes.glob("*"), *self._marks.glob("*")):
             with suppress(FileNotFoundError):
                 if path.name.partition(".")[0] not in kept and path.stat().st_mtime <= older_than_seconds:
-                    path.unlink()
+                    remove(path)
                     self._checksums.forget(path)
 
     def ensure(self, state: State) -> Path:
@@ -107,7 +122,7 @@ class Databases:
             for part, path in missing.items():
                 durable.make_folder(path.parent)
                 self._checksums.mark(Path(folder) / part, path, load.sums[part])
-                durable.publish(Path(folder) / part, path)
+                _publish(Path(folder) / part, path)
 
     @contextmanager
     def made_by(self, engine_name: str, state: State, started: Callable[[Load], object]) -> Iterator[Path]:
@@ -130,3 +145,15 @@ class Databases:
                     yield Load(process)
                 finally:
                     process.kill()
+
+
+def _publish(draft: Path, path: Path) -> None:
+    if not draft.is_dir():
+        durable.publish(draft, path)
+        return
+    try:
+        draft.rename(path)
+    except OSError:
+        if not path.is_dir():  # Otherwise another maker came first.
+            raise
+    durable.sync(path.parent)

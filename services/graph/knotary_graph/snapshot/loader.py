@@ -1,8 +1,8 @@
 """Makes what a snapshot needs from its state, in a process that can be killed and that gives its memory back.
 
 `python -m knotary_graph.snapshot.loader PART...` reads a State on standard input. It makes the parts named in the
-working folder: the files `database`, `arrays` and `names`, and the `digest`. It writes a JSON line for each step, for
-each part that is made, and for an error.
+working folder: the files `database`, `arrays` and `names`, the folder `text`, and the `digest`. It writes a JSON line
+for each step, for each part that is made, and for an error.
 """
 
 import itertools
@@ -12,6 +12,7 @@ import sqlite3
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor, wait
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -24,27 +25,36 @@ from knotary.storage.opening import open_store
 from knotary.storage.store import Store
 from knotary.tables import memory
 from knotary.v1.state_pb2 import State
-from knotary_graph.snapshot.checksums import checksum_of
+from knotary_graph.snapshot.checksums import checksum_of, files_in
+from knotary_graph.snapshot.databases import Databases
 from knotary_graph.snapshot.digest import digest_of
 from knotary_graph.snapshot.engine import EngineError
 from knotary_graph.snapshot.engine_load import check_counts, fill, start_edge_files
 from knotary_graph.snapshot.index.write_arrays import write_arrays
 from knotary_graph.snapshot.index.write_names import write_names
+from knotary_graph.snapshot.text.write_text import write_text
 
 # For each edge, while the index sorts them by their ends.
 _SORT_BYTES = 32
 
 
-def make(store: Store, state: State, parts: Sequence[str]) -> None:
+def make(settings: Settings, state: State, parts: Sequence[str]) -> None:
+    store, cache = open_store(settings), Databases(settings, Path())
+
     def write(part: str, writer: Callable[[Store, State, Path], None]) -> None:
         writer(store, state, Path(part))
-        durable.sync(Path(part))  # Now, while the engine works, and not when the file is named.
+        for written in {*files_in(Path(part)), Path(part)}:
+            durable.sync(written)  # Now, while the engine works, and not when the file is named.
         _say(part=part, sum=checksum_of(Path(part)))
 
     # The engine ends each table of edges on one core. A thread that gives way to it saves its work for then.
     beside, yielding = ThreadPoolExecutor(1), ThreadPoolExecutor(1, initializer=os.nice, initargs=(4,))
     others: dict[str, tuple[Executor, Callable[[], None]]] = {
         "names": (beside, lambda: write("names", write_names)),
+        "text": (
+            beside,
+            lambda: write("text", partial(write_text, earlier=cache.text_indexes(), sound=cache.is_sound)),
+        ),
         "arrays": (yielding, lambda: write("arrays", write_arrays)),
         "digest": (yielding, lambda: _say(part="digest", sum=digest_of(store, state, lambda: None).hex())),
     }
@@ -77,7 +87,7 @@ def _say(**event: object) -> None:
 def main() -> None:
     give_way_to_readers()
     try:
-        make(open_store(Settings.from_environment()), State.FromString(sys.stdin.buffer.read()), sys.argv[1:])
+        make(Settings.from_environment(), State.FromString(sys.stdin.buffer.read()), sys.argv[1:])
     except (KnotaryError, EngineError, OSError, sqlite3.OperationalError) as cause:
         error = (
             explain(cause)

@@ -1,19 +1,24 @@
-"""What there is to say about the named nodes, most telling first. Each finding is made only when it is asked for."""
+"""What there is to say about the named nodes, whatever is asked. Each finding is made only when it is wanted."""
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
+from knotary_graph.server.ground.periods import Period
 from knotary_graph.server.reads.walks import edges_to
 from knotary_graph.snapshot.index import ROW_BITS
+from knotary_graph.snapshot.index.arrays import Column
 from knotary_graph.snapshot.index.graph import Edges, Graph, Side
 
 T = TypeVar("T")
 
 _MAX_CHARACTERS, _MAX_ITEMS = 300, 20
-_MARGIN_CHARACTERS = 140
 _ELLIPSIS = "\u2026"
+# Of so many of the named nodes, each pair is tried for a neighbour in common.
+_MAX_PAIRED = 6
+# Of one node's edges on one side, so many are looked through.
+MAX_SCANNED = 100_000
 
 
 class PropertyFinding(NamedTuple):
@@ -32,25 +37,11 @@ class EdgeFinding(NamedTuple):
     side: tuple[int, int]
 
 
-class PassageFinding(NamedTuple):
-    about: int
-    record: int
-    document: int
-    quote: str
-    start: int
-    end: int
+Finding = PropertyFinding | EdgeFinding
 
 
-Finding = PropertyFinding | EdgeFinding | PassageFinding
-
-
-def findings(
-    graph: Graph, named: Sequence[int], per_relationship: int, passages: int, check: Callable[[], None]
-) -> Iterator[Finding]:
-    """What there is to say about the named nodes.
-
-    The edges between them come first. Then the nodes take turns, and so do the kinds of finding of each.
-    """
+def between(graph: Graph, named: Sequence[int], most: int, check: Callable[[], None]) -> Iterator[Finding]:
+    """The edges between the named nodes; then those that join two of them through a third, as an order does."""
     among = set(named)
     for node in named:
         check()
@@ -58,18 +49,70 @@ def findings(
             given = Counter[int]()
             for at, other in edges_to(side, node, among) if side.outgoing else ():
                 given[other] += 1
-                if given[other] <= max(1, per_relationship):
-                    yield _edge(node, number, side, at)
-    yield from _in_turns(
-        _in_turns(
-            [
-                _in_turns(_edges(graph, node, among, per_relationship)),
-                _properties(graph, node),
-                islice(_passages(graph, node), passages),
-            ]
-        )
+                if given[other] <= max(1, most):
+                    yield edge_finding(node, number, side, at)
+    for position, node in enumerate(named[:_MAX_PAIRED]):
+        for other in named[position + 1 : _MAX_PAIRED]:
+            if node >> ROW_BITS != other >> ROW_BITS:
+                yield from islice(_through_a_third(graph, node, other), 2 * most)
+
+
+def _through_a_third(graph: Graph, node: int, other: int) -> Iterator[Finding]:
+    for number, side in enumerate(graph.sides[node >> ROW_BITS]):
+        for other_number, other_side in enumerate(graph.sides[other >> ROW_BITS]):
+            if side.other is other_side.other and side.other is not graph.documents:
+                thirds = set(other_side.neighbours(other_side.run(other)[:MAX_SCANNED]))
+                for at, third in edges_to(side, node, thirds):
+                    yield edge_finding(node, number, side, at)
+                    yield edge_finding(
+                        other, other_number, other_side, other_side.run_to(other_side.run(other), third)[0]
+                    )
+
+
+def around(graph: Graph, named: Sequence[int], most: int, period: Period | None) -> Iterator[Finding]:
+    """The properties and edges of the named nodes. The nodes take turns, and so do the kinds of finding of each."""
+
+    def outward(node: int, number: int, side: Side) -> Iterator[Finding]:
+        for at in islice(in_period(side.run(node), period and dating(side), period), most):
+            yield edge_finding(node, number, side, at)
+
+    return in_turns(
+        in_turns([in_turns(outward(node, *one) for one in sides_of(graph, node)), properties(graph, node)])
         for node in named
     )
+
+
+def sides_of(graph: Graph, node: int) -> list[tuple[int, Side]]:
+    """A node's sides, with their numbers; but not the documents that mention it, since passages say that better."""
+    return [
+        (number, side)
+        for number, side in enumerate(graph.sides[node >> ROW_BITS])
+        if not (side.other is graph.documents and side.edges.label == "MENTIONS")
+    ]
+
+
+def dating(side: Side, asks: Callable[[str], object] = lambda _: False) -> Column | None:
+    """A function from a position on a side to that edge's date, if its edges have one.
+
+    It is a date that is asked about; or else the edge's own; or else that of a far node which is something that
+    happened, as an order or a mail is. The birthday of an employee does not date the orders that she took.
+    """
+    other, edges = side.other, side.edges
+    own, far = ([name for name, kind in of.types.items() if kind in ("date", "timestamp")] for of in (edges, other))
+    happened = not other.naming.name or other.naming.extracted in ("Document", "Event")
+    choices = [(name, True) for name in own] + [(name, False) for name in far if happened or asks(name)]
+    if not choices:
+        return None
+    name, is_own = next((choice for choice in choices if asks(choice[0])), choices[0])
+    column, rows = (edges.properties[name], side.rows) if is_own else (other.properties[name], side.far)
+    return lambda at: column(rows[at])
+
+
+def in_period(run: range, date: Column | None, period: Period | None) -> Iterable[int]:
+    """The positions of those edges of a run that are dated within a period, or have no date."""
+    if not (period and date):
+        return run
+    return (at for at in run[:MAX_SCANNED] if (when := date(at)) is None or period.has(when))
 
 
 def shortened(value: object) -> object:
@@ -80,7 +123,7 @@ def shortened(value: object) -> object:
     return value
 
 
-def _in_turns(sources: Iterable[Iterator[T]]) -> Iterator[T]:
+def in_turns(sources: Iterable[Iterator[T]]) -> Iterator[T]:
     waiting = deque(sources)
     while waiting:
         source = waiting.popleft()
@@ -89,41 +132,19 @@ def _in_turns(sources: Iterable[Iterator[T]]) -> Iterator[T]:
             yield item
 
 
-def _edge(node: int, number: int, side: Side, at: int) -> EdgeFinding:
+def edge_finding(node: int, number: int, side: Side, at: int) -> EdgeFinding:
     row = side.rows[at]
     return EdgeFinding(node, side.edges.record[row], side.edges, row, (number, len(side.run(node))))
 
 
-def _edges(graph: Graph, node: int, among: set[int], most: int) -> Iterator[Iterator[Finding]]:
-    def outward(number: int, side: Side) -> Iterator[Finding]:
-        run = side.run(node)
-        for at, other in zip(run, side.neighbours(run), strict=True):
-            if other not in among:
-                yield _edge(node, number, side, at)
-
-    for number, side in enumerate(graph.sides[node >> ROW_BITS]):
-        if not (side.other is graph.documents and side.edges.label == "MENTIONS"):  # Passages say that better.
-            yield islice(outward(number, side), most)
-
-
-def _properties(graph: Graph, node: int) -> Iterator[Finding]:
+def properties(graph: Graph, node: int, names: Iterable[str] | None = None) -> Iterator[Finding]:
+    """A node's properties, or some of them, but for those that its heading shows."""
     nodes, row = graph.locate(node)
     in_heading = {*nodes.naming.name, *(part.name for part in nodes.key)}
-    for name, column in nodes.properties.items():
-        if name not in in_heading and (value := column(row)) is not None:
+    for name in nodes.properties if names is None else names:
+        value = None if name in in_heading else nodes.properties[name](row)
+        # An extracted node's `email` is its key again, and its `names` are often only its name.
+        if value is not None and not (
+            nodes.naming.extracted and value in (*nodes.key_of(row), [nodes.name_of(row)], [])
+        ):
             yield PropertyFinding(node, nodes.record_of(name, row), name, shortened(value))
-
-
-def _passages(graph: Graph, node: int) -> Iterator[Finding]:
-    nodes, row = graph.locate(node)
-    if documents := graph.documents:
-        for mention in nodes.mentions(row):
-            first, last = max(0, mention.start - _MARGIN_CHARACTERS), mention.end + _MARGIN_CHARACTERS
-            text = documents.text_start(mention.property, mention.document, last + 1)
-            # No word is cut in two.
-            if first:
-                first = text.find(" ", first - 1, mention.start) + 1 or first
-            if len(text) > last and (space := text.rfind(" ", mention.end)) >= 0:
-                last = space
-            start, end = mention.start - first, mention.end - first
-            yield PassageFinding(node, mention.record, documents.base | mention.document, text[first:last], start, end)

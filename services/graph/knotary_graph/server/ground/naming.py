@@ -1,9 +1,14 @@
-"""Finds the nodes that a prompt names: whole names and aliases, longest first."""
+"""Finds the nodes that a prompt names. The longest run of words wins; of equal ones, a whole name or a key."""
 
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
+from knotary_graph.server.ground.mentioning import Mentioning
+from knotary_graph.server.ground.wording import Wording
 from knotary_graph.server.reading import GraphReading
-from knotary_graph.snapshot.index.words import SIGNS, words_of
+from knotary_graph.snapshot.index.names import Names
+from knotary_graph.snapshot.index.words import SIGNS, SMALL_WORDS
 
 MAX_ENTITIES = 500
 MAX_NAME_WORDS = 32
@@ -13,22 +18,30 @@ class Named(NamedTuple):
     node: int
     matched: str
     ambiguous: bool
-    # Its position among the candidates for its name.
+    # Its position among the candidates for its name, which are ranked by evidence.
     turn: int
 
 
-def named_in(reading: GraphReading, prompt: str) -> tuple[list[Named], bool]:
+class Run(NamedTuple):
+    """Some words of a text that begin a name."""
+
+    start: int
+    length: int
+    phrase: str
+    is_whole: bool
+
+
+def named_in(reading: GraphReading, prompt: Wording) -> tuple[list[Named], bool]:
     """The nodes that a prompt names, in its order, and whether there were too many to give."""
-    graph, words = reading.graph, words_of(prompt)
-    positions = [nodes.position for nodes in graph.entities if nodes.naming.ground and nodes is not graph.documents]
-    taken, chosen = bytearray(len(words)), []
-    holders: dict[str, list[int]] = {}
-    for start, length, name in sorted(_names(reading, words), key=lambda found: (-found[1], found[0])):
-        if 1 not in taken[start : start + length] and name not in SIGNS:
-            if name not in holders:
-                reading.check()
-                holders[name] = reading.names.named(name, positions, MAX_ENTITIES + 1)
-            if holders[name]:
+    taken, chosen = bytearray(len(prompt.words)), list[tuple[int, str]]()
+    holders: dict[str, Sequence[int]] = {}
+    for start, length, find in sorted(_readings(reading, prompt), key=lambda found: -found[1]):
+        if 1 not in taken[start : start + length]:
+            reading.check()
+            name = " ".join(prompt.words[start : start + length])
+            if nodes := find():
+                if name not in holders:
+                    holders[name] = reading.graph.by_evidence(nodes)
                 taken[start : start + length] = b"\1" * length
                 chosen.append((start, name))
     names = list(dict.fromkeys(name for _, name in sorted(chosen)))
@@ -43,15 +56,33 @@ def named_in(reading: GraphReading, prompt: str) -> tuple[list[Named], bool]:
     return list(found.values()), len(turns) > MAX_ENTITIES
 
 
-def _names(reading: GraphReading, words: list[str]) -> list[tuple[int, int, str]]:
-    """The start, length and text of each run of words that is a name. A run grows only while some name starts so."""
-    found, growing = [], list(enumerate(words))
+def runs_in(names: Names, words: Sequence[str], starts: Sequence[int], check: Callable[[], None]) -> Iterator[Run]:
+    """Each run of words that begins a name, from some positions. A run grows only while some name starts so."""
+    growing = [(at, words[at]) for at in starts]
     for length in range(1, MAX_NAME_WORDS + 1):
         if not growing:
             break
-        reading.check()
-        whole = reading.names.starting({phrase for _, phrase in growing})
+        check()
+        whole = names.starting({phrase for _, phrase in growing})
         alive = [(start, phrase) for start, phrase in growing if phrase in whole]
-        found += [(start, length, phrase) for start, phrase in alive if whole[phrase]]
+        yield from (Run(start, length, phrase, whole[phrase]) for start, phrase in alive)
         growing = [(at, f"{phrase} {words[at + length]}") for at, phrase in alive if at + length < len(words)]
-    return found
+
+
+def _readings(reading: GraphReading, prompt: Wording) -> Iterator[tuple[int, int, Callable[[], Sequence[int]]]]:
+    """The ways in which words may name nodes, surest first: a start, a length, and how to find those nodes."""
+    ways, words = Mentioning(reading, prompt), prompt.words
+    runs = list(runs_in(reading.names, words, range(len(words)), reading.check))
+    for start, length, phrase, is_whole in runs:
+        if is_whole and phrase not in SIGNS:
+            yield start, length, partial(ways.by_name, start, length, phrase)
+    for start, length, key in ways.possible_keys():
+        yield start, length, partial(ways.by_key, start, key)
+    for start, length, phrase, _ in runs:
+        if phrase not in SMALL_WORDS:
+            yield start, length, partial(ways.by_short_name, start, length, phrase)
+    parts = set(ways.possible_parts())
+    for at in sorted(parts):
+        if at + 1 in parts:
+            yield at, 2, partial(ways.by_first_and_last_name, at)
+        yield at, 1, partial(ways.by_part_of_name, at)

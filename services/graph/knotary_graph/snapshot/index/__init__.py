@@ -4,7 +4,7 @@ Only the `write_` modules import Arrow, so a server starts without it.
 """
 
 # Raise this when the files change, or the way names are folded.
-VERSION = 2
+VERSION = 3
 
 # A node is one number: its entity's position in the snapshot, above its row in that entity's table.
 ROW_BITS = 32

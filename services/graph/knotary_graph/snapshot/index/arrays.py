@@ -2,7 +2,8 @@
 
 import json
 import mmap
-from collections.abc import Callable, Iterable
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -64,6 +65,15 @@ class Arrays:
         decode = kind.from_index
         read: Column = (lambda row: decode(stored(row))) if decode else stored
         return (lambda row: read(row) if present[row] else None) if present else read
+
+    def rows_with(self, name: str, text: str) -> Iterator[int]:
+        """The rows whose whole text is this one, but for the case of ASCII letters. It reads the whole column."""
+        values, ends, wanted = bytes(self[name]).lower(), self[f"{name}/ends"], text.encode().lower()
+        at = -1
+        while (at := values.find(wanted, at + 1)) >= 0:
+            row = bisect_right(ends, at) - 1
+            if (ends[row], ends[row + 1]) == (at, at + len(wanted)):
+                yield row
 
     def text_start(self, name: str, row: int, characters: int) -> str:
         """The start of a text, without decoding the rest of a long one."""

@@ -16,14 +16,6 @@ from knotary_graph.snapshot.layout import document_entity, naming_of
 KEY_SEPARATOR = " / "
 
 
-class Mention(NamedTuple):
-    document: int
-    property: str
-    start: int
-    end: int
-    record: int
-
-
 def _columns(arrays: Arrays, prefix: str, table: Table) -> dict[str, Column]:
     return {one.name: arrays.column(f"{prefix}/{position}", one.type) for position, one in enumerate(table.properties)}
 
@@ -42,6 +34,7 @@ class Nodes:
         self._arrays, self._prefix = arrays, f"nodes/{position}"
         self.count, self.key = table.rows, key_properties(table)
         self.properties = _columns(arrays, self._prefix, table)
+        self.types = {one.name: one.type for one in table.properties}
         self.key_columns = [self.properties[part] for part in table.key]
         self._name_columns = [self.properties[part] for part in self.naming.name]
         self._property_positions = {name: at for at, name in enumerate(self.properties)}
@@ -53,6 +46,12 @@ class Nodes:
         wanted = list(typed)
         row = bisect_left(range(self.count), wanted, key=self.key_of)
         return self.base | row if row < self.count and self.key_of(row) == wanted else None
+
+    def addressed(self, address: str) -> Iterator[int]:
+        """The nodes that have an address as their contact, or in a property with "mail" in its name."""
+        for name, position in self._property_positions.items():
+            if self.types[name] == "text" and ("mail" in name.lower() or name == self.naming.context.get("contact")):
+                yield from map(self.base.__or__, self._arrays.rows_with(f"{self._prefix}/{position}", address))
 
     def key_of(self, row: int) -> list[Any]:
         return [column(row) for column in self.key_columns]
@@ -69,14 +68,14 @@ class Nodes:
     def text_start(self, name: str, row: int, characters: int) -> str:
         return self._arrays.text_start(f"{self._prefix}/{self._property_positions[name]}", row, characters)
 
-    def mentions(self, row: int) -> Iterator[Mention]:
-        """Where documents mention a node: one mention from each, latest document first."""
-        node, document, in_name, start, end, record = (
-            self._arrays[f"mentions/{self.position}/{name}"]
-            for name in ("node", "document", "in_name", "start", "end", "record")
+    def mentions(self, row: int, document: int) -> Iterator[tuple[int, int]]:
+        """The start and end of each mention of a node in the text of a document, which is given by its row."""
+        node, documents, start, end = (
+            self._arrays[f"mentions/{self.position}/{name}"] for name in ("node", "document", "start", "end")
         )
-        for at in _run(node, row):
-            yield Mention(document[at], "name" if in_name[at] else "text", start[at], end[at], record[at])
+        run = _run(node, row)
+        first = bisect_left(documents, document, run.start, run.stop)
+        return ((start[at], end[at]) for at in range(first, bisect_right(documents, document, first, run.stop)))
 
 
 class Edges:
@@ -85,6 +84,7 @@ class Edges:
     def __init__(self, arrays: Arrays, prefix: str, edges: EdgeState, start: Nodes, end: Nodes) -> None:
         self.relationship, self.label, self.start, self.end = edges.relationship, edges.label, start, end
         self.properties = _columns(arrays, prefix, edges.edges)
+        self.types = {one.name: one.type for one in edges.edges.properties}
         self.record, self._starts, self._ends = (arrays[f"{prefix}/{name}"] for name in ("_record", "from", "to"))
         if edges.start_key:
             self.properties[edges.start_key] = lambda row: start.key_columns[0](self._starts[row])
@@ -138,6 +138,15 @@ class Graph:
 
     def locate(self, node: int) -> tuple[Nodes, int]:
         return self.entities[node >> ROW_BITS], node & ROW_MASK
+
+    def name_of(self, node: int) -> str:
+        return self.entities[node >> ROW_BITS].name_of(node & ROW_MASK)
+
+    def by_evidence(self, namesakes: Sequence[int]) -> Sequence[int]:
+        """Nodes that share a name, those with the most edges first."""
+        if len(namesakes) < 2:
+            return namesakes
+        return sorted(namesakes, key=lambda node: -sum(len(side.run(node)) for side in self.sides[node >> ROW_BITS]))
 
     def entity(self, name: str) -> Nodes:
         if name not in self._by_name:

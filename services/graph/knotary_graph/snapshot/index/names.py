@@ -52,6 +52,13 @@ class Names:
             where exists (select 1 from names where name >= value and name < value || '!')"""
         return dict(self._rows(query, {"phrases": json.dumps(list(phrases), ensure_ascii=False)}))
 
+    def continuing(self, phrase: str, entities: Collection[int]) -> list[tuple[int, str]]:
+        """The first few hundred nodes whose names go on after a phrase, each with the rest of its name."""
+        query = f"""select node, name from (select * from names where name > :text and name < :text || '!' limit 500)
+            where {_AMONG.format("node")}"""
+        rows = self._rows(query, {"text": phrase, "entities": json.dumps(list(entities))})
+        return [(rank & _NODE_MASK, name[len(phrase) + 1 :]) for rank, name in rows]
+
     def _nodes(self, query: str, text: str, entities: Collection[int], limit: int) -> list[int]:
         rows = self._rows(query, {"text": text, "entities": json.dumps(list(entities)), "limit": limit})
         return [rank & _NODE_MASK for (rank,) in rows]

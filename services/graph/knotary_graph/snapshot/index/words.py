@@ -3,9 +3,18 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 # They tell C from C++, and $100 from 100, so each is a word of a whole name. A search ignores them.
 SIGNS = frozenset("+#&%$€£¥")
+# They say nothing of what a text is about.
+SMALL_WORDS = SIGNS | frozenset(
+    """a about all also am an and any anybody anyone anything are as at be been being both but by can could d did do
+    does for from had has have he hello her here hers hi him his how i if in into is it its ll m many may me might much
+    must my no nor not nothing of on or our ours please re s shall she should so some somebody someone something such t
+    than thanks that the their them then there these they this those to us ve was we were what when where whether which
+    while who whom whose why will with would you your""".split()  # noqa: SIM905
+)
 
 _ACCENT = re.compile("[\u0300-\u036f]")
 # Letters that Unicode does not take apart.
@@ -40,6 +49,12 @@ _FOLDING = _Folding()
 
 def words_of(text: str) -> list[str]:
     return unicodedata.normalize("NFC", text).translate(_FOLDING).split()
+
+
+@lru_cache(maxsize=20_000)
+def label_words(label: str) -> list[str]:
+    """The words of a name in the model, such as PLACED_BY or unitPrice, without the small ones."""
+    return [word for word in words_of(re.sub("(?<=[a-z])(?=[A-Z])", " ", label)) if word not in SMALL_WORDS]
 
 
 def run_together(text: str) -> list[str]:

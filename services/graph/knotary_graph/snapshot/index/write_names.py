@@ -16,7 +16,7 @@ from knotary.v1.state_pb2 import State
 from knotary_graph.snapshot.index import ROW_BITS
 from knotary_graph.snapshot.index.names import ranked
 from knotary_graph.snapshot.index.words import run_together, spelled, words_of
-from knotary_graph.snapshot.layout import naming_of, node_tables
+from knotary_graph.snapshot.layout import document_entity, naming_of, node_tables
 
 # Words are folded before SQLite sees them, so its plainest tokenizer will do.
 _SCHEMA = """
@@ -46,7 +46,20 @@ def write_names(store: Store, state: State, path: Path) -> None:
                 db.executemany("insert into found values (?, ?, '')", zip(ranks, folded, strict=True))
                 nodes, names = nodes.filter(pc.invert(plain)), [names[0].filter(pc.invert(plain))]
             _add_each(db, nodes, names, aliases)
+        db.executemany("insert into aliases values (?, ?)", _titles(store, state))
         db.executescript(_FILL)
+
+
+def _titles(store: Store, state: State) -> Iterator[tuple[int, str]]:
+    """The titles of the documents that go by another name. "Mercury (ship)" is also "Mercury"."""
+    if (entity := document_entity(state)) and state.entities[entity].nodes.rows:
+        first = list(state.graph_entities).index(entity) << ROW_BITS
+        columns = [value_column("name"), value_column("title")]
+        names, titles = pq.read_table(table_path(store, state.entities[entity].nodes), columns=columns).columns
+        for node, (name, title) in enumerate(zip(names.to_pylist(), titles.to_pylist(), strict=True), first):
+            if title and title != name:
+                for form in {title, title.partition(" (")[0]}:
+                    yield ranked(node, name or ""), " ".join(words_of(form))
 
 
 def _add_each(db: sqlite3.Connection, nodes: pa.Array, names: Sequence[pa.Array], aliases: Sequence[pa.Array]) -> None:
