@@ -38,10 +38,8 @@ def with_restaging(model: Model, cards: Sequence[PinnedCard], sources: Collectio
 
 
 def sources_of(model: Model, card: PinnedCard) -> list[str]:
-    """What a card reads. A merge also looks for its keys in the entity's other imports."""
+    """What a card reads."""
     sources = [run.source for run in card.imports]
-    if any(run.mode == ImportMode.IMPORT_MODE_MERGE for run in card.imports):
-        sources += [one.source for one in model.entities[card.entity].all_imports.values() if one.mode != "delete"]
     return sources + (model.entities[card.entity].crosswalks if card.imports else [])
 
 
@@ -126,8 +124,10 @@ def _runs(model: Model, card: Card) -> list[ImportRun]:
             raise BadRequestError(f"{card.entity} comes from documents, which accumulate, so it takes no mode.")
         return [ImportRun(id=name, source=name, mode=ImportMode.IMPORT_MODE_PRESERVING_MERGE) for name in ids]
     imports = model.entities[card.entity].all_imports
+    # A delete list has keys, not rows, so no card makes rows of it.
+    modes = {name: (imports[name].mode != "delete" and card.mode) or mode_named(imports[name].mode) for name in ids}
     for name in ids if card.mode == ImportMode.IMPORT_MODE_MERGE else ():
-        if model.file.sources[imports[name].source].push:
+        if modes[name] == card.mode and model.file.sources[imports[name].source].push:
             raise BadRequestError(
                 f"The import {name} of {card.entity} is pushed, and a batch is never the whole table, so it cannot be"
                 " merged. Name the other imports with --import."
@@ -136,7 +136,7 @@ def _runs(model: Model, card: Card) -> list[ImportRun]:
         ImportRun(
             id=name,
             source=imports[name].source,
-            mode=card.mode or mode_named(imports[name].mode),
+            mode=modes[name],
             distinct=card.distinct,
         )
         for name in ids

@@ -12,6 +12,7 @@ NODE_PROVENANCE = {
     "_last_changed": "timestamp",
     "_record": "integer",
     "_records": "integer",
+    "_missing_since": "timestamp",
 }
 _RESERVED = re.compile(
     "|".join([r"_(id|label|src|dst|nodes|rels|length|direction|\w+_offset)", ENGINE_KEY, *NODE_PROVENANCE]),

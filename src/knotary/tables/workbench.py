@@ -29,6 +29,7 @@ ROW_PROVENANCE = {
     "_records": "bigint",
     "_first_seen": "timestamp",
     "_last_changed": "timestamp",
+    "_missing_since": "timestamp",
 }
 # Building a dictionary of more values than this takes longer than writing them out.
 _PARQUET = "format parquet, compression snappy, write_bloom_filter false, dictionary_size_limit 2048"
@@ -167,7 +168,9 @@ class Workbench:
         """An entity's rows with their provenance, with nulls for the properties that the table lacks."""
         properties = table.properties if properties is None else properties
         if table.sha256:
-            return widened(self.scan(table), table.properties, properties)
+            # Only a table of imported rows has this column.
+            rows = f"(from {self.scan(table)} union all by name select null::timestamp as _missing_since where false)"
+            return widened(rows, table.properties, properties)
         provenance = commas(f"null::{kind} as {name}" for name, kind in ROW_PROVENANCE.items())
         return widened(f"(select {provenance} where false)", [], properties)
 

@@ -76,6 +76,8 @@ def _types(properties: Sequence[Property]) -> dict[str, str]:
 def _read(store: Store, table: Table, types: Mapping[str, str]) -> dict[str, pa.ChunkedArray]:
     with pq.ParquetFile(table_path(store, table)) as file:
         rows = file.read(columns=list(types))
+    if "_missing_since" in types.keys() - rows.column_names:  # Only a table of imported rows has this column.
+        rows = rows.append_column("_missing_since", pa.nulls(len(rows), pa.timestamp("us")))
     return {column: type_named(kind).for_engine(rows[column]) for column, kind in types.items()}
 
 

@@ -1,9 +1,10 @@
 """Runs the imports of one entity's card."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
-from knotary.errors import BadInputError, listed
+from knotary.errors import BadInputError
 from knotary.formats.file import File, UnreadableFileError
 from knotary.ledger.records import from_ranges, to_ranges
 from knotary.model.entities import Import
@@ -13,26 +14,32 @@ from knotary.pipeline.pinned import Pinned
 from knotary.pipeline.rules import fingerprint
 from knotary.pipeline.steps import Step
 from knotary.v1.record_pb2 import ImportMode, ImportRun, RecordKind
-from knotary.v1.state_pb2 import EntityState, ImportState, ImportSummary
+from knotary.v1.state_pb2 import EntityState, ImportSummary
+from knotary_staging.importing.column_changes import check_columns
+from knotary_staging.importing.conventions import settle_conventions
+from knotary_staging.importing.given import Given
+from knotary_staging.importing.layers import Layers
+from knotary_staging.importing.lone_import import apply_alone
+from knotary_staging.importing.overlay import imported_nodes
 from knotary_staging.importing.recipe import Recipe
 from knotary_staging.importing.rejects import RefusedFile, check_rejects, with_rejects
 from knotary_staging.importing.staged_rows import StagedRows
-from knotary_staging.importing.typed_rows import Rows, typed_rows
+from knotary_staging.importing.summaries import notes_on, repeated
+from knotary_staging.importing.typed_rows import typed_rows
 from knotary_staging.readers.tables import Cells, read_tables
-
-_MAX_FILE_NOTES = 5
 
 
 class Importer:
     def __init__(self, step: Step, model: Model, name: str, state: EntityState, *, keeping_nodes: bool = False) -> None:
         self._step, self._model, self._name, self._state = step, model, name, state
-        self._entity = model.entities[name]
+        self._entity, self._keeping_nodes = model.entities[name], keeping_nodes
         self.staged = StagedRows(step.bench, state.staged, self._entity.row_key)
         self.notes: list[str] = []
         # By record: the files that today's rules refuse, in a build that is being worked out.
         self._refused: dict[int, RefusedFile] = {}
         # Nodes that outlived a staging Clear keep their types too.
         tables = [state.nodes, state.staged] if keeping_nodes else [state.staged]
+        tables += [one.layer for one in state.imports.values()]
         self._types = {fold(one.name): one.type for table in tables if table.rows for one in table.properties}
 
     def run(self, build: Pinned, runs: Sequence[ImportRun], *, replaying: bool = False) -> list[ImportSummary]:
@@ -42,8 +49,7 @@ class Importer:
         """
         if not runs:
             return []
-        inputs = self._inputs(build, runs)
-        if inputs == self._state.settled:
+        if self._inputs(build, runs) == self._state.settled:
             for run in (one for one in runs if not build.collects(one.source)):
                 self._state.imports[run.id].cursor = build.index  # Or each build would search from further back.
             return list(self._state.settled_summaries)
@@ -56,11 +62,12 @@ class Importer:
                 f"That is the pushed batch in record {error.record}. `knotary retract {error.record}` withdraws it."
             )
             raise BadInputError(f"{error}\n{advice}") from None
-        # Other mixes of modes can do more the second time, as when an update comes before an insert.
-        repeatable = len(runs) == 1 or all(run.mode == ImportMode.IMPORT_MODE_PRESERVING_MERGE for run in runs)
-        self._state.settled = inputs if repeatable else ""
+        self._state.settled = self._inputs(build, runs)
         del self._state.settled_summaries[:]
-        self._state.settled_summaries.extend(map(_repeated, summaries))
+        self._state.settled_summaries.extend(
+            repeated(summary, pushed=not build.collects(run.source))
+            for run, summary in zip(runs, summaries, strict=True)
+        )
         return summaries
 
     def replay(self, build: Pinned, runs: Sequence[ImportRun], last: tuple[Pinned, Sequence[ImportRun]] | None) -> None:
@@ -73,9 +80,11 @@ class Importer:
             applied = last[0].files(run.source)
             # An allowance may be a share of all the rows.
             strict = self._entity.all_imports[run.id].max_rejects == "0" and not self._past_rules(build, run)
+            # A later file may show that the earlier ones have a decimal comma.
+            strict = strict and not any(one.assumed for one in self._state.imports[run.id].conventions.values())
             if applied and strict and not self._step.working_out and build.files(run.source)[: len(applied)] == applied:
                 if len(applied) < len(build.files(run.source)):
-                    self._run(build, run, replaying=True, applied=len(applied))
+                    self._apply(build, [self._read(build, run, replaying=True, applied=len(applied))])
                     self._state.settled = ""
                 return
         self.run(build, runs, replaying=True)
@@ -85,7 +94,7 @@ class Importer:
         at_start, types = self._state.SerializeToString(), dict(self._types)
         while True:
             try:
-                return [self._run(build, run, replaying or self._step.working_out) for run in runs]
+                return self._apply(build, [self._read(build, run, replaying or self._step.working_out) for run in runs])
             except UnreadableFileError as error:
                 if not self._step.working_out or error.record in self._refused:
                     raise
@@ -99,79 +108,90 @@ class Importer:
         return fingerprint(
             self._step.working_out,  # So that a real build refuses what was only set aside.
             [(run.id, run.mode, run.distinct, self._unread(build, run)) for run in runs],
-            [self._entity.all_imports[run.id].max_rejects for run in runs],
-            [(other.label, self._content(build, other.source)) for run in runs for other in self._sparing(run)],
+            [(one.label, one.mode, one.max_rejects) for one in self._entity.all_imports.values()],
         )
 
     def _unread(self, build: Pinned, run: ImportRun) -> list[int]:
-        return self._content(build, run.source, self._state.imports[run.id].cursor)
+        """A source's files, or its batches after the import's cursor."""
+        if build.collects(run.source):
+            return build.files(run.source)
+        return build.batches(self._step.ledger, run.source, self._state.imports[run.id].cursor)
 
-    def _content(self, build: Pinned, source: str, cursor: int = 0) -> list[int]:
-        """A source's files, and its batches after the cursor."""
-        if build.collects(source):
-            return build.files(source)
-        return build.batches(self._step.ledger, source, cursor)
-
-    def _sparing(self, run: ImportRun) -> list[Import]:
-        """The other imports whose keys a merge does not remove."""
-        if run.mode != ImportMode.IMPORT_MODE_MERGE:
-            return []
-        return [one for one in self._entity.all_imports.values() if one.label != run.id and one.mode != "delete"]
-
-    def _run(self, build: Pinned, run: ImportRun, replaying: bool, applied: int = 0) -> ImportSummary:
-        rules = self._entity.all_imports[run.id]
-        rules = rules.model_copy(update={"distinct": rules.distinct or run.distinct})
-        if self._step.working_out:
-            rules = rules.model_copy(update={"max_rejects": "100%"})
-        if self._entity.key and self._step.working_out:
-            rules = rules.model_copy(update={"duplicates": rules.duplicates or "first"})
+    def _read(self, build: Pinned, run: ImportRun, replaying: bool, applied: int = 0) -> Given:
+        """Reads and types the rows of a run, less those of its first `applied` files."""
+        bench, pushed = self._step.bench, not build.collects(run.source)
+        rules = self._rules(run, pushed=pushed)
         before, unread = self._state.imports[run.id], self._unread(build, run)
         records = [record for record in unread if record not in self._refused]
         refused = [self._refused[record] for record in unread if record in self._refused]
-        if pushed := not build.collects(run.source):
-            rules = rules.model_copy(update={"duplicates": "last"}) if self._entity.key else rules
+        if pushed:
             before.cursor = build.index
         fresh = set(records) - set(from_ranges(before.records))
-        summary = ImportSummary(entity=self._name, id=run.id, mode=run.mode)
         deleting = run.mode == ImportMode.IMPORT_MODE_DELETE
-        recipe = self._recipe(rules, keys_only=deleting)
+        recipe = Recipe(self._entity, self._model.file.sources[rules.source], rules, self._types, deleting)
         past_allowance = self._past_rules(build, run) if replaying else None
-        tables = self._read(records[applied:], recipe, list(before.properties), tolerant=bool(past_allowance))
+        tables = self._tables(records[applied:], recipe, list(before.properties), tolerant=bool(past_allowance))
         if not deleting:
-            self._check_columns(tables, before, rules, set() if replaying or pushed else fresh)
-        parts = [typed_rows(self._step.bench, cells, recipe) for cells in tables]
+            self.notes += check_columns(self._name, run.id, tables, before, () if replaying or pushed else fresh)
+        binding = pushed or run.mode in (ImportMode.IMPORT_MODE_PRESERVING_MERGE, ImportMode.IMPORT_MODE_INSERT)
+        settled = settle_conventions(
+            bench, tables, recipe, before.conventions, binding=binding, working_out=self._step.working_out
+        )
+        parts = [typed_rows(bench, cells, replace(recipe, settled=settled)) for cells in tables]
+
+        summary = ImportSummary(entity=self._name, id=run.id, mode=run.mode)
         summary.read = sum(part.read for part in parts) + len(refused)
         allowed = max(one.rejects_allowed(summary.read) for one in (rules, past_allowance) if one)
-        summary.rejected = check_rejects(self._step.bench, parts, allowed) + len(refused)
+        summary.rejected = check_rejects(bench, parts, allowed) + len(refused)
         # A batch is read only once, so what was set aside from it must stay in view.
-        rejects = with_rejects(self._step.bench, self._state.rejects, run.id, parts, refused, replacing=not pushed)
+        rejects = with_rejects(bench, self._state.rejects, run.id, parts, refused, replacing=not pushed)
         self._state.rejects.CopyFrom(rejects)
-        if summary.rejected:
-            self.notes.append(f"{self._name}: {summary.rejected:,} bad rows were set aside. See `knotary rejects`.")
-        parts = [part for part in parts if part.properties]
-        keys = [self.staged.keys_of(part) for part in parts]
-
-        if deleting:
-            summary.removed, absent = self.staged.remove([*map(self.staged.keys_listed, parts)], present=True), 0
-        else:
-            # A lone file may have been read before in a mode that left a row alone. Nothing else can undo its work.
-            uncounted = set(records) if len(records) == len(self._entity.all_imports) == 1 else fresh
-            present = [
-                self.staged.apply(rows, run.mode, uncounted, build.time_micros, summary)
-                for rows in self.staged.merged(parts)
-            ]
-            absent = len(self.staged) - sum(present) if len(present) < 2 else self.staged.count_absent(keys)
-        # A merge removes nothing if its file was retracted, or if a file that was set aside may have had the rows.
-        if run.mode == ImportMode.IMPORT_MODE_MERGE and records and absent and not self._refused:
-            summary.removed = self._remove_absent(parts + self._spared_rows(build, run))
-        if not (deleting or pushed):
-            summary.kept = absent - summary.removed
-        used = summary.removed if deleting else summary.added + summary.updated + summary.unchanged
-        summary.skipped = max(0, summary.read - used - summary.rejected)
-        if not deleting:
+        if not deleting or rules.mode == "delete":
             del before.records[:]
             before.records.extend(to_ranges(records))
-        return summary
+        complete = bool(records) and not (pushed or refused or applied)
+        return Given(bench, run, self._entity.row_key, parts, summary, pushed, fresh, complete)
+
+    def _rules(self, run: ImportRun, *, pushed: bool) -> Import:
+        rules = self._entity.all_imports[run.id]
+        changed: dict[str, object] = {"distinct": rules.distinct or run.distinct}
+        if self._step.working_out:
+            changed["max_rejects"] = "100%"
+        if self._entity.key and (pushed or self._step.working_out):
+            changed["duplicates"] = "last" if pushed else rules.duplicates or "first"
+        return rules.model_copy(update=changed)
+
+    def _apply(self, build: Pinned, runs: Sequence[Given]) -> list[ImportSummary]:
+        imports = self._entity.all_imports
+        for part in (part for given in runs for part in given.parts):
+            self.staged.widen(part.properties)
+        if self.staged.properties and len(imports) == 1:
+            for given in runs:
+                apply_alone(self.staged, given, build.time_micros)
+        elif self.staged.properties:
+            pushed = [label for label, one in imports.items() if self._model.file.sources[one.source].push]
+            Layers(self._step.bench, self._entity, self._state, self.staged, pushed).apply(runs, build.time_micros)
+        for given in runs:
+            summary = given.summary
+            used = summary.removed if given.deleting else summary.added + summary.updated + summary.unchanged
+            # Without a key, one row of a delete list may remove several.
+            summary.skipped = max(0, summary.read - used - summary.rejected)
+            self.notes += notes_on(given, self._entity)
+            if given.merging and self.staged.properties:
+                self._remove_unstaged(given)
+        return [given.summary for given in runs]
+
+    def _remove_unstaged(self, merge: Given) -> None:
+        """Removes the nodes that a staging Clear has left without a row."""
+        state = self._state
+        processed = state.resolution.rows if state.resolution.rows.rows else state.nodes
+        if (
+            self._keeping_nodes
+            and processed.rows
+            and state.staged.sha256 not in (processed.sha256, imported_nodes(state))
+        ):
+            nodes = self._step.bench.entity_rows(processed, self.staged.properties)
+            self.staged.removed += filter(None, [merge.absent_among(nodes)])
 
     def _past_rules(self, build: Pinned, run: ImportRun) -> Import | None:
         """The import as a past build had it, if that allowed bad rows.
@@ -182,30 +202,7 @@ class Importer:
         rules = entity.all_imports.get(run.id) if entity else None
         return rules if rules and rules.max_rejects != "0" else None
 
-    def _remove_absent(self, parts: Sequence[Rows]) -> int:
-        keys = [self.staged.keys_of(part) for part in parts if part.properties]
-        if (spared := self.staged.rejected_keys(parts, keys)) is not None:
-            return self.staged.remove([*keys, *spared], present=False)
-        if self.staged.count_absent(keys):
-            self.notes.append(
-                f"{self._name}: the merge removed nothing, since a bad row has no sure key and could be any row."
-                " Correct it, or skip it with `where`."
-            )
-        return 0
-
-    def _spared_rows(self, build: Pinned, run: ImportRun) -> list[Rows]:
-        parts = []
-        for other in self._sparing(run):
-            rules = other.model_copy(update={"duplicates": "first"}) if self._entity.key else other
-            recipe = self._recipe(rules, keys_only=True)
-            tables = self._read(self._content(build, other.source), recipe, [], tolerant=True)
-            parts += [typed_rows(self._step.bench, cells, recipe) for cells in tables]
-        return parts
-
-    def _recipe(self, rules: Import, *, keys_only: bool) -> Recipe:
-        return Recipe(self._entity, self._model.file.sources[rules.source], rules, self._types, keys_only)
-
-    def _read(self, records: Sequence[int], recipe: Recipe, expected: list[str], *, tolerant: bool) -> list[Cells]:
+    def _tables(self, records: Sequence[int], recipe: Recipe, expected: list[str], *, tolerant: bool) -> list[Cells]:
         def files() -> Iterator[File]:
             for entry in self._step.records.entries(records):
                 self._step.bench.check_cancelled()
@@ -215,56 +212,3 @@ class Importer:
 
         wanted = recipe.wanted(self._model.required_properties(self._name), expected, tolerant=tolerant)
         return read_tables(self._step.bench, files(), recipe.source, recipe.rules, wanted)
-
-    def _check_columns(self, tables: Sequence[Cells], before: ImportState, rules: Import, fresh: set[int]) -> None:
-        notes = [note for cells in tables for note in cells.notes]
-        places = {order: cells for cells in tables for order in cells.files if not cells.layouts[order].blank}
-        seen = set()  # A table may have a million batches, and only its first and the fresh files can say anything.
-        for order, cells in sorted(places.items()):
-            file, layout = cells.files[order], cells.layouts[order]
-            if id(cells) in seen and file.record not in fresh:
-                continue
-            seen.add(id(cells))
-            new = _without(cells.names, before.properties)
-            if file.record in fresh:
-                if lost := _without(before.properties, [*cells.names, *cells.vacant]):
-                    renamed = (
-                        f"If it is now {new[0]!r}, list both names" if new else "If it was renamed, list its names"
-                    )
-                    raise file.error(
-                        layout.header_line,
-                        f"it lacks the column {listed(lost)}, which the import {rules.label} had before. {renamed} in"
-                        " the import's `columns`; if it is gone for good, list the other columns there, or start from"
-                        f" the current files alone: build {self._name} with --clear-staging.",
-                    )
-                if layout.note:
-                    notes.append(f"{file.path}: {layout.note}")
-                if (layout.header_line or 1) > 1:
-                    notes.append(f"{file.path}: the header is on line {layout.header_line}.")
-            if new and before.properties and fresh:
-                self.notes.append(f"{self._name}: the import {rules.label} has new columns: {listed(new)}.")
-            before.properties.extend(new)
-        self.notes += notes[:_MAX_FILE_NOTES]
-        if notes[_MAX_FILE_NOTES:]:
-            self.notes.append(f"{self._name}: there are {len(notes) - _MAX_FILE_NOTES:,} more such notes on files.")
-
-
-def _without(names: Iterable[str], others: Iterable[str]) -> list[str]:
-    folded = set(map(fold, others))
-    return [name for name in names if fold(name) not in folded]
-
-
-def _repeated(summary: ImportSummary) -> ImportSummary:
-    """What the same import would do if it ran again at once."""
-    writes = summary.mode not in (ImportMode.IMPORT_MODE_INSERT, ImportMode.IMPORT_MODE_DELETE)
-    unchanged = summary.added + summary.updated + summary.unchanged if writes else 0
-    return ImportSummary(
-        entity=summary.entity,
-        id=summary.id,
-        mode=summary.mode,
-        read=summary.read,
-        unchanged=unchanged,
-        skipped=summary.read - unchanged - summary.rejected,
-        rejected=summary.rejected,
-        kept=summary.kept,
-    )

@@ -37,7 +37,7 @@ def overlay(
     written = rows if since_micros is None else f"(from {rows} where _last_changed > {micros(since_micros)})"
     staying = f"(select old.* from {old} old anti join {written} new on {on})"
     if removed.rows:
-        gone = f"(select old.* from {bench.entity_rows(removed, properties)} old anti join {rows} new on {on})"
+        gone = f"(select old.* from {bench.scan(removed)} old anti join {rows} new on {on})"
         staying = f"(select old.* from {staying} old anti join {gone} new on {on})"
     if written == rows and not bench.row(f"from {staying}") and staged.properties:
         return staged

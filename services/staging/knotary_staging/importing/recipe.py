@@ -1,6 +1,6 @@
 """How one import turns files into rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from knotary.formats.layout import Wanted
@@ -17,8 +17,13 @@ class Recipe:
     rules: Import
     # The types that the entity's properties have so far, by folded name. Each table that is read adds to them.
     types: dict[str, str] = field(default_factory=dict)
-    # To remove or to spare a row, its key is enough.
+    # To remove a row, its key is enough.
     keys_only: bool = False
+    # By folded name: the options that the source leaves open, as its files have settled them for that column.
+    settled: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+
+    def source_of(self, name: str) -> Source:
+        return self.source.model_copy(update=self.settled.get(fold(name)))
 
     def wanted(self, required: Sequence[str], expected: Sequence[str] = (), *, tolerant: bool = False) -> Wanted:
         rules = self.rules

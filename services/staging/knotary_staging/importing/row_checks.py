@@ -32,6 +32,9 @@ class RowChecker:
         self._bench, self._cells, self._recipe = bench, cells, recipe
         self._properties: dict[str, Property] = {}
         self._table = ""
+        # See `Rows`.
+        self.voided: str | None = None
+        self.undecided: str | None = None
 
     def check(
         self, properties: Sequence[Property], conversions: Sequence[Conversion]
@@ -117,14 +120,28 @@ class RowChecker:
         lacking = self._lacking(expression.properties)
         if (kind := self._evaluate(expression.sql, lacking, "`where`")) not in ("BOOLEAN", '"NULL"'):
             raise self._mistake("`where`", f"it gives a {kind}, not true or false")
-        fault = "_fault"
         hidden = self._hidden(expression.properties)
-        doubt = f"_result is null or not _aligned or {hidden}"
-        if lacking and self._recipe.source.push:
+        doubt, fault = f"_result is null or not _aligned or {hidden}", "_fault"
+        partial, keyed = bool(lacking) and self._recipe.source.push, bool(self._recipe.entity.key)
+        if partial and keyed and not self._recipe.keys_only:
+            self.undecided, doubt = self._keys_where("_result[1] is null"), "true"
+        elif partial:
             reason = f"the batch lacks {listed(lacking)}, which `where` needs."
             fault, doubt = f"coalesce(_fault, {_when('_result[1] is null', reason)})", "true"
         kept = f"coalesce(_result[1], {doubt}) or (not _aligned and {hidden})"
+        if keyed and not lacking:
+            self.voided = self._keys_where(f"_aligned and not ({kept})")
         self._become(f"select * replace ({fault} as _fault) from {self._table} where {kept}")
+
+    def _keys_where(self, condition: str) -> str | None:
+        """A table of the `_order` and key of the rows that meet a condition, if any does."""
+        if self._lacking(key := self._recipe.entity.key):
+            return None
+        whole = " and ".join(f"{value(part)} is not null" for part in key)
+        keys = self._bench.temporary(
+            f"select distinct _order, {commas(map(value, key))} from {self._table} where {whole} and {condition}"
+        )
+        return keys if self._bench.count(keys) else None
 
     def _evaluate(self, sql: str, lacking: Sequence[str], option: str) -> str:
         """Adds `_result`: a list of the one value, or null where DuckDB refused the row. Returns the value's type."""

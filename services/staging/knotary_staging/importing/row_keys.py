@@ -39,10 +39,12 @@ def with_row_keys(bench: Workbench, table: str, cells: Cells, properties: Sequen
         join {files} using (_order) {only_first} order by _order, _line, _hash, _ordinal""")
 
 
-def equal_rows(staged: str, listed: str) -> str:
-    """The keys of the staged rows that have the values of a listed row, whichever of their equals they are."""
+def keys_listed(staged: str, listed: str, key: Sequence[str]) -> str:
+    """The keys that a list of rows to delete names. Without a `key`, it names every staged row with the same values."""
+    if list(key) != [ENGINE_KEY]:
+        return listed
     old, new = (f"left({side}.{value(ENGINE_KEY)}, {_HASH_DIGITS})" for side in ("old", "new"))
-    return f"select {value(ENGINE_KEY)} from {staged} old semi join {listed} new on {old} = {new}"
+    return f"(select {value(ENGINE_KEY)} from {staged} old semi join {listed} new on {old} = {new})"
 
 
 def _origin(file: File, recipe: Recipe) -> str:

@@ -15,6 +15,7 @@ from knotary.model.yaml_tree import Mistake
 from knotary.pipeline.pinned import Pinned
 from knotary.pipeline.rules import fingerprint
 from knotary.pipeline.steps import Step
+from knotary.tables.keys import key_properties
 from knotary.tables.workbench import Workbench
 from knotary.v1.record_pb2 import ImportMode, ImportRun, PinnedCard
 from knotary.v1.staging_pb2 import Imported
@@ -22,6 +23,7 @@ from knotary.v1.state_pb2 import EntityState, ImportSummary, StagedStanding, Sta
 from knotary_staging.importing.importer import Importer
 from knotary_staging.importing.overlay import imported_nodes, linkable_rows, replaces_nodes
 from knotary_staging.importing.staged_rows import StagedRows
+from knotary_staging.importing.summaries import kept_note
 
 _WHERE_IT_IS = {"path", "files", "order", "url", "table", "query"}
 
@@ -84,7 +86,7 @@ def _stage_card(
     if card.clear_staging and not (redefined or (card.clear_graph and card.process)):
         cleared.CopyFrom(entity.staged)
     if redefined or card.clear_staging:
-        for field in ("staged", "imports", "settled", "rejects"):
+        for field in ("staged", "imports", "settled", "rejects", "deleted"):
             entity.ClearField(field)
     if redefined:
         entity.ClearField("removed")
@@ -103,7 +105,7 @@ def _stage_card(
     _remember_removed(bench, importer.staged, entity)
     if in_step and card.process and not (redefined or card.clear_staging or card.HasField("since")):
         entity.standing = StagedStanding.STAGED_STANDING_IN_STEP
-    return summaries, [*notes, *importer.notes]
+    return summaries, [*notes, *importer.notes, *filter(None, map(kept_note, summaries))]
 
 
 def _restage(step: Step, build: Pinned, model: Model, name: str, entity: EntityState) -> list[str]:
@@ -189,11 +191,11 @@ def _missing_properties(model: Model, card: PinnedCard, entity: EntityState) -> 
 
 
 def _remember_removed(bench: Workbench, staged: StagedRows, entity: EntityState) -> None:
-    """Adds the rows that the imports removed to the entity's `removed`.
+    """Adds the keys that the imports removed to the entity's `removed`.
 
     A removed row loses its node when the entity is next processed, which may be builds later.
     """
     if staged.removed:
         earlier = [bench.scan(entity.removed)] if entity.removed.rows else []
         rows = " union all by name ".join(f"from {table}" for table in [*earlier, *staged.removed])
-        entity.removed.CopyFrom(bench.save(rows, entity.staged.properties, entity.staged.key))
+        entity.removed.CopyFrom(bench.save(rows, key_properties(entity.staged), entity.staged.key))

@@ -1,16 +1,16 @@
-"""An entity's staged rows while its imports run, and what each mode does to them.
+"""An entity's staged rows while its imports run, and how rows are written over them.
 
 A row names the record and line that last changed it. A value has an origin of its own only where that differs.
 """
 
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
-from knotary.model.names import ENGINE_KEY, fold
+from knotary.model.names import fold
 from knotary.tables.sql import commas, micros, origin, sql_type, value
 from knotary.tables.workbench import ORIGIN_TYPE, Workbench, widened
 from knotary.v1.record_pb2 import ImportMode
 from knotary.v1.state_pb2 import ImportSummary, Property, Table
-from knotary_staging.importing.row_keys import equal_rows
 from knotary_staging.importing.typed_rows import Rows, filled_in
 
 
@@ -20,7 +20,14 @@ class StagedRows:
         self.properties = list(table.properties)
         self._rows, self._count = bench.entity_rows(table), table.rows
         self._writes = 0
+        # Tables of the keys that imports have removed.
         self.removed: list[str] = []
+        # The keys that are to have a `_missing_since`, with that time, once an import has said which.
+        self._missing: str | None = None
+
+    @property
+    def rows(self) -> str:
+        return self._rows
 
     def widen(self, properties: Iterable[Property]) -> None:
         properties = list(properties)
@@ -34,13 +41,17 @@ class StagedRows:
         if len(wider) > len(self.properties):
             self._rows, self.properties = widened(self._rows, self.properties, wider), wider
 
-    def merged(self, parts: Sequence[Rows]) -> Sequence[Rows]:
-        """The tables to apply: one at most."""
-        if len(parts) < 2:
-            return parts
-        for part in parts:
-            self.widen(part.properties)
-        return [filled_in(self._bench, parts, self.key, self._rows)]
+    def merged(self, parts: Sequence[Rows], *, whole: bool) -> Rows:
+        """One table to apply. If the parts are the `whole` of the rows, a value that none of them gives is null."""
+        rows = parts[0]
+        if len(parts) > 1:
+            rows = filled_in(self._bench, parts, self.key, f"(from {self._rows} where {not whole})")
+        has = {fold(one.name) for one in rows.properties}
+        if not (lacking := [one for one in self.properties if whole and fold(one.name) not in has]):
+            return rows
+        nulls = [f"null::{sql_type(one.type)} as {value(one.name)}" for one in lacking]
+        nulls += [f"null::{ORIGIN_TYPE} as {origin(one.name)}" for one in lacking if rows.has_origins]
+        return replace(rows, table=f"(select *, {commas(nulls)} from {rows.table})", properties=self.properties)
 
     def apply(
         self, rows: Rows, mode: ImportMode.ValueType, fresh: Collection[int], time_micros: int, summary: ImportSummary
@@ -49,7 +60,6 @@ class StagedRows:
 
         `fresh` has the records that this import has not read before. Returns how many of the keys are staged.
         """
-        self.widen(rows.properties)
         incoming = self._incoming(rows, mode, fresh)
         arriving = self._bench.count(incoming)
         known, touched = 0, self._rows
@@ -68,7 +78,9 @@ class StagedRows:
         if arriving > known and mode != ImportMode.IMPORT_MODE_UPDATE:
             added = arriving - known
             unknown = f"{incoming} new" + (f" anti join {touched} old on {self._same_key()}" if known else "")
-            writes.append(f"select {self._added_columns(rows, time_micros)} from {unknown}")
+            writes.append(
+                f"select {self._added_columns(rows.properties, rows.has_origins, time_micros)} from {unknown}"
+            )
         kept = f"from {self._rows}"
         if known and mode != ImportMode.IMPORT_MODE_INSERT:
             records = "old._records + new._records"
@@ -84,44 +96,38 @@ class StagedRows:
             self._replace(" union all ".join([kept, *writes] if self._count else writes), self._count + added)
         return known + added
 
-    def keys_of(self, rows: Rows) -> str:
-        self.widen(one for one in rows.properties if fold(one.name) in map(fold, self.key))
-        return f"select {commas(map(value, self.key))} from {rows.table}"
+    def become(self, rows: str, time_micros: int) -> None:
+        """Takes the values of a table that has every row, with its origins, `_records` and `_missing_since`."""
+        on, count = self._same_key(), self._bench.count(rows)
+        self._missing = f"(select {self._key_columns}, _missing_since from {rows} where _missing_since is not null)"
+        changes = self._overwritten(self._rows, rows, self.properties, "old._records + 1", micros(time_micros))
+        added = self._bench.temporary(f"""select {self._added_columns(self.properties, True, time_micros)}
+            from {rows} new anti join {self._rows} old on {on}""")
+        if count != self._count or self._bench.count(changes) or self._bench.count(added):
+            staying = f"(select old.* from {self._rows} old semi join {rows} new on {on})"
+            unchanged = f"select old.* from {staying} old anti join {changes} new on {on}"
+            self._replace(f"{unchanged} union all from {changes} union all from {added}", count)
 
-    def keys_listed(self, rows: Rows) -> str:
-        """The keys that a list of rows to delete names. Without a `key`, it names every row with the same values."""
-        keys = self.keys_of(rows)
-        return equal_rows(self._rows, f"({keys})") if self.key == [ENGINE_KEY] else keys
-
-    def rejected_keys(self, parts: Sequence[Rows], keys: Sequence[str]) -> list[str] | None:
-        """The keys of bad rows, which must cause no removal. None if one of them could be any row."""
-        spared = []
-        for table in (part.rejected for part in parts if part.rejected):
-            if self.key == [ENGINE_KEY]:
-                return None
-            key = commas(map(value, self.key))
-            # A key from cells that may have shifted is believed only if it names a row that would otherwise go.
-            doomed = f"(select {key} from {self._rows} old anti join {self._among(keys)})"
-            empty = " or ".join(f"{value(part)} is null" for part in self.key)
-            if self._bench.row(f"from {table} anti join {doomed} using ({key}) where not _aligned or {empty}"):
-                return None
-            spared.append(f"select {key} from {table}")
-        return spared
-
-    def remove(self, keys: Sequence[str], *, present: bool) -> int:
-        """Removes the rows whose key is, or is not, among the results of some `keys_of`."""
+    def remove(self, keys: str) -> int:
+        """Removes the rows that have some keys, and returns how many they were."""
         if not self._count:
             return 0
-        join = "semi" if present else "anti"
-        doomed = self._bench.temporary(f"select old.* from {self._rows} old {join} join {self._among(keys)}")
+        doomed = self._bench.temporary(
+            f"select {self._key_columns} from {self._rows} semi join {keys} using ({self._key_columns})"
+        )
         if count := self._bench.count(doomed):
             self.removed.append(doomed)
             rest = f"select old.* from {self._rows} old anti join {doomed} new on {self._same_key()}"
             self._replace(rest, self._count - count)
         return count
 
-    def count_absent(self, keys: Sequence[str]) -> int:
-        return self._bench.count(f"{self._rows} old anti join {self._among(keys)}") if self._count else 0
+    def mark_missing(self, present: str, absent: str | None, time_micros: int) -> None:
+        """Takes `_missing_since` from the rows whose keys are present, and gives it to the absent that lack it."""
+        key, marks = self._key_columns, self._missing or self._marks(self._table)
+        if absent or self._bench.row(f"from {marks}"):
+            fresh = f"union all select {key}, {micros(time_micros)} from {absent}" if absent else ""
+            self._missing = self._bench.temporary(f"""select {key}, min(_missing_since) as _missing_since
+                from (from {marks} anti join {present} using ({key}) {fresh}) group by all""")
 
     def __len__(self) -> int:
         return self._count
@@ -134,7 +140,7 @@ class StagedRows:
         ):
             return
         self.widen(cleared.properties)
-        self._table = cleared
+        self._table, self._missing = cleared, self._missing or self._marks(Table())
         self._settle("old._records + 1")
         if self._writes or len(own) < len(self.properties):
             self._rows, self.properties = widened(self._rows, self.properties, own), own
@@ -144,14 +150,29 @@ class StagedRows:
         """Stores the rows. If no value differs from the table that it started from, it returns that."""
         if self._writes > 1 and self._table.rows:
             self._settle("greatest(old._records, new._records)")
+        self._write_marks()
         if not self._writes and len(self.properties) == len(self._table.properties):
             return self._table
         order = f" order by {commas(map(value, self.key))}" if ordered else ""
         return self._bench.save(f"from {self._rows}{order}", self.properties, self.key)
 
-    def _among(self, keys: Sequence[str]) -> str:
-        shape = f"select {commas(map(value, self.key))} from {self._rows} where false"
-        return f"({' union all by name '.join([shape, *keys])}) new on {self._same_key()}"
+    @property
+    def _key_columns(self) -> str:
+        return commas(map(value, self.key))
+
+    def _marks(self, table: Table) -> str:
+        rows = self._bench.entity_rows(table, self.properties)
+        return f"(select {self._key_columns}, _missing_since from {rows} where _missing_since is not null)"
+
+    def _write_marks(self) -> None:
+        """Gives the rows their `_missing_since`. That comes last, since it is no value, and changes no provenance."""
+        if not self._missing:
+            return
+        new, old = self._missing, self._marks(self._table)
+        if self._writes or self._bench.row(f"(from {new} except from {old}) union all (from {old} except from {new})"):
+            self._rows = f"""(select old.* replace (new._missing_since as _missing_since)
+                from {self._rows} old left join {new} new on {self._same_key()})"""
+            self._writes += 1
 
     def _same_key(self) -> str:
         return " and ".join(f"old.{value(part)} = new.{value(part)}" for part in self.key)
@@ -187,9 +208,9 @@ class StagedRows:
             select *, {origins}sum(_fresh) over same_key as _records from ({changes})
             window same_key as (partition by {key}) qualify _order = max(_order) over same_key""")
 
-    def _added_columns(self, rows: Rows, time_micros: int) -> str:
-        has = {fold(one.name) for one in rows.properties}
-        own = {name: f"nullif({origin(name)}, (_record, _line)::{ORIGIN_TYPE})" for name in has if rows.has_origins}
+    def _added_columns(self, given: Iterable[Property], has_origins: bool, time_micros: int) -> str:
+        has = {fold(one.name) for one in given}
+        own = {name: f"nullif({origin(name)}, (_record, _line)::{ORIGIN_TYPE})" for name in has if has_origins}
         columns = (
             f"{value(one.name) if fold(one.name) in has else 'null'}::{sql_type(one.type)} as {value(one.name)},"
             f" {own.get(fold(one.name), 'null')}::{ORIGIN_TYPE} as {origin(one.name)}"
@@ -198,7 +219,7 @@ class StagedRows:
         time = micros(time_micros)
         return (
             f"{commas(columns)}, _record::bigint as _record, _line, greatest(_records, 1)::bigint as _records,"
-            f" {time} as _first_seen, {time} as _last_changed"
+            f" {time} as _first_seen, {time} as _last_changed, null::timestamp as _missing_since"
         )
 
     def _overwritten(self, staged: str, incoming: str, given: Iterable[Property], records: str, time: str) -> str:
@@ -216,10 +237,10 @@ class StagedRows:
             final.append(f"{cell}, nullif({source}, _latest) as {source}")
         return self._bench.temporary(f"""
             select {commas(final)}, _latest.record as _record, _latest.line as _line,
-                _records, _first_seen, _last_changed
+                _records, _first_seen, _last_changed, _missing_since
             from (
                 select {commas(resolved)}, list_max([{commas(latest)}]) as _latest, ({records})::bigint as _records,
-                    old._first_seen, {time} as _last_changed
+                    old._first_seen, {time} as _last_changed, old._missing_since
                 from {incoming} new join {staged} old on {self._same_key()}
                 where {" or ".join(differs.values())})""")
 

@@ -33,6 +33,9 @@ class Rows:
     rejected: str | None = None
     # Whether each value has its origin beside it.
     has_origins: bool = False
+    # Tables of `_order` and key: the rows that failed `where`, and the pushed ones that lack what it needs.
+    voided: str | None = None
+    undecided: str | None = None
 
     def listed_files(self, bench: Workbench, fresh: Collection[int] = ()) -> str:
         """A temporary table of each file's `_order` and `_record`, and `_fresh`: 1 if its record is among those."""
@@ -48,14 +51,15 @@ def typed_rows(bench: Workbench, cells: Cells, recipe: Recipe) -> Rows:
     ]
     neighbours = Neighbours({name: recipe.entity.type_of(name) for name in cells.names})
     conversions = [
-        TextColumn(bench, cells, one.name, recipe.source, neighbours).conversion(one.type) for one in properties
+        TextColumn(bench, cells, one.name, recipe.source_of(one.name), neighbours).conversion(one.type)
+        for one in properties
     ]
     read = cells.passed_over + bench.count(cells.table) + (bench.count(cells.bad) if cells.bad else 0)
     plain = not (cells.bad or rules.compute or rules.where)
     table = _all_good(bench, cells, properties, conversions, recipe.entity.key) if plain else None
-    rejected = None
+    rejected, checker = None, RowChecker(bench, cells, recipe)
     if table is None:
-        table, rejected, properties = RowChecker(bench, cells, recipe).check(properties, conversions)
+        table, rejected, properties = checker.check(properties, conversions)
     bench.drop(cells.table)
     key = recipe.entity.key
     if not key and properties:
@@ -63,7 +67,8 @@ def typed_rows(bench: Workbench, cells: Cells, recipe: Recipe) -> Rows:
         return Rows(keyed, [ROW_KEY, *properties], cells.files, read, rejected)
     if listed := [one.name for one in properties if type_named(one.type).item and fold(one.name) in map(fold, key)]:
         raise cells.first_file.error(None, f"{listed[0]} is a list, so it cannot be part of the key.")
-    return Rows(_one_per_key(bench, table, cells, properties, key, rules), properties, cells.files, read, rejected)
+    table = _one_per_key(bench, table, cells, properties, key, rules)
+    return Rows(table, properties, cells.files, read, rejected, voided=checker.voided, undecided=checker.undecided)
 
 
 def _all_good(

@@ -47,7 +47,8 @@ def _replaced(bench: Workbench, old: Table, new: Table, pin: int) -> str:
     return f"""
         select key, was.*, {pin:d}::bigint as pin from (
             select {key_as_text(old.key, "old.")} as key, unnest([{commas(values)}]) as was
-            from {bench.scan(old)} old join {rows} new on {on_key(old.key)} where old._record <> new._record)
+            from {bench.scan(old)} old join {rows} new on {on_key(old.key)}
+            where old._record <> new._record or old._last_changed <> new._last_changed)
         where was is not null"""
 
 

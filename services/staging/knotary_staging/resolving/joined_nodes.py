@@ -82,7 +82,8 @@ class JoinedNodes:
         latest = f"greatest({commas(origin(one.name) for one in self.table.properties)})"
         return f"""(select *, {latest}.record as _record, {latest}.line as _line from (
             select _head as _rank, {commas(columns)}, sum(_records)::bigint as _records,
-                min(_first_seen) as _first_seen, max(_last_changed) as _last_changed
+                min(_first_seen) as _first_seen, max(_last_changed) as _last_changed,
+                if(count(_missing_since) = count(*), max(_missing_since), null) as _missing_since
             from {self._rows()} group by _head))"""
 
     def _rows(self) -> str:

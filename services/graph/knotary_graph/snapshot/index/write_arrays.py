@@ -47,11 +47,16 @@ def write_arrays(store: Store, state: State, path: Path) -> None:
 def _write_nodes(out: ArrayWriter, prefix: str, nodes: Table, table: pq.ParquetFile) -> None:
     _write_properties(out, prefix, nodes, table)
     for name, kind in NODE_PROVENANCE.items():
-        _write_column(out, f"{prefix}/{name}", kind, _chunks(table, name))
+        if name != "_missing_since" or _has_values(table, name):
+            _write_column(out, f"{prefix}/{name}", kind, _chunks(table, name))
     for position, one in enumerate(nodes.properties):
         records = [pc.struct_field(chunk, "record") for chunk in _chunks(table, origin_column(one.name))]
         if any(chunk.null_count < len(chunk) for chunk in records):
             _write_column(out, f"{prefix}/{position}/record", "integer", records)
+
+
+def _has_values(table: pq.ParquetFile, column: str) -> bool:
+    return column in table.schema_arrow.names and any(part.null_count < len(part) for part in _chunks(table, column))
 
 
 def _write_members(out: ArrayWriter, prefix: str, members: Table, table: pq.ParquetFile) -> None:
