@@ -40,7 +40,8 @@ def _names(written: str) -> list[str]:
     """Splits names at commas, except that of "Varga, Ines"."""
     names: list[str] = []
     for piece in written.split(","):
-        piece = piece.strip("'\" ")
+        # Outlook tells a contact's addresses apart by a label.
+        piece = re.sub(r"\\?\(E-?mail ?\d?\\?\)", "", piece).strip("'\" ")
         if names and re.fullmatch(r"[^\s@]+", names[-1]):
             names[-1] += f", {piece}"
         else:

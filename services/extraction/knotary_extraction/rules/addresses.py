@@ -11,7 +11,8 @@ from knotary_extraction.document import clean
 if TYPE_CHECKING:
     from tldextract import TLDExtract
 
-_ADDRESS = re.compile(r"[^\s@<>\"]+@[\w-]+(\.[\w-]+)*")
+# One that begins with a dot is what an export left of another.
+_ADDRESS = re.compile(r"(?!\.)[^\s@<>\"]+@[\w-]+(\.[\w-]+)*")
 EXCHANGE_ADDRESS = r"(?i:/o=[^<>\n]{1,300}?/cn=[^<>\n]{1,500})"
 _WRAPPER = re.compile(r"IMCEA[A-Z0-9]{2,10}-(\S{1,900})@[\w.-]+", re.IGNORECASE)
 _INNER_ADDRESS = re.compile(r"(?<![\w.+'-])[\w.+'-]+@[\w-]+(?:\.[\w-]+)+")

@@ -18,6 +18,7 @@ _EVENT_WORD = re.compile(rf"(?<![\w-]){one_of(EVENT_WORDS)}(?![\w-])", re.IGNORE
 _DISTINCTIVE_WORDS = 12
 # A deed's day follows "on". A date with nothing before it may be a dateline, and one after "by" is only a bound.
 _ON = re.compile(r"\bon[\s>]+(?:[a-z]+day,?[\s>]+)?(?:the[\s>]+)?\Z", re.IGNORECASE)
+_BEFORE_A_CLAUSE = re.compile(r"(?:\A|[,;:(\"]|\b(?:and|but|that|then))[\W\d]*\Z", re.IGNORECASE)
 _DIRECTLY = re.compile(r":? +(?:[A-Z][a-z]+day,? )?")
 # Between the event word and the day, any of these may be what the day belongs to.
 _OTHER_DEED = re.compile(
@@ -25,7 +26,8 @@ _OTHER_DEED = re.compile(
     r"|given|gave|took|began|due|effective|payable|expir\w+|(?:start|end)(?:s|ing)|begin(?:s|ning)|is|are|will"
     r"|who|when|after|before|until|since|last (?:year|month|week)|ago|yesterday|earlier|previously"
     r"|to (?:be|take|meet|hold|attend|start|begin))\b"
-    r"|\bfor (?:(?:an?|the) (?:meeting|hearing|call|visit)|delivery|payment)\b"
+    r"|\b(?:for|about|of|to|regarding|following) (?:\w+ ){0,3}"
+    r"(?:meeting|hearing|call|visit|delivery|payment|launch|conference|event|session|interview|flight|trip)\b"
 )
 # "The signed lease" and "offices are closed" tell of no deed.
 _NO_VERB = re.compile(
@@ -105,5 +107,6 @@ def _is_its_day(sentence: str, word: re.Match[str], start: int, end: int) -> boo
     if word.end() <= start:
         between = sentence[word.end() : start]
         return bool(_DIRECTLY.fullmatch(between) or (on and not _OTHER_DEED.search(between)))
-    opens = on and not _OTHER_DEED.search(sentence, 0, on.start())
+    # In "Since its launch on 3 May 2026, ...", the day is the launch's.
+    opens = on and _BEFORE_A_CLAUSE.search(sentence, 0, on.start()) and not _OTHER_DEED.search(sentence, 0, on.start())
     return bool(opens) and not _OTHER_DEED.search(sentence, end, word.start())

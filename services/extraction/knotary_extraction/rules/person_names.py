@@ -7,10 +7,19 @@ from functools import lru_cache
 from knotary_extraction.document import REMEMBERED, Mailbox, Mention, hash_of
 from knotary_extraction.rules.addresses import domain_of
 from knotary_extraction.rules.name_lists import is_ordinary, name_lists
-from knotary_extraction.rules.vocabulary import INSTITUTIONS, JOB_WORDS, PARTICLES, THINGS, TITLES, WEAK_INSTITUTIONS
+from knotary_extraction.rules.vocabulary import (
+    INSTITUTIONS,
+    JOB_WORDS,
+    PARTICLES,
+    THINGS,
+    TITLES,
+    WEAK_INSTITUTIONS,
+    word_set,
+)
 
 MAX_WORDS = 5
-NOT_PERSONAL = THINGS | INSTITUTIONS | WEAK_INSTITUTIONS | JOB_WORDS | {"gas", "oil", "water", "natural"}
+_OF_BUSINESS = word_set("gas oil water natural dept assn univ complaint lawsuit proposal update presentation")
+NOT_PERSONAL = THINGS | INSTITUTIONS | WEAK_INSTITUTIONS | JOB_WORDS | _OF_BUSINESS
 SUFFIXES = {"jr", "sr", "ii", "iii", "iv"}
 
 

@@ -16,6 +16,7 @@ from knotary_extraction.rules.person_names import (
 )
 from knotary_extraction.rules.vocabulary import (
     BEFORE_A_PERSON,
+    JOB_WORDS,
     OPENING_VERBS,
     PARTICLES,
     PLACE_PREFIXES,
@@ -132,9 +133,11 @@ def _may_have_a_surname(words: Words, number: int) -> bool:
 
 
 def _is_placed(words: Words, first: int, last: int) -> bool:
-    """Whether a name stands where a place's does: "in Van Nuys", "700 W. Jefferson"."""
+    """Whether a name stands where a place's or a firm's does: "in Van Nuys", "700 W. Jefferson", "analyst at"."""
     if not words.follows(first) or words[last + 1] == "s":
         return False
+    if words[first - 1] in ("at", "with") and words.lower(first - 2) in JOB_WORDS and words.follows(first - 1):
+        return True
     return words[first - 1] in ("in", "near") or (words[first - 1].isdigit() and words[first] in ("N", "S", "E", "W"))
 
 

@@ -46,14 +46,14 @@ OPENING_VERBS = word_set("""
 TITLES = word_set("""
     mr mrs ms miss mx dr prof professor sir dame madam madame monsieur mme mlle herr frau señor señora signor
     signora rev reverend rabbi imam sheikh senator sen congressman congresswoman councillor capt col lt sgt adm gen
-    gov""")
+    gov councilman councilwoman assemblyman assemblywoman alderman""")
 # Titles too, but ordinary words as well: General Terms, Major Release.
 RANKS = word_set("""
     president vice-president chairman chairwoman chancellor minister secretary governor mayor ambassador judge
     justice doctor captain colonel lieutenant sergeant corporal admiral commander commodore general major brigadier
     marshal lord lady king queen prince princess emperor empress duke duchess count countess baron baroness pope
     bishop archbishop cardinal father sister brother pastor coach inspector detective officer director manager
-    representative ceo cfo cto coo chief premier commissioner""")
+    representative ceo cfo cto coo chief premier commissioner speaker whip tem""")
 ABBREVIATIONS = word_set("mr mrs ms mx dr prof rev sen capt col lt sgt adm gen gov st mt ft mme mlle no nr vs approx")
 PARTICLES = word_set("van von der den de del della di da dos du la le ten ter zu bin ibn al el")
 
@@ -96,7 +96,7 @@ WEAK_INSTITUTIONS = TRADES - INSTITUTIONS | word_set("""
     fleet guard church library exchange broadcasting brothers fc f.c. front movement command conference opera ballet
     gallery channel band quartet ensemble choir aircraft trains properties schools diocese legislature cabinet films
     recordings mills steel mining transit stores times journal herald tribune gazette government wing scouts
-    brotherhood magazine news radio television airport cavalry infantry artillery rifles guards symphony
+    brotherhood magazine news radio television cavalry infantry artillery rifles guards symphony
     chronicle fm brewing semiconductor interactive studio""")
 # These make a name of words that are otherwise ordinary.
 OFFICIAL_WORDS = word_set("""
@@ -120,7 +120,8 @@ BUSINESS_WORDS = word_set("""
     wholesale retail domestic corporate commercial global legal server analyst steering advisory executive technical
     strategic regional annual weekly daily monthly internal external online storage pipeline fuel coal utility
     utilities regulatory supply customer budget payroll audit tax pension benefit welfare oversight update summary
-    draft agenda schedule outlook overview onshore offshore natural gas oil electricity supplier""")
+    draft agenda schedule outlook overview onshore offshore natural gas oil electricity
+    supplier commerce finance trade investor investors consumer""")
 JOB_WORDS = word_set("""
     manager director engineer officer president head lead chief ceo cfo cto coo cio vp founder co-founder owner
     partner analyst consultant accountant administrator assistant associate architect developer designer specialist

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from knotary_extraction.document import Mention
 from knotary_extraction.rules.name_lists import is_ordinary, name_lists
-from knotary_extraction.rules.vocabulary import ABBREVIATIONS, STOP_WORDS, word_set
+from knotary_extraction.rules.vocabulary import ABBREVIATIONS, PLACE_PREFIXES, STOP_WORDS, word_set
 
 # The first look-ahead only makes it quicker to pass over what is no word.
 _WORD = re.compile(r"(?=[\w&])(?:(?:[^\W\d_]\.){2,}+|[^\W_]++(?:(?:[&-]|['\u2019](?![sS]\b))[^\W_]++)*+|&)")
@@ -18,6 +18,8 @@ _SURNAME_OF_A_PATH = re.compile(r"(?:[A-Z][a-z]+[-']?){1,3}(?=/[A-Z])")
 _SPACE = {" ", "\u00a0"}
 _WRAP = re.compile(r" ?\r?\n[ \t]{0,8}")
 _PROSE = re.compile(r"(?<!\S)[a-z]|\.\s*\Z")
+# As in "Austin, Tex., " and "Austin, TX 78701".
+_SHORT_STATE = re.compile(r", (?:(?!Inc|Ltd|Corp|Co\.|Jr|Sr)[A-Z][a-z]{1,4}\.[,-]|[A-Z]{2} +\d{5})")
 _LOWER_CASE = re.compile(r"(?<!\S)[a-z]+")
 _LINE_REACH = 200
 _FULL_LINE = 65
@@ -118,7 +120,11 @@ class Words:
             _UNSURE_GAP.fullmatch(self.gap(gap))
             and neighbour in self._name_like
             and not self.follows(gap)
-            and (self.is_in_prose(first, last) or self.is_in_prose(neighbour, neighbour))
+            and (
+                self.is_in_prose(first, last)
+                or self.is_in_prose(neighbour, neighbour)
+                or self.lower(gap - 1) in PLACE_PREFIXES
+            )
             for gap, neighbour in ((first, first - 1), (last + 1, last + 1))
         )
 
@@ -132,7 +138,8 @@ class Words:
         places = {self[n].removesuffix("-based") for n in self.capitalised if self[n].endswith("-based")}
         for n in self.capitalised:
             placed = self.lower(n - 1) in ("in", "near") and self.gap(n + 1).strip()[:1] in (",", ".", "\0")
-            if placed or (self.gap(n + 1).strip() == "," and self.lower(n + 1) in name_lists().regions):
+            region = self.lower(n + 1) in name_lists().regions or _SHORT_STATE.match(self.after(n, 12))
+            if placed or (self.gap(n + 1).strip() == "," and region):
                 places.add(self[n])
         return places
 

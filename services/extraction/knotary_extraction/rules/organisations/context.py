@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from knotary_extraction.document import Mention
-from knotary_extraction.rules.name_lists import is_of_a_nation, name_lists
+from knotary_extraction.rules.name_lists import is_of_a_nation, is_ordinary, name_lists
 from knotary_extraction.rules.organisations.initials import common_initials
 from knotary_extraction.rules.organisations.names import (
     goes_on_a_list,
@@ -45,7 +45,7 @@ _LEADS_TO_ONE = re.compile(
 _LEADS_TO_INITIALS = re.compile(
     r"\b(?:joined|joining|(?:members?|president|director|head|chair|secretary) of|(?:published|funded|founded"
     r"|approved|aired|broadcast|recogni[sz]ed) (?:by|on)|(?:worked|works|studied|served) (?:at|in|with)"
-    r"|(?:student|undergraduate|researcher|scientist) at|(?:certified|regulated|licensed) by) (?:the )?\Z"
+    r"|(?:student|undergraduate|researcher|scientist) at|(?:certified|licensed) by) (?:the )?\Z"
 )
 _ACTS = re.compile(
     r" (?:has |had |also )?(?:announced|acquired|purchased|merged|hired|employs|sued|manufactures|sells|operates|owns"
@@ -60,7 +60,8 @@ _LEADS_TO_SEVERAL = re.compile(rf"\b{_PLURALS}(?: ?,)? (?:also )?(?:such as|like
 _NOUNS_BEFORE = ORGANISATION_NOUNS - word_set("""
     group network team chain party school provider developer union business label studio""")
 _INTRODUCES_ONE = re.compile(
-    rf"\b(?:{one_of(_NOUNS_BEFORE)}|(?:record|independent) label|(?:rock|pop|media|industry|banking) group"
+    rf"\b(?<!aircraft )(?:{one_of(_NOUNS_BEFORE)}|(?:record|independent) label"
+    r"|(?:rock|pop|media|industry|banking) group"
     r"|(?:retail|supermarket|hotel|restaurant) chain|political party"
     r"|trade union|(?:radio|television|TV) (?:station|network))"
     r"(?: (?:called|named|known as))? (?:[\"\u201c] ?)?\Z"
@@ -111,7 +112,7 @@ def _behaves_as_one(words: Words, first: int, last: int, before: str) -> bool:
     if _ACTS.match(words.after(last)) and words.lower(first - 1) not in ("in", "of", "near", "at"):
         return first == last or not all(words.is_plain(n) or words[n].endswith(".") for n in range(first, last + 1))
     led = _LEADS_TO_ONE.search(before) or (initials and _LEADS_TO_INITIALS.search(before))
-    modifies = words.has_article(first) or words[last + 1].endswith("s") or words[last + 1][:1].isupper()
+    modifies = words.has_article(first) or words[last + 1].endswith(("s", "leader")) or words[last + 1][:1].isupper()
     # "Works for Tern and Plover" may name one firm or two.
     if first == last and not initials and words[last + 1] == "and" and words.goes_on(last + 2):
         return False
@@ -128,6 +129,7 @@ def _is_a_name_alone(words: Words, number: int) -> bool:
         word in words.ending_longer_names
         or words.is_plain(number)
         or word.isupper()
+        or word.rpartition("-")[2].islower()
         or any(map(str.isdigit, word))
         or is_of_a_nation(word)
     )
@@ -142,7 +144,13 @@ def _describes_a_noun(words: Words, last: int) -> bool:
 
 
 def _is_initials(word: str) -> bool:
-    return word.isupper() and word.isalnum() and 2 < len(word) < 7 and word.lower() not in EVERYDAY_INITIALS
+    return (
+        word.isupper()
+        and word.isalnum()
+        and 2 < len(word) < 7
+        and word.lower() not in EVERYDAY_INITIALS
+        and not is_ordinary(word.lower())
+    )
 
 
 def _initials_of(words: Words, first: int, last: int) -> str:
@@ -163,6 +171,7 @@ def _is_something_else(words: Words, first: int, last: int) -> bool:
     return (
         is_a_place(words, first, last)
         or words.lower(last) in _NO_ORGANISATIONS
+        or (first < last and words[first].endswith("ed") and words.begins_sentence(first) and words[first] != "United")
         or words.lower(first) in TITLES | RANKS - {"general"}
         or (first == last and words[last] in common_initials(words))
     )

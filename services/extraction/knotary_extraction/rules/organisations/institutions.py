@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from knotary_extraction.document import Mention
+from knotary_extraction.rules.dates import MONTHS
 from knotary_extraction.rules.name_lists import is_ordinary, name_lists
 from knotary_extraction.rules.organisations.lookalikes import is_a_lookalike
 from knotary_extraction.rules.organisations.names import (
@@ -68,7 +69,8 @@ def _around(words: Words, head: int) -> tuple[int, int] | None:
         if kind not in _NUMBERED:
             return None
         first -= 1 + (words[first - 2] == "No" and words.follows(first - 1))
-    if first < head and words.goes_on(last + 1) and words.lower(last + 1) in name_lists().places:
+    placed = words.gap(last + 1) == " " and words.lower(last + 1) in name_lists().places
+    if first < head and placed and words.is_proper(last + 1):
         last += 1  # King's College London
     if words.goes_on(last + 1) and words.lower(last + 1) not in BEFORE_A_PERSON:
         return None
@@ -120,7 +122,7 @@ def _last_word(words: Words, head: int, *, named: bool) -> int:
         return last  # Kestrel Logistics of Oban is only from there.
     while last - head < MAX_WORDS and words[last + 1] in links and words.follows(last + 1):
         start = end = last + 2 + (words[last + 2] == "the")
-        if not words.goes_on(start) or words.lower(start) in TITLES:
+        if not words.goes_on(start) or words.lower(start) in TITLES or words.lower(start) in MONTHS:
             break
         while end - head < MAX_WORDS and words.goes_on(end + 1) and words.lower(end + 1) not in TITLES | RANKS:
             end += 1

@@ -13,6 +13,7 @@ from knotary_extraction.rules.organisations.names import (
     first_word,
     is_descriptive,
     is_name_word,
+    is_run_on,
     may_be_part,
     organisation_at,
 )
@@ -61,5 +62,7 @@ def by_legal_form(words: Words) -> Iterator[Mention]:
 
 
 def _is_cut(words: Words, first: int, last: int) -> bool:
-    """Whether words that only describe, such as Trading in Trading, Inc., may be the end of a longer name."""
-    return is_descriptive(words, first) and may_be_part(words, first, last)
+    """Whether the words may be only the end of a name, as Trading may in Trading, Inc."""
+    return is_run_on(words, first) or (
+        is_descriptive(words, first) and (words[first - 1] == "s" or may_be_part(words, first, last))
+    )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from knotary_extraction.document import Mention, one_line
-from knotary_extraction.rules.name_lists import is_listed, name_lists
+from knotary_extraction.rules.name_lists import is_listed, is_ordinary, name_lists
 from knotary_extraction.rules.vocabulary import (
     BEFORE_A_PERSON,
     EVENT_WORDS,
@@ -14,6 +14,7 @@ from knotary_extraction.rules.vocabulary import (
     STOP_WORDS,
     TITLES,
     WEAK_INSTITUTIONS,
+    word_set,
 )
 from knotary_extraction.rules.words import Words, is_attribute
 
@@ -40,7 +41,7 @@ GENERIC = {
 # These own a name, and not only the thing named: King's College, but not Acme's Board.
 _OWNERS = {"people", "women", "men", "children", "king", "queen"}
 _AFTER_AND = {"associates", "partners", "company"}
-_COMMON_ENDINGS = ("ing", "tion", "tions", "sion", "ment", "ments", "ility", "ness", "ous", "ical", "ance", "ence")
+_COMMON_ENDINGS = tuple(word_set("ing tion tions sion ment ments ility ness ous ical ance ence eric anic omic"))
 _FIELD_OF_WORK = re.compile(r"[A-Z][a-z]+(?:s|ion|ure|y|ing|ment)")
 
 
@@ -72,8 +73,9 @@ def first_word(words: Words, last: int) -> int:
     while last - first < MAX_WORDS and words.follows(first):
         joined = words[first - 1] == "&" or (words[first - 1] == "of" and words.lower(first - 2) in INSTITUTIONS)
         # In "the Tern and Plover Society", one word is too little to be a name of its own.
-        joined |= words[first - 1] == "and" and words.lower(first - 3) == "the" and words.lower(first - 2) not in HEADS
-        joined |= words[first - 1] == "and" and last - first < 2 and _is_half_a_pair(words, first, last)
+        paired = words[first - 1] == "and" and words.lower(first) not in INSTITUTIONS - _AFTER_AND
+        joined |= paired and words.lower(first - 3) == "the" and words.lower(first - 2) not in HEADS
+        joined |= paired and last - first < 2 and _is_half_a_pair(words, first, last)
         if words[first - 1] == "s" and words.gap(first - 1).strip() in ("'", "\u2019"):
             joined = words.lower(first - 2) in _OWNERS or words.lower(first - 3) in ("st", "saint")
             first -= 2 * joined
@@ -106,7 +108,7 @@ def _is_half_a_pair(words: Words, first: int, last: int) -> bool:
     """Whether the words after "and" are too little for a name, as in Tern Research and Trading, Inc."""
     if not is_descriptive(words, first) or words.lower(first - 2) in HEADS or words.after(first - 2, 1) != " ":
         return False
-    if words[first - 2].isupper() or words.lower(first) in INSTITUTIONS - _AFTER_AND:
+    if words[first - 2].isupper():
         return False
     if first < last:
         return words.lower(last) in HEADS and is_descriptive(words, first - 2)
@@ -115,32 +117,52 @@ def _is_half_a_pair(words: Words, first: int, last: int) -> bool:
 
 def may_be_part(words: Words, first: int, last: int) -> bool:
     """Whether a name may be only the end or the beginning of a longer one, whose bounds cannot be told."""
-    return _may_begin_earlier(words, first, last) or _may_end_later(words, last) or words.may_be_cut(first, last)
+    unsure = is_run_on(words, first) or words.may_be_cut(first, last)
+    return unsure or _may_begin_earlier(words, first, last) or _may_end_later(words, last)
+
+
+def is_run_on(words: Words, first: int) -> bool:
+    """Whether punctuation may join a name to what is before it: Royal Tern/Plover Ltd; Tern, Plover & Knot LLP."""
+    if words.gap(first) in ("/", ";"):
+        return True
+    partner = words.gap(first).strip() == "," and words.is_proper(first - 1) and words[first + 1] == "&"
+    return partner and not (words.follows(first - 1) and words.is_proper(first - 2))
 
 
 def _may_begin_earlier(words: Words, first: int, last: int) -> bool:
     """Whether it is like the end of Housing and Urban Affairs Committee, or of Centre for Coastal Studies."""
     link, before = words[first - 1], first - 2
+    if link.istitle() and link != "The" and words.follows(first) and words.goes_on(before) and words.follows(first - 1):
+        return words.lower(first - 1) in STOP_WORDS  # Jobs Through Trade
     if link not in ("and", "for") or words.gap(first - 1).strip() or not words[before][:1].isupper():
         return False
-    if link == "for" and words.lower(before) in FOR_A_PURPOSE | INSTITUTIONS and is_descriptive(words, last):
+    head = before if link == "for" else before - 2 if words[before - 1] in ("for", "of") else -1
+    if (
+        words.lower(head) in FOR_A_PURPOSE | INSTITUTIONS
+        and words.lower(last) not in HEADS
+        and is_descriptive(words, last)
+    ):
         return True
-    return is_descriptive(words, first) and is_descriptive(words, before)
+    short = last == first + 1 and words.lower(last) in ("committee", "commission", "department", "administration")
+    return (short or is_descriptive(words, first)) and is_descriptive(words, before)
 
 
 def _may_end_later(words: Words, last: int) -> bool:
     """Whether it is like the start of Oban Electric and Gas, or of School of Policy, Planning and Trade."""
     kind, mark = words.lower(last), words.gap(last + 1).strip()
     if mark == "," and kind not in HEADS:
-        return words[last + 2] in ("and", "&") and is_descriptive(words, last + 1) and is_descriptive(words, last + 3)
+        listed = words[last + 2] in ("and", "&") or (words.gap(last + 2).strip() == "," and words.is_proper(last + 2))
+        return listed and is_descriptive(words, last) and is_descriptive(words, last + 1)
     links = ("and", "&", "on", "in") if kind in HEADS else ("and", "&", "on", "in", "of", "for")
     linked = not mark and words[last + 1] in links and kind not in INSTITUTIONS
     return linked and is_descriptive(words, last) and is_descriptive(words, last + 2)
 
 
 def _is_sentence_opener(words: Words, number: int) -> bool:
-    """Whether a word is a verb that has its capital from the sentence: "Paid Kestrel Marine Ltd"."""
-    return words.lower(number) in _OPENERS and words.begins_sentence(number)
+    """Whether a word only opens a sentence or labels a line: "Paid Kestrel Marine Ltd", "SOURCE Kestrel Ltd"."""
+    word = words[number]
+    is_label = word.isupper() and len(word) > 4 and is_ordinary(word.lower()) and not words[number + 1].isupper()
+    return (is_label or word.lower() in _OPENERS) and words.begins_sentence(number)
 
 
 def last_word(words: Words, first: int) -> int:

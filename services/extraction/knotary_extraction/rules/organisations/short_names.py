@@ -32,6 +32,8 @@ def short_names(words: Words, found: list[Mention]) -> Iterator[Mention]:
         name = words.between(first, last)
         if (name in words.used_as_places and not name.isupper()) or words.may_be_cut(first, last):
             continue
+        if name in known and first == last and words.has_article(first) and not has_inner_capital(name):
+            continue  # "The Tern plant" may be named after a place, as the firm is.
         named = known.get(name) or (known.get(f"the {name}", {}) if words.lower(first - 1) == "the" else {})
         if len(named) == 1 and (name in known or next(iter(named.values())).start < words.starts[first]):
             [one] = named.values()

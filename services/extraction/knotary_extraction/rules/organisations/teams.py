@@ -12,6 +12,7 @@ from knotary_extraction.rules.organisations.names import (
     whole_names,
 )
 from knotary_extraction.rules.vocabulary import (
+    PLACE_PREFIXES,
     THINGS,
     word_set,
 )
@@ -45,6 +46,8 @@ def _is_a_place_and_a_plural(words: Words, first: int, last: int, previous: int)
     if first == last and (words.lower(last) in words.in_lower_case or words[last] in words.ending_longer_names):
         return False
     if words.between(first, last).lower() in places or is_of_a_nation(words[last][:-1]):
+        return False
+    if words.lower(first) in PLACE_PREFIXES and last == first + 1:  # the Los Angeles suburb
         return False
     placed = any(words.between(first, end).lower() in places for end in range(first, last))
     if words.lower(first - 1) == "the" or goes_on_a_list(words, previous, first):
