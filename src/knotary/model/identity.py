@@ -6,11 +6,6 @@ from pydantic import BeforeValidator, Field
 
 from knotary.model.fields import ExpressionText, PropertyName, PropertyNames, PropertyType, Section, Texts
 
-# The property of a node that lists the keys of all its rows.
-ALL_KEYS = "_keys"
-# What stands there between the parts of one key.
-KEY_PARTS_SEPARATOR = " / "
-
 
 def _flat(given: object) -> object:
     """Keys of several parts may be written as lists of their own."""

@@ -7,6 +7,10 @@ from knotary.errors import quoted
 
 # The key that the engine indexes, where an entity has none of its own or the engine cannot index that.
 ENGINE_KEY = "_key"
+# The property of a node that lists the keys of all its rows.
+ALL_KEYS = "_keys"
+# Between the parts of a key that is written as one text.
+KEY_SEPARATOR = " / "
 NODE_PROVENANCE = {
     "_first_seen": "timestamp",
     "_last_changed": "timestamp",

@@ -1,9 +1,11 @@
 """Reads a crosswalk, a table that pairs or groups an entity's keys, and links the rows that it names."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from knotary.errors import BadInputError, listed, quoted
+from knotary.formats.file import File
 from knotary.model.entities import Entity, Import
 from knotary.model.identity import Same
 from knotary.model.model import Model
@@ -12,13 +14,14 @@ from knotary.pipeline.steps import Step
 from knotary.tables.keys import key_properties
 from knotary.tables.sql import commas, key_as_text, value
 from knotary.tables.workbench import ORIGIN_TYPE
+from knotary.v1.record_pb2 import RecordKind
 from knotary.v1.state_pb2 import Property, Table
 from knotary_staging.importing.recipe import Recipe
 from knotary_staging.importing.rejects import check_rejects
-from knotary_staging.importing.typed_rows import Rows
+from knotary_staging.importing.typed_rows import Rows, typed_rows
+from knotary_staging.readers.tables import read_tables
 from knotary_staging.resolving.import_order import ImportOrder
 from knotary_staging.resolving.links import Links
-from knotary_staging.resolving.source_rows import read_rows
 
 
 @dataclass(frozen=True)
@@ -58,10 +61,18 @@ class Crosswalk:
         types |= {column: kind for column, kind in rule.types.items() if fold(column) not in map(fold, types)}
         rules = Import.model_construct(source=rule.source, compute=rule.compute, where=rule.where, duplicates="first")
         recipe = Recipe(Entity.model_construct(types=types), self.model.file.sources[rule.source], rules)
-        parts = read_rows(self.step, recipe, self.records, [*rule.keys, *rule.by, *rules.filtered_by])
+        wanted = recipe.wanted([*rule.keys, *rule.by, *rules.filtered_by], tolerant=True)
+        tables = read_tables(bench, self._files(), recipe.source, rules, wanted)
+        parts = [typed_rows(bench, cells, recipe) for cells in tables]
         check_rejects(bench, parts, allowed=sum(part.read for part in parts) if self.step.working_out else 0)
         needed = set(map(fold, [*rule.keys, *rule.by]))
         return [part for part in parts if needed <= {fold(one.name) for one in part.properties}]
+
+    def _files(self) -> Iterator[File]:
+        for entry in self.step.records.entries(self.records):
+            envelope, pieces = entry.envelope, partial(self.step.records.pieces, entry)
+            from_database = envelope.kind == RecordKind.RECORD_KIND_ROWS
+            yield File(envelope.index, envelope.path, self.rule.source, pieces, from_database, envelope.size)
 
     def _keys_named(self, parts: Sequence[Rows], width: int) -> str:
         """One row for each key that is named: `k0`, `k1`, ..., its crosswalk's `_row` and `_origin`, and `by`."""

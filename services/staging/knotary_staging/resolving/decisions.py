@@ -47,6 +47,10 @@ class Decided:
     def corrected_rows(self) -> set[int]:
         return {rank for by_row in self.corrections.values() for rank in by_row}
 
+    @property
+    def correction_records(self) -> set[int]:
+        return {record for by_row in self.corrections.values() for _, record in by_row.values()}
+
 
 def decided(bench: Workbench, rows: Table, decisions: Sequence[TakenDecision], *, joinable: bool) -> Decided:
     """Finds the rows that the decisions name, and marks those that are idle."""

@@ -12,7 +12,7 @@ from knotary.model.names import fold
 from knotary.model.yaml_tree import Mistake, Place
 from knotary.pipeline.steps import Step
 from knotary.tables.sql import ranked
-from knotary.v1.state_pb2 import Property, Table, TakenDecision
+from knotary.v1.state_pb2 import EntityState, Property, Table, TakenDecision
 from knotary_staging.resolving.connected import connected
 from knotary_staging.resolving.crosswalks import Crosswalk
 from knotary_staging.resolving.decisions import Decided, corrected, decided
@@ -38,13 +38,13 @@ class Grouper:
     name: str
     # The entity's rows. There is at least one.
     table: Table
-    # The records that each import last read, by its id, and those of each crosswalk, by its source.
-    imported: Mapping[str, Sequence[int]]
+    state: EntityState
+    # The records of each crosswalk, by its source.
     crosswalks: Mapping[str, Sequence[int]]
 
     def group(self, decisions: Sequence[TakenDecision]) -> Grouping:
         bench, entity = self.step.bench, self.model.entities[self.name]
-        imports = ImportOrder(self.step, self.model, self.name, self.table, self.imported)
+        imports = ImportOrder(bench, entity, self.state, self.table)
         for preferred in entity.prefer:
             self._property(preferred, ("prefer", preferred))
         chosen = decided(bench, self.table, decisions, joinable=self.name not in self.model.links)
@@ -72,7 +72,8 @@ class Grouper:
         known = {fold(one.name): one for one in self.table.properties}
         imports = self.model.entities[self.name].all_imports
         awaited = any(
-            self.model.file.sources[one.source].push or not self.imported[label] for label, one in imports.items()
+            self.model.file.sources[one.source].push or label not in self.state.imports
+            for label, one in imports.items()
         )
         if fold(name) in known or awaited or self.step.working_out:
             return known.get(fold(name))
@@ -90,7 +91,7 @@ class Grouper:
             "_merge": [*map(merged_into.get, group_of)],
         }
         groups = bench.append(None, pa.table({name: pa.array(cells, pa.int64()) for name, cells in columns.items()}))
-        placed = imports.placed(f"(from {rows} join {groups} using (_rank))")
+        placed = imports.placed(f"(from {rows} join {groups} using (_rank))", chosen.correction_records)
         heads = """select _group, count(*) as _size,
             arg_min(_rank, (-coalesce(_merge, 0), -coalesce(list_max(_held_by), -1), _rank)) as _head
             from placed group by _group"""

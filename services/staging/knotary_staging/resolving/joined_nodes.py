@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from knotary.model.identity import ALL_KEYS, KEY_PARTS_SEPARATOR
-from knotary.model.names import fold
+from knotary.model.names import ALL_KEYS, KEY_SEPARATOR, fold
 from knotary.tables.keys import same_key
 from knotary.tables.sql import commas, key_as_text, literal, micros, on_key, origin, value
 from knotary.tables.workbench import ORIGIN_TYPE, Workbench
@@ -60,9 +59,7 @@ class JoinedNodes:
 
     @property
     def _key_text(self) -> str:
-        return (
-            f"concat_ws({literal(KEY_PARTS_SEPARATOR)}, {commas(f'{value(part)}::varchar' for part in self.table.key)})"
-        )
+        return f"concat_ws({literal(KEY_SEPARATOR)}, {commas(f'{value(part)}::varchar' for part in self.table.key)})"
 
     def _chosen(self) -> str:
         """One row for each group. Every value has its origin, and the latest of those is the row's."""

@@ -6,10 +6,8 @@ that a changed rule, a split or a retraction can always take a node apart again.
 
 from dataclasses import replace
 
-from knotary.ledger.records import from_ranges
-from knotary.model.identity import ALL_KEYS
 from knotary.model.model import Model
-from knotary.model.names import fold
+from knotary.model.names import ALL_KEYS, fold
 from knotary.model.yaml_tree import Mistake
 from knotary.pipeline.pinned import Pinned
 from knotary.pipeline.rules import fingerprint
@@ -19,7 +17,7 @@ from knotary.tables.keys import same_key
 from knotary.tables.sql import commas, value
 from knotary.tables.workbench import Workbench
 from knotary.v1.record_pb2 import DecisionKind, Pin
-from knotary.v1.state_pb2 import EntityState, ImportState, Resolution, State, Table
+from knotary.v1.state_pb2 import EntityState, Resolution, State, Table
 from knotary_staging.resolving.compounding import compounded
 from knotary_staging.resolving.decisions import mark_changed_sources, standing_decisions
 from knotary_staging.resolving.grouping import Grouper
@@ -116,14 +114,8 @@ class Resolver:
         return bool(entity.same or entity.prefer or name in self._decisions)
 
     def _grouper(self, name: str, rows: Table) -> Grouper:
-        entity, states = self._model.entities[name], self._state.entities[name].imports
-        imported = {}
-        for label, one in entity.all_imports.items():
-            state = states.get(label, ImportState())
-            batches = (record for record in self._content(one.source) if record < state.cursor)
-            imported[label] = list(batches if self._model.file.sources[one.source].push else from_ranges(state.records))
-        crosswalks = {source: self._content(source) for source in entity.crosswalks}
-        return Grouper(self._step, self._model, name, rows, imported, crosswalks)
+        crosswalks = {source: self._content(source) for source in self._model.entities[name].crosswalks}
+        return Grouper(self._step, self._model, name, rows, self._state.entities[name], crosswalks)
 
     def _content(self, source: str) -> list[int]:
         pushed = self._model.file.sources[source].push
@@ -136,9 +128,10 @@ class Resolver:
             [now.rows.sha256, list(now.rows.key), [(fold(one.name), one.type) for one in now.rows.properties]],
             _from_ledger(now),
             entity.model_dump_json(include={"same", "prefer", "taxonomy"}),
-            [(label, one.source, one.mode) for label, one in entity.all_imports.items()],
+            list(entity.all_imports),
+            {label: (one.layer.sha256, one.keeps_keys) for label, one in grouper.state.imports.items()},
             [self._model.file.sources[source].model_dump_json() for source in entity.crosswalks],
-            [grouper.imported, grouper.crosswalks],
+            grouper.crosswalks,
         )
 
     def _make_nodes(self, name: str, now: Resolution, before: Table) -> None:

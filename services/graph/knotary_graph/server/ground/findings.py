@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
+from knotary.model.names import ALL_KEYS
 from knotary_graph.server.ground.periods import Period
 from knotary_graph.server.reads.walks import edges_to
 from knotary_graph.snapshot.index import ROW_BITS
@@ -138,9 +139,9 @@ def edge_finding(node: int, number: int, side: Side, at: int) -> EdgeFinding:
 
 
 def properties(graph: Graph, node: int, names: Iterable[str] | None = None) -> Iterator[Finding]:
-    """A node's properties, or some of them, but for those that its heading shows."""
+    """A node's properties, or some of them, but for its names and keys."""
     nodes, row = graph.locate(node)
-    in_heading = {*nodes.naming.name, *(part.name for part in nodes.key)}
+    in_heading = {ALL_KEYS, *nodes.naming.name, *(part.name for part in nodes.key)}
     for name in nodes.properties if names is None else names:
         value = None if name in in_heading else nodes.properties[name](row)
         # An extracted node's `email` is its key again, and its `names` are often only its name.

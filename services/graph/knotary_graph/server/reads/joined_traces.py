@@ -3,7 +3,7 @@
 from collections.abc import MutableSequence, Sequence
 
 from knotary.errors import BadRequestError, NotFoundError
-from knotary.model.identity import ALL_KEYS, KEY_PARTS_SEPARATOR
+from knotary.model.names import ALL_KEYS, KEY_SEPARATOR
 from knotary.tables.joined_rows import keys_of_node, member_keys, text_list
 from knotary.tables.sql import commas, key_as_text, origin, value
 from knotary.tables.workbench import ORIGIN_TYPE, Workbench
@@ -91,8 +91,10 @@ class JoinTracer:
                 )
                 for key, traced in self._traced(one.name, differing):
                     response.lost.add(name=one.name, key=key, lost=traced)
-        for all_keys in (one.current for one in response.properties if one.name == ALL_KEYS):
-            cited = {KEY_PARTS_SEPARATOR.join(key): one.origin for key, one in self._traced(rows.key[0], its_rows)}
+        for trace in (one for one in response.properties if one.name == ALL_KEYS):
+            del trace.earlier[:]  # No one place states those.
+            all_keys = trace.current
+            cited = {KEY_SEPARATOR.join(key): one.origin for key, one in self._traced(rows.key[0], its_rows)}
             del all_keys.items[:]
             all_keys.items.extend(TracedValue(value=to_value(key), origin=cited[key]) for key in sorted(cited))
             all_keys.origin.CopyFrom(all_keys.items[0].origin)

@@ -5,13 +5,14 @@ import re
 from collections.abc import Sequence
 
 from knotary.errors import BadRequestError, LimitError
+from knotary.v1.identity_pb2 import ListNamesakesRequest
 from knotary.v1.node_pb2 import ListNodesRequest
 from knotary.v1.search_pb2 import SearchRequest
 from knotary.v1.text_pb2 import SearchTextRequest
 from knotary.v1.walk_pb2 import ExpandRequest
 from knotary_graph.server.reading import Choice
 
-Paged = ExpandRequest | ListNodesRequest | SearchRequest | SearchTextRequest
+Paged = ExpandRequest | ListNamesakesRequest | ListNodesRequest | SearchRequest | SearchTextRequest
 
 # A page ends early at about this size, since gRPC clients refuse 4 MiB unless told otherwise.
 PAGE_BYTES = 2 * 2**20

@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from knotary.errors import NotFoundError, quoted, suggest
+from knotary.model.names import KEY_SEPARATOR as KEY_SEPARATOR
 from knotary.tables.keys import key_properties
 from knotary.v1.state_pb2 import EdgeState, State, Table
 from knotary_graph.snapshot.index import ROW_BITS, ROW_MASK
 from knotary_graph.snapshot.index.arrays import Arrays, Column
 from knotary_graph.snapshot.index.words import spelled
 from knotary_graph.snapshot.layout import document_entity, naming_of
-
-KEY_SEPARATOR = " / "
 
 
 def _columns(arrays: Arrays, prefix: str, table: Table) -> dict[str, Column]:
@@ -23,6 +22,16 @@ def _columns(arrays: Arrays, prefix: str, table: Table) -> dict[str, Column]:
 def _run(ordered: memoryview, row: int) -> range:
     first = bisect_left(ordered, row)
     return range(first, bisect_right(ordered, row, first))
+
+
+def _row_with(key_columns: Sequence[Column], count: int, key: Sequence[object]) -> int | None:
+    """Searches rows that are sorted by key."""
+
+    def key_of(row: int) -> list[Any]:
+        return [column(row) for column in key_columns]
+
+    row = bisect_left(range(count), list(key), key=key_of)
+    return row if row < count and key_of(row) == list(key) else None
 
 
 class Nodes:
@@ -36,6 +45,8 @@ class Nodes:
         self.properties = _columns(arrays, self._prefix, table)
         self.types = {one.name: one.type for one in table.properties}
         self.key_columns = [self.properties[part] for part in table.key]
+        self._member_keys = [arrays.column(f"members/{position}/{n}", one.type) for n, one in enumerate(self.key)]
+        self._member_nodes = arrays[f"members/{position}/node"]
         self._name_columns = [self.properties[part] for part in self.naming.name]
         self._property_positions = {name: at for at, name in enumerate(self.properties)}
         self.first_seen, self.last_changed, self.record, self.records = (
@@ -43,9 +54,11 @@ class Nodes:
         )
 
     def find(self, typed: Sequence[object]) -> int | None:
-        wanted = list(typed)
-        row = bisect_left(range(self.count), wanted, key=self.key_of)
-        return self.base | row if row < self.count and self.key_of(row) == wanted else None
+        """The node with a key, or with a row that has it."""
+        if (row := _row_with(self.key_columns, self.count, typed)) is not None:
+            return self.base | row
+        member = _row_with(self._member_keys, len(self._member_nodes), typed)
+        return None if member is None else self.base | self._member_nodes[member]
 
     def addressed(self, address: str) -> Iterator[int]:
         """The nodes that have an address as their contact, or in a property with "mail" in its name."""

@@ -40,6 +40,12 @@ class Names:
         query = f"select node from names where name = :text and {_AMONG.format('node')} order by node limit :limit"
         return self._nodes(query, name, entities, limit)
 
+    def shared(self, entity: int, limit: int, offset: int) -> list[tuple[str, int]]:
+        """A page of the names that several nodes of an entity have, each with their number."""
+        query = f"""select name, count(*) from names where name <> '' and {_AMONG.format("node")}
+            group by name having count(*) > 1 order by name limit :limit offset :offset"""
+        return self._rows(query, {"entities": json.dumps([entity]), "limit": limit, "offset": offset})
+
     def with_words(self, words: Sequence[str], entities: Collection[int], limit: int, *, prefixes: bool) -> list[int]:
         query = f"select rowid from words(:text) where {_AMONG.format('rowid')} order by rowid limit :limit"
         # A folded word holds no quote, and within quotes nothing is an operator.
