@@ -30,7 +30,7 @@ class Queries(Expressions):
                 items = [f"{self.expression(scope, kind, self.chance(0.3))} AS c{at}" for at, kind in enumerate(kinds)]
                 arms.append(f"{text} RETURN {', '.join(items)}")
             return Question(self.pick.choice([" UNION ", " UNION ALL "]).join(arms), self.parameters)
-        text, scope = self.reading()
+        text, scope = self.long_pattern() if self.chance(0.15) else self.reading()
         if self.chance(0.05):
             kind = self.pick.choice(SCALARS)
             order = f"ORDER BY k{self.pick.choice(['', ' DESC'])}, v{self.cut()}"
@@ -56,6 +56,16 @@ class Queries(Expressions):
                 text, scope = self.matching(scope)
             clauses.append(f"{kind} {text}")
         return " ".join(clauses), scope
+
+    def long_pattern(self):
+        """Many edges and plain filters, which give the engine's planner the most to choose from."""
+        text, scope = self.path({}, self.pick.choice([2, 3, 3, 4]))
+        for joiner in self.pick.choices([",", " MATCH", " OPTIONAL MATCH"], k=self.pick.choice([0, 1, 1, 2])):
+            if joiner != "," and self.chance(0.5):
+                text += self.where(scope, 1, depth=0)
+            more, scope = self.path(scope, self.pick.choice([1, 2, 2, 3]))
+            text += f"{joiner} {more}"
+        return f"MATCH {text}{self.where(scope, 0.8, depth=0)}", scope
 
     def where(self, scope, odds, depth=2):
         if not self.chance(odds):

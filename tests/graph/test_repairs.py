@@ -22,8 +22,13 @@ P, BOUGHT = "MATCH (p:Person)", "MATCH (p)-[:BOUGHT]->(s:Sale)"
 PARAMETERS = {"nothing": None, "role": "guest", "n": 100, "rows": [{"x": 1, "y": 2}, {"y": 4.5, "x": 3}, {"x": 300}]}
 # By the module that repairs them.
 CAUSES = {
-    "acyclic_walks": ["MATCH (a:Person)-[:KNOWS* ACYCLIC 1..3]->(b) RETURN a.id, b.id"],
     "bare_conditions": [f"{P} RETURN p.city, count(CASE WHEN p.active THEN 1 END)"],
+    "chained_edges": [
+        "MATCH (:Company)-[:LIKES]->(n)<-[r:LIKES|WORKS_AT]-(m) WHERE r.since > 0 AND m.age <> 3 RETURN n.name",
+        "MATCH ()-[:KNOWS]->()-[:KNOWS]->(c)-[:KNOWS]->()-[:KNOWS]->() WHERE c.age > 1 RETURN count(*)",
+        "MATCH (:Company)-[:LIKES]->(b)<-[:WORKS_AT]-(c)-[:KNOWS]-() WHERE c.name < 'it' RETURN b.id, count(*)",
+        f"{P} RETURN p.id, COUNT {{ MATCH (p)-[:KNOWS]-()-[:KNOWS]-(c)-[:KNOWS]-()-[:KNOWS]-() WHERE c.age > 1 }}",
+    ],
     "concatenation": [f"{P} RETURN p.name + ' of ' + p.city"],
     "dropped_sorts": [
         "MATCH (s:Sale) WITH s ORDER BY s.price, s.id LIMIT 3 RETURN avg(s.price)",
@@ -38,6 +43,12 @@ CAUSES = {
     ],
     "impossible_patterns": [f"{P} RETURN EXISTS {{ MATCH (p)<-[:BOUGHT]-(:Person) }}"],
     "item_functions": [f"{P} WHERE p.id > 4 RETURN [t IN p.tags WHERE t > 'B'], [t IN p.tags WHERE p.age > 1]"],
+    "item_positions": [
+        "UNWIND range(1, 5000) AS i WITH collect({a: i}) AS maps UNWIND [m IN maps WHERE m.a > 9 | m.a] AS a RETURN a",
+        "RETURN [i IN range(1, 5000) | CASE WHEN i > 3000 THEN [coalesce(i, 0), 1] END]",
+        f"{P} OPTIONAL MATCH (p)-[:KNOWS]->(q) WHERE any(t IN q.tags WHERE coalesce(t, '') > 'B') RETURN p.id, q.id",
+        "MATCH x = (p:Person)-[:BOUGHT]->(s:Sale) WHERE p.id + length(x) > 7 RETURN [n IN nodes(x) | n.id]",
+    ],
     "lone_nodes": [f"{P} RETURN EXISTS {{ MATCH (p) WHERE p.age > 1 }}, COUNT {{ MATCH (p:Sale) }}"],
     "looping_walks": ["MATCH (:Person {id: 1})-[:KNOWS*0..1]->(b) RETURN b.id"],
     "loose_conditions": [f"{P} WHERE $role = 'admin' RETURN count(*)"],
@@ -65,22 +76,36 @@ CAUSES = {
         f"{P} WHERE COUNT {{ {BOUGHT} }} = 0 RETURN count(*)",
         f"{P} OPTIONAL {BOUGHT} RETURN p.id, size([t IN p.tags WHERE t = t])",
         f"{P} RETURN [x IN [1, 30, 50] WHERE x > p.age | x + 1]",
+        "OPTIONAL MATCH x = (:Company)<-[:WORKS_AT]-(p:Person) RETURN p.id, any(n IN nodes(x) WHERE n.age > 0)",
     ],
     "positions": [f"{P} RETURN p.tags[2], p.tags[-3], head(p.tags)"],
     "property_maps": ["MATCH (p:Person {id: 1.4}) RETURN p.id", f"{P} WHERE p.age >= 29.5 RETURN count(*)"],
     "quantifiers": [f"{P} RETURN none(x IN [30] WHERE x = p.age), all(x IN [1, null] WHERE x <= p.id)"],
     "repeated_nodes": [
         "MATCH (a), (a:Sale) RETURN count(*)",
+        "MATCH (s:Sale) OPTIONAL MATCH x = (s)<-[:BOUGHT]-(p:Person) WHERE p.id <> size(nodes(x)) RETURN p.name",
+        "OPTIONAL MATCH (a)-[:LIKES]->(b) WHERE a.name = 'zz' OPTIONAL MATCH (b)<-[:LIKES]-(:Company) RETURN b.amount",
+        "MATCH (a)-[:KNOWS]-(b) UNWIND [1, 2] AS u OPTIONAL MATCH (b)-[:KNOWS]->()<-[:KNOWS]-(a) RETURN b.id, u",
         "MATCH (a)-[:KNOWS]->(b), (a)-[:WORKS_AT]->(c), (b)-[:WORKS_AT]->(c) RETURN a.id, b.id, c.id",
     ],
     "reversal": ["RETURN reverse([1, 2, 3]), reverse('abc')"],
     "shared_keys": [
+        "MATCH (n) OPTIONAL MATCH (n)<-[r:LIKES]-(:Company) RETURN r, count(*) = 0",
         "MATCH ()-[:BOUGHT]-(n) RETURN n.id, n.city, count(*)",
         "MATCH ()-[r:KNOWS]-() WITH r, count(*) AS n RETURN r.since, n",
     ],
     "shortest_paths": ["MATCH x = shortestPath((:Person {id: 1})-[:KNOWS*..4]-(b:Person)) RETURN b.id, length(x)"],
+    "stale_nulls": [
+        f"{P} OPTIONAL {BOUGHT}<-[:LIKES]-(c) RETURN substring(c.city, 2, 3), replace(c.name, 'a', 'o')",
+        "UNWIND range(1, 5000) AS i RETURN substring(CASE WHEN i > 9 THEN 'text' END, 1, 2) AS part, count(*)",
+    ],
     "text_search": [f"{P} RETURN p.name CONTAINS '', p.name CONTAINS p.city"],
     "time_offsets": [],
+    "walk_modes": [
+        "MATCH (a:Person)-[:KNOWS* ACYCLIC 1..3]->(b) RETURN a.id, b.id",
+        "MATCH (a:Person)-[:KNOWS* ACYCLIC 2..3]-(b) RETURN count(*)",
+        "MATCH (s:Sale)<-[:BOUGHT*1..2]-() WHERE false MATCH (s)<-[:BOUGHT* ALL SHORTEST 1..1]-() RETURN s.id",
+    ],
     "widened_properties": ["MATCH (:Company)<-[:LIKES]-()-[:LIKES]->(n) RETURN n"],
     "union_columns": [f"{P} RETURN p.name AS a, p.name AS b, 1 AS c UNION ALL {P} RETURN p.name, p.city, 0.5"],
 }

@@ -7,8 +7,8 @@ from types import ModuleType
 
 from knotary_graph.cypher.meaning.context import Context, Scope, scope_after
 from knotary_graph.cypher.repairs import (
-    acyclic_walks,
     bare_conditions,
+    chained_edges,
     concatenation,
     dropped_sorts,
     eager_branches,
@@ -17,6 +17,7 @@ from knotary_graph.cypher.repairs import (
     grouping,
     impossible_patterns,
     item_functions,
+    item_positions,
     lone_nodes,
     looping_walks,
     loose_conditions,
@@ -35,9 +36,11 @@ from knotary_graph.cypher.repairs import (
     reversal,
     shared_keys,
     shortest_paths,
+    stale_nulls,
     text_search,
     time_offsets,
     union_columns,
+    walk_modes,
     widened_properties,
 )
 from knotary_graph.cypher.syntax.tree import SUBQUERIES, Arm, Clause, Expression, Match, Projection, Query
@@ -53,23 +56,28 @@ def repaired(query: Query, context: Context) -> Query:
 
 def _repaired(arm: Arm, context: Context) -> Arm:
     arm = _in_matches(arm, shortest_paths.repair)
-    for repair in (looping_walks.repair, acyclic_walks.repair, property_maps.repair, impossible_patterns.repair):
+    for repair in (looping_walks.repair, walk_modes.repair, property_maps.repair, impossible_patterns.repair):
         arm = _in_matches(arm, partial(repair, context=context))
     arm = widened_properties.repair(_in_expressions(merged_matches.repair(arm), lone_nodes), context)
     arm = _in_matches(arm, partial(repeated_nodes.repair, context=context))
+    if not context.on_kuzu:
+        arm = _in_clauses(arm, chained_edges.with_start_found_first, context)
     for step in (optional_paths.repair, grouping.repair, shared_keys.repair):
         arm = _in_clauses(arm, step, context)
 
     arm = _in_conditions(_in_expressions(arm, eager_branches), eager_branches.in_conditions)
     arm = _in_expressions(arm, membership, null_operands, time_offsets, mixed_types, elements, quantifiers)
-    arm = _in_expressions(arm, item_functions, concatenation, positions, reversal, text_search)
+    arm = _in_expressions(arm, item_functions, concatenation, positions, reversal, text_search, stale_nulls)
     if context.on_kuzu:
         arm = _in_matches(_in_expressions(arm, empty_collections, null_keys), null_keys.in_match)
 
     arm = own_steps.with_counted_edges(arm)
     for step in (own_steps.repair, outer_values.repair):
         arm = _in_clauses(arm, step, context)
+    arm = tuple(in_clause(clause, item_positions.repair) for clause in arm)
     arm = _in_matches(arm, partial(loose_conditions.repair, context=context))
+    if not context.on_kuzu:
+        arm = _in_matches(arm, partial(chained_edges.repair, context=context))
     return _in_conditions(_in_expressions(arm, bare_conditions), bare_conditions.in_conditions)
 
 

@@ -6,13 +6,16 @@ from knotary_graph.cypher.syntax.value_types import Type, list_of
 
 _OVER_ITEMS = QUANTIFIERS | {"list_filter", "list_transform"}
 _NULL_FOR_NULL = ARITHMETIC | COMPARISONS | {"negate", "abs", "size", "label", "reverse", "INDEX", "list_slice", "NOT"}
-OPS = _NULL_FOR_NULL | _OVER_ITEMS | AGGREGATES | {"LAMBDA", "coalesce"}
+_NULL_FOR_NULL |= {"date_part", "date_trunc", "regexp_full_match", "regexp_matches"}
+OPS = _NULL_FOR_NULL | _OVER_ITEMS | AGGREGATES | {"LAMBDA", "coalesce", "CASE"}
 
 
 def repair(call: Expression) -> Expression:
     args = call.args
     if call.op in AGGREGATES or call.op == "LAMBDA":
         args = tuple(conformed(one, Type("integer")) if one.type.kind == "null" else one for one in args)
+    elif call.op == "CASE":
+        return Expression("NULL", type=call.type) if call.type.kind == "null" else call
     elif (all if call.op == "coalesce" else any)(map(_is_null, args)):
         return Expression("NULL", type=call.type.or_null())
     elif call.op in _OVER_ITEMS and len(args) == 2:

@@ -7,8 +7,9 @@ never null. A value that a property must equal is only given a name, which lets 
 from dataclasses import replace
 
 from knotary.errors import BadQueryError
-from knotary_graph.cypher.meaning.context import Context, Scope
+from knotary_graph.cypher.meaning.context import Context, Scope, scope_after
 from knotary_graph.cypher.meaning.inference import make
+from knotary_graph.cypher.repairs import own_steps
 from knotary_graph.cypher.syntax.tree import (
     COMPARISONS,
     SUBQUERIES,
@@ -52,7 +53,12 @@ def repair(clause: Clause, scope: Scope, context: Context) -> list[Clause]:
         clause = replace(clause, items=(*clause.items[:-1], *kept, Item(subquery, result.value)))
         after = [Unwind(make("LIST", result), last.alias)] if counting or kept else []
     # What WITH names is only an alias, which the engine may work out again after it has discarded the operands.
-    return [*(Unwind(make("LIST", value), named.value) for value, named in carrier.names.items()), clause, *after]
+    before: list[Clause] = []
+    for value, named in carrier.names.items():
+        for step in own_steps.repair(Unwind(make("LIST", value), named.value), scope, context):
+            before.append(step)
+            scope = scope_after(step, scope)
+    return [*before, clause, *after]
 
 
 class _Carrier:

@@ -1,8 +1,8 @@
-"""Subqueries, and functions of a list's items that read other variables, are worked out in a WITH of their own.
+"""Subqueries, and functions of a list's items, are worked out in a WITH of their own.
 
 Straight after a scan that reads no property, the engine drops the rows for which a COUNT is 0. And the repair of outer
 values needs a place before the subquery. A function of items is right only if it gets its rows one by one, which an
-UNWIND of what it reads brings about.
+UNWIND of its list, and of all else that it reads, brings about.
 """
 
 from dataclasses import replace
@@ -41,12 +41,21 @@ def with_counted_edges(arm: Arm) -> Arm:
     """The engine cannot tell a path's length() once the path has passed through a WITH that a repair added."""
     if not any(_needs_step(*expressions_of(one)) or (isinstance(one, Match) and one.optional) for one in arm):
         return arm
-    counted = everywhere({"length"}, lambda call: form("size(rels($it))", it=call.args[0]) if call.args else call)
-    return tuple(in_clause(clause, counted) for clause in arm)
+    return tuple(map(_counting_edges, arm))
+
+
+def _counting_edges(clause: Clause) -> Clause:
+    # The conditions of an OPTIONAL MATCH stay beside its own paths.
+    own = clause.introduced if isinstance(clause, Match) and clause.optional else {}
+
+    def counted(call: Expression) -> Expression:
+        return form("size(rels($it))", it=call.args[0]) if call.args and call.args[0].value not in own else call
+
+    return in_clause(clause, everywhere({"length"}, counted))
 
 
 def _needs_step(*expressions: Expression) -> bool:
-    return any(part.op in SUBQUERIES or _outer_reads(part) for one in expressions for part in found(one, _OPS))
+    return any(one.ops & _OPS for one in expressions)
 
 
 def _outer_reads(function: Expression) -> list[Expression]:
@@ -65,15 +74,19 @@ def _lifted(clause: Clause, scope: Scope, context: Context) -> tuple[list[Clause
             return part
         if part.op not in SUBQUERIES:
             part = with_children(part, by_name)
-            if not (part.args[-1].op == "LAMBDA" and _outer_reads(part.args[-1])):
+            if part.args[-1].op != "LAMBDA":
                 return part
         return names.setdefault(part, context.fresh(part.type))
 
     clause = in_clause(clause, by_name)
     steps: list[Clause] = [adding(scope)] if scope else []
     for part, named in names.items():
-        reads = [] if part.op in SUBQUERIES else [part.args[0], *_outer_reads(part.args[-1])]
-        steps += [Unwind(form("[$it IS NULL]", it=read), context.fresh_name()) for read in reads]
-        steps.append(adding(scope, (Item(part, named.value),)))
+        call = part
+        if part.op not in SUBQUERIES:
+            items, function = part.args[0], part.args[-1]
+            steps += [Unwind(form("[$it IS NULL]", it=read), context.fresh_name()) for read in _outer_reads(function)]
+            steps.append(Unwind(form("[$it]", it=items), (alone := context.fresh(items.type)).value))
+            call = replace(part, args=(alone, *part.args[1:]))
+        steps.append(adding(scope, (Item(call, named.value),)))
         scope = scope_after(steps[-1], scope)
     return steps, clause

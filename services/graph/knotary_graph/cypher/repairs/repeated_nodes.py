@@ -1,8 +1,8 @@
 """A node that was bound before and appears in a pattern again.
 
 The engine ignores a label that it is given there, and matches it though it is null. It cannot follow one that came out
-of a list, loses parallel edges where one closes a cycle, and misjoins a pattern of several pieces to earlier clauses.
-In those cases a new node stands in, and must be the same node.
+of a list, loses parallel edges where one closes a cycle, and misjoins some patterns to earlier clauses. In those
+cases a new node stands in, and must be the same node.
 """
 
 from dataclasses import replace
@@ -12,12 +12,12 @@ from knotary_graph.cypher.meaning.inference import make
 from knotary_graph.cypher.spellings.respelling import has_label
 from knotary_graph.cypher.syntax.tree import Expression, Match, Node, Path
 from knotary_graph.cypher.syntax.value_types import Type
+from knotary_graph.cypher.syntax.walking import found
 
 
 def repair(match: Match, context: Context) -> Match:
     conditions: list[Expression] = []
-    own, in_pieces = match.introduced, len(_pieces(match.paths)) > 1
-    outer = {node.variable.value for node in match.nodes if node.repeat} - own.keys()
+    misjoined = _misjoined(match, context)
     paths: list[Path] = []
     for path in match.paths:
         pieces, nodes = _pieces(tuple(paths)), []
@@ -28,9 +28,7 @@ def repair(match: Match, context: Context) -> Match:
                 if node.labels and not of.labels <= {*node.labels}:
                     conditions.append(has_label(node.variable, frozenset(node.labels)))
                 node = Node(node.variable, repeat=True)
-                null_among_keys = context.on_kuzu and of.nullable and len(outer) > 1  # Kuzu would lose the row.
-                misjoined = name in outer and (in_pieces or not path.edges or null_among_keys)
-                if name in reached or not of.matched or misjoined:
+                if name in reached or not of.matched or name in misjoined:
                     stand_in = context.fresh(Type("node", False, labels=of.labels, matched=True))
                     conditions.append(make("=", stand_in, node.variable))
                     node, name = Node(stand_in, tuple(sorted(of.labels))), ""
@@ -39,6 +37,30 @@ def repair(match: Match, context: Context) -> Match:
             nodes.append(node)
         paths.append(replace(path, nodes=tuple(nodes)))
     return Match(tuple(paths), (*conditions, *match.where), match.optional)
+
+
+def _misjoined(match: Match, context: Context) -> set[str]:
+    """The nodes of earlier clauses that the engine would not join this pattern to rightly."""
+    own = match.introduced
+    outer = {node.variable.value: node.variable.type for node in match.nodes if node.variable.value not in {"", *own}}
+    if len(_pieces(match.paths)) > 1 or not match.edges:
+        return set(outer)
+    # A null node of several entities fails the query. Among several nodes, Kuzu loses a row for any null one.
+    among_keys = context.on_kuzu and len(outer) > 1
+    names = {name for name, of in outer.items() if of.nullable and (len(of.labels) > 1 or among_keys)}
+    if len(match.edges) > 1:
+        names.update(list(outer)[1:])  # A second one closes a cycle.
+    for path in match.paths:
+        # To test a path, the engine joins on every property of its nodes, and a null joins nothing.
+        if not path.edges or (match.optional and any(_tests(one, path) for one in match.where)):
+            names |= {node.variable.value for node in path.nodes} & outer.keys()
+    return names
+
+
+def _tests(condition: Expression, path: Path) -> bool:
+    """Whether it reads more of the path than its length."""
+    measured = sum(one.args == (path.variable,) for one in found(condition, {"length"}))
+    return sum(one == path.variable for one in found(condition, {"VARIABLE"})) > measured
 
 
 def _pieces(paths: tuple[Path, ...]) -> list[set[str]]:

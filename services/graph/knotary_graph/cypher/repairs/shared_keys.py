@@ -1,6 +1,7 @@
 """The engine groups by what is not quite a thing's identity, so that is disguised.
 
-It takes a node's key for unique among all entities, and an edge that was matched from both ends for two.
+It takes a node's key for unique among all entities, an edge that was matched from both ends for two, and each null
+edge for another.
 """
 
 from dataclasses import replace
@@ -20,8 +21,9 @@ def repair(clause: Clause, _: Scope, context: Context) -> list[Clause]:
 
 
 def _disguised(value: Expression, context: Context, *, grouped: bool) -> Expression:
-    if grouped and value.type.matched and value.type.undirected:
-        return retyped(form("CASE WHEN $edge IS NOT NULL THEN $edge END", edge=value), value.type.as_value())
+    of = value.type
+    if grouped and of.matched and of.kind == "edge" and (of.undirected or of.nullable):
+        return retyped(form("CASE WHEN $edge IS NOT NULL THEN $edge END", edge=value), of.as_value())
     return form("CASE WHEN $key IS NOT NULL THEN $key END", key=value) if _is_shared_key(value, context) else value
 
 
