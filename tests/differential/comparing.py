@@ -14,7 +14,8 @@ from knotary_graph.cypher.session import Session
 from knotary_graph.cypher.syntax.parsing import parse
 from knotary_graph.snapshot.engine import Database, EngineError
 
-SECONDS = 10
+# For one query: of processor time, so that a busy machine fails none, and on the clock, should the engine hang.
+WORKING_SECONDS, SECONDS = 10, 300
 FORKED = multiprocessing.get_context("fork")
 
 
@@ -71,8 +72,10 @@ def _ask(graph, path, seeds, pipe):
     for seed in seeds:
         asked, expected = answerable(graph, seed)
         pipe.send(asked)
+        signal.setitimer(signal.ITIMER_PROF, WORKING_SECONDS)
         signal.alarm(SECONDS)
         pipe.send(verdict(session, asked, expected))
+        signal.setitimer(signal.ITIMER_PROF, 0)
         signal.alarm(0)
 
 

@@ -222,7 +222,7 @@ class Queries(Expressions):
                 keys.append(f"{alias}.{named(self.graph.key(held.labels[0]))}")
             elif held.kind in (*SCALARS, "number"):
                 keys.append(text if self.chance(0.2) and "(" in text and "{" not in text else alias)
-            elif not alias.startswith("g"):
+            elif text == alias or not alias.startswith("g"):  # Only a new aggregate follows from the other items.
                 return []
         return keys
 

@@ -50,7 +50,11 @@ CAUSES = {
         "MATCH x = (p:Person)-[:BOUGHT]->(s:Sale) WHERE p.id + length(x) > 7 RETURN [n IN nodes(x) | n.id]",
     ],
     "lone_nodes": [f"{P} RETURN EXISTS {{ MATCH (p) WHERE p.age > 1 }}, COUNT {{ MATCH (p:Sale) }}"],
-    "looping_walks": ["MATCH (:Person {id: 1})-[:KNOWS*0..1]->(b) RETURN b.id"],
+    "empty_walks": [
+        "MATCH (:Person {id: 1})-[:KNOWS*0..1]->(b) RETURN b.id",
+        "MATCH (a)-[:KNOWS*0..1]->() RETURN a.name",
+    ],
+    "batched_conditions": [f"{P} OPTIONAL {BOUGHT} WHERE any(x IN [1, 2, 30] WHERE s.amount >= x) RETURN p.id, s.id"],
     "loose_conditions": [f"{P} WHERE $role = 'admin' RETURN count(*)"],
     "membership": [f"{P} RETURN NOT p.age IN [], p.age IN [30, null], p.name IN p.tags, 1 IN [2] + [null, 3]"],
     "merged_matches": ["MATCH (a)-[:KNOWS]->(b)-[:KNOWS]->(c) MATCH (a)-[:KNOWS]->(c) RETURN a.id, b.id, c.id"],
@@ -95,6 +99,7 @@ CAUSES = {
         "MATCH ()-[r:KNOWS]-() WITH r, count(*) AS n RETURN r.since, n",
     ],
     "shortest_paths": ["MATCH x = shortestPath((:Person {id: 1})-[:KNOWS*..4]-(b:Person)) RETURN b.id, length(x)"],
+    "stale_counts": ["MATCH (p:Person)-[:KNOWS]->(q) RETURN p.id, COUNT { MATCH (p)-[:KNOWS]-()-[:KNOWS]->(q) }"],
     "stale_nulls": [
         f"{P} OPTIONAL {BOUGHT}<-[:LIKES]-(c) RETURN substring(c.city, 2, 3), replace(c.name, 'a', 'o')",
         "UNWIND range(1, 5000) AS i RETURN substring(CASE WHEN i > 9 THEN 'text' END, 1, 2) AS part, count(*)",

@@ -8,18 +8,19 @@ from types import ModuleType
 from knotary_graph.cypher.meaning.context import Context, Scope, scope_after
 from knotary_graph.cypher.repairs import (
     bare_conditions,
+    batched_conditions,
     chained_edges,
     concatenation,
     dropped_sorts,
     eager_branches,
     elements,
     empty_collections,
+    empty_walks,
     grouping,
     impossible_patterns,
     item_functions,
     item_positions,
     lone_nodes,
-    looping_walks,
     loose_conditions,
     membership,
     merged_matches,
@@ -36,6 +37,7 @@ from knotary_graph.cypher.repairs import (
     reversal,
     shared_keys,
     shortest_paths,
+    stale_counts,
     stale_nulls,
     text_search,
     time_offsets,
@@ -56,7 +58,7 @@ def repaired(query: Query, context: Context) -> Query:
 
 def _repaired(arm: Arm, context: Context) -> Arm:
     arm = _in_matches(arm, shortest_paths.repair)
-    for repair in (looping_walks.repair, walk_modes.repair, property_maps.repair, impossible_patterns.repair):
+    for repair in (empty_walks.repair, walk_modes.repair, property_maps.repair, impossible_patterns.repair):
         arm = _in_matches(arm, partial(repair, context=context))
     arm = widened_properties.repair(_in_expressions(merged_matches.repair(arm), lone_nodes), context)
     arm = _in_matches(arm, partial(repeated_nodes.repair, context=context))
@@ -71,11 +73,12 @@ def _repaired(arm: Arm, context: Context) -> Arm:
     if context.on_kuzu:
         arm = _in_matches(_in_expressions(arm, empty_collections, null_keys), null_keys.in_match)
 
-    arm = own_steps.with_counted_edges(arm)
+    arm = own_steps.with_counted_edges(_in_expressions(arm, stale_counts))
     for step in (own_steps.repair, outer_values.repair):
         arm = _in_clauses(arm, step, context)
     arm = tuple(in_clause(clause, item_positions.repair) for clause in arm)
-    arm = _in_matches(arm, partial(loose_conditions.repair, context=context))
+    for repair in (batched_conditions.repair, loose_conditions.repair):
+        arm = _in_matches(arm, partial(repair, context=context))
     if not context.on_kuzu:
         arm = _in_matches(arm, partial(chained_edges.repair, context=context))
     return _in_conditions(_in_expressions(arm, bare_conditions), bare_conditions.in_conditions)

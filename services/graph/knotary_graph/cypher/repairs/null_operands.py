@@ -6,7 +6,7 @@ from knotary_graph.cypher.syntax.value_types import Type, list_of
 
 _OVER_ITEMS = QUANTIFIERS | {"list_filter", "list_transform"}
 _NULL_FOR_NULL = ARITHMETIC | COMPARISONS | {"negate", "abs", "size", "label", "reverse", "INDEX", "list_slice", "NOT"}
-_NULL_FOR_NULL |= {"date_part", "date_trunc", "regexp_full_match", "regexp_matches"}
+_NULL_FOR_NULL |= {"date_part", "date_trunc", "regexp_full_match", "regexp_matches", "list_sort"}
 OPS = _NULL_FOR_NULL | _OVER_ITEMS | AGGREGATES | {"LAMBDA", "coalesce", "CASE"}
 
 

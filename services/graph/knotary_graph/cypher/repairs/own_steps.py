@@ -58,7 +58,8 @@ def _needs_step(*expressions: Expression) -> bool:
     return any(one.ops & _OPS for one in expressions)
 
 
-def _outer_reads(function: Expression) -> list[Expression]:
+def outer_reads(function: Expression) -> list[Expression]:
+    """The variables other than its items that a function reads, and their properties."""
     own = {name for one in found(function, {"LAMBDA"}) for name in one.value}
     reads = {one.value: one for one in found(function, {"VARIABLE"}) if one.value not in own}
     properties = [one for one in found(function, {"PROPERTY"}) if one.args[0] in reads.values()]
@@ -84,7 +85,7 @@ def _lifted(clause: Clause, scope: Scope, context: Context) -> tuple[list[Clause
         call = part
         if part.op not in SUBQUERIES:
             items, function = part.args[0], part.args[-1]
-            steps += [Unwind(form("[$it IS NULL]", it=read), context.fresh_name()) for read in _outer_reads(function)]
+            steps += [Unwind(form("[$it IS NULL]", it=read), context.fresh_name()) for read in outer_reads(function)]
             steps.append(Unwind(form("[$it]", it=items), (alone := context.fresh(items.type)).value))
             call = replace(part, args=(alone, *part.args[1:]))
         steps.append(adding(scope, (Item(call, named.value),)))
