@@ -87,6 +87,7 @@ def test_each_format(name, content, text):
         ("a.txt", b"a\0b", "not text"),
         ("a.txt", b"a" * 16_000_001, "longer than"),
         ("a.html", b"<div>" * 6000, "nests"),
+        ("b.html", b"<p style='color:" + b"(" * 3000 + b"'>", "styles nest"),
         ("a.ics", b"/etc/hostname", "not a calendar"),
         ("a.eml", b"From: a@a.example\n" + b"Content-Type: message/rfc822\n\n" * 2000, "nest more than"),
     ],

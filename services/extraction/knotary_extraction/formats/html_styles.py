@@ -10,8 +10,9 @@ import cssselect2
 import tinycss2
 from tinycss2.color3 import parse_color
 
-from knotary_extraction.document import REMEMBERED
+from knotary_extraction.document import REMEMBERED, UnreadableError
 
+_MAX_DEPTH = 100
 _SIZES = ("width", "height", "max-width", "max-height")
 _OFFSETS = ("left", "top", "text-indent", "margin-left", "margin-top")
 _PROPERTIES = {
@@ -50,7 +51,7 @@ class Styles:
         # A style sheet that we cannot see may put a dark ground behind white letters.
         self.page = Look(background=None) if has_linked_sheet else Look()
         for sheet in sheets:
-            for rule in _rules(tinycss2.parse_stylesheet(sheet, skip_comments=True, skip_whitespace=True)):
+            for rule in _rules(tinycss2.parse_stylesheet(_tokens(sheet), skip_comments=True, skip_whitespace=True)):
                 if declarations := _declarations(tinycss2.serialize(rule.content)):
                     with suppress(cssselect2.SelectorError):  # A browser passes over such a rule too.
                         for selector in cssselect2.compile_selector_list(rule.prelude):
@@ -84,6 +85,17 @@ class Styles:
         return {name: value for name, value, _ in sorted(given, key=lambda one: one[2])}
 
 
+def _tokens(css: str) -> list[Any]:
+    """The tokens of some CSS, unless its brackets nest deeper than the libraries can recurse."""
+    tokens: list[Any] = tinycss2.parse_component_value_list(css, skip_comments=True)
+    level = tokens
+    for _ in range(_MAX_DEPTH):
+        level = [inner for one in level for inner in getattr(one, "content", None) or getattr(one, "arguments", ())]
+        if not level:
+            return tokens
+    raise UnreadableError(f"its styles nest more than {_MAX_DEPTH} deep")
+
+
 def _rules(rules: Iterable[Any]) -> Iterator[Any]:
     """The rules that hold on a wide screen."""
     for rule in rules:
@@ -98,7 +110,7 @@ def _rules(rules: Iterable[Any]) -> Iterator[Any]:
 @lru_cache(REMEMBERED)
 def _declarations(block: str) -> tuple[Declaration, ...]:
     found = []
-    for one in tinycss2.parse_blocks_contents(block, skip_comments=True, skip_whitespace=True):
+    for one in tinycss2.parse_blocks_contents(_tokens(block), skip_comments=True, skip_whitespace=True):
         if one.type == "declaration" and one.lower_name in _PROPERTIES:
             name = {"font": "font-size", "background": "background-color"}.get(one.lower_name, one.lower_name)
             found.append((name, tinycss2.serialize(one.value).strip().lower(), one.important))
