@@ -1,3 +1,4 @@
+import os
 from collections import Counter
 
 import pytest
@@ -8,6 +9,7 @@ from knotary.operations.runner.nats_binary import find_nats_server
 from knotary.storage.store import Store
 from knotary.tables.workbench import Workbench
 
+os.environ.setdefault("KNOTARY_STILL_MS", "0")  # A test has finished writing its files when it builds.
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
 

@@ -90,6 +90,11 @@ class Settings:
         return [root for root in _listed_roots() if "://" in root]
 
     @property
+    def still_seconds(self) -> float:
+        """How long a file must have been unchanged before a build collects it."""
+        return number_setting("KNOTARY_STILL_MS", 1000, 0, 600_000) / 1000
+
+    @property
     def kept_builds(self) -> int:
         return number_setting("KNOTARY_KEEP_BUILDS", 7, 1, MAX_KEPT_BUILDS)
 

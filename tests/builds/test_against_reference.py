@@ -91,6 +91,7 @@ class Builds(RuleBasedStateMachine):
         self.agree(
             reference.build(self.worlds[-1], number, cards, self.files, self.typed),
             cards=[c.as_card() for c in written],
+            force=True,
         )
 
     # Hypothesis picks rules evenly, and builds are where the meaning is.

@@ -48,7 +48,7 @@ def test_removing_over_half_of_an_entity_needs_a_word(p):
     p.build()
     keys(range(101, 400))
     assert "remove 101 of the 200 nodes" in p.failure(mode=MERGE)
-    assert "--force" in p.json("plan", "--mode", "merge")["failed_checks"][0]
+    assert "--force" in p.cli("plan", "--mode", "merge", status=1)
     assert p.build(mode=MERGE, force=True)["nodes"] == {"T": 299}
     keys(range(100))
     assert p.build(mode=MERGE, clear_graph=True)["nodes"] == {"T": 100}

@@ -49,7 +49,7 @@ def parse(bench, header, content):
     model = parse_model(MODEL)
     entity = model.entities[header.source]
     recipe = Recipe(entity, model.file.sources[header.source], entity.all_imports[header.source])
-    file = File(1, header.path, header.source, lambda: [content], size=len(content))
+    file = File(1, header.path, header.source, lambda: [content], size=len(content), pushed=True)
     read_tables(bench, [file], recipe.source, recipe.rules, recipe.wanted(entity.key))
 
 
@@ -79,8 +79,8 @@ def test_a_refusal_names_the_cause(check, path, content, words):
 
 
 @pytest.mark.parametrize("path", ["", "events.log", "events.csv", "events.jsonl.gz"])
-def test_a_batch_is_stored_under_a_name_that_says_its_sources_format(bench, check, path):
+def test_a_batch_is_read_in_its_sources_format_whatever_its_name(bench, check, path):
     header = RecordHeader(source="lines", path=path)
     check.admit([(header, b'{"id": 1}')])
-    assert header.path == f"{path or 'batch'}.jsonl"
+    assert header.path == (path or "batch.jsonl")
     parse(bench, header, b'{"id": 1}')

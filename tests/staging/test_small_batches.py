@@ -33,7 +33,10 @@ BATCHES = st.lists(batch("b.jsonl", st.just([]), OBJECTS | st.sampled_from(["", 
 
 def outcome(bench, batches, size, expected=(), *, tolerant=True):
     recipe = Recipe(MODEL.entities["T"], MODEL.file.sources["t"], MODEL.entities["T"].all_imports["t"])
-    files = [File(n, path, "t", lambda text=text: [text.encode()], size=size) for n, (path, text) in enumerate(batches)]
+    files = [
+        File(n, path, "t", lambda text=text: [text.encode()], size=size, pushed=True)
+        for n, (path, text) in enumerate(batches)
+    ]
     found = {}
     try:
         for cells in read_tables(

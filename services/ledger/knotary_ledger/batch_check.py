@@ -14,14 +14,15 @@ from pathlib import Path, PurePosixPath
 from typing import IO, TYPE_CHECKING
 
 from knotary.errors import BadInputError, BadRequestError, suggest
+from knotary.formats.batches import batch_format
 from knotary.formats.csv_text import find_layout, is_regular, tidy_quotes
-from knotary.formats.file import File, UnreadableFileError, batch_format
+from knotary.formats.file import File, UnreadableFileError
 from knotary.formats.json_children import child_items
 from knotary.formats.json_columns import JsonColumns
 from knotary.formats.json_items import Item, line_items
 from knotary.formats.layout import BadRow, Block, Layout, Wanted, match_columns, require_key
 from knotary.formats.text import Text
-from knotary.formats.unpacking import compression_of
+from knotary.model.formats import TABLE_EXTENSIONS
 from knotary.model.last_sound import LastSoundModel
 from knotary.v1.ledger_pb2 import RecordHeader
 
@@ -42,7 +43,7 @@ class BatchCheck:
         self._model, self._scratch = LastSoundModel(project), scratch
 
     def admit(self, batches: Iterable[tuple[RecordHeader, bytes]]) -> None:
-        """Raises unless a build can parse every batch. It gives each a name that says its format, if it has none."""
+        """Raises unless a build can parse every batch. It names each that has no name."""
         model, readers = self._model.read(), dict[tuple[str, str], _BatchReader]()
         for header, content in batches:
             if (given := (header.source, header.path)) not in readers:
@@ -88,7 +89,7 @@ class _BatchReader:
 
     def check(self, pieces: Callable[[], Iterable[bytes]], scratch: Path | None) -> None:
         """Raises if an import could not parse a batch. Without a path for its text, that is held in memory."""
-        file = _Batch(0, self.path, self._name, pieces)
+        file = _Batch(0, self.path, self._name, pieces, pushed=True)
         try:
             if self._format == "csv":
                 self._check_csv(file, scratch)
@@ -96,6 +97,8 @@ class _BatchReader:
                 self._check_parquet(file)
             else:
                 self._check_json_lines(file, Text(scratch, file, self._source))
+            if (seeming := batch_format(file)) != self._format:
+                raise file.error(1, f"it should be {self._format}, but it starts as {seeming} does.")
         except UnreadableFileError as error:
             raise BadInputError(f"{error} Nothing was appended.") from None
 
@@ -163,17 +166,17 @@ def _no_import() -> "Import":
 
 
 def _name_and_format(path: str, stated: str | None) -> tuple[str, str]:
-    """The name to store a batch under, and its format. A build goes by the name, so it must agree with the source."""
+    """The name to store a batch under, and the format that it must have."""
     path = path or f"batch.{stated or 'jsonl'}"
     if path.lower().endswith(".parquet"):  # A program's frame comes so, whatever the source's files are.
         return path, "parquet"
-    known = PurePosixPath(path).suffix.lower() in _EXTENSIONS
-    kind = stated or (batch_format(path) if known else None)
+    extension = PurePosixPath(path).suffix.lower()
+    kind = stated or (TABLE_EXTENSIONS[extension] if extension in _EXTENSIONS else None)
     if kind not in ("csv", "jsonl"):
         raise BadRequestError(
             f"{path}: a batch is CSV, JSON Lines or Parquet, with a name that ends in .csv, .jsonl or .parquet."
         )
-    return (f"{path}.{kind}" if compression_of(path) or batch_format(path) != kind else path), kind
+    return path, kind
 
 
 def _shapes(items: Sequence[Item | BadRow]) -> Hashable:

@@ -61,7 +61,7 @@ def _lines_of(step: Step, entry: Entry, request: ReadLinesRequest) -> tuple[str,
         message = kind.FromString(step.records.content(entry))
         text = json_format.MessageToJson(message, preserving_proto_field_name=True, ensure_ascii=False)
         return "", enumerate(text.split("\n"), 1)
-    file, _ = File(envelope.index, envelope.path, envelope.source, lambda: step.records.pieces(entry)).unpacked(folder)
+    file, _ = File.of_record(envelope, envelope.source, lambda: step.records.pieces(entry)).unpacked(folder)
     start, source = next(iter(file.pieces()), b"")[:4], _source_of(step, envelope.source, request.model)
     if start == _PARQUET:
         return "", _parquet_rows(folder / "file", file, source)

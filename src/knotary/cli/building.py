@@ -11,7 +11,7 @@ from knotary.cli.options import json_option, with_target
 from knotary.cli.session import READING, Target, connect
 from knotary.cli.summary import show_imports, show_summary, summary_json
 from knotary.cli.terminal import show, show_json
-from knotary.errors import BadRequestError
+from knotary.errors import BadRequestError, CheckFailedError
 
 if TYPE_CHECKING:
     from knotary.v1.build_pb2 import BuildOrder
@@ -58,13 +58,13 @@ def plan(target: Target, order: "BuildOrder", as_json: bool) -> None:
             summary_json(summary)
             | {"changes": diff_json(summary.planned), "failed_checks": list(summary.failed_checks)}
         )
-        return
-    show_imports(summary)
-    show_diff(summary.planned, "The graph would not change.")
-    for note in summary.notes:
-        show(f"Note: {note}")
-    for failure in summary.failed_checks:
-        show(f"The build would stop. {failure}", bold=True)
+    else:
+        show_imports(summary)
+        show_diff(summary.planned, "The graph would not change.")
+        for note in summary.notes:
+            show(f"Note: {note}")
+    if summary.failed_checks:
+        raise CheckFailedError("\n".join(f"The build would stop. {failure}" for failure in summary.failed_checks))
 
 
 @click.command()

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from knotary.cli.terminal import rfc3339, show, show_json, show_table
 from knotary.client.summaries import IMPORT_COUNTS
 from knotary.client.summaries import summary_json as summary_json
+from knotary.errors import counted
 
 if TYPE_CHECKING:
     from knotary.v1.build_pb2 import BuildSummary
@@ -39,9 +40,8 @@ def show_totals(summary: "BuildSummary") -> None:
     for note in summary.notes:
         show(f"Note: {note}")
     nodes, edges = sum(one.nodes for one in summary.entities), sum(one.edges for one in summary.relationships)
-    served = (
-        f"snapshot {summary.snapshot} has {nodes:,} nodes and {edges:,} edges" if summary.snapshot else "no graph yet"
-    )
+    size = f"{counted(nodes, 'node')} and {counted(edges, 'edge')}"
+    served = f"snapshot {summary.snapshot} has {size}" if summary.snapshot else "no graph yet"
     show(f"Build {summary.build}, at {rfc3339(summary.time.ToDatetime(), 'seconds')}: {served}.", bold=True)
     if summary.digest:
         show(f"Digest {summary.digest}", dim=True)

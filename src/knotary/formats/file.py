@@ -7,7 +7,7 @@ from pathlib import Path
 
 from knotary.errors import BadInputError
 from knotary.formats.unpacking import PackingError, check_expansion, compression_of, name_inside, pieces_inside
-from knotary.model.formats import TABLE_EXTENSIONS, extension_of
+from knotary.v1.record_pb2 import Envelope, RecordKind
 
 
 class UnreadableFileError(BadInputError):
@@ -24,6 +24,15 @@ class File:
     pieces: Callable[[], Iterable[bytes]]
     from_database: bool = False
     size: int = 0
+    # Whether it is a batch. A batch is never packed, whatever its name.
+    pushed: bool = False
+
+    @classmethod
+    def of_record(cls, envelope: Envelope, source: str, pieces: Callable[[], Iterable[bytes]]) -> "File":
+        from_database, pushed = (
+            envelope.kind == kind for kind in (RecordKind.RECORD_KIND_ROWS, RecordKind.RECORD_KIND_BATCH)
+        )
+        return cls(envelope.index, envelope.path, source, pieces, from_database, envelope.size, pushed)
 
     def closed(self) -> "File":
         """The file without its content, which is enough to say where a fault is."""
@@ -36,7 +45,7 @@ class File:
 
     def unpacked(self, folder: Path) -> tuple["File", str]:
         """The file as it was before it was compressed, and its name then."""
-        if not compression_of(self.path):
+        if self.pushed or not compression_of(self.path):
             return self, self.path
         path = self.saved(folder / "packed")
 
@@ -67,8 +76,3 @@ class File:
 
     def option(self, setting: str) -> str:
         return f"`{setting}` on the source {self.source}"
-
-
-def batch_format(path: str) -> str:
-    """The format of a pushed batch. Its name says what it is, whatever the source's other batches are."""
-    return TABLE_EXTENSIONS.get(extension_of(path), "csv")

@@ -9,7 +9,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from knotary.errors import BadQueryError, LimitError, quoted
+from knotary.errors import BadQueryError, LimitError, counted, quoted
 from knotary.ledger.client import Appender
 from knotary.ledger.records import from_ranges
 from knotary.model.checks import Check, allowance, seconds_of
@@ -25,7 +25,7 @@ from knotary_graph.builder.steps import makes_snapshot
 if TYPE_CHECKING:
     from knotary.tables.workbench import Workbench
 
-GUARDED_NODES = 100
+GUARDED_ROWS = 100
 _EXAMPLES = 10
 
 
@@ -47,28 +47,30 @@ class Checks:
             for problem in self._problems(check)
         ]
         failures = str(self.model.tree.error(mistakes)).split("\n") if mistakes else []
-        return failures if force else [*failures, *self._halved()]
+        return failures if force else [*failures, *self._guard()]
 
     @property
     def _cards(self) -> dict[str, PinnedCard]:
         return {card.entity: card for card in self.pin.cards if card.process}
 
-    def _halved(self) -> Iterator[str]:
+    def _guard(self) -> Iterator[str]:
+        """Stops a build that would empty an entity, or remove over half of a large one."""
         exempt = {check.entity for check in self.model.file.checks if check.max_removed}
         for name, card in self._cards.items():
-            had = self.before.entities[name].nodes.rows if name in self.before.graph_entities else 0
-            if (
-                had >= GUARDED_NODES
-                and not card.clear_graph
-                and name not in exempt
-                and name in self.after.graph_entities
-            ):
-                removed, examples = self._removed(name)
-                if removed > had / 2:
-                    yield (
-                        f"The build would remove {removed:,} of the {had:,} nodes of {name}{examples}. Was an export"
-                        " cut off? If it is meant, build with --force, or give the entity a `max_removed` check."
-                    )
+            if card.clear_graph or name in exempt or name not in self.before.entities:
+                continue
+            old, new = self.before.entities[name], self.after.entities[name]
+            had = old.nodes.rows if old.link == new.link else 0
+            if had < GUARDED_ROWS and (new.nodes.rows or not had):
+                continue
+            # Without a key, a row that changes is another row, so only the fall in their number tells.
+            removed, examples = self._removed(name) if self.model.entities[name].key else (had - new.nodes.rows, "")
+            if removed > had / 2:
+                yield (
+                    f"The build would remove {removed:,} of the {counted(had, 'row' if new.link else 'node')} of"
+                    f" {name}{examples}. Was an export cut off? If it is meant, build with --force, or give the"
+                    " entity a `max_removed` check."
+                )
 
     def _problems(self, check: Check) -> Iterator[str]:
         if check.entity in self._cards and check.entity:
@@ -82,12 +84,12 @@ class Checks:
 
     def _entity(self, name: str, check: Check) -> Iterator[str]:
         if check.min is not None and (has := self.after.entities[name].nodes.rows) < check.min:
-            yield f"{name} would have {has:,} nodes, and `min` is {check.min:,}."
+            yield f"{name} would have {counted(has, 'node')}, and `min` is {check.min:,}."
         if check.max_removed and name in self.before.entities:
             (removed, examples), had = self._removed(name), self.before.entities[name].nodes.rows
             if removed > allowance(check.max_removed, had):
                 yield (
-                    f"{name} would lose {removed:,} of its {had:,} nodes{examples},"
+                    f"{name} would lose {removed:,} of its {counted(had, 'node')}{examples},"
                     f" and `max_removed` is {check.max_removed}."
                 )
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from itertools import groupby
 
-from knotary.errors import listed
+from knotary.errors import counted, listed
 from knotary.v1.build_pb2 import BuildSummary
 from knotary.v1.ledger_pb2 import Committed
 from knotary.v1.record_pb2 import Commit, Pin
@@ -39,7 +39,7 @@ def replay_all(states: States, job: RunningJob) -> BuildSummary:
 def _report(builds: int, unchecked: Sequence[tuple[Commit, WorkedOut]]) -> Iterator[str]:
     each = f"Each of the {builds - len(unchecked):,} that could be checked" if unchecked else "Each"
     verdict = f" {each} gave its recorded digest." if len(unchecked) < builds else ""
-    yield f"Replayed {builds:,} builds from nothing.{verdict}"
+    yield f"Replayed {counted(builds, 'build')} from nothing.{verdict}"
     for reason, group in groupby(unchecked, lambda one: one[1].reason):
         run = list(group)
         differing = [

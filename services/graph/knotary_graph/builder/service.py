@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import grpc
 
+from knotary.access.source_text import job_for
 from knotary.errors import NotFoundError
 from knotary.runtime.rpc.server import current_caller
 from knotary.settings import Settings
@@ -31,14 +32,14 @@ class BuildService(ModelCalls, StatusCalls, build_pb2_grpc.BuildServiceServicer)
 
     def WatchJob(self, request: pb.WatchJobRequest, context: grpc.ServicerContext) -> Iterator[pb.WatchJobResponse]:
         for job in self._jobs.get(request.id).watch(context.is_active):
-            yield pb.WatchJobResponse(job=job)
+            yield pb.WatchJobResponse(job=job_for(current_caller.get(), job))
 
     def CancelJob(self, request: pb.CancelJobRequest, context: grpc.ServicerContext) -> pb.CancelJobResponse:
         self._jobs.cancel(request.id)
         return pb.CancelJobResponse()
 
     def ListJobs(self, request: pb.ListJobsRequest, context: grpc.ServicerContext) -> pb.ListJobsResponse:
-        jobs = self._jobs.all()
+        jobs = [job_for(current_caller.get(), job) for job in self._jobs.all()]
         for table in (table for job in jobs for table in (*job.summary.planned.nodes, *job.summary.planned.edges)):
             del table.changes[:]
         return pb.ListJobsResponse(jobs=reversed(jobs))

@@ -13,6 +13,7 @@ from knotary.model.names import fold
 from knotary.pipeline.pinned import Pinned
 from knotary.pipeline.rules import fingerprint
 from knotary.pipeline.steps import Step
+from knotary.tables.sql import commas, value
 from knotary.v1.record_pb2 import ImportMode, ImportRun, RecordKind
 from knotary.v1.state_pb2 import EntityState, ImportSummary
 from knotary_staging.importing.column_changes import check_columns
@@ -191,7 +192,9 @@ class Importer:
             and state.staged.sha256 not in (processed.sha256, imported_nodes(state))
         ):
             nodes = self._step.bench.entity_rows(processed, self.staged.properties)
-            self.staged.removed += filter(None, [merge.absent_among(nodes)])
+            key = commas(map(value, self.staged.key))
+            unstaged = f"(from {nodes} anti join {self.staged.rows} using ({key}))"
+            self.staged.removed += filter(None, [merge.absent_among(unstaged)])
 
     def _past_rules(self, build: Pinned, run: ImportRun) -> Import | None:
         """The import as a past build had it, if that allowed bad rows.
@@ -206,9 +209,7 @@ class Importer:
         def files() -> Iterator[File]:
             for entry in self._step.records.entries(records):
                 self._step.bench.check_cancelled()
-                envelope, pieces = entry.envelope, partial(self._step.records.pieces, entry)
-                from_database = envelope.kind == RecordKind.RECORD_KIND_ROWS
-                yield File(envelope.index, envelope.path, recipe.rules.source, pieces, from_database, envelope.size)
+                yield File.of_record(entry.envelope, recipe.rules.source, partial(self._step.records.pieces, entry))
 
         wanted = recipe.wanted(self._model.required_properties(self._name), expected, tolerant=tolerant)
         return read_tables(self._step.bench, files(), recipe.source, recipe.rules, wanted)

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from knotary.formats.batches import batch_format
 from knotary.formats.csv_cells import open_csv
-from knotary.formats.file import File, batch_format
+from knotary.formats.file import File
 from knotary.formats.layout import Opened, Wanted, refuse_each
 from knotary.formats.parquet import open_parquet
 from knotary.model.formats import TABLE_EXTENSIONS, TableFormat, extension_of
@@ -33,7 +34,7 @@ def open_file(folder: Path, file: File, source: Source, wanted: Wanted) -> Opene
         return open_stored_rows(folder / "file", file, wanted, source.nulls)
     file, name = file.unpacked(folder)
     extension = extension_of(name)
-    kind = batch_format(name) if source.push else source.format
+    kind = batch_format(file) if file.pushed else source.format
     kind = kind or (None if extension in _NO_TABLE else table_format(file, extension) or "csv")
     if kind not in _READERS:
         advice = _NO_TABLE.get(extension) or f"Set {file.option('format')} to one of {', '.join(_READERS)}."

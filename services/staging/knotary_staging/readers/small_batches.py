@@ -10,9 +10,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from knotary.formats.file import File, UnreadableFileError, batch_format
+from knotary.formats.batches import batch_format
+from knotary.formats.file import File, UnreadableFileError
 from knotary.formats.layout import Block, Layout, Wanted
-from knotary.formats.unpacking import compression_of
 from knotary.model.sources import Source
 from knotary_staging.readers.formats import open_file
 
@@ -62,13 +62,11 @@ def joined(files: Iterable[File], source: Source, wanted: Wanted) -> Iterator[Jo
     joinable = source.push and source.encoding == "utf-8" and not (laid_out or wanted.each)
     nested = any("." in name for name in wanted.expected)
     waiting: dict[Hashable, Joined] = {}
-    kinds: dict[str, str] = {}
     size = 0
     for order, file in enumerate(files):
         shape, text, kind = None, b"", ""
-        if joinable and file.size <= _SMALL_BYTES:
-            kind = kinds.get(file.path) or kinds.setdefault(file.path, _kind_of(file.path))
-            text = b"".join(file.pieces())
+        if joinable and file.pushed and file.size <= _SMALL_BYTES:
+            kind, text = batch_format(file), b"".join(file.pieces())
             text += b"" if text.endswith(b"\n") else b"\n"
             shape = _shape(kind, text, source, nested)
         group = waiting.get(key := (kind, shape) if shape else order) or waiting.setdefault(key, Joined())
@@ -77,10 +75,6 @@ def joined(files: Iterable[File], source: Source, wanted: Wanted) -> Iterator[Jo
             yield from waiting.values()
             waiting, size = {}, 0
     yield from waiting.values()
-
-
-def _kind_of(path: str) -> str:
-    return "packed" if compression_of(path) else batch_format(path)
 
 
 def _shape(kind: str, text: bytes, source: Source, nested: bool) -> Hashable:

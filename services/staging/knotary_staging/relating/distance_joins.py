@@ -11,6 +11,7 @@ from knotary.sphere import PlaceIndex, metres
 from knotary.tables.sql import commas, origin, ranked, value
 from knotary.tables.workbench import ORIGIN_TYPE, Workbench
 from knotary.v1.state_pb2 import Property, Table, Unmatched
+from knotary_staging.relating.join_size import EdgeLimit
 from knotary_staging.relating.joins import Join, Side, count_strays, joined_values, save_edges
 
 DISTANCE = [Property(name="distance_m", type="integer")]
@@ -38,14 +39,22 @@ def off_the_globe(bench: Workbench, nodes: Table, location: Location) -> tuple[A
 
 
 def make_distance_edges(
-    bench: Workbench, join: Join, relationship: Relationship, locations: tuple[Location, Location]
+    bench: Workbench,
+    join: Join,
+    relationship: Relationship,
+    locations: tuple[Location, Location],
+    limit: EdgeLimit | None,
 ) -> tuple[Table, Unmatched]:
     starts, ends = (
         _grouped(bench, side, location, join.caseless)
         for side, location in zip((join.start, join.end), locations, strict=True)
     )
     found, pairs = _pairs(bench, starts, ends, relationship, join.drop_loops), bench.append(None, _PAIRS.empty_table())
+    count = 0
     while batch := list(itertools.islice(found, _BATCH_PAIRS)):
+        # Pairs cannot be counted without being found, so they are counted as they come.
+        if limit and (count := count + len(batch)) > limit.most:
+            raise limit.passed(f"{count:,} edges or more", "Narrow it with `within`, `nearest` or `by`")
         bench.append(pairs, pa.table(list(zip(*batch, strict=True)), schema=_PAIRS))
     # A node with several values in `by` finds partners under each.
     nearest = f"row_number() over (partition by _from order by distance_m, _to) <= {_most(relationship) or _MOST}"

@@ -10,6 +10,7 @@ from knotary.tables.sql import commas, literal, origin, ranked, sql_type, value
 from knotary.tables.workbench import ORIGIN_TYPE, Workbench
 from knotary.types import type_named
 from knotary.v1.state_pb2 import Property, Table, Unmatched
+from knotary_staging.relating.join_size import EdgeLimit
 from knotary_staging.relating.joined_ends import added_up, with_values_of_members, without_repeats
 
 
@@ -57,14 +58,47 @@ class Join:
         return next((one.name for one in same), "")
 
 
-def make_edges(bench: Workbench, join: Join) -> tuple[Table, Unmatched]:
+def make_edges(bench: Workbench, join: Join, limit: EdgeLimit | None) -> tuple[Table, Unmatched]:
     starts, ends = (joined_values(bench, side, join.caseless) for side in (join.start, join.end))
+    if limit and _most_edges(bench, join) > limit.most:
+        limit.check(bench, _edges_by_value(join, starts, ends))
     edges, strays = _direct(join, starts, ends) if join.links is None else _through(join, starts, ends)
     edges = f"(from {edges} where _from <> _to)" if join.drop_loops else edges
     table = save_edges(bench, edges, join.properties, join.repeated_keys)
     one_each = join.links and join.start.by_key and join.end.by_key and not join.caseless
     all_joined = one_each and table.rows == bench.count(join.links or "")
     return table, count_strays(bench, [] if all_joined else strays)
+
+
+def _most_edges(bench: Workbench, join: Join) -> int:
+    """A quick bound on the edges, which spares most joins their count. A value finds one node by its key."""
+    start, end = (
+        1 if side.by_key and not (join.caseless or side.members) else side.nodes.rows for side in (join.start, join.end)
+    )
+    if join.links:
+        return bench.count(join.links) * start * end
+    if join.start.many or join.end.many or join.start.members or join.end.members:
+        return join.start.nodes.rows * join.end.nodes.rows
+    return min(start * join.end.nodes.rows, end * join.start.nodes.rows)
+
+
+def _edges_by_value(join: Join, starts: str, ends: str) -> str:
+    """A query of each joined `value`, and how many `edges` it makes. Nodes that share two values count for both."""
+    start_parts, end_parts = ([f"v{n}" for n in range(len(side.by))] for side in (join.start, join.end))
+    ours, theirs = (
+        f"(select {commas(parts)}, count(*)::hugeint as nodes from {values} group by all)"
+        for parts, values in ((start_parts, starts), (end_parts, ends))
+    )
+    if join.links:
+        from_parts, to_parts = _vias(join)
+        return f"""select concat_ws(', ', {commas([*from_parts, *to_parts])}) as value, sum(a.nodes * b.nodes) as edges
+            from {join.links} own join {ours} a on {_equal(from_parts, "a")} join {theirs} b on {_equal(to_parts, "b")}
+            group by 1"""
+    parts = commas(start_parts)
+    loops = f"""(select {parts}, count(*) as loops from {starts} join {ends} using (_rank, {parts})
+        where {join.drop_loops} group by all)"""
+    return f"""select concat_ws(', ', {parts}) as value, a.nodes * b.nodes - coalesce(loops, 0) as edges
+        from {ours} a join {theirs} b using ({parts}) left join {loops} using ({parts})"""
 
 
 def count_strays(bench: Workbench, strays: Sequence[str]) -> Unmatched:
@@ -158,11 +192,17 @@ def _direct(join: Join, starts: str, ends: str) -> tuple[str, list[str]]:
     return edges, strays
 
 
-def _through(join: Join, starts: str, ends: str) -> tuple[str, list[str]]:
+def _vias(join: Join) -> tuple[list[str], list[str]]:
+    """For each end, the values of a link row, called `own`, that must equal the node's."""
     from_parts, to_parts = (
         [_comparable(f"own.{via}", by.type, join.caseless) for via, by in zip(side.via, side.by, strict=True)]
         for side in (join.start, join.end)
     )
+    return from_parts, to_parts
+
+
+def _through(join: Join, starts: str, ends: str) -> tuple[str, list[str]]:
+    from_parts, to_parts = _vias(join)
     columns = ["own._record", "own._line", *(f"own.{value(one.name)}" for one in join.properties)]
     if joined := [f"{alias}._joined" for alias, side in (("a", join.start), ("b", join.end)) if side.members]:
         vias = [*join.start.via, *join.end.via]

@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
-from knotary.errors import BadInputError, BadModelError, BadRequestError
+from knotary.errors import BadInputError, BadModelError, BadRequestError, counted
 from knotary.model.model import BROADER, Model, Route
 from knotary.model.names import ENGINE_KEY, fold
 from knotary.model.relationships import Relationship
@@ -21,6 +21,7 @@ from knotary.v1.staging_pb2 import Related
 from knotary.v1.state_pb2 import EdgeState, Property, State, Table
 from knotary_staging.relating.distance_joins import DISTANCE, make_distance_edges, off_the_globe
 from knotary_staging.relating.hierarchy import check_hierarchy
+from knotary_staging.relating.join_size import EdgeLimit
 from knotary_staging.relating.joins import Join, Side, carry_edges, make_edges
 from knotary_staging.relating.mention_counts import count_evidence, uncount_evidence
 from knotary_staging.relating.nodes import count_unstaged, describe, naming, process
@@ -39,7 +40,9 @@ def relate(step: Step, state: State) -> Related:
 
     for name in sorted(state.entities.keys() - model.entities.keys()):
         if rows := max(state.entities[name].nodes.rows, state.entities[name].staged.rows):
-            notes.append(f"{name} is no longer in the model, so its {rows:,} rows have left the graph.")
+            notes.append(
+                f"{name} is no longer in the model, so its {counted(rows, 'row has', 'rows have')} left the graph."
+            )
         del state.entities[name]
     for name, entity in state.entities.items():
         if entity.link != (name in model.links):
@@ -49,7 +52,8 @@ def relate(step: Step, state: State) -> Related:
         entity = state.entities[card.entity]
         process(step.bench, card, entity)
         if unstaged := count_unstaged(step.bench, entity):
-            notes.append(f"{card.entity}: {unstaged:,} in the graph have no staged row. --clear-graph removes them.")
+            nodes = counted(unstaged, "node has", "nodes have")
+            notes.append(f"{card.entity}: {nodes} no staged row. A merge or --clear-graph removes such nodes.")
     for name, entity in state.entities.items():
         describe(model, name, entity.nodes)
     resolver, moved = Resolver(step, build, model, state), set[str]()
@@ -130,7 +134,7 @@ def _join_or_set_aside(
     except (BadInputError, BadModelError, BadRequestError) as refusal:
         if not step.working_out:
             raise
-        return f"{route.relationship} has {edges.edges.rows:,} edges, and a build today would stop: {refusal}"
+        return f"{route.relationship} has {counted(edges.edges.rows, 'edge')}, and a build today would stop: {refusal}"
     return None
 
 
@@ -163,12 +167,15 @@ def _make_anew(step: Step, model: Model, state: State, route: Route, edges: Edge
         if relationship
         else _found_join(bench, state, route, links)
     )
+    limit = None
+    if relationship and not step.working_out:
+        limit = EdgeLimit.of(route.relationship, relationship.max_edges, start.rows + end.rows + links.rows)
     if join is None:
         table, unmatched = Table(properties=links.properties), None
     elif relationship and relationship.by_distance and locations[0] and locations[1]:
-        table, unmatched = make_distance_edges(bench, join, relationship, (locations[0], locations[1]))
+        table, unmatched = make_distance_edges(bench, join, relationship, (locations[0], locations[1]), limit)
     else:
-        table, unmatched = make_edges(bench, join)
+        table, unmatched = make_edges(bench, join, limit)
     edges.edges.CopyFrom(table)
     listed = relationship and relationship.properties is not None
     edges.start_key, edges.end_key = join.repeated_keys if join and not listed else ("", "")

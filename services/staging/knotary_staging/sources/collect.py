@@ -1,12 +1,14 @@
 """The collect step: appends the model and the files that changed, and says what to pin."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import webencodings
 
 from knotary.errors import BadInputError, BadModelError, BadRequestError, LimitError
+from knotary.formats.unpacking import compression_of
 from knotary.ledger.client import Appender
 from knotary.ledger.records import (
     MAX_BATCH_BYTES,
@@ -17,21 +19,25 @@ from knotary.ledger.records import (
     without_retracted,
 )
 from knotary.model.cards import pin_cards, sources_of, with_restaging
+from knotary.model.formats import DOCUMENT_EXTENSIONS, TABLE_EXTENSIONS, extension_of
 from knotary.model.graph_mistakes import size_mistakes
 from knotary.model.load import parse_model, read_model_file
 from knotary.model.model import Model
+from knotary.model.sources import Source
 from knotary.model.urls import PASSWORD_ADVICE, holds_password, is_remote
 from knotary.model.yaml_tree import Mistake
 from knotary.pipeline.rules import fingerprint
 from knotary.pipeline.steps import Step
 from knotary.settings import MODEL_FILE, Settings
 from knotary.v1.ledger_pb2 import NewRecord, RecordHeader
-from knotary.v1.record_pb2 import Envelope, Pin, RecordKind, Retracted, SourceFiles
+from knotary.v1.record_pb2 import Envelope, Pin, RecordKind, RecordRange, Retracted, SourceFiles
 from knotary.v1.staging_pb2 import CollectRequest
 from knotary_staging.sources.databases.dump import dump_sources
+from knotary_staging.sources.file_order import pinned_files
 from knotary_staging.sources.objects.fetching import fetch_objects
 from knotary_staging.sources.paths import matching_files
 from knotary_staging.sources.retractions import retractions
+from knotary_staging.sources.whole_files import read_when_still, refuse_if_cut_short, still_changing
 
 _PIECE_BYTES = 2**20
 _ENVELOPE_BYTES = 200
@@ -53,15 +59,51 @@ def collect(step: Step, settings: Settings, request: CollectRequest) -> Pin:
     sources = sorted({source for card in cards for source in sources_of(model, card)})
     found = _gather(step, settings, model, sources, request, retracted)
 
-    collector = _Collector(step, ledger, request.parent, sum(map(len, found.values())), retracted)
+    collector = _Collector(
+        step, ledger, request.parent, sum(map(len, found.values())), retracted, settings.still_seconds
+    )
     pin = Pin(
         parent=request.parent, model=collector.model(content, request.state.model), cards=cards, retracted=retracted
     )
     for source, files in sorted(found.items()):
-        kind = RecordKind.RECORD_KIND_FILE if model.file.sources[source].path else RecordKind.RECORD_KIND_ROWS
-        indexes = collector.source(source, kind, files, request.state.sources.get(source, SourceFiles()))
-        pin.sources.add(source=source, records=to_ranges(indexes), latest=model.file.sources[source].files == "latest")
+        definition, earlier = model.file.sources[source], request.state.sources.get(source, SourceFiles())
+        known = _known_records(ledger, earlier.records, retracted)
+        current = collector.source(source, definition, files, known)
+        arrivals = _known_records(ledger, earlier.arrived, retracted) if earlier.arrived else known
+        # Documents accumulate in any order.
+        tabular = any(one.source == source for e in model.file.entities.values() for one in e.all_imports.values())
+        ordered = pinned_files(source, definition, current, [*known.values()], [*arrivals.values()], tabular=tabular)
+        pin.sources.append(ordered)
+        if tabular and not request.order.force:
+            _refuse_cut_files(step, definition, files, current, known, ordered)
     return pin
+
+
+def _refuse_cut_files(
+    step: Step,
+    source: Source,
+    files: Mapping[str, Path | None],
+    current: Sequence[Envelope],
+    known: Mapping[str, Envelope],
+    pinned: SourceFiles,
+) -> None:
+    """Compares each new CSV with its earlier version. For a source's `latest` file, that is the one before it."""
+    last = next(reversed([*from_ranges(pinned.records)]), None) if pinned.latest else None
+    for file in current:
+        earlier = known.get(file.path) or (next(reversed(known.values()), None) if file.index == last else None)
+        path, read = files.get(file.path), last in (None, file.index)
+        if read and path and earlier and earlier.index != file.index and _is_csv(source, file, earlier):
+            pieces = partial(step.records.pieces, step.records.entry(earlier.index))
+            refuse_if_cut_short(file.path, path, pieces, step.bench.folder / "earlier")
+
+
+def _is_csv(source: Source, *files: Envelope) -> bool:
+    """Whether files are plain CSV. A packed one that was cut short cannot be unpacked."""
+    return bool(source.path) and all(
+        (source.format or TABLE_EXTENSIONS.get(extension_of(file.path), "csv")) == "csv"
+        and not compression_of(file.path)
+        for file in files
+    )
 
 
 def _gather(
@@ -77,7 +119,7 @@ def _gather(
     for name in names:
         source = model.file.sources[name]
         if is_remote(source.path):
-            known = _known_records(step.ledger, request.state.sources.get(name, SourceFiles()), retracted)
+            known = _known_records(step.ledger, request.state.sources.get(name, SourceFiles()).records, retracted)
             found[name] = fetch_objects(step, settings, name, source.path, {e.path: e.sha256 for e in known.values()})
         elif source.path:
             found[name] = matching_files(settings, model, name)
@@ -89,9 +131,11 @@ def _gather(
     return found
 
 
-def _known_records(ledger: Appender, earlier: SourceFiles, retracted: Sequence[Retracted]) -> dict[str, Envelope]:
+def _known_records(
+    ledger: Appender, earlier: Iterable[RecordRange], retracted: Sequence[Retracted]
+) -> dict[str, Envelope]:
     """The records of a source's files at the last build, by path."""
-    spans = to_ranges(without_retracted(from_ranges(earlier.records), retracted))
+    spans = to_ranges(without_retracted(from_ranges(earlier), retracted))
     return {e.path: e for span in spans for e in ledger.read(span.first, span.count)}
 
 
@@ -103,12 +147,19 @@ def _refuse_passwords(model: bytes) -> None:
 
 
 class _Collector:
-    def __init__(self, step: Step, ledger: Appender, parent: int, total: int, retracted: Sequence[Retracted]) -> None:
-        self._retracted = retracted
+    def __init__(
+        self,
+        step: Step,
+        ledger: Appender,
+        parent: int,
+        total: int,
+        retracted: Sequence[Retracted],
+        still_seconds: float,
+    ) -> None:
         envelopes = (next(ledger.read(one.record, 1)) for one in retracted)
         self._barred = {(e.source, e.path, e.sha256): e.index for e in envelopes}
         self._step, self._ledger, self._parent, self._total = step, ledger, parent, total
-        self._done = 0
+        self._still_seconds, self._done = still_seconds, 0
         self._waiting: list[NewRecord] = []
         self._waiting_bytes = 0
         self._appended: list[Envelope] = []
@@ -120,45 +171,55 @@ class _Collector:
         return self._ledger.append(self._header(RecordKind.RECORD_KIND_MODEL, "", MODEL_FILE, sha256), content).index
 
     def source(
-        self, source: str, kind: RecordKind.ValueType, files: Mapping[str, Path | None], earlier: SourceFiles
-    ) -> list[int]:
-        """The source's records in order of arrival: those that still stand, then the new ones by path."""
-        known = _known_records(self._ledger, earlier, self._retracted)
+        self, source: str, definition: Source, files: Mapping[str, Path | None], known: Mapping[str, Envelope]
+    ) -> list[Envelope]:
+        """The source's records: those that still stand, and the new ones."""
         standing = set()
         self._appended = []
         for name, path in files.items():
             self._step.report(name, self._done, self._total)
             self._done += 1
             try:
-                if path is None or self._collect_file(source, kind, name, path, known.get(name)):
+                if path is None or self._collect_file(source, definition, name, path, known.get(name)):
                     standing.add(name)
             except OSError as error:
                 raise BadInputError(f"{name} cannot be read: {error.strerror}.") from error
         self._flush()
-        return [e.index for e in known.values() if e.path in standing] + [e.index for e in self._appended]
+        return [e for e in known.values() if e.path in standing] + self._appended
 
-    def _collect_file(
-        self, source: str, kind: RecordKind.ValueType, name: str, path: Path, known: Envelope | None
-    ) -> bool:
+    def _collect_file(self, source: str, definition: Source, name: str, path: Path, known: Envelope | None) -> bool:
         """Appends a file if it has changed. Returns True if the known record still stands."""
+        read = partial(self._hashed, name, path)
+        mailbox = (definition.format or DOCUMENT_EXTENSIONS.get(extension_of(name))) == "mbox"
+        if definition.path and not (mailbox or is_remote(definition.path)):
+            size, sha256, piece = read_when_still(
+                name, path, read, self._still_seconds, self._step.bench.check_cancelled
+            )
+        else:
+            size, sha256, piece = read()
+        kind = RecordKind.RECORD_KIND_FILE if definition.path else RecordKind.RECORD_KIND_ROWS
+        if self._stands(source, name, sha256, known):
+            return True
+        header = self._header(kind, source, name, sha256)
+        if size <= MAX_INLINE_BYTES:
+            self._append_later(NewRecord(header=header, content=piece))
+            return False
+        self._flush()
+        try:
+            self._appended.append(self._ledger.append_large(header, sha256, self._pieces(path, size)))
+        except BadRequestError:
+            raise still_changing(name) from None
+        return False
+
+    def _hashed(self, name: str, path: Path) -> tuple[int, bytes, bytes]:
+        """A file's size, its hash, and its last piece, which is all of a small one."""
         size = path.stat().st_size
         if size > MAX_CONTENT_BYTES:
             raise LimitError(f"{name} is larger than {MAX_CONTENT_BYTES // 2**30} GiB. Split it, and use a glob.")
         whole, piece = hashlib.sha256(), b""
         for piece in self._pieces(path, size):
             whole.update(piece)
-        if self._stands(source, name, whole.digest(), known):
-            return True
-        header = self._header(kind, source, name, whole.digest())
-        if size <= MAX_INLINE_BYTES:
-            self._append_later(NewRecord(header=header, content=piece))
-            return False
-        self._flush()
-        try:
-            self._appended.append(self._ledger.append_large(header, whole.digest(), self._pieces(path, size)))
-        except BadRequestError:
-            raise BadInputError(f"{name} changed while it was being read. Build again once it is written.") from None
-        return False
+        return size, whole.digest(), piece
 
     def _stands(self, source: str, name: str, sha256: bytes, known: Envelope | None) -> bool:
         """Whether a file needs no new record. A retracted file is not collected again until its bytes have changed."""

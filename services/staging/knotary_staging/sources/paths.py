@@ -4,7 +4,7 @@ import glob
 import os
 from pathlib import Path
 
-from knotary.errors import suggest
+from knotary.errors import BadInputError, suggest
 from knotary.model.model import Model
 from knotary.model.yaml_tree import Mistake
 from knotary.settings import Settings
@@ -24,6 +24,8 @@ def matching_files(settings: Settings, model: Model, source: str) -> dict[str, P
     # First, so that a model can neither walk nor probe what it may not read.
     fixed_parts = [part for part in Path(pattern).parts if part == glob.escape(part) or _exists(settings, pattern)]
     check_reach(_real(settings.project.joinpath(*fixed_parts)), pattern)
+    if unlisted := _unlisted_folder(settings, pattern):
+        raise BadInputError(f"{unlisted}, so files of the source {source} may be missing.")
     files = {}
     for name in _names(settings, pattern):
         path = _real(settings.project / name)
@@ -59,6 +61,22 @@ def _names(settings: Settings, pattern: str) -> list[str]:
         return [pattern]
     names = glob.glob(pattern, root_dir=settings.project, recursive=True)  # noqa: PTH207 Path.glob takes hidden files.
     return [name for name in names if not Path(name).name.startswith("~$")]  # Office's lock files.
+
+
+def _unlisted_folder(settings: Settings, pattern: str) -> str | None:
+    """Says which folder on a pattern's way cannot be listed or entered, if any. A glob would take it for empty."""
+    maildir = is_maildir(settings.project / pattern)
+    if _exists(settings, pattern) and not maildir:
+        return None
+    parts = Path(f"{glob.escape(pattern)}/**/*" if maildir else pattern).parts
+    for depth, part in enumerate(parts):
+        above = Path(*parts[: depth + (part == "**")])
+        for folder in glob.glob(f"{above}/", root_dir=settings.project, recursive=True):  # noqa: PTH207
+            path = settings.project / folder
+            needed = os.X_OK if part == glob.escape(part) else os.R_OK | os.X_OK
+            if not (os.access(path, needed) or _real(path).is_relative_to(_real(settings.data))):
+                return f"The folder {folder} cannot be listed: permission denied"
+    return None
 
 
 def _advice(settings: Settings, pattern: str) -> str:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from google.protobuf.message import Message
 
+from knotary.access.source_text import reject_for
 from knotary.errors import BadRequestError, NotFoundError, suggest
 from knotary.tables.sql import commas, literal, value
 from knotary.v1 import staging_pb2 as pb
@@ -53,7 +54,7 @@ class Page:
         rejects, paging = self._of(
             f"from ({' union all '.join(selects)}) order by #1, #4, #5, #6, #7, #2",
             sum(table.rows for table in tables.values()),
-            lambda row: pb.Reject(**dict(zip(fields, row, strict=True))),
+            lambda row: reject_for(self._reading.caller, pb.Reject(**dict(zip(fields, row, strict=True)))),
         )
         return pb.ListRejectsResponse(rejects=rejects, **paging)
 
