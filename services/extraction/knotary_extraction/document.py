@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+from knotary.tables.places import Place
+
 MAX_DOCUMENT_BYTES = 256 * 2**20
 MAX_TEXT_CHARACTERS = 16_000_000
 # Mail repeats its names and addresses, so what is made of this many short texts is kept.
@@ -68,6 +70,8 @@ class Document:
     # These choose between copies: whether it plainly lacks its end, and the size of its body.
     unfinished: bool = False
     extent: int = 0
+    # Where it and its words are in the file.
+    places: list[Place] = field(default_factory=lambda: [Place("", 0, 1, line_is="file")])
 
 
 @dataclass

@@ -91,6 +91,7 @@ def _parse_new_documents(
     if parsed & retracted or any(reading.get(name) != was for name, was in extraction.reading.items()):
         parsed = set()
         del extraction.batches[:], extraction.matches[:]
+        extraction.ClearField("moved")
     extraction.reading.clear()
     extraction.reading.update(reading)
 

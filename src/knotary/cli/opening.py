@@ -48,6 +48,7 @@ def _marked(line: "SourceLine") -> str:
 @click.option("--around", type=click.IntRange(0, 1000), default=3, metavar="N", help="How many on each side: 3.")
 @click.option("--sheet", default="", metavar="NAME", help="A workbook's sheet; by default, the one that was read.")
 @click.option("--page", type=_NUMBER, metavar="N", help="Show this page of a PDF.")
+@click.option("--member", default="", metavar="PATH", help="Show this document of a zip.")
 @click.option("--mark", default="", metavar="WORDS", help="Highlight these words.")
 @click.option("--from", "first", type=_NUMBER, metavar="N", help="Go on where a long record was cut off.")
 @with_snapshot()

@@ -234,6 +234,7 @@ def source(
     line: int = 0,
     page: int = 0,
     sheet: str = "",
+    member: str = "",
     around: int = 3,
     mark: str = "",
     first: int = 0,
@@ -243,7 +244,7 @@ def source(
 
     With no line or page, it gives as much as fits, and `first` goes on from a reply's `next`.
     """
-    place = {"line": line, "page": page, "sheet": sheet, "first": first}
+    place = {"line": line, "page": page, "sheet": sheet, "member": member, "first": first}
     return _call("GetSource", source_pb2.GetSourceRequest, which, record=record, around=around, mark=mark, **place)
 
 

@@ -37,6 +37,7 @@ class GetSourceRequest(_message.Message):
     DOCUMENT_FIELD_NUMBER: _builtins.int
     START_FIELD_NUMBER: _builtins.int
     END_FIELD_NUMBER: _builtins.int
+    MEMBER_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot that the citation is from; the one being served if 0."""
     min_build: _builtins.int
@@ -63,6 +64,8 @@ class GetSourceRequest(_message.Message):
     """Where the cited words start in its text, in characters from 0."""
     end: _builtins.int
     """Where they end."""
+    member: _builtins.str
+    """With `record`: the cited document's path inside a zip."""
     def __init__(
         self,
         *,
@@ -79,10 +82,11 @@ class GetSourceRequest(_message.Message):
         document: _builtins.str = ...,
         start: _builtins.int = ...,
         end: _builtins.int = ...,
+        member: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_around", b"_around", "around", b"around"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_around", b"_around", "around", b"around", "as_of", b"as_of", "document", b"document", "end", b"end", "first", b"first", "line", b"line", "mark", b"mark", "min_build", b"min_build", "page", b"page", "record", b"record", "sheet", b"sheet", "snapshot", b"snapshot", "start", b"start"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_around", b"_around", "around", b"around", "as_of", b"as_of", "document", b"document", "end", b"end", "first", b"first", "line", b"line", "mark", b"mark", "member", b"member", "min_build", b"min_build", "page", b"page", "record", b"record", "sheet", b"sheet", "snapshot", b"snapshot", "start", b"start"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__around: _TypeAlias = _typing.Literal["around"]  # noqa: Y015
     _WhichOneofArgType__around: _TypeAlias = _typing.Literal["_around", b"_around"]  # noqa: Y015

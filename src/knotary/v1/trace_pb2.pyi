@@ -130,6 +130,7 @@ class Origin(_message.Message):
     PAGE_FIELD_NUMBER: _builtins.int
     LINE_IS_FIELD_NUMBER: _builtins.int
     LATEST_FIELD_NUMBER: _builtins.int
+    MEMBER_FIELD_NUMBER: _builtins.int
     record: _builtins.int
     """The record's index."""
     source: _builtins.str
@@ -146,9 +147,11 @@ class Origin(_message.Message):
     """The page, from 1, in a file that has pages."""
     line_is: _builtins.str
     """Set if the words cannot simply be read on `line`. It says what that line is: `part`, the start of the mail or of
-    its part; `file`, the start of a file that has no lines; `encoded`, the right line, but in mail's encoding;
-    `item`, the start of a JSON object; or `row`, the number of a Parquet row.
+    its part; `file`, the start of a file that has no lines; `header`, the start of a mail's header;
+    `encoded`, the right line, in the encoding of mail or of a calendar; `item`, the start of a JSON object; or `row`, the number of a Parquet row.
     """
+    member: _builtins.str
+    """The path inside a zip of the document that the line and the page are of."""
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp:
         """When the ledger took the record."""
@@ -170,19 +173,24 @@ class Origin(_message.Message):
         page: _builtins.int | None = ...,
         line_is: _builtins.str | None = ...,
         latest: Global___Latest | None = ...,
+        member: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_line_is", b"_line_is", "_page", b"_page", "_sheet", b"_sheet", "latest", b"latest", "line_is", b"line_is", "page", b"page", "sheet", b"sheet", "time", b"time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_line_is", b"_line_is", "_member", b"_member", "_page", b"_page", "_sheet", b"_sheet", "latest", b"latest", "line_is", b"line_is", "member", b"member", "page", b"page", "sheet", b"sheet", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_line_is", b"_line_is", "_page", b"_page", "_sheet", b"_sheet", "file", b"file", "latest", b"latest", "line", b"line", "line_is", b"line_is", "page", b"page", "record", b"record", "sha256", b"sha256", "sheet", b"sheet", "source", b"source", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_line_is", b"_line_is", "_member", b"_member", "_page", b"_page", "_sheet", b"_sheet", "file", b"file", "latest", b"latest", "line", b"line", "line_is", b"line_is", "member", b"member", "page", b"page", "record", b"record", "sha256", b"sha256", "sheet", b"sheet", "source", b"source", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__line_is: _TypeAlias = _typing.Literal["line_is"]  # noqa: Y015
     _WhichOneofArgType__line_is: _TypeAlias = _typing.Literal["_line_is", b"_line_is"]  # noqa: Y015
+    _WhichOneofReturnType__member: _TypeAlias = _typing.Literal["member"]  # noqa: Y015
+    _WhichOneofArgType__member: _TypeAlias = _typing.Literal["_member", b"_member"]  # noqa: Y015
     _WhichOneofReturnType__page: _TypeAlias = _typing.Literal["page"]  # noqa: Y015
     _WhichOneofArgType__page: _TypeAlias = _typing.Literal["_page", b"_page"]  # noqa: Y015
     _WhichOneofReturnType__sheet: _TypeAlias = _typing.Literal["sheet"]  # noqa: Y015
     _WhichOneofArgType__sheet: _TypeAlias = _typing.Literal["_sheet", b"_sheet"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__line_is) -> _WhichOneofReturnType__line_is | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__member) -> _WhichOneofReturnType__member | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__page) -> _WhichOneofReturnType__page | None: ...
     @_typing.overload

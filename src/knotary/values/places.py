@@ -8,6 +8,7 @@ if TYPE_CHECKING:
 _LINES = {
     "part": "the part at line {}",
     "file": "",
+    "header": "the header at line {}",
     "encoded": "line {} (encoded)",
     "item": "the item at line {}",
     "row": "row {}",
@@ -28,6 +29,8 @@ def place_in_words(origin: "Origin") -> str:
 
 
 def _within(origin: "Origin", sheet: str, page: int, line: int) -> list[str]:
-    wording = "row {}" if sheet else _LINES.get(origin.line_is, "line {}")
-    parts = [f"sheet {sheet}" if sheet else "", wording.format(line) if line else "", f"page {page}" if page else ""]
-    return list(filter(None, parts))
+    wording = _LINES.get(origin.line_is, "row {}" if sheet else "line {}")
+    at_line, in_sheet = wording.format(line) if line else "", f"sheet {sheet}" if sheet else ""
+    # A row is in a sheet, but the sheet of an attachment is in its part.
+    inner = [at_line, in_sheet] if origin.line_is else [in_sheet, at_line]
+    return list(filter(None, [origin.member, *inner, f"page {page}" if page else ""]))

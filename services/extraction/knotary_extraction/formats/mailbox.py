@@ -5,6 +5,7 @@ import mmap
 import re
 from collections.abc import Iterator
 
+from knotary.formats.text import line_at
 from knotary_extraction.formats.charsets import without_wide_characters
 
 # Mail programs do not always escape a body line that starts with "From ", so the whole shape must be there.
@@ -39,7 +40,7 @@ def _messages(content: Bytes) -> Iterator[tuple[int, bytes]]:
         message = content[start : separator.start("mark" if separator["mark"] else 0)]
         if message.strip():
             yield line, _unescaped(message)
-        line, start = line + message.count(b"\n") + 1, separator.end()
+        line, start = line + line_at(message, len(message)), separator.end()
     if (message := _CUT_SEPARATOR.sub(b"", content[start:])).strip():
         yield line, _unescaped(message)
 

@@ -11,6 +11,7 @@ from typing import Any
 from knotary_extraction.document import UnreadableError
 from knotary_extraction.formats.charsets import base64_bytes, header_text, mail_text
 from knotary_extraction.formats.headers import with_broken_lines_named
+from knotary_extraction.formats.mail_places import note_lines
 
 MAX_DEPTH = 50
 TOO_DEEP = f"its parts nest more than {MAX_DEPTH} deep"
@@ -61,8 +62,11 @@ class _PartSavedAsUnicode(_Part):
 
 def parse_message(content: bytes) -> Message:
     kind = _PartSavedAsUnicode if content.startswith(codecs.BOM_UTF8) else _Part
-    content = with_broken_lines_named(content.removeprefix(codecs.BOM_UTF8).lstrip())
-    return email.message_from_bytes(content, kind, policy=_Policy())
+    content = content.removeprefix(codecs.BOM_UTF8)
+    text = with_broken_lines_named(trimmed := content.lstrip()).decode("ascii", "surrogateescape")
+    message = email.message_from_string(text, kind, policy=_Policy())
+    note_lines(message, text, first_line=1 + content.count(b"\n", 0, len(content) - len(trimmed)))
+    return message
 
 
 def body_size(content: bytes) -> int | None:

@@ -7,7 +7,8 @@ Words that no piece has get a coarser spot, which says so. A citation can thus b
 
 import html
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from knotary.tables.places import Place
@@ -25,10 +26,11 @@ _UNSEEN = re.compile(
 
 
 class Spot(NamedTuple):
-    """The last three fields of a Place."""
+    """The last fields of a Place."""
 
     line: int
     page: int = 0
+    sheet: str = ""
     line_is: str = ""
 
 
@@ -63,10 +65,12 @@ def lines_of(text: str, first: int = 1) -> Iterator[Piece]:
     return ((line, Spot(number)) for number, line in enumerate(LINE_END.split(text), first))
 
 
-def pages_of(pages: Iterable[str]) -> Iterator[Piece]:
-    for number, page in enumerate(pages, 1):
-        spot = WHOLE_FILE._replace(page=number)
-        yield from ((line, spot) for line in LINE_END.split(page))
+def title_places(title: str | None, text: str, places: Sequence[Place], lines: Iterable[Piece]) -> list[Place]:
+    """The place of a title: where the text first has it, or else the first line of the file that does."""
+    if title and (at := text.find(title)) >= 0:
+        return [one._replace(property="title", start=0) for one in places if one.start <= at][-1:]
+    holding = (spot for line, spot in lines if title and title in line)
+    return [Place("title", 0, *spot) for spot in islice(holding, 1)]
 
 
 def without_markup(pieces: Iterable[Piece]) -> Iterator[Piece]:

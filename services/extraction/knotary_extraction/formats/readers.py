@@ -4,10 +4,12 @@ import importlib
 import re
 from collections.abc import Callable
 
+from knotary.tables.places import Place
 from knotary_extraction.document import UnreadableError, storable
 from knotary_extraction.formats.content import Content, Section, content_of, first_title
 from knotary_extraction.formats.files import Raw
 from knotary_extraction.formats.html_text import html_encoding, read_html
+from knotary_extraction.formats.places import lines_of, places_of, title_places, without_markup
 
 # For each format that is not text, its module in this folder and the function there.
 _BINARY = {
@@ -32,11 +34,27 @@ def read_content(raw: Raw, decode: Decode) -> Content:
         read: Callable[[bytes], Content] = getattr(importlib.import_module(f"{__package__}.{module}"), function)
         return read(raw.content)
     if raw.format == "html":
-        page = read_html(text_of(raw._replace(encoding=html_encoding(raw.content, raw.encoding)), decode))
+        page = read_html(_source_text(raw, decode))
         return content_of([Section(page.text)], page.title)
     # The text stays as it is, so that its lines are those of the file.
     text = storable(text_of(raw, decode))
     return Content([Section(text)], _markdown_title(text) if raw.format == "markdown" else None)
+
+
+def content_places(raw: Raw, decode: Decode, content: Content) -> list[Place]:
+    """Where the text and the title that were read from a file are in it."""
+    if raw.format in _BINARY:
+        lines = []
+        places = [Place("text", at, 1, one.page or 0, one.sheet or "", "file") for at, one in content.starts()]
+    else:
+        lines = list(lines_of(_source_text(raw, decode)))
+        places = places_of(content.text, without_markup(lines) if raw.format == "html" else lines)
+    return places + title_places(content.title, content.text, places, lines)
+
+
+def _source_text(raw: Raw, decode: Decode) -> str:
+    is_html = raw.format == "html"
+    return text_of(raw._replace(encoding=html_encoding(raw.content, raw.encoding)) if is_html else raw, decode)
 
 
 def text_of(raw: Raw, decode: Decode) -> str:

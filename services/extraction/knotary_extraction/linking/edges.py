@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from knotary.model.extraction import ExtractedKind
 from knotary.model.model import ABOUT, Model, Route
 from knotary.tables.keys import key_properties
+from knotary.tables.places import COPY, PLACE, placed
 from knotary.tables.sql import commas, literal, sql_type, value
 from knotary.tables.workbench import Workbench
 from knotary.v1.extraction_pb2 import Extracted
@@ -12,7 +13,8 @@ from knotary.v1.state_pb2 import Property, Table
 from knotary_extraction.linking.evidence import FIRST_EVIDENCE, Evidence
 from knotary_extraction.linking.namesakes import namesakes
 
-_HITS = (Property(name="hits", type="integer"), "count(*)")
+# Two rules that find one thing in one place are one hit.
+_HITS = (Property(name="hits", type="integer"), 'count(distinct (property, "end"))')
 _PROPERTIES = {
     "SENT_TO": (Property(name="field", type="text"), "max(field)"),  # to, then cc, then bcc
     "MENTIONS": _HITS,
@@ -29,7 +31,7 @@ def find_edges(bench: Workbench, model: Model, found: Extracted, evidence: Evide
 
     extraction = found.extraction
     tables = {**evidence.own, **{name: found.entities[name].rows for name in model.extracted.values()}}
-    spans = bench.save(f"""select distinct document, entity, key, property, start, "end", rule, _record, _line
+    spans = bench.save(f"""select distinct document, entity, key, property, start, "end", rule, {PLACE}
         from {redirected(evidence.matches, "entity", "key")} where entity is not null order by all""")
     del extraction.mentions[:], extraction.edges[:]
     extraction.mentions.extend([spans] if spans.rows else [])
@@ -57,9 +59,14 @@ def _links(bench: Workbench, model: Model, evidence: Evidence) -> dict[str, str]
         return f"select {end('a', *start)}, {end('b', *finish)}, _record, _line{more} from {rows}"
 
     def mentioned(condition: str) -> str:
-        # Two rules that find one thing in one place are one hit.
-        return f"""select distinct {end("a", "Document", "document")}, entity as b, key as b_key, _record, _line,
+        return f"""select {end("a", "Document", "document")}, entity as b, key as b_key, _record, _line,
             property, "end" from {matches} where {condition}"""
+
+    def naming(documents: str, other: str) -> str:
+        """The documents whose column `other` names another one, each at the place that does so."""
+        rows = f"""(select id, id as document, {other}, '{other}' as property, 0 as start, {commas(COPY)}
+            from {documents} where {other} <> id)"""
+        return placed(evidence.copies, rows, COPY)
 
     people, matches = evidence.people, evidence.matches
     person, event = literal(model.extracted["Person"]), literal(model.extracted["Event"])
@@ -72,10 +79,8 @@ def _links(bench: Workbench, model: Model, evidence: Evidence) -> dict[str, str]
     return {
         "SENT": link(("Person", "id"), ("Document", "document"), f"{people} where field = 'from'"),
         "SENT_TO": link(("Document", "document"), ("Person", "id"), f"{people} where field <> 'from'", ", field"),
-        "REPLY_TO": link(("Document", "id"), ("Document", "parent"), f"{evidence.chosen} where parent <> id"),
-        "ATTACHED_TO": link(
-            ("Document", "id"), ("Document", "attached_to"), f"{evidence.copies} where attached_to <> id"
-        ),
+        "REPLY_TO": link(("Document", "id"), ("Document", "parent"), naming(evidence.chosen, "parent")),
+        "ATTACHED_TO": link(("Document", "id"), ("Document", "attached_to"), naming(evidence.copies, "attached_to")),
         "SUPERSEDES": link(("Document", "successor"), ("Document", "id"), evidence.overwritten),
         "MEMBER_OF": link(("Person", "id"), ("Organisation", "domain"), members),
         "NAMESAKE_OF": link(("Person", "namesake"), ("Person", "id"), namesakes(bench, persons)),

@@ -4,11 +4,12 @@ from knotary.model.extraction import ExtractedKind
 from knotary.model.model import EXTRACTED_PROPERTIES, Identity, Model
 from knotary.model.names import fold
 from knotary.tables.sql import commas, each_as_text, key_as_text, literal, micros, origin, value
-from knotary.tables.workbench import ORIGIN_TYPE, Workbench
+from knotary.tables.workbench import Workbench
 from knotary.v1.extraction_pb2 import Extracted, FoundRows
 from knotary.v1.state_pb2 import Property, Table
 from knotary_extraction.linking.evidence import FIRST_EVIDENCE, Evidence
 from knotary_extraction.linking.namesakes import BASIS
+from knotary_extraction.linking.statements import Statements
 
 _CASELESS = ("email", "domain")
 
@@ -19,6 +20,7 @@ def find_entities(bench: Workbench, model: Model, found: Extracted, evidence: Ev
     Returns those that `identify` found among the model's own nodes: `was`, `id`, and the `entity` and `key`.
     """
     identified = bench.temporary("select '' as was, '' as id, '' as entity, []::varchar[] as key where false")
+    statements = Statements(bench, model, evidence)
     for kind, name in model.extracted.items():
         rows = _documents(evidence) if kind == "Document" else _compounded(bench, model, evidence, kind)
         others = f"(from {rows} where id not in (select id from {identified} where was = {literal(name)}))"
@@ -26,9 +28,10 @@ def find_entities(bench: Workbench, model: Model, found: Extracted, evidence: Ev
             if identity.kind == kind:
                 _identify(bench, found, identity, evidence.own[identity.entity], name, others, identified)
         entity = found.entities[name]
-        now = _with_provenance(bench, kind, others, entity.rows, time_micros)
+        now = _with_provenance(bench, kind, others, statements.origins(name, kind, others), entity.rows, time_micros)
         if now != entity.rows:
             _replace(bench, entity, now)
+    found.extraction.statements.CopyFrom(statements.save())
     return identified
 
 
@@ -93,18 +96,18 @@ def _identify(
         )
 
 
-def _with_provenance(bench: Workbench, kind: ExtractedKind, rows: str, earlier: Table, time_micros: int) -> Table:
+def _with_provenance(
+    bench: Workbench, kind: ExtractedKind, rows: str, origins: str, earlier: Table, time_micros: int
+) -> Table:
     properties = [Property(name=name, type=of) for name, of in EXTRACTED_PROPERTIES[kind].items()]
-    columns = commas(f"new.{p.name} as {value(p.name)}, null::{ORIGIN_TYPE} as {origin(p.name)}" for p in properties)
+    columns = commas(f"new.{p.name} as {value(p.name)}, cited.{origin(p.name)}" for p in properties)
     same = " and ".join(f"new.{p.name} is not distinct from old.{value(p.name)}" for p in properties)
     time = micros(time_micros)
     return bench.save(
-        f"""select {columns},
-            if({same}, old._record, new._record) as _record, if({same}, old._line, new._line) as _line,
-            new._records, coalesce(old._first_seen, {time}) as _first_seen,
-            if({same}, old._last_changed, {time}) as _last_changed
+        f"""select {columns}, new._record, new._line, new._records,
+            coalesce(old._first_seen, {time}) as _first_seen, if({same}, old._last_changed, {time}) as _last_changed
         from {rows} new left join {bench.entity_rows(earlier, properties)} old on new.id = old.{value("id")}
-        order by new.id""",
+        left join {origins} cited on new.id = cited.id order by new.id""",
         properties,
         key=["id"],
     )

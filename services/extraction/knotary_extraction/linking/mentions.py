@@ -15,9 +15,10 @@ from knotary.types import type_named
 from knotary.v1.state_pb2 import ExtractionState, Table
 from knotary_extraction.document import Document, Mention
 from knotary_extraction.linking.matcher import Matcher, Target
+from knotary_extraction.linking.written_values import WRITTEN, written_values
 from knotary_extraction.parsing.document_rows import MENTION
 
-SCHEMA = pa.schema([("document", pa.string()), ("version", pa.string()), *MENTION])
+SCHEMA = pa.schema([("document", pa.string()), ("version", pa.string()), *MENTION, ("written", WRITTEN)])
 
 
 def match_batches(step: Step, model: Model, extraction: ExtractionState, own: Mapping[str, Table]) -> None:
@@ -97,7 +98,9 @@ def _match(bench: Workbench, matcher: Matcher, batch: Table) -> Table:
         bench.check_cancelled()
         document = Document(*fields)
         document.found = [Mention._make(one.values()) for one in found]
-        rows += [(document.id, document.version, *mention) for mention in matcher.mentions(document)]
+        for mention in matcher.mentions(document):
+            written = list(written_values(mention, getattr(document, mention.property)))
+            rows.append((document.id, document.version, *mention, written))
     table = bench.append(None, pa.Table.from_struct_array(pa.array(rows, pa.struct(SCHEMA))))
     saved = bench.save(f"from {table}")
     bench.drop(table)

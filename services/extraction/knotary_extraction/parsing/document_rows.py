@@ -32,6 +32,10 @@ MENTION = pa.struct(
         *_texts("short"),
     ]
 )
+# The fields of a Place, in their order.
+_PLACE = pa.struct(
+    [*_texts("property"), *((name, pa.int64()) for name in ("start", "line", "page")), *_texts("sheet", "line_is")]
+)
 SCHEMA = pa.schema(
     [
         # `part` tells a message from its attachments.
@@ -47,6 +51,7 @@ SCHEMA = pa.schema(
         ("date", _TIME),
         ("people", pa.list_(pa.struct(_texts("field", "id", "email", "name", "domain")))),
         ("found", pa.list_(MENTION)),
+        ("places", pa.list_(_PLACE)),
     ]
 )
 

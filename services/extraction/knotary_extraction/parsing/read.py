@@ -20,10 +20,13 @@ from knotary_extraction.document import (
 from knotary_extraction.formats.archives import Allowance
 from knotary_extraction.formats.charsets import mail_text
 from knotary_extraction.formats.files import Raw, documents_in, format_of
+from knotary_extraction.formats.invitation_places import invitation_pieces
 from knotary_extraction.formats.invitations import read_invitations, written_out
 from knotary_extraction.formats.mail import Attachment, Mail, parse_mail
+from knotary_extraction.formats.mail_places import within_part
 from knotary_extraction.formats.mime import MAX_DEPTH, TOO_DEEP
-from knotary_extraction.formats.readers import Decode, read_content, text_of
+from knotary_extraction.formats.places import lines_of, places_of, title_places
+from knotary_extraction.formats.readers import Decode, content_places, read_content, text_of
 from knotary_extraction.formats.unread import content_id, set_aside, unread_document, why_unreadable
 from knotary_extraction.rules.recognise import recognise
 
@@ -78,17 +81,22 @@ class _MailReader:
             for attached in self._attached(attachment):
                 first = len(self.outcome.documents)
                 self._add_attached(attached, attachment.media_type, depth)
+                if isinstance(attached, Raw):
+                    verbatim = attachment.where.is_verbatim and attached.content == attachment.content
+                    for document in self.outcome.documents[first:]:
+                        document.places = within_part(document.places, attachment.where, verbatim=verbatim)
                 for document in self.outcome.documents[first : first + 1]:
                     document.attached_to = mail.document.id
                     if document.format != "eml":
                         document.date = mail.document.date
+                        document.places += [one for one in mail.document.places if one.property == "date"]
 
     def _attached(self, attachment: Attachment) -> list[Raw | Message]:
         """What an attachment holds: itself, or the files of an archive.
 
         The name counts before the media type, which mail programs often leave as application/octet-stream.
         """
-        name, media_type, encoding, content = attachment
+        name, media_type, encoding, content, _ = attachment
         if isinstance(content, Message):
             return [content]
         if not content.strip():
@@ -136,15 +144,20 @@ def _file(raw: Raw, decode: Decode) -> Document:
     assert raw.format
     found: list[Mention] = []
     if raw.format == "ics":
-        text, found = written_out(read_invitations(text_of(raw, decode)))
+        invitations = read_invitations(calendar := text_of(raw, decode))
+        text, found = written_out(invitations)
         text, title = storable(text), next((one.name for one in found if one.entity == "Event"), None)
+        places = places_of(text, invitation_pieces([(invitations, lines_of(calendar))]))
+        places += title_places(title, text, places, [])
     else:
         content = read_content(raw, decode)
-        text, title = content.text, content.title
+        text, title, places = content.text, content.title, content_places(raw, decode, content)
     version, name = hash_of(raw.format, text), clean(raw.name) or None
-    return Document(
+    document = Document(
         content_id(raw.content), version, raw.format, name, text, found=found, title=title, extent=len(text)
     )
+    document.places += places
+    return document
 
 
 def _strict_text(content: bytes, encoding: str) -> str:

@@ -64,6 +64,8 @@ class Parser:
         self._step, self._state, self._sources = step, state, sources
         self._parsed, self._unchanged = Parsed(), Counter[str]()
         self._from_workers: list[pa.Table] = []
+        # Where the new versions of files have the copies that were known.
+        self._moved: list[dict[str, object]] = []
 
     def parse(self, entries: Iterable[Entry], remote: RemoteParsing | None) -> None:
         check_cancelled, copies = self._step.bench.check_cancelled, self._unknown(entries)
@@ -76,6 +78,7 @@ class Parser:
                 if len(self._parsed.rows) >= _BATCH_ROWS or self._parsed.characters >= _BATCH_BYTES:
                     self._save([self._parsed.take_table()])
         self._save([self._parsed.take_table(), *self._from_workers])
+        self._save_moved()
 
     def summary(self, source: str) -> ImportSummary:
         parsed = self._parsed
@@ -89,6 +92,7 @@ class Parser:
             # A mailbox that has grown is a new record, but the messages that it had are not new evidence.
             if known.has(copy):
                 self._unchanged[copy.source] += 1
+                self._moved.append(copy.origin)
                 self._parsed.rows += [] if copy.raw.format == "mbox" else [copy.origin]
             else:
                 self._parsed.rows += [copy.origin | {"completes": one} for one in known.beginnings_of(copy)]
@@ -120,6 +124,15 @@ class Parser:
         if sum(map(len, tables)) >= _BATCH_ROWS or sum(one.nbytes for one in tables) >= _BATCH_BYTES:
             self._save(tables)
             tables.clear()
+
+    def _save_moved(self) -> None:
+        """Keeps only what the last version of each file says, or a mailbox would be listed once for each night."""
+        if self._moved:
+            bench, before = self._step.bench, self._state.moved
+            rows = f"from {bench.append(None, pa.Table.from_pylist(self._moved))}"
+            both = f"{rows} union by name from {bench.scan(before)}" if before.rows else rows
+            last = "_record = max(_record) over (partition by source, path)"
+            before.CopyFrom(bench.save(f"from ({both}) qualify {last} order by all"))
 
     def _save(self, tables: list[pa.Table]) -> None:
         if any(map(len, tables)):

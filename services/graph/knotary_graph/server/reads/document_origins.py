@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from knotary.tables.places import placed
+from knotary.ledger.bundles import origins_in
+from knotary.tables.places import PLACE, placed
 from knotary.tables.sql import commas, literal, value
 from knotary.tables.workbench import Workbench
 from knotary.v1.state_pb2 import State
-from knotary.v1.trace_pb2 import Origin, PropertyTrace, Span, TracedValue
+from knotary.v1.trace_pb2 import Origin, PropertyTrace, Span, TracedValue, TraceResponse
 from knotary.values.messages import to_value
 from knotary_graph.server.reads.key_conditions import key_in_text
 from knotary_graph.server.reads.origins import MAX_LISTED, Origins, set_latest
@@ -16,8 +17,7 @@ from knotary_graph.snapshot.layout import document_entity
 def parsed_copies(bench: Workbench, state: State) -> str:
     """Every copy of every document, with its `places`, as a relation. Empty if there are none."""
     batches = [table for table in state.extraction.batches if table.rows]
-    none = "[]::struct(property varchar, start bigint, line bigint, page bigint, line_is varchar)[]"
-    return f"(select *, {none} as places from {bench.scan(*batches)})" if batches else ""
+    return bench.scan(*batches) if batches else ""
 
 
 class DocumentOrigins:
@@ -29,9 +29,11 @@ class DocumentOrigins:
         """Gives the values of an extracted node their exact places, and its lists and counts their items."""
         if entity == document_entity(self._state):
             self._cite_document(node, traces)
-        elif self._state.extraction.statements.rows:
+        if self._state.extraction.statements.rows:
             self._cite_statements(entity, node, traces)
-        for traced in (one.current for one in traces):
+        for earlier in (was for one in traces for was in one.earlier):
+            earlier.origin.CopyFrom(self.at_line(earlier.origin.record, earlier.origin.line))
+        for traced in (was for one in traces for was in (one.current, *one.earlier)):
             if not traced.value.WhichOneof("kind") or (traced.value.HasField("list") and not traced.value.list.values):
                 traced.ClearField("origin")
 
@@ -45,47 +47,56 @@ class DocumentOrigins:
         rows = self._bench.rows(f"""
             select document, property, start, "end", rule,
                 if(property = 'name', {value("name")}, {value("text")})[start + 1 : "end"],
-                mention._record, mention._line
-            from {self._bench.scan(*mentions)} mention join {self._bench.scan(nodes)} on document = {value("id")}
+                {PLACE}
+            from {self._bench.scan(*mentions)}
+            join (select * exclude (_record, _line) from {self._bench.scan(nodes)}) on document = {value("id")}
             where entity = {literal(entity)} and key = {key_in_text(self._state.entities[entity].nodes, key)}
                 {f"and document = {literal(document)}" if document else ""}
             order by all limit {MAX_LISTED}""")
-        spans = [
+        return [
             Span(
                 document=found, property=name, start=start, end=end, rule=rule, text=text, origin=self._origins.at(*at)
             )
             for found, name, start, end, rule, text, *at in rows
         ]
-        # An overwritten file is another document, which may have the same words.
-        today = {(one.origin.file, one.text): one.origin for one in reversed(spans) if one.origin.HasField("latest")}
-        for span in spans:
-            set_latest(span.origin, today.get((span.origin.file, span.text), span.origin))
-        return spans
 
-    def of_edge(self, record: int, line: int, spans: Iterable[Span]) -> Origin:
-        """The origin of an edge, which is stored as a record and a line: those of some words, or of a header."""
+    def at_line(self, record: int, line: int, spans: Iterable[Span] = (), *, whole: bool = False) -> Origin:
+        """The origin of what is stored as only a record and a line: that of one of the spans, or of a header.
+
+        With `whole`, it is that of the document that starts there.
+        """
         if words := next((one.origin for one in spans if (one.origin.record, one.origin.line) == (record, line)), None):
             return words
         found = self._copies and self._bench.row(f"""
-            select page, line_is from (
-                select _line, unnest(places, recursive := true) from {self._copies}
-                where _record = {record:d} and _line <= {line:d} qualify _line = max(_line) over ())
-            where _line + line - 1 = {line:d} order by line_is, page""")
+            select page, sheet, line_is, member from (
+                select _line, member, unnest(places, recursive := true) from {self._copies}
+                where _record = {record:d} and _line <= {line:d} qualify _line = max(_line) over (partition by member))
+            where _line + line - 1 = {line:d}
+            order by (property = '') <> {whole}, line_is, member, page, sheet""")
         return self._origins.at(record, line, *(found or ()))
 
-    def follow_moves(self, origins: Iterable[Origin]) -> None:
+    def add_latest(self, trace: TraceResponse) -> None:
+        """Sets `latest` where a file has changed since, but still has the message or the words."""
+        self._follow_moves(origins_in(trace))
+        # An overwritten file is another document, with mentions of its own.
+        today = {(one.origin.file, one.text): one.origin for one in reversed(trace.spans) if _is_current(one.origin)}
+        for span in trace.spans:
+            set_latest(span.origin, today.get((span.origin.file, span.text), span.origin))
+
+    def _follow_moves(self, origins: Iterable[Origin]) -> None:
         """Sets `latest` for places in mailboxes that have since changed. A message keeps its lines as it moves."""
         outdated = [one for one in origins if not one.HasField("latest")]
         if not (outdated and self._copies and (moved := self._state.extraction.moved).rows):
             return
-        asked = commas(f"({number}, {one.record:d}, {one.line:d})" for number, one in enumerate(outdated))
+        asked = commas(f"({n}, {one.record:d}, {one.line:d}, {literal(one.member)})" for n, one in enumerate(outdated))
         for number, record, line in self._bench.rows(f"""
             select number, now._record, now._line + asked.line - was._line
-            from (values {asked}) asked(number, record, line)
-            asof join (select _record, _line, source, path, copy from {self._copies}) was
-                on asked.record = was._record and asked.line >= was._line
-            join {self._bench.scan(moved)} now using (source, path, copy)"""):
-            set_latest(outdated[number], self._origins.at(record, line, outdated[number].page))
+            from (values {asked}) asked(number, record, line, in_zip)
+            asof join (select _record, _line, source, path, member, copy from {self._copies} where id is not null) was
+                on asked.record = was._record and in_zip = was.member and asked.line >= was._line
+            join {self._bench.scan(moved)} now using (source, path, member, copy) order by all"""):
+            was = outdated[number]
+            set_latest(was, self._origins.at(record, line, was.page, was.sheet, was.line_is, was.member))
 
     def _cite_document(self, node: str, traces: Sequence[PropertyTrace]) -> None:
         if not self._copies:
@@ -95,7 +106,7 @@ class DocumentOrigins:
             for one in traces
         )
         rows = f"(from (values {asked}) asked(document, _record, _line, property, start))"
-        found = self._bench.rows(f"select property, _record, _line, page, line_is from {placed(self._copies, rows)}")
+        found = self._bench.rows(f"select property, {PLACE} from {placed(self._copies, rows)}")
         places = {name: at for name, *at in found}
         for trace in traces:
             if trace.name in places:
@@ -104,7 +115,7 @@ class DocumentOrigins:
     def _cite_statements(self, entity: str, node: str, traces: Sequence[PropertyTrace]) -> None:
         by_name = {one.name: one.current for one in traces}
         for name, item, latest, *at in self._bench.rows(f"""
-            select property, item, latest, _record, _line, page, line_is
+            select property, item, latest, {PLACE}
             from {self._bench.scan(self._state.extraction.statements)}
             where entity = {literal(entity)} and id = {literal(node)}
             qualify row_number() over (partition by property order by _record, _line, item) <= {MAX_LISTED}
@@ -118,3 +129,7 @@ class DocumentOrigins:
                 traced.items.append(TracedValue(value=to_value(item), origin=origin))
             if (origin.record, origin.line) == (traced.origin.record, traced.origin.line):
                 traced.origin.CopyFrom(origin)
+
+
+def _is_current(origin: Origin) -> bool:
+    return origin.latest.record == origin.record

@@ -12,7 +12,7 @@ class Origins:
         self._reading = reading
         self._current: dict[str, set[int]] = {}
 
-    def at(self, record: int, line: int, page: int = 0, line_is: str = "", sheet: str = "") -> Origin:
+    def at(self, record: int, line: int, page: int = 0, sheet: str = "", line_is: str = "", member: str = "") -> Origin:
         """A place in a record. If that is still its file's latest version, the place is also its own `latest`."""
         envelope = self._reading.envelope(record)
         return Origin(
@@ -25,6 +25,7 @@ class Origins:
             sheet=sheet or None,
             page=page or None,
             line_is=line_is or None,
+            member=member or None,
             latest=Latest(record=record, line=line) if record in self._current_files(envelope.source) else None,
         )
 
@@ -38,11 +39,8 @@ class Origins:
 
 def set_latest(origin: Origin, now: Origin) -> None:
     """Notes another place with the same value as an origin's `latest`, if it is in the latest version of its file."""
-    if (
-        now.HasField("latest")
-        and not origin.HasField("latest")
-        and (now.source, now.file) == (origin.source, origin.file)
-    ):
+    alike = all(getattr(now, name) == getattr(origin, name) for name in ("source", "file", "member", "line_is"))
+    if alike and now.HasField("latest") and not origin.HasField("latest"):
         origin.latest.CopyFrom(now.latest)
         if now.sheet != origin.sheet:
             origin.latest.sheet = now.sheet

@@ -80,8 +80,11 @@ def _opened_record(reading: Reading, request: GetSourceRequest, source: str, rea
     """The lines of a record or, where its bytes are no text, those of the document that was read from it."""
     text_places = "list_filter(places, lambda place: place.property = 'text')"
     in_part = f"place.line_is = 'part' and _line::hugeint + place.line - 1 = {request.line:d}"
-    unreadable = f"""list_bool_or([{in_part} for place in {text_places}])
-        or (part = 0 and list_bool_and([place.line_is = 'file' for place in {text_places}]))"""
+    encoded = f"list_bool_or([{in_part} for place in {text_places}])"
+    binary = f"part = 0 and list_bool_and([place.line_is = 'file' for place in {text_places}])"
+    # The lines of a zip's members are not read again. The last document to start before the line is shown.
+    zipped = f"part = 0 and member <> '' and _line <= {max(1, request.line):d}"
+    unreadable = f"member = {literal(request.member)} and (({encoded}) or ({binary}) or ({zipped}))"
     with reading.bench() as bench:
         if copy := _copy(bench, reading.state, request.record, unreadable):
             return _text_lines(copy, request)
@@ -118,7 +121,7 @@ def _copy(bench: Workbench, state: State, record: int, condition: str) -> _Copy 
     if not (copies := parsed_copies(bench, state)):
         return None
     found = bench.row(f"""select id, _line, coalesce(text, ''), places from {copies}
-        where _record = {record:d} and id is not null and ({condition}) order by _line, part""")
+        where _record = {record:d} and id is not null and ({condition}) order by _line desc, part desc""")
     if not found:
         return None
     document, line, text, places = found
@@ -137,8 +140,8 @@ def _text_lines(copy: _Copy, request: GetSourceRequest) -> GetSourceResponse:
         text, start = lines[number].rstrip("\r\n"), starts[number]
         # HTML may spread a line over several of the file. It is known by its cited words, or else by its first.
         known_by = max(start + len(text) - len(text.lstrip("> \t")), request.start if number in cited else 0)
-        place = copy.places[bisect_right(place_starts, known_by) - 1] if copy.places else Place("text", 0, 1, 0, "")
-        if request.page and not cited and place.page != request.page:
+        place = copy.places[bisect_right(place_starts, known_by) - 1] if copy.places else Place("text", 0, 1)
+        if not cited and (request.page not in (0, place.page) or request.sheet not in ("", place.sheet)):
             continue
         if room < 0 or len(response.lines) == _MAX_LINES:
             response.next = number

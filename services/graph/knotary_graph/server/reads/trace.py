@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from knotary.errors import BadRequestError, NotFoundError, suggest
-from knotary.ledger.bundles import origins_in
 from knotary.model.names import fold
 from knotary.tables.sql import commas, literal, origin, ranked, sql_type, value
 from knotary.tables.workbench import Workbench
@@ -59,7 +58,7 @@ class Tracer:
             response.spans.extend(self._documents.spans(request.entity, key))
             if self._state.entities[request.entity].HasField("resolution"):
                 JoinTracer(self._reading, self._bench, self._rows, request.entity, key).add_to(response)
-        self._documents.follow_moves(origins_in(response))
+        self._documents.add_latest(response)
         return response
 
     def _rank(self, nodes: Table, key: Sequence[object]) -> int | None:
@@ -160,9 +159,12 @@ class Tracer:
     def _found_edge(self, edges: EdgeState, row: Sequence[Any], spans: Sequence[Span]) -> EdgeTrace:
         """Traces an edge that extraction found. `spans` are the mentions of its end."""
         record, line, *cells = row
-        edge = _edge_trace(edges, cells, self._documents.of_edge(record, line, spans))
+        whole = edges.relationship in ("ATTACHED_TO", "SUPERSEDES")
+        edge = _edge_trace(edges, cells, self._documents.at_line(record, line, spans, whole=whole))
         for hits in (one.current for one in edge.properties if one.name == "hits"):
-            counted = {(one.property, one.end): one for one in spans}  # Two rules that find one thing are one hit.
+            # Keywords make an edge of their own. Two rules that find one thing in one place are one hit.
+            about = edges.relationship == "ABOUT"
+            counted = {(one.property, one.end): one for one in spans if (one.rule == "keyword") == about}
             hits.items.extend(TracedValue(value=to_value(one.text), origin=one.origin) for one in counted.values())
         return edge
 
