@@ -83,7 +83,7 @@ def test_every_type_comes_back_as_it_was_written(built, pattern):
 
 def test_nodes_edges_and_paths_show_their_label_and_own_properties(built):
     [(part, edge, path)] = built.rows("MATCH p = (n:Part)<-[e:HAS]-(:`Order` {id: 2}) RETURN n, e, p")
-    provenance = {"_first_seen", "_last_changed", "_record", "_records"}
+    provenance = {"_first_seen", "_last_changed", "_record", "_records", "_missing_since"}
     assert part.keys() == {"_label", "maker", "code", *provenance}
     assert (part["_label"], part["code"]) == ("Part", "P2")
     assert edge == dict.fromkeys(WRITTEN) | {"_label": "HAS", "order": 2, "maker": "acme", "code": "P2"}

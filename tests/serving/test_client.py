@@ -39,7 +39,7 @@ def test_rows_come_as_dicts_arrow_or_batches(graph):
 
 def test_a_node_in_cypher_has_only_its_own_properties(graph):
     [row] = graph.query("MATCH p = (s)-[r]->(f) WHERE s.id = 'P1' RETURN s, r, [f] AS listed, p")
-    shown = {"_label", "_first_seen", "_last_changed", "_record", "_records"}
+    shown = {"_label", "_first_seen", "_last_changed", "_record", "_records", "_missing_since"}
     assert row["s"].keys() == {"id", "first", "last", "job", "firm"} | shown
     assert row["listed"][0].keys() == {"id", "name", "also", "town", "phone"} | shown
     assert row["p"] == {"_nodes": [row["s"], *row["listed"]], "_rels": [{"_label": "WORKS_AT"}]}

@@ -82,6 +82,8 @@ def _show_expansion(found: "Expansion") -> None:
     node = found["node"]
     show(f"{node['entity']} {_key(node)}" + (f": {node['name']}" if node["name"] != _key(node) else ""), bold=True)
     first, last = rfc3339(node["first_seen"], "seconds"), rfc3339(node["last_changed"], "seconds")
+    if missing_since := node.get("missing_since"):
+        show(f"Missing from its source since {rfc3339(missing_since, 'seconds')}, and kept.")
     show(f"First seen {first}, last changed {last} by record {node['record']}.\n", dim=True)
     show_table(["Property", "Value"], ([name, cell_text(value)] for name, value in node["properties"].items()))
     rows = []

@@ -74,6 +74,7 @@ class Node(NodeRef):
     properties: dict[str, Any]
     first_seen: datetime
     last_changed: datetime
+    missing_since: NotRequired[datetime]
     record: int
     records: int
 

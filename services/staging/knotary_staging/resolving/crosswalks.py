@@ -14,7 +14,6 @@ from knotary.pipeline.steps import Step
 from knotary.tables.keys import key_properties
 from knotary.tables.sql import commas, key_as_text, value
 from knotary.tables.workbench import ORIGIN_TYPE
-from knotary.v1.record_pb2 import RecordKind
 from knotary.v1.state_pb2 import Property, Table
 from knotary_staging.importing.recipe import Recipe
 from knotary_staging.importing.rejects import check_rejects
@@ -70,9 +69,7 @@ class Crosswalk:
 
     def _files(self) -> Iterator[File]:
         for entry in self.step.records.entries(self.records):
-            envelope, pieces = entry.envelope, partial(self.step.records.pieces, entry)
-            from_database = envelope.kind == RecordKind.RECORD_KIND_ROWS
-            yield File(envelope.index, envelope.path, self.rule.source, pieces, from_database, envelope.size)
+            yield File.of_record(entry.envelope, self.rule.source, partial(self.step.records.pieces, entry))
 
     def _keys_named(self, parts: Sequence[Rows], width: int) -> str:
         """One row for each key that is named: `k0`, `k1`, ..., its crosswalk's `_row` and `_origin`, and `by`."""

@@ -41,6 +41,8 @@ class Text:
         key = ", ".join(map(_quoted, nodes.key_of(row)))
         bearers = count if (count := self._bearers[named.matched]) > 1 else "several"
         doubt = f", ambiguous: one of {bearers} named {_quoted(named.matched)}" if named.ambiguous else ""
+        if missing_since := nodes.missing_since(row):
+            doubt += f", missing from its source since {missing_since:%Y-%m-%d}"
         return self._add(named.node, (0, 0), f"{self._title(named.node)} (key {key}{doubt})", nodes.record[row], 0)
 
     def add(self, finding: Finding | Quote, leaving: int) -> bool:

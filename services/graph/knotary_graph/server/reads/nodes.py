@@ -45,6 +45,8 @@ def write_node(graph: Graph, node: int, into: pb.Node) -> None:
     into.record, into.records = nodes.record[row], nodes.records[row]
     into.first_seen.FromMicroseconds(nodes.first_seen[row])
     into.last_changed.FromMicroseconds(nodes.last_changed[row])
+    if missing_since := nodes.missing_since(row):
+        into.missing_since.FromDatetime(missing_since)
     for name, column in nodes.properties.items():
         write_value(into.properties[name], column(row))
 

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -77,6 +78,11 @@ class Nodes:
         """The record that a property's value came from."""
         own = f"{self._prefix}/{self._property_positions[name]}/record"
         return int((self._arrays[own] and self._arrays.column(own, "integer")(row)) or self.record[row])
+
+    def missing_since(self, row: int) -> datetime | None:
+        """When a build first missed the row in its source, if the node is kept without it."""
+        name = f"{self._prefix}/_missing_since"
+        return self._arrays.column(name, "timestamp")(row) if self._arrays[name] else None
 
     def text_start(self, name: str, row: int, characters: int) -> str:
         return self._arrays.text_start(f"{self._prefix}/{self._property_positions[name]}", row, characters)
