@@ -2,12 +2,10 @@ import json
 import shutil
 
 import pytest
-import yaml
 
+from drafting import foreign_keys
 from format_samples import parquet_file, workbook, zipped
 from harness import public_data
-from knotary.settings import Settings
-from knotary_staging.init.draft import draft_model
 from reading_harness import unsaid
 
 NORTHWIND = """Order.customerID>Customer Order.employeeID>Employee Order.shipVia>Shipper OrderDetail.orderID>Order
@@ -18,51 +16,26 @@ CHINOOK = """Album.ArtistId>Artist Customer.SupportRepId>Employee Employee.Repor
     PlaylistTrack.PlaylistId>Playlist Track.MediaTypeId>MediaType Track.GenreId>Genre Track.AlbumId>Album"""
 
 
-@pytest.fixture
-def draft(bench, p, monkeypatch):
-    """Writes the files, and gives their model: as values, and as one line of text."""
-    monkeypatch.chdir(p.folder)
-
-    def make(files):
-        for name, content in files.items():
-            p.write(name, content)
-        text = draft_model(bench, Settings(p.folder, "default", {}), ["."])["model"]
-        p.model(text)
-        return yaml.safe_load(text), " ".join(text.replace("#  ", "").split())
-
-    return make
-
-
-def foreign_keys(model):
-    found = set()
-    for one in (model.get("relationships") or {}).values():
-        ends = [one["from"], one["to"]]
-        found |= {f"{one['through']}.{e['via']}>{e['entity']}" for e in ends} if "through" in one else {">".join(ends)}
-    return found
-
-
 @pytest.mark.parametrize(
-    ("data_set", "pattern", "true", "missed", "edges"),
+    ("data_set", "pattern", "true", "edges"),
     [
-        ("northwind/wellformed", "*.csv", NORTHWIND, {"Order.shipVia>Shipper"}, 4909 - 830),
-        ("chinook", "*.sqlite", CHINOOK, set(), 24529),
-        ("chinook", "*.json", CHINOOK, {"Customer.SupportRepId>Employee"}, 24529 - 59),
+        ("northwind/wellformed", "*.csv", NORTHWIND, 4909 + 2155),
+        ("chinook", "*.sqlite", CHINOOK, 24529),
+        ("chinook", "*.json", CHINOOK, 24529),
     ],
     ids=["northwind", "chinook", "chinook-json"],
 )
-def test_it_finds_the_foreign_keys_of_real_data_and_no_false_one(p, draft, data_set, pattern, true, missed, edges):
+def test_it_finds_the_foreign_keys_of_real_data_and_no_false_one(p, draft, data_set, pattern, true, edges):
     for path in public_data(data_set).glob(pattern):
         shutil.copy(path, p.folder)
-    model, text = draft({})
-    assert foreign_keys(model) == set(true.split()) - missed
-    assert unsaid(text, *(one.replace(">", " may refer to ") for one in missed)) == []
+    assert foreign_keys(draft({})[0]) == set(true.split())
     assert sum(p.build()["edges"].values()) == edges
 
 
 def test_the_edges_of_a_link_table_get_its_columns_but_those_that_name_their_ends(draft):
-    lines = "sale_id,part_id,units\nS1,P1,3\nS1,P2,3\nS2,P1,3\n"
+    lines = "sale_id,part_id,role\nS1,P1,main\nS1,P2,spare\nS2,P1,main\n"
     model, _ = draft({"sales.csv": "id\nS1\nS2\n", "parts.csv": "id\nP1\nP2\n", "lines.csv": lines})
-    assert model["relationships"]["LINE"]["properties"] == ["units"]
+    assert model["relationships"]["LINE"]["properties"] == ["role"]
 
 
 def test_a_folder_of_exports_becomes_a_graph_in_two_commands(p):
@@ -120,22 +93,23 @@ def test_a_type_is_given_only_where_it_loses_nothing(draft, name, cells, kind):
         ("id,n\nA,1\nB,2\nC,3x\n", {}, {}, ["'3x' on line 4"]),
         ("id,n,x\nA,12345678901234567.89,0.10000000000000001\n", {}, {"types": {"x": "float"}}, ["n stays text"]),
         ("id,n\nA,123456789012345.6\nB,1.5e20\n", {}, {"types": {"n": "float"}}, []),
-        ("id,land,n\nA,NA,NA\nB,PT,1\n", {}, {}, ["'NA' is kept as text in land"]),
+        ("id,land,n\nA,NA,NA\nB,PT,1\n", {"nulls": {"n": ["NA"]}}, {"types": {"n": "integer"}},
+         ["'NA' is kept as text in land"]),
         ("id\nred\nblue;green\n", {}, {}, []),
         (",id\n0,A\n", {}, {"types": {"column1": "integer"}}, []),
         ("id,v\nA,\\N\nB,x\n", {"nulls": ["\\N"]}, {}, []),
         ("id,v\nA,x\nA,x\n", {}, {"distinct": True}, ["1 rows repeat"]),
         ("id,v\nA,x\nB,y,z\nC,x\nD,x\n", {}, {}, ["max_rejects: 1", "line 3"]),
-        ("id,v\n" + "".join(f"{n % 19},x{n}\n" for n in range(20)), {}, {}, ["duplicates: last"]),
+        ("id,v\n" + "".join(f"{n % 19},x{n}\n" for n in range(20)), {}, {"key": None}, ["duplicates: last"]),
         ("id,v\nA,x\n".encode("utf-16-le"), {"encoding": "utf-16le"}, {}, []),
         ("id,v\nA,Привет из Москвы\nB,Добрый день друзья\n".encode("cp1251"), {"encoding": "windows-1251"}, {}, []),
         ("id,v\nA,東京都の会社です\nB,こんにちは世界\n".encode("shift_jis"), {"encoding": "shift_jis"}, {}, []),
         ('id\tv\nA\t"Big" Joe\n', {"quote": ""}, {}, []),
-        ("1,x\n2,y\n", {"header": ["column1", "column2"]}, {"key": "column1"}, []),
+        ("1,x\n2,y\n", {"header": ["column1", "column2"]}, {"key": None, "types": {"column1": "integer"}}, []),
         ("".join(f"Land {n},A{n},B{n}\n" for n in range(9)), {"header": ["column1", "column2", "column3"]},
-         {"key": "column1"}, ["looks like data"]),
+         {"key": None}, ["looks like data"]),
         ("site,day,x\nA,2026-01-01,.1\nA,2026-01-02,.2\nB,2026-01-01,.3\n", {},
-         {"key": ["site", "day"], "types": {"day": "date", "x": "float"}}, ["the key is a guess"]),
+         {"key": None, "types": {"day": "date", "x": "float"}}, []),
         ('id,"a: {b} #\'c\'"\nA,1\n', {}, {"types": {"a: {b} #'c'": "integer"}}, []),
     ],
     ids=lambda _: "",
@@ -143,13 +117,13 @@ def test_a_type_is_given_only_where_it_loses_nothing(draft, name, cells, kind):
 def test_options_are_written_and_doubts_explained(draft, content, source, entity, words):
     model, text = draft({"t.csv": content})
     assert model["sources"]["t"] == ({"path": "t.csv", **source} if source else "t.csv")
-    assert model["entities"]["T"] == {"from": "t", "key": "id", **entity}
+    assert {"key": None} | model["entities"]["T"] == {"from": "t", "mode": "merge", "key": "id", **entity}
     assert unsaid(text, *words) == []
 
 
-def test_rows_that_differ_only_as_a_whole_get_a_computed_key(p, draft):
-    draft({"t.csv": 'a,"b ""c"""\nx,\n,x\nx,x\n'})
-    assert p.build()["nodes"] == {"T": 3}
+def test_rows_that_differ_only_as_a_whole_or_not_at_all_are_all_kept(p, draft):
+    draft({"t.csv": 'a,"b ""c"""\nx,\n,x\nx,x\nx,x\n'})
+    assert p.build()["nodes"] == {"T": 4}
 
 
 def test_small_numbers_that_happen_to_fit_are_no_relationship(draft):

@@ -134,6 +134,8 @@ def test_one_row_that_ends_unlike_the_others_is_refused_for_that(bench, content,
 
 def test_setting_rows_aside_is_not_advised_when_all_are_bad(bench):
     assert "max_rejects" not in refusal(bench, "id,n\nA,1,x\nB,2,y\n")
+    assert "max_rejects" not in refusal(bench, "id,n\nA,x\nB,y\n", "key: id, types: {n: integer}")
+    assert "max_rejects" in refusal(bench, "id,n\nA,x\nB,2\n", "key: id, types: {n: integer}")
 
 
 def test_a_null_word_may_hold_in_one_column_alone(bench):

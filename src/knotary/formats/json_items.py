@@ -110,7 +110,7 @@ class Document:
         if fields := self._fields_of_rows():
             outline.keyed[".".join(path)] = fields
             for _ in self._fields():
-                self._value()
+                self._pass_value()
             return
         for name in self._fields():
             if self._next() == "{" and len(path) < MAX_DEPTH:

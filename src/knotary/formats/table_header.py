@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import statistics
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -89,6 +90,8 @@ def header_spellings(header: tuple[str, ...]) -> frozenset[str]:
 
 def find_header(rows: Iterable[Row], required: Required) -> Row | None:
     """Picks the header: the first row that has the key columns or, if none has, the fullest."""
+    if not required:
+        return _first_full(list(itertools.islice(rows, MAX_TITLE_LINES + 1)))
     short, fullest = None, None
     for row in itertools.islice(rows, MAX_TITLE_LINES + 1):
         if lacking(required, row.cells):
@@ -99,6 +102,15 @@ def find_header(rows: Iterable[Row], required: Required) -> Row | None:
                 return row
             short = row
     return short or fullest
+
+
+def _first_full(rows: Sequence[Row]) -> Row | None:
+    """The header of a table without a key: the first row that is about as wide as the later ones, and mostly full."""
+    if not rows:
+        return None
+    usual = statistics.median_low(row.extent for row in rows[len(rows) // 2 :])
+    wide = (row for row in rows if 4 * row.extent >= 3 * usual and 2 * row.filled >= row.extent)
+    return next(wide, rows[0])
 
 
 def csv_header(top: Sequence[str], source: "Source", required: Required) -> Row | None:

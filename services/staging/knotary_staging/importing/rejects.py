@@ -31,7 +31,9 @@ def check_rejects(bench: Workbench, parts: Sequence[Rows], allowed: int) -> int:
         reason += f" The row is {quoted(text, 200)}." if aligned and text not in reason else ""
         if allowed:
             raise file.error(line, f"{reason} In all, {count:,} rows are bad, and `max_rejects` allows {allowed:,}.")
-        raise file.bad_row(line, reason + (f" In all, {count:,} rows are bad." if count > 1 else ""))
+        # With no good row, the fault is the model's or the whole file's, and setting rows aside is no cure.
+        refuse = file.bad_row if any(bench.count(part.table) for part in parts) else file.error
+        raise refuse(line, reason + (f" In all, {count:,} rows are bad." if count > 1 else ""))
     return count
 
 

@@ -10,7 +10,9 @@ from knotary.types import type_named
 from knotary.types.parsing.column import matches
 from knotary.types.parsing.numbers import marks_shown
 from knotary.types.parsing.times import DAY_ORDERS, orders_shown
+from knotary.types.parsing.units import unit_in, units_of, without_unit
 from knotary_staging.importing.text_column import Neighbours, TextColumn
+from knotary_staging.init.disguises import read_serial_days, read_whole_ids
 from knotary_staging.init.table import Table
 from knotary_staging.init.words import is_label, words
 
@@ -35,6 +37,7 @@ _CHOICES = {"dates": DAY_ORDERS, "decimal": (".", ",")}
 # What to try where a file's own type does not hold all its values.
 _WIDER = {"date": ["timestamp"], "integer": ["float"], "decimal": ["float"]}
 _NEARLY = 0.9
+_POINT_CURRENCIES = ("$", "US$", "£", "¥", "₹")
 
 
 def settle_types(bench: Workbench, table: Table, nouns: Collection[str]) -> None:
@@ -60,6 +63,8 @@ class _Typing:
                     f"{column} stays text, as its values can be read in two ways. Set `{option}` on the source to"
                     f" {' or '.join(map(repr, _CHOICES[option]))}, and give it a type."
                 )
+            read_serial_days(self._bench, table, column)
+            read_whole_ids(self._bench, table, column)
         # The next export may have no value that settles these, so what this one shows is written down.
         typed = TextColumn(self._bench, table.cells, "", table.source(), Neighbours(table.types))
         for option, ask in (("decimal", marks_shown), ("dates", orders_shown)):
@@ -76,8 +81,9 @@ class _Typing:
         if table.declared or table.cells.layouts[0].format == "parquet":
             return []
         counts = commas(f"count(*) filter ({matches('cell', pattern)})" for pattern in _SHAPES.values())
-        cells = f"select distinct {cell} as cell from {table.cells.table}"
-        [(filled, *found)] = self._bench.rows(f"select count(cell), {counts} from ({cells})")
+        different = f"select distinct {cell} as whole from {table.cells.table}"
+        cells = f"select {without_unit('whole')} as cell, nullif({unit_in('whole')}, '') as unit from ({different})"
+        [(filled, unit, *found)] = self._bench.rows(f"select count(cell), min(unit), {counts} from ({cells})")
         has, named = dict(zip(_SHAPES, found, strict=True)), set(words(column))
         if not filled:
             return []
@@ -91,7 +97,11 @@ class _Typing:
             return ["date", "timestamp"]
         if has["label"] or not (has["number"] >= filled * _NEARLY or (filled < 20 and has["number"] * 2 > filled)):
             return []
-        if named & _MONEY and (has["marked"] or not named & {"total", "amount"}):
+        if unit == "%":
+            return ["float"]
+        if unit in _POINT_CURRENCIES and has["marked"] and not has["fraction"] and self._grouped(column):
+            table.options["decimal"] = "."  # $1,200 is a thousand.
+        if unit or (named & _MONEY and (has["marked"] or not named & {"total", "amount"})):
             return ["decimal(15,2)", "decimal(15,4)", "float"]
         if not has["marked"]:
             return ["integer"]
@@ -113,10 +123,10 @@ class _Typing:
         if misfits:
             self._leave_text(column)
             count, (line, text) = misfits
-            table.doubts.append(
-                f"{column} stays text: {count:,} of its values cannot be read as {kinds[-1]}, such as"
-                f" {quoted(text.strip(), 40)} on line {line}."
-            )
+            example = f"such as {quoted(text.strip(), 40)} on line {line}"
+            cause = f"{count:,} of its values cannot be read as {kinds[-1]}, {example}"
+            mixed = units_of(TextColumn(self._bench, table.cells, column, table.source())).doubt
+            table.doubts.append(f"{column} stays text: {f'it {mixed}' if mixed else cause}.")
 
     def _leave_text(self, column: str) -> None:
         if self._table.own_type(column) != "text":

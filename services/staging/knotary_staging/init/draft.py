@@ -1,6 +1,7 @@
 """The steps from inputs to a model."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Any, get_args
 
 from knotary.errors import BadInputError, listed
@@ -9,15 +10,18 @@ from knotary.model.load import parse_model
 from knotary.model.model import EXTRACTED_EDGES
 from knotary.settings import Settings
 from knotary.tables.workbench import Workbench
+from knotary_staging.init.children import child_tables, find_arrays
 from knotary_staging.init.column_types import settle_types
 from knotary_staging.init.database_tables import database_tables
+from knotary_staging.init.descriptions import choose_location, choose_name
 from knotary_staging.init.documents import Documents, document_sources
 from knotary_staging.init.file_tables import file_tables, pin_header
 from knotary_staging.init.inputs import sort_inputs
-from knotary_staging.init.keys import choose_key, choose_name, compute_key, count_values
+from knotary_staging.init.keys import choose_key, count_values
+from knotary_staging.init.modes import choose_mode
 from knotary_staging.init.nulls import settle_nulls
 from knotary_staging.init.objects import Copies
-from knotary_staging.init.references import align_types, find_references
+from knotary_staging.init.references import align_types, drop_borrowed_names, find_references, settle_keys
 from knotary_staging.init.relationships import mark_links, relationships
 from knotary_staging.init.table import Table
 from knotary_staging.init.words import unused, words
@@ -37,19 +41,26 @@ def _draft(bench: Workbench, settings: Settings, given: Sequence[str], copies: C
     left_out = [f"{listed(inputs.others)}: neither a table nor a document, by its extension."] if inputs.others else []
     tables = [table for url in inputs.urls for table in database_tables(bench, settings, url, left_out)]
     tables += file_tables(bench, inputs, left_out)
+    _drop_shared_prefix(tables)
     nouns, sources, labels = {"".join(table.noun) for table in tables}, set[str](), set[str]()
     if inputs.documents or inputs.maildirs:
         labels |= {edge.casefold() for edge in EXTRACTED_EDGES}
     for table in tables:
         _name(table, sources, labels)
-        _profile(bench, table, nouns)
+    tables = [one for table in tables for one in _profiled(bench, table, nouns, labels)]
 
     references = find_references(bench, tables, nouns)
-    mark_links(tables, references)
+    sure = [one for one in references if not one.doubt]
+    settle_keys(bench, sure)
+    drop_borrowed_names(bench, sure)
+    mark_links(bench, references)
+    align_types(sure)
+    joining = {one.table: list[str]() for one in sure if one.table.is_link}
+    for one in (one for one in sure if one.table.is_link):
+        joining[one.table] += one.columns
     for table in tables:
-        if not (table.key or table.is_link):
-            compute_key(table)
-    align_types([one for one in references if not one.doubt])
+        pin_header(bench, table, table.key or joining.get(table, []))
+        _doubt_rows(bench, table)
 
     documents = list(document_sources(inputs, bench.folder, sources))
     copies.restore(tables, documents, left_out)
@@ -63,28 +74,50 @@ def _draft(bench: Workbench, settings: Settings, given: Sequence[str], copies: C
     return {"model": text, **_report(tables, found, documents, left_out)}
 
 
+def _drop_shared_prefix(tables: Sequence[Table]) -> None:
+    """A word that starts the names of most tables, as in shop_orders and shop_items, names the system."""
+    starts = Counter(table.noun[0] for table in tables if table.noun[1:])
+    for start, count in starts.most_common(1):
+        if count > max(2, len(tables) * 2 / 3) and all(table.noun != [start] for table in tables):
+            for table in (one for one in tables if one.noun[0] == start):
+                table.noun = table.noun[1:]
+
+
 def _name(table: Table, sources: set[str], labels: set[str]) -> None:
     entity = "".join(word.capitalize() for word in table.noun)[:_MAX_NAME_CHARACTERS]
     table.entity = unused(entity if entity[0].isalpha() else f"Table{entity}", labels, "")
-    table.source_name = unused("_".join(w for w in words(table.title) if not w.isdigit()) or "table", sources)
+    name = "_".join(word for word in words(table.title) if not word.isdigit()) or "table"
+    table.source_name = table.parent.source_name if table.parent else unused(name, sources)
 
 
-def _profile(bench: Workbench, table: Table, nouns: set[str]) -> None:
+def _profiled(bench: Workbench, table: Table, nouns: set[str], labels: set[str]) -> Iterator[Table]:
+    """A table with all that it shows by itself, and then the tables inside its rows."""
     settle_nulls(bench, table)
     settle_types(bench, table, nouns)
+    find_arrays(bench, table)
+    choose_mode(bench, table, nouns)
     count_values(bench, table)
-    choose_key(bench, table, nouns)
     choose_name(table)
-    pin_header(bench, table)
+    choose_location(bench, table)
+    choose_key(bench, table, nouns)
     bench.drop(table.cells.table)
+    yield table
+    for child in child_tables(bench, table):
+        _name(child, set(), labels)
+        yield from _profiled(bench, child, nouns, labels)
+
+
+def _doubt_rows(bench: Workbench, table: Table) -> None:
+    if table.key_is_guess:
+        table.doubts.append(f"no column is named as its id. {table.key[0]} is the key, since no two rows share it.")
     if repeats := table.rows - table.different_rows:
-        table.doubts.append(f"{repeats:,} rows repeat another in every column, and `distinct` counts them once.")
-    if table.cells.bad:
-        [(count, (order, line, reason))] = bench.rows(
-            f"select count(*), min((_order, _line, _fault)) from {table.cells.bad}"
-        )
+        fate = "`distinct` counts them once" if table.key else "all are kept. `distinct: true` would count them once"
+        table.doubts.append(f"{repeats:,} rows repeat another in every column, and {fate}.")
+    if table.cells.bad and (count := bench.count(table.cells.bad)):
+        [((order, line, reason),)] = bench.rows(f"select min((_order, _line, _fault)) from {table.cells.bad}")
+        advice = f" Correct them, or set `max_rejects: {count}`." if table.rows else ""
         table.doubts.append(
-            f"{count:,} rows are bad, which stops a build. Correct them, or set `max_rejects: {count}`."
+            f"{count:,} rows are bad, which stops a build.{advice}"
             f" {table.cells.files[order].path}, line {line}: {reason.replace('in your model', table.source_name)}"
         )
 
@@ -102,7 +135,8 @@ def _extraction(tables: Sequence[Table], documents: Sequence[Documents], labels:
 
 
 def _place(table: Table) -> str:
-    return " ".join(table.options[part] for part in ("path", "sheet", "at", "table", "plugin") if part in table.options)
+    parts = (table.options.get(part) for part in ("path", "sheet", "at", "table", "plugin"))
+    return " ".join(filter(None, [*parts, table.each]))
 
 
 def _report(

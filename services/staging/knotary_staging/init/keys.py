@@ -1,23 +1,19 @@
-"""Guesses what tells a table's rows apart, and what names them."""
+"""Finds what tells a table's rows apart. Where no key is sure, it has none, and every row is kept."""
 
-import itertools
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 
 from knotary.errors import listed
-from knotary.model.names import fold
-from knotary.tables.sql import commas, identifier, value
+from knotary.tables.sql import commas, value
 from knotary.tables.workbench import Workbench
-from knotary.types import type_named
 from knotary.types.parsing.column import matches
 from knotary_staging.init.table import Counts, Table
-from knotary_staging.init.words import is_id, is_label, squashed, subject, unused
+from knotary_staging.init.words import endings, is_id, is_label, is_row_number, singular, squashed, subject
 
-# An id with this share of different values is the key all the same, and its repeats are faults.
-_NEARLY_UNIQUE = 0.9
-_MAX_COMBINED = 6
-_GIVEN_NAMES = ("firstname", "givenname", "forename", "vorname")
-_FAMILY_NAMES = ("lastname", "familyname", "surname", "nachname")
-_MAX_NAME_CHARACTERS = 80
+# An id with this share of different values is meant to tell the rows apart, and its repeats are faults.
+NEARLY_UNIQUE = 0.9
+# So many values do not all differ by chance. Where files only add rows, a wrong key would overwrite, so it takes more.
+ENOUGH_ROWS = 20
+_ENOUGH_ADDED_ROWS = 200
 
 
 def count_values(bench: Workbench, table: Table) -> None:
@@ -26,104 +22,72 @@ def count_values(bench: Workbench, table: Table) -> None:
     table.different_rows = bench.count(table.different)
     for column in table.columns:
         cell, numeric = value(column), matches(value(column), r"[-\d.,]+")
-        counts = f"count({cell}), count(distinct {cell}), count(*) filter ({numeric}), coalesce(max(length({cell})), 0)"
-        table.counts[column] = Counts(*bench.rows(f"select {counts} from {table.different}")[0])
+        [counts] = bench.rows(f"""
+            select coalesce(sum(n), 0), count(*), coalesce(sum(n) filter ({numeric}), 0),
+                coalesce(max(length({cell})), 0), count(*) filter (contains({cell}, ' ')),
+                coalesce(min(try_cast({cell} as bigint)), 0), coalesce(max(try_cast({cell} as bigint)), 0)
+            from (select {cell}, count(*) as n from {table.different} where {cell} is not null group by 1)""")
+        table.counts[column] = Counts(*counts)
 
 
 def choose_key(bench: Workbench, table: Table, nouns: Collection[str]) -> None:
-    """Chooses a table's key, or leaves it empty if it finds none."""
-    declared = table.spelt(table.declared.key) if table.declared else []
-    own = [column for column in table.columns if _is_own_id(table, column, nouns)]
-    sure = [declared] if declared else [[column] for column in own]
-    table.key = next((key for key in sure if _repeats(bench, table, key) == 0), [])
-    nearly = ([c] for c in own if table.counts[c].distinct >= _NEARLY_UNIQUE * table.different_rows)
-    table.key = table.key or declared or next(nearly, [])
-    if table.key:
-        _doubt_faults(bench, table)
+    """Chooses the key that a table shows by itself. Others' references may yet show one."""
+    if declared := table.spelt(table.declared.key) if table.declared else []:
+        table.key = declared
+        _doubt_declared(bench, table)
         return
-    table.key = next((key for key in _guesses(table, nouns) if _repeats(bench, table, key, across=True) == 0), [])
-    if len(table.key) == 1 and table.types.get(table.key[0]) == "integer" and squashed(table.key[0]) != "year":
-        del table.types[table.key[0]]  # It has turned out to be an id.
-    if table.key and not all(is_label(part, nouns) or "".join(subject(part)) in nouns for part in table.key):
+    own = own_ids(table, nouns)
+    if key := next((column for column in own if repeats(bench, table, [column], across=table.ids_restart) == 0), None):
+        table.key = [key]
+    elif (first := leading_column(table, nouns)) and table.is_unique(first) and _is_beyond_chance(table, first, nouns):
+        take_key(table, [first])
+        table.key_is_guess = True
+    elif nearly := [c for c in own if table.counts[c].distinct >= NEARLY_UNIQUE * table.different_rows]:
+        counts = table.counts[nearly[0]]
         table.doubts.append(
-            f"the key is a guess: no column is named as an id, and no two rows share {listed(table.key)}."
+            f"{nearly[0]} is not its key: {table.different_rows - counts.filled:,} rows have none, and"
+            f" {counts.filled - counts.distinct:,} have that of a row that differs. To make it the key, correct those,"
+            " or set `max_rejects` and `duplicates: last`."
         )
 
 
-def compute_key(table: Table) -> None:
-    """Makes a key of all the columns, for a table whose rows differ only as a whole, empty cells included."""
-    name = unused("row_id", set(map(fold, table.columns)))
-    cells = commas(f"{identifier(column)}::text" for column in table.columns)
-    table.key, table.compute = [name], {name: f"md5(to_json([{cells}]))"}
-    table.doubts.append(f"no columns tell its rows apart, so {name} is made of them all. A changed row is a new node.")
+def take_key(table: Table, key: Sequence[str]) -> None:
+    table.key = list(key)
+    if len(key) == 1 and table.types.get(key[0]) == "integer" and squashed(key[0]) != "year":
+        del table.types[key[0]]  # It has turned out to be an id.
 
 
-def choose_name(table: Table) -> None:
-    texts = {
-        squashed(column): column
-        for column, counts in table.counts.items()
-        if table.type_of(column) == "text" and counts.filled > counts.numeric
-    }
-    noun, last = "".join(table.noun), table.noun[-1]
-    given, family = ([texts[name] for name in names if name in texts][:1] for names in (_GIVEN_NAMES, _FAMILY_NAMES))
-    names, titles = (
-        [texts[name] for name in choices if name in texts][:1]
-        for choices in (
-            (f"{noun}name", f"{last}name", "name", "fullname", "displayname", "companyname"),
-            ("title", "label"),
-        )
-    )
-    # Any other must nearly tell the rows apart: an order is not named after the person whom it is shipped to.
-    others = [texts[name] for name in texts if name.endswith(("name", "title", "description")) or name in (noun, last)]
-    telling = [
-        column
-        for column in others
-        if table.counts[column].distinct >= _NEARLY_UNIQUE * table.different_rows
-        and table.counts[column].longest <= _MAX_NAME_CHARACTERS
-    ]
-    table.name = names or (given + family if given and family else titles or telling[:1])
+def own_ids(table: Table, nouns: Collection[str]) -> list[str]:
+    """The columns that are named as the ids of this table's rows."""
+
+    def is_own(column: str) -> bool:
+        about = "".join(singular(subject(column, nouns)))
+        if not about:
+            return squashed(column) in ("id", "uuid", "guid") or column == table.columns[0]
+        return about == "".join(table.noun) or (about == table.noun[-1] and about not in nouns and "(" not in column)
+
+    return [column for column in table.columns if is_id(column, nouns) and is_own(column)]
 
 
-def _is_own_id(table: Table, column: str, nouns: Collection[str]) -> bool:
-    about, noun = "".join(subject(column, nouns)), "".join(table.noun)
-    if not is_id(column, nouns):
-        return False
-    if not about:
-        return squashed(column) in ("id", "uuid", "guid") or column == table.columns[0]
-    return about == noun or (about in (table.noun[0], table.noun[-1]) and about not in nouns and "(" not in column)
+def leading_column(table: Table, nouns: Collection[str]) -> str | None:
+    """The first column, which is where tables keep their key, unless it measures or is named after another table."""
+    unnamed = not table.cells.layouts[0].names[0].strip() and table.type_of(table.columns[0]) == "integer"
+    numbered = unnamed or is_row_number(table.columns[0])
+    for column in table.columns[numbered : numbered + 1]:
+        named = is_label(column, nouns) or squashed(column) in ("year", "".join(table.noun))
+        kind = table.type_of(column)
+        if (kind == "text" or (kind == "integer" and named)) and not is_borrowed(table, column, nouns):
+            return column
+    return None
 
 
-def _guesses(table: Table, nouns: Collection[str]) -> Iterator[list[str]]:
-    """The keys to try, the likeliest first. A measure may differ in every row by chance, so it comes last."""
-    full = [
-        c
-        for c in table.columns
-        if table.counts[c].filled == table.different_rows and not type_named(table.type_of(c)).item
-    ]
-    plain = [column for column in full if type_named(table.type_of(column)).is_engine_key]
-    ids = [column for column in plain if is_label(column, nouns) or "".join(subject(column, nouns)) in nouns]
-    foreign = [column for column in ids if "".join(subject(column, nouns)) in set(nouns) - {"".join(table.noun)}]
-    # A first column without a name only numbers the rows of this export.
-    numbered = not table.cells.layouts[0].names[0].strip() and table.type_of(table.columns[0]) == "integer"
-    plain = plain[1:] if numbered and plain[1:] else plain
-    first = [column for column in table.columns[numbered : numbered + 1] if column in plain and column not in foreign]
-    yield from ([column] for column in first if column in ids or table.type_of(column) == "text")
-    # Each order having one line so far does not make the order the key of its lines.
-    yield from _combinations(ids[:_MAX_COMBINED], (2,) if len(foreign) > 1 else ())
-    yield from ([column] for column in ids[:1] + first)
-    yield from _combinations(ids[:_MAX_COMBINED], (2, 3))
-    yield from _combinations(plain[:3], (2, 3))
-    yield from ([column] for column in plain if table.type_of(column) == "text")
-    yield from _combinations(list(dict.fromkeys(ids + plain))[:_MAX_COMBINED], (2, 3, 4))
-    if full:
-        yield full
+def is_borrowed(table: Table, column: str, nouns: Collection[str]) -> bool:
+    """Whether a column is named after another table."""
+    names = endings(singular(subject(column, nouns)))
+    return "".join(table.noun) not in names and any(name in nouns for name in names)
 
 
-def _combinations(columns: Sequence[str], sizes: Sequence[int]) -> Iterator[list[str]]:
-    return (list(some) for size in sizes for some in itertools.combinations(columns, size))
-
-
-def _repeats(bench: Workbench, table: Table, key: Sequence[str], *, across: bool = False) -> int:
+def repeats(bench: Workbench, table: Table, key: Sequence[str], *, across: bool = True) -> int:
     """The rows that lack a part of the key, or have that of another row: in their file, or `across` all files."""
     if len(key) == 1 and (across or len(table.cells.files) == 1):
         return table.different_rows - table.counts[key[0]].distinct
@@ -132,21 +96,20 @@ def _repeats(bench: Workbench, table: Table, key: Sequence[str], *, across: bool
     return table.different_rows - bench.count(f"(select distinct {parts} from {table.different} where {whole})")
 
 
-def _doubt_faults(bench: Workbench, table: Table) -> None:
-    key = listed(table.key)
-    empty = bench.count(f"{table.different} where {' or '.join(f'{value(part)} is null' for part in table.key)}")
-    if empty:
+def _is_beyond_chance(table: Table, column: str, nouns: Collection[str]) -> bool:
+    """Whether a first column whose values all differ is sure to go on doing so."""
+    if table.parent or table.rows > table.different_rows or (table.counts[column].spaced and [column] != table.name):
+        return False
+    if table.mode != "merge":
+        return is_label(column, nouns) and table.rows >= _ENOUGH_ADDED_ROWS
+    named = squashed(column) == "".join(table.noun) or (is_label(column, nouns) and bool(table.name or table.arrays))
+    return named or table.rows >= ENOUGH_ROWS
+
+
+def _doubt_declared(bench: Workbench, table: Table) -> None:
+    """SQLite lets a key be null, and values that differ only in their spaces are one once they are trimmed."""
+    if faulty := repeats(bench, table, table.key):
         table.doubts.append(
-            f"{empty:,} rows have no {key}, which stops a build. `max_rejects: {empty}` sets them aside."
-        )
-    within = _repeats(bench, table, table.key)
-    if within > empty:
-        table.doubts.append(
-            f"{within - empty:,} rows have the {key} of a row that differs, which stops a build. Add to the key, or set"
-            " `duplicates: last`."
-        )
-    if _repeats(bench, table, table.key, across=True) > within:
-        table.doubts.append(
-            f"some {key} is in several files, and the later file wins. If each file is the whole table, set"
-            " `files: latest` on the source and `mode: merge` here."
+            f"{faulty:,} rows lack {listed(table.key)} or share it, which stops a build. Correct them, or set"
+            " `max_rejects` and `duplicates: last`."
         )

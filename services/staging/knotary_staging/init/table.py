@@ -19,6 +19,11 @@ class Counts(NamedTuple):
     distinct: int
     numeric: int
     longest: int
+    # How many different values have a space in them.
+    spaced: int
+    # The least and the greatest whole number.
+    low: int
+    high: int
 
 
 @dataclass(eq=False)
@@ -29,6 +34,12 @@ class Table:
     cells: Cells
     rows: int
     declared: Declared | None = None
+    # The files that a build will read, in their order.
+    paths: Sequence[str] = ()
+    # For the objects of an array inside other rows: the table of those, and the path to the array.
+    parent: "Table | None" = None
+    each: str = ""
+    rename: dict[str, str] = field(default_factory=dict)
     # What a person should check, of the source and of the entity.
     source_doubts: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
@@ -39,7 +50,15 @@ class Table:
     counts: dict[str, Counts] = field(default_factory=dict)
     types: dict[str, str] = field(default_factory=dict)
     key: list[str] = field(default_factory=list)
+    # Whether only its values speak for the key.
+    key_is_guess: bool = False
+    # Whether one id may stand for different things in different files.
+    ids_restart: bool = False
+    mode: str = "merge"
     name: list[str] = field(default_factory=list)
+    location: dict[str, str] = field(default_factory=dict)
+    # The columns that hold arrays of objects.
+    arrays: list[str] = field(default_factory=list)
     compute: dict[str, str] = field(default_factory=dict)
     is_link: bool = False
     source_name: str = ""
@@ -69,3 +88,14 @@ class Table:
 
     def is_unique(self, column: str) -> bool:
         return self.counts[column].distinct == self.different_rows
+
+
+class Reference(NamedTuple):
+    table: Table
+    columns: Sequence[str]
+    target: Table
+    by: Sequence[str]
+    # Why it is only suggested.
+    doubt: str = ""
+    # How many of its values find no row, if any do.
+    remark: str = ""

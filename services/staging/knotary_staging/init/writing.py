@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from knotary_staging.init.documents import Documents
+from knotary_staging.init.modes import mode_comment
 from knotary_staging.init.table import Table
 
 _WIDTH = 120
@@ -35,12 +36,16 @@ def model_text(
     for reason in left_out:
         lines += _comment(f"Left out: {reason}", "")
     lines += ["", "sources:"]
-    for name, source, doubts in [*((t.source_name, t.options, t.source_doubts) for t in tables), *documents]:
+    for name, source, doubts in [
+        *((t.source_name, t.options, t.source_doubts) for t in tables if not t.parent),
+        *documents,
+    ]:
         lines += [*_doubts(doubts), *_entry(name, source["path"] if list(source) == ["path"] else source)]
     if tables:
         lines += ["", "entities:"]
     for table in tables:
-        lines += [*_doubts(table.doubts), *_entry(table.entity, _entity(table))]
+        lines += _doubts(table.source_doubts if table.parent else [])
+        lines += [*_doubts(table.doubts), *_comment(mode_comment(table), "  "), *_entry(table.entity, _entity(table))]
     if relationships:
         lines += ["", "relationships:"]
     for name, options, doubt, remark in relationships:
@@ -54,11 +59,17 @@ def model_text(
 def _entity(table: Table) -> dict[str, object]:
     options = {
         "from": table.source_name,
+        "each": table.each,
+        "mode": table.mode,
         "key": one_or_all(table.key),
         "name": one_or_all(table.name),
+        "location": table.location,
+        "columns": table.parent and {column: column for column in table.columns},
+        "rename": table.rename,
         "compute": table.compute,
-        "distinct": table.different_rows < table.rows,
-        "types": {column: table.types[column] for column in table.columns if column in table.types},
+        "distinct": bool(table.key) and table.different_rows < table.rows,
+        # A type would hold for the column too, and not only for what is computed from it.
+        "types": {c: table.types[c] for c in table.columns if c in table.types and c not in table.compute},
     }
     return {name: given for name, given in options.items() if given}
 
