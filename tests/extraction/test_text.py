@@ -154,3 +154,8 @@ def test_dates_read_as_python_writes_them():
     for _ in range(500):
         moment = datetime.fromtimestamp(rng.randrange(2**32), timezone(timedelta(minutes=rng.randint(-48, 56) * 15)))
         assert sent_time(email.utils.format_datetime(moment)) == moment
+
+
+@pytest.mark.parametrize("rest", ["From ines@a.ex", "From ines@a.example Mon Jun  1 09:", "From -\nFro"])
+def test_a_mailbox_that_is_cut_in_a_separator_adds_nothing_to_the_message_before(rest):
+    assert only("a.mbox", f"From -\n{HEAD}\nWhole.\n\n{rest}".encode()).text == "Whole."

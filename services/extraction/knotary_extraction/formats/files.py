@@ -12,7 +12,6 @@ from knotary.formats.unpacking import PackingError, compression_of, pieces_insid
 from knotary.model.formats import DOCUMENT_EXTENSIONS
 from knotary_extraction.document import MAX_DOCUMENT_BYTES, UnreadableError
 from knotary_extraction.formats.archives import MAX_DEPTH, Allowance, member_pieces, open_zip, saved
-from knotary_extraction.formats.charsets import without_wide_characters
 from knotary_extraction.formats.mailbox import Bytes, is_mailbox, split_mailbox
 
 _EXTENSIONS = {
@@ -42,7 +41,7 @@ def format_of(name: str, content: Bytes) -> str | None:
     extension = PurePosixPath(name).suffix.lower()
     named = _EXTENSIONS.get(extension)
     if named in (None, "text") and starts_as_mail(content[:START_BYTES]):
-        return "mbox" if is_mailbox(without_wide_characters(content[:1000])) else "eml"
+        return "mbox" if is_mailbox(content) else "eml"
     if extension == ".doc" and content[:2] == b"PK":
         return "docx"
     return named or _SIGNATURES.get(content[:5])

@@ -17,13 +17,15 @@ _SEPARATOR = re.compile(
 )
 _ESCAPED = re.compile(rb"^>(>*From )", re.MULTILINE)
 # A file that is cut short may end inside a separator, which is no part of the message before it.
-_CUT_SEPARATOR = re.compile(rb"(?<=\n)\r?\nFrom (?:\S+@\S*|-)(?: +(?:[MTWFS][a-z]{0,2}(?: .*)?)?)?(?:\r?\n[\w-]*)?\Z")
+_CUT_SEPARATOR = re.compile(
+    rb"(?<=\n)\r?\nFrom (?:[^\s@]++@\S*+|-)(?: ++(?:[MTWFS][a-z]{0,2}(?: .*)?)?)?(?:\r?\n[\w-]*)?\Z"
+)
 
 Bytes = bytes | mmap.mmap
 
 
 def is_mailbox(content: Bytes) -> bool:
-    return content[:1000].removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"From ")
+    return without_wide_characters(content[:1000]).removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"From ")
 
 
 def split_mailbox(content: Bytes) -> Iterator[tuple[int, bytes]]:

@@ -2,7 +2,6 @@
 
 import hashlib
 
-from knotary.formats.unread import why_unreadable as why_unreadable
 from knotary_extraction.document import Document, Outcome, clean, hash_of
 from knotary_extraction.formats.files import Raw
 

@@ -7,6 +7,7 @@ from email.message import Message
 import webencodings
 
 from knotary.formats.unpacking import compression_of
+from knotary.formats.unread import why_unreadable
 from knotary_extraction.document import (
     Document,
     Mention,
@@ -27,7 +28,7 @@ from knotary_extraction.formats.mail_places import within_part
 from knotary_extraction.formats.mime import MAX_DEPTH, TOO_DEEP
 from knotary_extraction.formats.places import lines_of, places_of, title_places
 from knotary_extraction.formats.readers import Decode, content_places, read_content, text_of
-from knotary_extraction.formats.unread import content_id, set_aside, unread_document, why_unreadable
+from knotary_extraction.formats.unread import content_id, set_aside, unread_document
 from knotary_extraction.rules.recognise import recognise
 
 _MAIL = ("eml", "mbox", "msg")

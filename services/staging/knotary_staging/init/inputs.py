@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -21,6 +22,7 @@ from knotary_staging.sources.paths import is_maildir
 
 _MAILDIR_LISTS = re.compile("dovecot|courier|maildir|subscriptions")
 _PIECE_BYTES = 2**20
+_MAX_NAMED_FILES = 3
 
 
 @dataclass
@@ -29,6 +31,7 @@ class Inputs:
     tables: list[str] = field(default_factory=list)
     documents: list[str] = field(default_factory=list)
     maildirs: list[str] = field(default_factory=list)
+    # What is left out, in words.
     others: list[str] = field(default_factory=list)
 
 
@@ -55,8 +58,16 @@ def sort_inputs(settings: Settings, given: Sequence[str]) -> Inputs:
             (inputs.tables if name.lower().endswith(".zip") else inputs.others).append(name)
     unread = among_documents(inputs.others, inputs.documents)
     inputs.documents += unread
-    inputs.others = sorted(set(inputs.others) - set(unread))
+    inputs.others = _summed_up(sorted(set(inputs.others) - set(unread)))
     return inputs
+
+
+def _summed_up(names: Sequence[str]) -> list[str]:
+    """Some files by name, but those of a common extension by their number."""
+    counts = Counter(map(extension_of, names))
+    common = {extension: count for extension, count in counts.items() if extension and count > _MAX_NAMED_FILES}
+    named = [name for name in names if extension_of(name) not in common]
+    return [*(f"{count:,} {extension} files" for extension, count in common.items()), *named]
 
 
 def file_at(name: str) -> File:
