@@ -61,7 +61,7 @@ def marked(found):
 
 def test_a_packed_file_is_opened_around_a_line_with_the_value_marked(built):
     found = built.session.client.source(record_of(built, "plain.csv.gz"), line=13, around=1, mark="name 11")
-    assert texts(found).items() >= {12: "R10,Name 10", 13: "R11,Name 11", 14: "R12,Name 12"}.items()
+    assert texts(found) == {1: "id,name", 12: "R10,Name 10", 13: "R11,Name 11", 14: "R12,Name 12"}
     assert [one["line"] for one in found["lines"] if one["cited"]] == [13]
     assert marked(found) == ["Name 11"]
     with pytest.raises(NotFoundError, match="ends before line 23"):

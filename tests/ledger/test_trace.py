@@ -1,3 +1,5 @@
+import openpyxl
+
 MODEL = """
     sources: {t: t.csv, lines: lines.csv, mail: mail.eml}
     entities:
@@ -45,3 +47,48 @@ def test_values_edges_and_mentions_trace_to_their_places_after_their_snapshots_a
     ]
     assert node["spans"] == [span]
     assert "no NEXT edge" in p.cli("trace", "T", "A", "--edge", "NEXT", "--to", "B", status=1)
+
+
+def test_a_value_has_a_latest_place_only_while_today_s_file_holds_it(p):
+    book = openpyxl.Workbook()
+    for row in (["Regions"], ["id", "region"], ["B", "South"]):
+        book.active.append(row)
+    book.active.title = "Map"
+    book.save(p.folder / "regions.xlsx")
+    p.model("""
+        sources: {t: t.csv, regions: regions.xlsx, tags: tags.json, edits: {push: true}}
+        entities:
+          T: {key: id, imports: [{from: t, mode: insert}, {from: regions}, {from: tags}, {from: edits}]}
+        relationships: {NEXT: {from: T.next, to: T}}
+    """)
+    p.write("t.csv", "id,v,empty,next\nB,kept,,C\nC,first,,\nD,gone,,\n")
+    p.write("tags.json", '[\n {\n  "id": "B",\n  "tags": ["x", "y"]\n }\n]')
+    p.write("edit.csv", "id,v\nE,pushed\n")
+    p.cli("push", "edits", "edit.csv")
+    p.build()
+    p.write("t.csv", "id,v,empty,next\nA,new,,\nB,kept,,C\nC,second,,\n")
+    p.build()
+
+    def origins(key):
+        return {one["name"]: one["current"].get("origin") for one in p.session.client.trace("T", key)["properties"]}
+
+    kept, today = origins("B"), origins("A")["v"]["record"]
+    assert (kept["v"]["line"], kept["v"]["latest"]) == (2, {"record": today, "line": 3})
+    assert kept["empty"]["latest"] == kept["v"]["latest"]
+    assert (kept["region"]["sheet"], kept["region"]["line"], kept["tags"]["line_is"]) == ("Map", 3, "item")
+    # The import only inserts, so C keeps a value that today's file lacks. D's row has gone from it.
+    assert "latest" in origins("C")["id"]
+    assert "latest" not in origins("C")["v"]
+    assert "latest" not in origins("D")["v"]
+    assert (origins("A")["region"], origins("E")["empty"]) == (None, None)
+    [edge] = p.session.client.trace("T", "B", relationship="NEXT", to_key="C")["edges"]
+    assert edge["origin"]["latest"] == kept["v"]["latest"]
+
+    shown = p.cli("trace", "T", "B", "--proof", "b.proof")
+    assert f"t.csv, line 3 (record {today}; first at line 2)" in shown
+    assert "regions.xlsx, sheet Map, row 3" in shown
+    assert f"t.csv is record {today}." in p.cli("verify", "b.proof", "--file", "t.csv")
+    assert [line["text"] for line in p.session.client.source(today, line=4, around=0)["lines"]] == [
+        "id,v,empty,next",
+        "C,second,,",
+    ]

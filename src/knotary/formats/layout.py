@@ -50,6 +50,7 @@ class Layout:
     # An empty JSON array does not say which columns it would have.
     blank: bool = False
     note: str = ""
+    sheet: str = ""
 
     @property
     def is_grid(self) -> bool:

@@ -18,6 +18,7 @@ from knotary.v1.record_pb2 import ImportMode, ImportRun, RecordKind
 from knotary.v1.state_pb2 import EntityState, ImportSummary
 from knotary_staging.importing.column_changes import check_columns
 from knotary_staging.importing.conventions import settle_conventions
+from knotary_staging.importing.files_read import note_files, reissued_rows
 from knotary_staging.importing.given import Given
 from knotary_staging.importing.layers import Layers
 from knotary_staging.importing.lone_import import apply_alone
@@ -139,6 +140,10 @@ class Importer:
             bench, tables, recipe, before.conventions, binding=binding, working_out=self._step.working_out
         )
         parts = [typed_rows(bench, cells, replace(recipe, settled=settled)) for cells in tables]
+        if not deleting:
+            note_files(bench, self._state, run.id, recipe.source, list(zip(tables, parts, strict=True)))
+        if not (deleting or pushed or applied):
+            self._state.reissued[run.id].CopyFrom(reissued_rows(bench, self._state, parts, self._entity.row_key))
 
         summary = ImportSummary(entity=self._name, id=run.id, mode=run.mode)
         summary.read = sum(part.read for part in parts) + len(refused)

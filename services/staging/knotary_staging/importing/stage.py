@@ -86,7 +86,7 @@ def _stage_card(
     if card.clear_staging and not (redefined or (card.clear_graph and card.process)):
         cleared.CopyFrom(entity.staged)
     if redefined or card.clear_staging:
-        for field in ("staged", "imports", "settled", "rejects", "deleted"):
+        for field in ("staged", "imports", "settled", "rejects", "deleted", "reissued"):
             entity.ClearField(field)
     if redefined:
         entity.ClearField("removed")

@@ -159,7 +159,8 @@ def open_workbook(path: Path, file: File, source: Source, wanted: Wanted) -> Ope
         require_key(source.header, None, file, wanted, f", or {file.option('header')}")
         sheet.width = max(sheet.width, len(source.header))
         unnamed = [""] * (sheet.width - len(source.header))
-        return Opened(Layout("xlsx", [*source.header, *unnamed]), lambda positions: sheet.blocks(0, positions))
+        layout = Layout("xlsx", [*source.header, *unnamed], sheet=sheet.name)
+        return Opened(layout, lambda positions: sheet.blocks(0, positions))
 
     note = ""
     found = find_header(sheet.headers(source), wanted.required)
@@ -173,7 +174,7 @@ def open_workbook(path: Path, file: File, source: Source, wanted: Wanted) -> Ope
             [(sheet, found)] = keyed
             note = f"the sheet {sheet.name} was read, as it alone has the key columns."
     header = checked_header(found, file, wanted, f", or `sheet` to one of {listed(names)}" if names[1:] else "")
-    layout = Layout("xlsx", header.cells, header.line, note=note)
+    layout = Layout("xlsx", header.cells, header.line, note=note, sheet=sheet.name)
     last = header.line + header.height - 1
     check_labels(itertools.islice(sheet.rows(), last, last + source.label_rows) if source.label_rows else (), file)
     return Opened(layout, lambda positions: sheet.blocks(last + source.label_rows, positions))

@@ -1,14 +1,17 @@
 """Cites what came from documents: their own values, those of extracted nodes, mentions, and edges."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from knotary.ledger.bundles import origins_in
+from knotary.model.names import ALL_KEYS
 from knotary.tables.places import PLACE, placed
 from knotary.tables.sql import commas, literal, value
 from knotary.tables.workbench import Workbench
 from knotary.v1.state_pb2 import State
 from knotary.v1.trace_pb2 import Origin, PropertyTrace, Span, TracedValue, TraceResponse
-from knotary.values.messages import to_value
+from knotary.values.messages import from_value, to_value
 from knotary_graph.server.reads.key_conditions import key_in_text
 from knotary_graph.server.reads.origins import MAX_LISTED, Origins, set_latest
 from knotary_graph.snapshot.layout import document_entity
@@ -113,22 +116,31 @@ class DocumentOrigins:
                 trace.current.origin.CopyFrom(self._origins.at(*places[trace.name]))
 
     def _cite_statements(self, entity: str, node: str, traces: Sequence[PropertyTrace]) -> None:
-        by_name = {one.name: one.current for one in traces}
+        values = {one.name: one.current for one in traces}
+        # A node that decisions have merged has the statements of all its rows.
+        ids = [node, *(from_value(values[ALL_KEYS].value) or () if ALL_KEYS in values else ())]
+        items = defaultdict[str, dict[str, Origin]](dict)
         for name, item, latest, *at in self._bench.rows(f"""
-            select property, item, latest, {PLACE}
-            from {self._bench.scan(self._state.extraction.statements)}
-            where entity = {literal(entity)} and id = {literal(node)}
+            select property, item, latest, {PLACE} from {self._bench.scan(self._state.extraction.statements)}
+            where entity = {literal(entity)} and id in ({commas(map(literal, ids))})
             qualify row_number() over (partition by property order by _record, _line, item) <= {MAX_LISTED}
-            order by property, item"""):
-            origin, traced = self._origins.at(*at), by_name.get(name)
+            order by _record, _line, item"""):
+            origin = self._origins.at(*at)
             if latest:
                 set_latest(origin, self._origins.at(*latest.values()))
-            if traced is None:
-                continue
-            if item is not None and (traced.value.HasField("integer") or to_value(item) in traced.value.list.values):
-                traced.items.append(TracedValue(value=to_value(item), origin=origin))
-            if (origin.record, origin.line) == (traced.origin.record, traced.origin.line):
-                traced.origin.CopyFrom(origin)
+            if item is not None:
+                items[name].setdefault(item, origin)
+            if name in values and (origin.record, origin.line) == (
+                values[name].origin.record,
+                values[name].origin.line,
+            ):
+                values[name].origin.CopyFrom(origin)
+        for name, traced in values.items():
+            listed = [one.text for one in traced.value.list.values] if traced.value.HasField("list") else items[name]
+            traced.items.extend(
+                TracedValue(value=to_value(item), origin=items[name].get(item, traced.origin))
+                for item in islice(listed, MAX_LISTED)
+            )
 
 
 def _is_current(origin: Origin) -> bool:

@@ -29,8 +29,9 @@ def file_read(bench: Workbench, state: State, record: int, source: str, entity: 
     """How a record was read: by an entity or, if that did not read it, by the first that did."""
     for name in sorted(state.entities, key=lambda name: (name != entity, name)):
         if (table := state.entities[name].files_read).rows and (
-            found := bench.row(f"""select format, sheet, header_line, properties from {bench.scan(table)}
-                where {record:d} between first and last and source = {literal(source)}""")
+            found := bench.row(f"""
+                select min(format), min(sheet), min(header_line), flatten(list(properties)) from {bench.scan(table)}
+                where {record:d} between first and last and source = {literal(source)} having count(*) > 0""")
         ):
             return FileRead(*found)
     return FileRead()
@@ -81,13 +82,14 @@ class RowOrigins:
         places = commas(dict.fromkeys(f"({one.record:d}, {one.line:d})::{ORIGIN_TYPE}" for one in cited))
         held = commas([f"(_record, _line)::{ORIGIN_TYPE}", *(origin(one.name) for one in state.staged.properties)])
         keys, own = commas(map(value, state.staged.key)), is_key(state.nodes, key)
-        staged = bench.temporary(
-            f"select {keys} from {bench.entity_rows(state.staged)} where list_has_any([{held}], [{places}])"
-        )
+        its_keys = bench.temporary(f"""select {keys} from {bench.scan(state.nodes)} where {own} union
+            select {keys} from {bench.entity_rows(state.staged)} where list_has_any([{held}], [{places}])""")
         for table in tables:
             names = [fold(one.name) for one in table.properties]
             for record, line, *cells in bench.rows(f"""
                 select _record, _line, {commas(map(value, names))} from {bench.scan(table)}
-                where {own} or row({keys}) in (select row({keys}) from {staged})
+                semi join {its_keys} using ({keys})
                 order by {own} desc, _record, _line limit {MAX_LISTED}"""):
-                yield self.at(entity, record, line), dict(zip(names, cells, strict=True))
+                now = self.at(entity, record, line)
+                has = self._how_read(entity, now).properties or ()
+                yield now, {name: cell for name, cell in zip(names, cells, strict=True) if name in has}
