@@ -25,7 +25,7 @@ from knotary_staging.importing.overlay import imported_nodes, linkable_rows, rep
 from knotary_staging.importing.staged_rows import StagedRows
 from knotary_staging.importing.summaries import kept_note
 
-_WHERE_IT_IS = {"path", "files", "order", "url", "table", "query"}
+_WHERE_IT_IS = {"path", "files", "order", "url", "table", "query", "plugin", "options"}
 
 
 def stage(step: Step, pin: int, state: State) -> Imported:
@@ -164,7 +164,8 @@ def _location(source: Source) -> object:
 
     A pushed source has no location, so it equals no other.
     """
-    return object() if source.push else source.model_dump(include={"path", "url", "table", "query", "sheet", "at"})
+    place = {"path", "url", "table", "query", "plugin", "options", "sheet", "at"}
+    return object() if source.push else source.model_dump(include=place)
 
 
 def _missing_properties(model: Model, card: PinnedCard, entity: EntityState) -> list[Mistake]:
