@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/ready
 STUBS ?= src
 
-.PHONY: help setup demo test test-cypher test-faults test-cluster bench lint docs stubs check-stubs check-install lock
+.PHONY: help setup demo test test-cypher test-citations test-faults test-cluster bench lint docs stubs check-stubs check-install lock
 
 help: ## List the targets
 	@grep -E '^[a-z-]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 16
@@ -27,6 +27,9 @@ test: $(READY) ## Run the tests
 
 test-cypher: $(READY) ## Compare the answers to 20,000 generated queries with a naive interpreter's
 	PYTHONPATH=tests $(BIN)/python -m differential
+
+test-citations: $(READY) ## Open every place that is cited for whole public data sets
+	$(BIN)/pytest -m 'long or not long' tests/ledger/test_citations.py
 
 test-faults: $(READY) ## Kill, hang and starve every process under load, and check that nothing is lost
 	@$(BIN)/python -m compileall -q src services

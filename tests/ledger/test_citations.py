@@ -150,7 +150,7 @@ def test_mail_and_documents_in_every_encoding(p):
 
 
 def northwind(p, *more):
-    tables = {"customers": "customerID", "employees": "employeeID", "suppliers": "supplierID", "products": "productID"}
+    tables = {"employees": "employeeID", "suppliers": "supplierID", "products": "productID"}
     tables |= dict(more)
     for name in tables:
         p.write(f"{name}.csv", public_data(f"northwind/wellformed/{name}.csv").read_bytes())
@@ -191,7 +191,9 @@ def test_real_tables_and_articles(p):
 
 @pytest.mark.long
 def test_whole_real_data_sets(p):
-    model = northwind(p, ("orders", "orderID"), ("order_details", ["orderID", "productID"]))
+    model = northwind(
+        p, ("customers", "customerID"), ("orders", "orderID"), ("order_details", ["orderID", "productID"])
+    )
     ends = {"from": {"entity": "Orders", "via": "orderID"}, "to": {"entity": "Products", "via": "productID"}}
     model["relationships"] |= {"HAS": {"through": "Order_Details", **ends}}
     p.write("naics.xlsx", public_data("naics/2022_NAICS_Descriptions.xlsx").read_bytes())

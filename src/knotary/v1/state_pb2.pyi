@@ -502,7 +502,8 @@ class EntityState(_message.Message):
     @_builtins.property
     def files_read(self) -> Global___Table:
         """What its origins need to know of the records that it has read. A row is one file, or a run of batches with the same
-        columns: `first` and `last` record, `source`, `path`, `format`, `sheet`, `header_line`, and folded `properties`.
+        columns: `first` and `last` record, `import_id`, `source`, `path`, `format`, `sheet`, `header_line`, and
+        folded `properties`.
         """
 
     @_builtins.property
@@ -722,8 +723,8 @@ class ExtractionState(_message.Message):
     @_builtins.property
     def mentions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Table]:
         """One row for each mention: `document` (its id), `entity` (as the graph names it), `key` (each part as text),
-        `property` (`name` or `text`), `start` and `end` (characters of that property, from 0), `rule`, `_record`,
-        `_line`, `page` and `line_is`. Every table listed has rows.
+        `property` (`name` or `text`), `start` and `end` (characters of that property, from 0), `rule`, and its place:
+        `_record`, `_line`, `page`, `sheet`, `line_is` and `member`. Every table listed has rows.
         """
 
     @_builtins.property
@@ -736,14 +737,14 @@ class ExtractionState(_message.Message):
 
     @_builtins.property
     def statements(self) -> Global___Table:
-        """Where documents state the values of extracted nodes: `entity`, `id`, `property`, `item` as text, `_record`, `_line`,
-        `page` and `line_is`; and `latest`, the same four in the last version of that file that states it.
+        """Where documents state the values of extracted nodes: `entity`, `id`, `property`, `item` as text, a place as in
+        `mentions`, and `latest`: a place that states it in the current version of that file.
         """
 
     @_builtins.property
     def moved(self) -> Global___Table:
-        """Where the latest version of each mailbox has the messages that it had before: `source`, `path`, `copy`, `_record`
-        and `_line`.
+        """Where the latest version of each file has the messages or members that it had before: `source`, `path`, `member`,
+        `copy`, `_record` and `_line`.
         """
 
     def __init__(
