@@ -27,6 +27,8 @@ async def use_every_tool(transport, **options):
             "query",
             "trace",
             "passage",
+            "decisions",
+            "namesakes",
         }
         assert all(tool.annotations.read_only_hint and tool.description for tool in tools)
         assert (await call("schema"))["entities"][0]["name"] == "Firm"
@@ -39,6 +41,7 @@ async def use_every_tool(transport, **options):
         assert (await call("near", lat=10, lon=10, as_of="2999-01-01"))["places"][0]["key"] == [2026, 10]
         cypher = "MATCH (g:Good {id: $id}) RETURN g.price AS price"
         assert (await call("query", cypher=cypher, parameters={"id": "G1"}))["rows"] == [{"price": 1.5}]
+        assert (await call("decisions"))["decisions"] == (await call("namesakes", entity="Good"))["namesakes"] == []
         refused = await client.call_tool("query", {"cypher": "MATCH (f:Firm) DELETE f"})
         assert refused.is_error
         assert "DELETE is not allowed" in refused.content[0].text

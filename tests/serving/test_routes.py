@@ -13,6 +13,8 @@ ASKED = {
     "/v1/passage": {"document": "m1@quay.example", "start": 0, "end": 2},
     "/v1/diff": {"from_snapshot": 1},
     "/v1/snapshots": {},
+    "/v1/decisions": {},
+    "/v1/namesakes": {"entity": "Staff"},
     "/v1/batch-get": {"nodes": [{"entity": "Sale", "key": [2026, 9]}]},
     "/v1/resolve": {"names": ["Chai"]},
     "/v1/edges-among": {"nodes": [{"entity": "Firm", "key": ["F1"]}, {"entity": "Good", "key": ["G1"]}]},

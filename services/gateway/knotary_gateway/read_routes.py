@@ -33,6 +33,8 @@ _GET: dict[str, _Maker] = {
     "/passage": calls.passage,
     "/diff": calls.diff,
     "/snapshots": calls.snapshots,
+    "/decisions": calls.decisions,
+    "/namesakes": calls.namesakes,
 }
 _POST: dict[str, _Maker] = {
     "/batch-get": calls.batch_get,

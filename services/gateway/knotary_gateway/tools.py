@@ -146,6 +146,22 @@ def tool_server(client: Callable[[], AsyncClient]) -> MCPServer:
         """Give the lines of a document around a span that `trace` lists, each with its line and page in the file."""
         return await _reply(client().passage(document, start, end, around=around, snapshot=snapshot, as_of=as_of))
 
+    @tool
+    async def decisions(
+        entity: str = "", limit: Limit = 50, after: int = 0, snapshot: Snapshot = 0, as_of: AsOf = ""
+    ) -> Reply:
+        """List the merges, splits and corrections that people made, and why. `after` is the last `next_after`."""
+        return await _reply(client().decisions(entity, limit=limit, after=after, snapshot=snapshot, as_of=as_of))
+
+    @tool
+    async def namesakes(
+        entity: str, limit: Limit = 20, page_token: PageToken = "", snapshot: Snapshot = 0, as_of: AsOf = ""
+    ) -> Reply:
+        """List the nodes of an entity that share a name. A shared name does not show that they are one."""
+        return await _reply(
+            client().namesakes(entity, limit=limit, page_token=page_token, snapshot=snapshot, as_of=as_of)
+        )
+
     return server
 
 

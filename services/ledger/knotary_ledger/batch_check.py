@@ -84,7 +84,12 @@ class _BatchReader:
             for entity, definition in model.file.entities.items()
             for rules in definition.all_imports.values()
             if rules.source == name
-        ] or [(_no_import(), Wanted())]
+        ]
+        crosswalks = [rule for one in model.file.entities.values() for rule in one.same if rule.source == name]
+        for rule in crosswalks:
+            rules = _no_import().model_copy(update={"compute": rule.compute})
+            self._imports.append((rules, Wanted(rules.columns_behind([*rule.keys, *rule.by]))))
+        self._imports = self._imports or [(_no_import(), Wanted())]
         self._sound_shapes: set[Hashable] = set()
 
     def check(self, pieces: Callable[[], Iterable[bytes]], scratch: Path | None) -> None:

@@ -72,6 +72,8 @@ class Client:
     passage = _method(calls.passage)
     diff = _method(calls.diff)
     snapshots = _method(calls.snapshots)
+    decisions = _method(calls.decisions)
+    namesakes = _method(calls.namesakes)
 
     def query(self, cypher: str, parameters: dict[str, Any] | None = None, **which: Unpack[calls.Which]) -> Rows:
         """All the rows of a Cypher query."""

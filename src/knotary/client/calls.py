@@ -14,8 +14,19 @@ from google.protobuf.message import Message
 
 from knotary.client import replies
 from knotary.errors import BadRequestError
-from knotary.v1 import graph_pb2, ground_pb2, node_pb2, place_pb2, search_pb2, source_pb2, trace_pb2, walk_pb2
+from knotary.v1 import (
+    graph_pb2,
+    ground_pb2,
+    identity_pb2,
+    node_pb2,
+    place_pb2,
+    search_pb2,
+    source_pb2,
+    trace_pb2,
+    walk_pb2,
+)
 from knotary.v1.graph_pb2_grpc import GraphServiceStub
+from knotary.v1.identity_pb2_grpc import IdentityServiceStub
 from knotary.v1.place_pb2_grpc import PlaceServiceStub
 from knotary.v1.value_pb2 import Value
 from knotary.values.messages import to_value
@@ -283,6 +294,19 @@ def snapshots(*, before: int = 0) -> Call[replies.Snapshots]:
     return _call("ListSnapshots", graph_pb2.ListSnapshotsRequest, {}, before=before)
 
 
+def decisions(entity: str = "", *, limit: int = 0, after: int = 0, **which: Unpack[Which]) -> Call[replies.Decisions]:
+    """A page of the merges, splits and corrections that stand, oldest first. `after` is the last `next_after`."""
+    return _call("ListDecisions", identity_pb2.ListDecisionsRequest, which, entity=entity, limit=limit, after=after)
+
+
+def namesakes(
+    entity: str, *, limit: int = 0, page_token: str = "", **which: Unpack[Which]
+) -> Call[replies.SharedNames]:
+    """A page of the names that several nodes of an entity have, with those nodes. They need not be one thing."""
+    request = identity_pb2.ListNamesakesRequest
+    return _call("ListNamesakes", request, which, entity=entity, limit=limit, page_token=page_token)
+
+
 def query_request(cypher: str, parameters: dict[str, Any] | None, which: Which) -> Message:
     values = {name: to_value(given) for name, given in (parameters or {}).items()}
     return _call("Query", graph_pb2.QueryRequest, which, cypher=cypher, parameters=values).request
@@ -290,7 +314,7 @@ def query_request(cypher: str, parameters: dict[str, Any] | None, which: Which) 
 
 def methods_on(channel: grpc.Channel | grpc.aio.Channel) -> dict[str, Any]:
     """The gRPC methods that read, by name, whichever service has them."""
-    return vars(GraphServiceStub(channel)) | vars(PlaceServiceStub(channel))
+    return vars(GraphServiceStub(channel)) | vars(PlaceServiceStub(channel)) | vars(IdentityServiceStub(channel))
 
 
 def parameters_of(make: Callable[..., Any]) -> list[inspect.Parameter]:

@@ -197,6 +197,9 @@ class Trace(Reply):
     properties: list[dict[str, Any]]
     edges: list[dict[str, Any]]
     spans: list[dict[str, Any]]
+    joins: list[dict[str, Any]]
+    lost: list[dict[str, Any]]
+    decisions: list[dict[str, Any]]
     gone_in: NotRequired[int]
     gone_at: NotRequired[datetime]
 
@@ -223,6 +226,46 @@ class Source(Reply):
     document: NotRequired[str]
     lines: list[SourceLine]
     next: NotRequired[int]
+
+
+class Correction(TypedDict):
+    property: str
+    value: NotRequired[str]
+    source_values: list[str]
+
+
+class Decision(TypedDict):
+    kind: Literal["merge", "split", "correct"]
+    entity: str
+    key: list[str]
+    into: list[str]
+    corrections: list[Correction]
+    reason: str
+
+
+class ListedDecision(TypedDict):
+    record: int
+    time: datetime
+    author: str
+    decision: Decision
+    status: Literal["pending", "applied", "idle"]
+    source_changed: bool
+
+
+class Decisions(Reply):
+    decisions: list[ListedDecision]
+    next_after: int
+
+
+class Namesakes(TypedDict):
+    name: str
+    nodes: list[NodeRef]
+    total: int
+
+
+class SharedNames(Reply):
+    namesakes: list[Namesakes]
+    next_page_token: str
 
 
 class Diff(TypedDict):

@@ -27,7 +27,7 @@ class Decimal(PropertyType):
     from_index = decimal.Decimal
 
     def __init__(self, precision: int = MAX_DECIMAL_DIGITS, scale: int = 2) -> None:
-        self.scale, self.sql = scale, f"decimal({precision},{scale})"
+        self.precision, self.scale, self.sql = precision, scale, f"decimal({precision},{scale})"
 
     def __str__(self) -> str:
         return self.sql

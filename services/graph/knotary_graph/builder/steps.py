@@ -105,8 +105,10 @@ def _without_cards(record: Envelope, pin: Pin, start: State) -> State:
         del state.edges[:]
     if pin.clear_entire_graph:
         for entity in state.entities.values():
+            if entity.HasField("resolution"):
+                entity.nodes.CopyFrom(entity.resolution.rows)
+                entity.ClearField("resolution")
             entity.nodes.sha256, entity.nodes.rows = "", 0
-            entity.ClearField("resolution")
         for edges in state.edges:
             edges.edges.sha256, edges.edges.rows, edges.inputs = "", 0, ""
             edges.ClearField("unmatched")

@@ -8,17 +8,14 @@ from knotary.v1.state_pb2 import Property
 
 
 def with_values_of_members(bench: Workbench, own: str, members: str, width: int) -> str:
-    """The values that nodes join on, and once each, those that only their other rows have.
-
-    `_own` says which are the node's own, and `_joined` which belong to a node of several rows.
-    """
-    own, members = bench.temporary(own), bench.temporary(members)
-    same = commas(["_rank", *(f"v{n}" for n in range(width))])
-    return f"""(
-        select *, true as _own, _rank in (select _rank from {members}) as _joined from {own}
-        union all by name
-        select {same}, min(_origin) as _origin, false as _own, true as _joined
-        from {members} anti join {own} using ({same}) group by {same})"""
+    """A table of the values that nodes join on, with `_own`; and once each, those that only their other rows have."""
+    table, same = (
+        bench.temporary(f"select *, true as _own from ({own})"),
+        commas(["_rank", *(f"v{n}" for n in range(width))]),
+    )
+    bench.run(f"""insert into {table} by name select {same}, min(_origin) as _origin, false as _own
+        from ({members}) anti join {table} using ({same}) group by {same}""")
+    return table
 
 
 def without_repeats(edges: str) -> str:

@@ -62,7 +62,7 @@ def make_edges(bench: Workbench, join: Join, limit: EdgeLimit | None) -> tuple[T
     starts, ends = (joined_values(bench, side, join.caseless) for side in (join.start, join.end))
     if limit and _most_edges(bench, join) > limit.most:
         limit.check(bench, _edges_by_value(join, starts, ends))
-    edges, strays = _direct(join, starts, ends) if join.links is None else _through(join, starts, ends)
+    edges, strays = _direct(join, starts, ends) if join.links is None else _through(bench, join, starts, ends)
     edges = f"(from {edges} where _from <> _to)" if join.drop_loops else edges
     table = save_edges(bench, edges, join.properties, join.repeated_keys)
     one_each = join.links and join.start.by_key and join.end.by_key and not join.caseless
@@ -201,10 +201,15 @@ def _vias(join: Join) -> tuple[list[str], list[str]]:
     return from_parts, to_parts
 
 
-def _through(join: Join, starts: str, ends: str) -> tuple[str, list[str]]:
+def _through(bench: Workbench, join: Join, starts: str, ends: str) -> tuple[str, list[str]]:
     from_parts, to_parts = _vias(join)
     columns = ["own._record", "own._line", *(f"own.{value(one.name)}" for one in join.properties)]
-    if joined := [f"{alias}._joined" for alias, side in (("a", join.start), ("b", join.end)) if side.members]:
+    joined = [
+        f"{alias}._rank in (select _node from {bench.scan(side.members)})"
+        for alias, side in (("a", join.start), ("b", join.end))
+        if side.members
+    ]
+    if joined:
         vias = [*join.start.via, *join.end.via]
         told_apart = [
             column for column in (*(value(one.name) for one in join.properties), *join.identity) if column not in vias

@@ -42,7 +42,8 @@ class Crosswalk:
         keyed = f"(select _rank, {commas(f'{value(one.name)} as k{n}' for n, one in enumerate(key))} from {rows})"
         named = bench.temporary(f"from {self._keys_named(parts, len(key))} left join {keyed} using ({keys})")
         found = f"(from {named} where _rank is not null)"
-        self._refuse_keys_of_two_imports(table, rows, found, imports)
+        if imports.overlap and not self.step.working_out:
+            self._refuse_keys_of_two_imports(table, rows, found, imports)
         if by:
             links.add_shared(self.rule, found, by)
         else:
@@ -92,7 +93,7 @@ class Crosswalk:
         bench, its_rows = self.step.bench, f"(from {rows} semi join {named} using (_rank))"
         twice = bench.row(f"""select _rank, list_min(_held_by) as one, list_max(_held_by) as other
             from {imports.placed(its_rows)} where one < other order by _rank""")
-        if twice is None or self.step.working_out:
+        if twice is None:
             return
         [(key,)] = bench.rows(f"select {key_as_text(table.key)} from {rows} where _rank = {twice[0]:d}")
         one, other = (imports.labels[position] for position in twice[1:])

@@ -26,6 +26,11 @@ class ImportOrder:
             and same_key(state.imports[label].layer, table)
         }
 
+    @property
+    def overlap(self) -> bool:
+        """Whether several imports may have one key."""
+        return sum(one.layer.rows for one in self._imports.values()) != self._state.staged.rows
+
     def placed(self, rows: str, corrections: Collection[int] = ()) -> str:
         """Some of the entity's rows, with two lists of positions. `corrections` are the records of those.
 
@@ -60,8 +65,7 @@ class ImportOrder:
                 stands = f"when {best} is null or {best} = own.{value(one.name)} then own.{column}"
                 given = " ".join(f"when layer{n}.{value(one.name)} is not null then layer{n}.{column}" for n in giving)
                 cells.append(f"case {stands} {given} end as {column}")
-        some_key_twice = sum(one.layer.rows for one in self._imports.values()) > self._state.staged.rows
-        if not (cells and some_key_twice):
+        if not (cells and self.overlap):
             return rows
         return self._bench.temporary(f"select own.* replace ({commas(cells)}) from {self._with_layers(rows)}")
 

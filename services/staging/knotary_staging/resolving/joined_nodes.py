@@ -42,7 +42,10 @@ class JoinedNodes:
         )
 
         # A node's row number is its head's rank, less the rows before that which are no heads.
-        numbers = f"""(select _head, _head - count(*) filter (_rank <> _head) over (order by _rank) as _node
+        among_all, among_heads = (
+            f"row_number() over ({partition} order by _rank)" for partition in ("", "partition by _rank = _head")
+        )
+        numbers = f"""(select _head, _head - ({among_all} - {among_heads}) as _node
             from {touched} qualify _rank = _head and _size > 1)"""
         members = bench.temporary(f"select * exclude (_head, _size, _from) from {touched} join {numbers} using (_head)")
         into.members.CopyFrom(

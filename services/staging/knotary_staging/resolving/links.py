@@ -41,12 +41,16 @@ class Links:
         parts = [f"v{n}" for n in range(len(by))]
         cells = commas(f"{_comparable(rule, n, one)} as v{n}" for n, one in enumerate(by))
         present = " and ".join(f"{part} is not null" for part in parts)
-        values = self._bench.temporary(f"from (select _rank, _origin, {cells} from {rows}{lists}) where {present}")
-        repeated = f"(select {commas(parts)} from {values} group by all having count(*) > 1)"
+        hashed = f"*, hash({commas(parts)}) as _hash"
+        values = self._bench.temporary(
+            f"select {hashed} from (select _rank, _origin, {cells} from {rows}{lists}) where {present}"
+        )
+        # Most values are a single row's, and sorting hashes is the quickest way to put those aside.
+        repeated = f"(select _hash from {values} qualify _hash = lag(_hash) over (order by _hash))"
         sharing = self._bench.temporary(f"""
             select _rank, {commas(parts)}, min(_origin) as _origin, concat_ws(', ', {commas(parts)}) as value,
                 count(*) over (partition by {commas(parts)}) as sharing
-            from {values} semi join {repeated} using ({commas(parts)}) group by _rank, {commas(parts)}""")
+            from {values} semi join {repeated} using (_hash) group by _rank, {commas(parts)}""")
         self.add_groups(rule, f"(from {sharing} where sharing <= {rule.max_shared:d})", parts)
         common = f"(select distinct {commas(parts)}, value, sharing from {sharing} where sharing > {rule.max_shared:d})"
         if count := self._bench.count(common):

@@ -52,7 +52,7 @@ def list_namesakes(
             response.next_page_token = page_token(request, reading.number, [number])
             break
         namesakes = response.namesakes.add(name=name, total=total)
-        for node in reading.names.named(name, [position], _MAX_NAMESAKES):
+        for node in sorted(reading.names.named(name, [position], _MAX_NAMESAKES)):
             write_ref(reading.graph, node, namesakes.nodes.add())
         size += namesakes.ByteSize()
     return response

@@ -1,0 +1,90 @@
+"""What joining rows adds to a first build, in processor time: a million rows, and long chains of pairs."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+import duckdb
+import psutil
+
+from benchmarks.measure import Bench, Run, knotary, report, services
+from benchmarks.tables import floor, workload
+from knotary.settings import DATA_FOLDER
+
+MODEL = """\
+sources: {billing: billing.csv, crm: crm.csv, pairs: pairs.csv, sales: sales.csv}
+entities:
+  Customer: {key: id, name: name, imports: [{from: billing}, {from: crm}], types: {credit: float}, OPTIONS}
+  Sale: {from: sales, key: id}
+relationships:
+  PLACED: {from: Customer, to: Sale.customer}
+"""
+JOINING = "same: [{by: email, match: caseless}, {from: pairs, keys: [a, b]}], prefer: {city: [billing]}"
+CHAINING = "same: [{from: pairs, keys: [a, b]}]"
+
+
+def run(bench: Bench) -> None:
+    tables, rows, pairs = workload(bench.folder / "tables", bench.size), bench.scaled(10**6), bench.scaled(10**5)
+    tenth = two_systems(bench.folder / "tenth", rows)
+    chains = {length: chain(bench.folder / f"chain-{length}", length) for length in (pairs, 4 * pairs)}
+    floors, added, chained = [], [], {length: [] for length in chains}
+    for _ in range(bench.rounds):
+        floors.append(processor_timed(lambda: floor(tables)))
+        added.append(added_by(tenth, JOINING, nodes=rows - rows // 20 * 2))
+        for length, folder in chains.items():
+            chained[length].append(added_by(folder, CHAINING, nodes=1))
+    report("Added by joining 10% of 1M rows, processor time", added, "floor", floors, "0.3")
+    report(f"Added by a chain of {4 * pairs:,} pairs, the same", chained[4 * pairs], "a quarter", chained[pairs], "4")
+
+
+def two_systems(folder: Path, rows: int) -> Path:
+    """A twentieth of the rows join another by their address, and as many by the crosswalk."""
+    half, shared = rows // 2, rows // 20
+    pairs = f"select printf('B%08d', i) a, printf('C%08d', i) b from range({shared}, {2 * shared}) t(i)"
+    return write(folder, customers("B", half, shared), customers("C", rows - half, shared), pairs, half)
+
+
+def chain(folder: Path, length: int) -> Path:
+    """Each row is paired with the next, and the pairs come in no order."""
+    pairs = f"select printf('B%08d', i) a, printf('B%08d', i + 1) b from range({length - 1}) t(i)"
+    shuffled = f"from ({pairs} union all select 'B00000000', 'C00000000') order by md5(a || b)"
+    return write(folder, customers("B", length, 0), customers("C", 1, 0), shuffled, 1)
+
+
+def customers(system: str, count: int, shared: int) -> str:
+    return f"""select printf('{system}%08d', i) id, md5('{system}' || i)[:12] || ' Ltd' as name,
+        if(i < {shared}, '', '{system}') || i || '@firm.example' email, md5((i % 2000)::varchar)[:8] city,
+        i % 9973 / 100 credit from range({count}) t(i)"""
+
+
+def write(folder: Path, billing: str, crm: str, pairs: str, sales: int) -> Path:
+    folder.mkdir()
+    sold = f"select printf('S%09d', i) id, printf('B%08d', i) customer from range({sales}) t(i)"
+    for name, query in {"billing": billing, "crm": crm, "pairs": pairs, "sales": sold}.items():
+        duckdb.sql(query).write_csv(str(folder / f"{name}.csv"))
+    return folder
+
+
+def added_by(folder: Path, options: str, nodes: int) -> Run:
+    without, joined = (first_build(folder, chosen) for chosen in ("ground: true", options))
+    assert joined.result["nodes"]["Customer"] == nodes
+    return Run(joined.seconds - without.seconds)
+
+
+def first_build(folder: Path, options: str) -> Run:
+    shutil.rmtree(folder / DATA_FOLDER, ignore_errors=True)
+    (folder / "knotary.yaml").write_text(MODEL.replace("OPTIONS", options))
+    with services(folder):
+        return processor_timed(lambda: knotary(folder, "build"))
+
+
+def processor_timed(work: Callable[[], object]) -> Run:
+    """Counts all processes below this one, whether they still run or have ended."""
+
+    def used() -> float:
+        own = psutil.Process()
+        return sum(own.cpu_times()[2:4]) + sum(sum(child.cpu_times()[:4]) for child in own.children(recursive=True))
+
+    before = used()
+    result = work()
+    return Run(used() - before, result=result)
