@@ -1,4 +1,5 @@
 import gzip
+import zipfile
 
 import openpyxl
 import pyarrow as pa
@@ -17,13 +18,14 @@ MODEL = """
       columns: columns.parquet
       long: long.csv
       notes: notes.md
+      zipped: papers.zip
     entities:
       Plain: {from: plain, key: id, name: name}
       Old: {from: old, key: id}
       Book: {from: book, key: id}
       Columns: {from: columns, key: id}
       Long: {from: long, key: id}
-    extraction: {documents: [notes], dictionaries: [Plain]}
+    extraction: {documents: [notes, zipped], dictionaries: [Plain]}
 """
 
 
@@ -42,6 +44,12 @@ def built(tmp_path_factory):
     parquet.write_table(pa.table({"id": ["A", "B"], "n": [1, 2]}), project.folder / "columns.parquet")
     project.write("long.csv", "id\n" + "".join(f"{n}\n" for n in range(25_000)))
     project.write("notes.md", "Nothing yet.\n\n" * 30 + "We met Blue Heron.\n")
+    with zipfile.ZipFile(project.folder / "papers.zip", "w") as papers:
+        papers.writestr("a/one.txt", "Name 1 is here.\n")
+        papers.writestr("a/two.txt", "Not here.\n\nName 1 is here too.\n")
+        book.active.append(["Name 1"])
+        with papers.open("sums.xlsx", "w") as member:
+            book.save(member)
     project.build()
     yield project
     project.stop()
@@ -98,6 +106,19 @@ def test_a_reader_gets_a_document_s_passage_but_no_record(built):
     with built.http(token) as http:
         found = http.get("/v1/passage", params={name: span[name] for name in ("document", "start", "end")}).json()
     assert (found["file"], marked(found)) == ("notes.md", ["Blue Heron"])
+    assert [one["line"] for one in found["lines"] if one["cited"]] == [61]
+
+
+def test_a_mention_in_a_zip_names_its_member_and_opens_there(built):
+    origins = [span["origin"] for span in built.session.client.trace("Plain", "R1")["spans"]]
+    assert sorted((one["member"], one["line"], one.get("sheet", "")) for one in origins) == [
+        ("a/one.txt", 1, ""),
+        ("a/two.txt", 3, ""),
+        ("sums.xlsx", 1, "Sheet"),
+    ]
+    for origin in origins:
+        place = {name: origin[name] for name in ("line", "member", "sheet") if name in origin}
+        assert marked(built.session.client.source(origin["record"], mark="Name 1", **place)) == ["Name 1"]
 
 
 def test_the_line_that_failed_the_first_build_can_be_opened(p):

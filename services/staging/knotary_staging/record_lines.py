@@ -19,7 +19,7 @@ from knotary.pipeline.steps import Step
 from knotary.types.parsing.column import MARK
 from knotary.v1.record_pb2 import Commit, Decision, Genesis, NewKey, Pin, RecordKind, Retraction
 from knotary.v1.staging_pb2 import ReadLinesRequest, ReadLinesResponse
-from knotary_staging.readers.workbook import Workbook
+from knotary_staging.readers.workbook import Workbook, is_binary, is_markup
 
 _MAX_LINE_CHARACTERS = 20_000
 # Even at four bytes each, a reply stays under the 4 MiB that gRPC clients accept.
@@ -33,7 +33,6 @@ _MESSAGES: dict[int, type[Message]] = {
     RecordKind.RECORD_KIND_KEY: NewKey,
     RecordKind.RECORD_KIND_DECISION: Decision,
 }
-_PARQUET, _WORKBOOKS = b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 Lines = Iterator[tuple[int, str]]
 
@@ -62,15 +61,16 @@ def _lines_of(step: Step, entry: Entry, request: ReadLinesRequest) -> tuple[str,
         text = json_format.MessageToJson(message, preserving_proto_field_name=True, ensure_ascii=False)
         return "", enumerate(text.split("\n"), 1)
     file, _ = File.of_record(envelope, envelope.source, lambda: step.records.pieces(entry)).unpacked(folder)
-    start, source = next(iter(file.pieces()), b"")[:4], _source_of(step, envelope.source, request.model)
-    if start == _PARQUET:
+    source = _source_of(step, envelope.source, request.model)
+    if next(iter(file.pieces()), b"").startswith(b"PAR1"):
         return "", _parquet_rows(folder / "file", file, source)
-    if start in _WORKBOOKS:
-        book = Workbook(folder / "file", file)
+    # A page of HTML is a workbook only where it was read as one.
+    if is_binary(file) or (request.sheet and is_markup(file)):
+        book = Workbook(folder / "file", file, source)
         name = request.sheet or source.sheet or book.visible[0]
         if not (names := [one for one in book.names if one.casefold() == name.casefold()]):
             raise NotFoundError(f"{file.path} has no sheet {name!r}.{suggest(name, book.names)}")
-        return names[0], map(_joined, book.sheet(names[0]).filled_rows())
+        return names[0], (_joined(row) for row in book.sheet(names[0]).rows() if row.filled)
     encoding = source.encoding if envelope.kind != RecordKind.RECORD_KIND_ROWS else "utf-8"
     return "", _text_lines(folder / "file", file, encoding)
 
