@@ -77,7 +77,7 @@ def run(bench: Bench) -> None:
 
     health = medians(resting, "health")
     report("Get with one hop, median", medians(resting, "hop"), "health call", health, "4")
-    report("`Ground`, median", medians(resting, "ground"), "health call", health, "15")
+    report("`Ground`, median", medians(resting, "ground"), "health call", health, "5")
     report("`Ground`, 99th percentile", slowest(resting, "ground"), "health call", health, "50")
     during, at_rest = (slowest(rounds, "hop", "ground") for rounds in (building, resting))
     report("Both during a build, 99th percentile", during, "at rest", at_rest, "3; no error")

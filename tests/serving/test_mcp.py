@@ -1,4 +1,5 @@
 import asyncio
+import json
 import os
 
 import httpx2
@@ -21,6 +22,8 @@ async def use_every_tool(transport, **options):
         assert {tool.name for tool in tools} == {
             "schema",
             "search",
+            "search_text",
+            "read_document",
             "ground",
             "expand",
             "near",
@@ -33,6 +36,13 @@ async def use_every_tool(transport, **options):
         assert all(tool.annotations.read_only_hint and tool.description for tool in tools)
         assert (await call("schema"))["entities"][0]["name"] == "Firm"
         assert "count from 1" in " ".join((await call("schema"))["cypher"])
+        [goods] = (await call("schema", entities=["Good"]))["entities"]
+        assert goods["properties"]["kind"] == 'text, such as "urgent", "spare", "note"'
+        [passage] = (await call("search_text", text="pallet", sender="desk"))["hits"]
+        assert (await call("read_document", key=passage["document"]["key"][0], start=4, limit=4))["text"] == "Chai"
+        wide = await call("query", cypher="MATCH (a:Good), (b:Good), (d:Document) RETURN d", limit=1000)
+        assert wide["truncated"]
+        assert 2000 < len(json.dumps(wide, ensure_ascii=False)) <= 24_000
         [hit] = (await call("search", text="obrien"))["hits"]
         traced = await call("trace", entity=hit["entity"], key=hit["key"])
         assert traced["properties"][0]["current"]["origin"]["file"] == "firms.csv"

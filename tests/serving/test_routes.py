@@ -6,6 +6,8 @@ ASKED = {
     "/v1/node": {"entity": "Sale", "key": ["2026", "9"]},
     "/v1/nodes": {"entities": ["Firm"], "added_after": "2020-01-01T00:00:00Z"},
     "/v1/search": {"text": "rope", "whole_words": True},
+    "/v1/search-text": {"text": "chai", "after": "2026-06-02"},
+    "/v1/read-document": {"key": "m1@quay.example", "start": 4},
     "/v1/expand": {"entity": "Good", "key": "G1", "direction": "incoming", "depth": 2},
     "/v1/paths": {"from_entity": "Staff", "from_key": "P1", "to_entity": "Staff", "to_key": "P2"},
     "/v1/near": {"lat": 9, "lon": 9, "within_m": 1000, "as_of": "2999-01-01"},

@@ -26,6 +26,8 @@ _GET: dict[str, _Maker] = {
     "/node": calls.get,
     "/nodes": calls.nodes,
     "/search": calls.search,
+    "/search-text": calls.search_text,
+    "/read-document": calls.read_document,
     "/expand": calls.expand,
     "/paths": calls.paths,
     "/near": calls.near,

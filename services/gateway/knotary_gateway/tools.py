@@ -1,6 +1,7 @@
-"""The MCP tools. All of them only read."""
+"""The MCP tools. All of them only read, and each result is fitted to a model's context."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from importlib.metadata import version
 from typing import Annotated, Any, cast
 
@@ -14,6 +15,8 @@ from knotary.client.calls import Direction
 from knotary.errors import KnotaryError
 from knotary.values.plain import plain
 from knotary_gateway.cypher import first_rows
+from knotary_gateway.fitting import MAX_TEXT, Reply, fitted, fitted_page
+from knotary_gateway.short_schema import short_schema
 
 _INSTRUCTIONS = (
     "A knowledge graph built from an organisation's tables and documents. Start with `ground` on the user's question,"
@@ -29,7 +32,6 @@ _DIALECT = [
     "No CALL, APOC, reduce() or pattern comprehensions: use OPTIONAL MATCH with collect(), COUNT { } or EXISTS { }.",
 ]
 
-Reply = dict[str, Any]
 Key = Annotated[
     list[str | int | float | bool] | str | int, Field(description="The node's key, as `search` and `ground` give it.")
 ]
@@ -44,12 +46,14 @@ def tool_server(client: Callable[[], AsyncClient]) -> MCPServer:
     tool = server.tool(annotations=ToolAnnotations(read_only_hint=True, idempotent_hint=True, open_world_hint=False))
 
     @tool
-    async def schema(snapshot: Snapshot = 0, as_of: AsOf = "") -> Reply:
-        """List the graph's entities (node labels) and relationships, with their properties and counts.
+    async def schema(entities: list[str] | None = None, snapshot: Snapshot = 0, as_of: AsOf = "") -> Reply:
+        """List the graph's entities (node labels) and relationships, with properties, counts and sample values.
 
-        `cypher` says how the dialect of `query` differs from Neo4j's.
+        `entities` narrows it to those, and to their relationships. `cypher` says how the dialect of `query` differs
+        from Neo4j's.
         """
-        return await _reply(client().schema(snapshot=snapshot, as_of=as_of)) | {"cypher": _DIALECT}
+        whole = await _plain(client().schema(samples=True, snapshot=snapshot, as_of=as_of))
+        return fitted(short_schema(whole, entities or ()) | {"cypher": _DIALECT})
 
     @tool
     async def search(
@@ -61,23 +65,53 @@ def tool_server(client: Callable[[], AsyncClient]) -> MCPServer:
         as_of: AsOf = "",
     ) -> Reply:
         """Find nodes by name, alias or key. Each word may be the start of a word. There are no operators."""
-        return await _reply(
-            client().search(
-                text, entities=entities or (), limit=limit, page_token=page_token, snapshot=snapshot, as_of=as_of
-            )
-        )
+        search = partial(client().search, text, entities=entities or (), page_token=page_token)
+        return await fitted_page(lambda most: _plain(search(limit=most, snapshot=snapshot, as_of=as_of)), limit)
+
+    @tool
+    async def search_text(
+        text: str,
+        after: str = "",
+        before: str = "",
+        sender: str = "",
+        limit: Annotated[int, Field(ge=1, le=100)] = 8,
+        page_token: PageToken = "",
+        snapshot: Snapshot = 0,
+        as_of: AsOf = "",
+    ) -> Reply:
+        """Find passages of mail and documents by their words, best first. A "phrase in quotes" must be there.
+
+        `after` and `before` are ISO dates or times. `sender` is an address, or words of a name.
+        """
+        search = partial(client().search_text, text, after=after, before=before, sender=sender, page_token=page_token)
+        return await fitted_page(lambda most: _plain(search(limit=most, snapshot=snapshot, as_of=as_of)), limit)
+
+    @tool
+    async def read_document(
+        key: str,
+        start: Annotated[int, Field(ge=0)] = 0,
+        limit: Annotated[int, Field(ge=1, le=MAX_TEXT)] = 8000,
+        snapshot: Snapshot = 0,
+        as_of: AsOf = "",
+    ) -> Reply:
+        """Give `limit` characters of a document's text, from `start`. Go on at `next_start`, unless that is 0."""
+        read = partial(client().read_document, key, start=start, snapshot=snapshot, as_of=as_of)
+        return await fitted_page(lambda most: _plain(read(limit=most)), limit)
 
     @tool
     async def ground(
         prompt: str, budget: Annotated[int, Field(ge=1)] = 4000, snapshot: Snapshot = 0, as_of: AsOf = ""
     ) -> Reply:
-        """Give the entities that a question names in full, and a text of their facts and passages, with citations.
+        """Give the facts and passages that bear on a question, as a text with citations, and the entities it names.
 
-        `budget` is the most characters of that text.
+        `budget` is the most characters of that text, up to 16,000. `documents` has the keys of those that it quotes.
         """
-        whole = await _reply(client().ground(prompt, budget=budget, snapshot=snapshot, as_of=as_of))
+        whole = await _plain(client().ground(prompt, budget=min(budget, MAX_TEXT), snapshot=snapshot, as_of=as_of))
         # The text holds the facts and passages, and a model's context is dear.
-        return {name: part for name, part in whole.items() if name not in ("facts", "passages")}
+        short = {name: part for name, part in whole.items() if name not in ("facts", "passages")}
+        return fitted(
+            short | {"documents": list(dict.fromkeys(one["document"]["key"][0] for one in whole["passages"]))}
+        )
 
     @tool
     async def expand(
@@ -92,19 +126,10 @@ def tool_server(client: Callable[[], AsyncClient]) -> MCPServer:
         as_of: AsOf = "",
     ) -> Reply:
         """Give a node's properties and the edges around it. An edge's ends are positions in `nodes`, from 0."""
-        return await _reply(
-            client().expand(
-                entity,
-                key,
-                direction=direction,
-                labels=labels or (),
-                depth=depth,
-                limit=limit,
-                page_token=page_token,
-                snapshot=snapshot,
-                as_of=as_of,
-            )
+        expand = partial(
+            client().expand, entity, key, direction=direction, labels=labels or (), depth=depth, page_token=page_token
         )
+        return await fitted_page(lambda most: _plain(expand(limit=most, snapshot=snapshot, as_of=as_of)), limit)
 
     @tool
     async def near(
@@ -166,6 +191,10 @@ def tool_server(client: Callable[[], AsyncClient]) -> MCPServer:
 
 
 async def _reply(call: Awaitable[object]) -> Reply:
+    return fitted(await _plain(call))
+
+
+async def _plain(call: Awaitable[object]) -> Reply:
     try:
         return cast(Reply, plain(await call))
     except KnotaryError as error:

@@ -31,7 +31,7 @@ TASKS = {
     "Start a project": "demo init model-schema extract",
     "Build the graph": "build plan push status jobs cancel workflows",
     "See what a build read": "staged rejects unmatched",
-    "Read the graph": "search show near ground query export",
+    "Read the graph": "search read show near ground query export",
     "Make one node of one thing": "merge split correct decisions namesakes",
     "Compare and undo": "snapshots diff rollback retract clear-graph",
     "Prove where a fact came from": "trace source log checkpoint verify replay",

@@ -12,7 +12,7 @@ from knotary.cli.terminal import cell_text, rfc3339, say, show, show_json, show_
 
 if TYPE_CHECKING:
     from knotary.client.calls import Which
-    from knotary.client.replies import Expansion, NodeRef
+    from knotary.client.replies import Expansion, FromDocument, NodeRef
 
 _MAX_PROMPT_CHARACTERS = 2**20
 
@@ -24,18 +24,39 @@ def _key(node: "NodeRef") -> str:
 @click.command()
 @click.argument("text")
 @click.option("--entity", "entities", multiple=True, metavar="ENTITY", help="Look only at this entity; repeatable.")
-@click.option("--limit", type=click.IntRange(1, 1000), default=20, show_default=True, help="The most to list.")
+@click.option("--text", "in_text", is_flag=True, help="Look in what documents say, and list passages.")
+@click.option("--after", default="", metavar="TIME", help="With --text: only documents of this date or time, or later.")
+@click.option("--before", default="", metavar="TIME", help="With --text: only documents from before this date or time.")
+@click.option("--sender", default="", metavar="WHO", help="With --text: only mail from this address, key or name.")
+@click.option("--limit", type=click.IntRange(1, 1000), help="The most to list: 20 nodes or 10 passages by default.")
 @with_snapshot()
 @json_option
 @with_target
-def search(target: Target, text: str, entities: tuple[str, ...], limit: int, which: "Which", as_json: bool) -> None:
-    """Find nodes by name, alias or key. Each word may be the start of one; case and accents do not matter.
+def search(
+    target: Target,
+    text: str,
+    entities: tuple[str, ...],
+    in_text: bool,
+    limit: int | None,
+    which: "Which",
+    as_json: bool,
+    **only: str,
+) -> None:
+    """Find nodes by name, alias or key, or with --text, passages by their words. Case and accents do not matter.
+
+    In a name, each word may be the start of one. In a text, a phrase in double quotes must be there.
 
     \b
     knotary search "kestrel ferr"
     knotary search pump --entity Product --json
+    knotary search --text "late delivery" --after 2026-03-01 --sender ann@example.com
     """
-    found = ask(target, lambda session: session.client.search(text, entities=entities, limit=limit, **which))
+    if entities if in_text else any(only.values()):
+        raise click.UsageError("--after, --before and --sender go with --text, and --entity goes without it.")
+    if in_text:
+        _search_text(target, text, only, limit or 0, which, as_json)
+        return
+    found = ask(target, lambda session: session.client.search(text, entities=entities, limit=limit or 0, **which))
     if as_json:
         show_json(found["hits"])
     elif found["hits"]:
@@ -44,6 +65,62 @@ def search(target: Target, text: str, entities: tuple[str, ...], limit: int, whi
         say("Nothing matches.")
     if found["next_page_token"]:
         say("There are more. Add a word, or raise --limit.")
+
+
+def _search_text(target: Target, text: str, only: dict[str, str], limit: int, which: "Which", as_json: bool) -> None:
+    after, before, sender = only["after"], only["before"], only["sender"]
+    found = ask(
+        target,
+        lambda session: session.client.search_text(
+            text, after=after, before=before, sender=sender, limit=limit, **which
+        ),
+    )
+    if as_json:
+        show_json(found["hits"])
+        return
+    for hit in found["hits"]:
+        _show_heading(hit)
+        show(" ".join(hit["quote"].split()) + "\n")
+    if not found["hits"]:
+        say("Nothing matches.")
+    elif found["next_page_token"]:
+        say("There are more. Add a word, or raise --limit.")
+
+
+def _show_heading(part: "FromDocument") -> None:
+    show(part["document"]["name"], bold=True)
+    sent = [f"from {part['sender']['name']}"] if "sender" in part else []
+    dated = [rfc3339(part["date"], "seconds")] if "date" in part else []
+    show(
+        ", ".join([f"Key {_key(part['document'])}", *sent, *dated, f"record {part['record']}", part["file"]]), dim=True
+    )
+
+
+@click.command()
+@click.argument("key")
+@click.option(
+    "--from", "start", type=click.IntRange(0), default=0, metavar="N", help="Start at this character, from 0."
+)
+@click.option("--limit", type=click.IntRange(1, 200_000), default=8000, show_default=True, help="The most characters.")
+@with_snapshot()
+@json_option
+@with_target
+def read(target: Target, key: str, start: int, limit: int, which: "Which", as_json: bool) -> None:
+    """Print a document's text, a page at a time. `search` gives its KEY.
+
+    \b
+    knotary read m1@example.com --from 8000
+    """
+    page = ask(target, lambda session: session.client.read_document(key, start=start, limit=limit, **which))
+    if as_json:
+        show_json(page)
+        return
+    _show_heading(page)
+    show(f"\n{page['text']}")
+    if page["superseded"]:
+        say("A later version of its file has replaced this document.")
+    if page["next_start"]:
+        say(f"It has {page['length']:,} characters. Go on with --from {page['next_start']}.")
 
 
 @click.command("show")
@@ -125,4 +202,4 @@ def ground(target: Target, text: str, budget: int, which: "Which", as_json: bool
         say("The prompt names nothing in the graph, and no document has its words. Try `knotary search`.")
 
 
-COMMANDS = [search, show_node, ground]
+COMMANDS = [search, read, show_node, ground]

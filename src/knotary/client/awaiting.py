@@ -64,6 +64,8 @@ class AsyncClient:
     batch_get = _method(calls.batch_get)
     nodes = _method(calls.nodes)
     search = _method(calls.search)
+    search_text = _method(calls.search_text)
+    read_document = _method(calls.read_document)
     resolve = _method(calls.resolve)
     expand = _method(calls.expand)
     edges_among = _method(calls.edges_among)

@@ -22,12 +22,14 @@ from knotary.v1 import (
     place_pb2,
     search_pb2,
     source_pb2,
+    text_pb2,
     trace_pb2,
     walk_pb2,
 )
 from knotary.v1.graph_pb2_grpc import GraphServiceStub
 from knotary.v1.identity_pb2_grpc import IdentityServiceStub
 from knotary.v1.place_pb2_grpc import PlaceServiceStub
+from knotary.v1.text_pb2_grpc import TextServiceStub
 from knotary.v1.value_pb2 import Value
 from knotary.values.messages import to_value
 
@@ -58,9 +60,9 @@ class Call(Generic[T]):
     request: Message
 
 
-def schema(**which: Unpack[Which]) -> Call[replies.Schema]:
-    """The entities and relationships, with their properties and counts."""
-    return _call("GetSchema", graph_pb2.GetSchemaRequest, which)
+def schema(*, samples: bool = False, **which: Unpack[Which]) -> Call[replies.Schema]:
+    """The entities and relationships, with their properties and counts, and a few sample values if asked."""
+    return _call("GetSchema", graph_pb2.GetSchemaRequest, which, samples=samples)
 
 
 def get(entity: str, key: object, **which: Unpack[Which]) -> Call[replies.OneNode]:
@@ -113,6 +115,29 @@ def search(
         limit=limit,
         page_token=page_token,
     )
+
+
+def search_text(
+    text: str,
+    *,
+    after: Moment = "",
+    before: Moment = "",
+    sender: str = "",
+    limit: int = 0,
+    page_token: str = "",
+    **which: Unpack[Which],
+) -> Call[replies.TextHits]:
+    """Passages of documents by their words, best first. A phrase in double quotes must be there.
+
+    A date in `after` or `before` means its start. `sender` is an address, a key, or words of a name.
+    """
+    only = {"after": _written(after), "before": _written(before), "sender": sender}
+    return _call("SearchText", text_pb2.SearchTextRequest, which, text=text, limit=limit, page_token=page_token, **only)
+
+
+def read_document(key: str, *, start: int = 0, limit: int = 0, **which: Unpack[Which]) -> Call[replies.DocumentPage]:
+    """A page of a document's text: `limit` characters from `start`. On the last page, `next_start` is 0."""
+    return _call("ReadDocument", text_pb2.ReadDocumentRequest, which, key=key, start=start, limit=limit)
 
 
 def resolve(names: Sequence[str], **which: Unpack[Which]) -> Call[replies.Resolved]:
@@ -187,7 +212,7 @@ def ground(
     passages_per_entity: int | None = None,
     **which: Unpack[Which],
 ) -> Call[replies.Grounding]:
-    """The entities that a prompt names, their facts and passages, and a cited text of `budget` characters at most."""
+    """The entities, facts and passages that bear on a prompt, and a cited text of `budget` characters at most."""
     return _call(
         "Ground",
         ground_pb2.GroundRequest,
@@ -314,7 +339,12 @@ def query_request(cypher: str, parameters: dict[str, Any] | None, which: Which) 
 
 def methods_on(channel: grpc.Channel | grpc.aio.Channel) -> dict[str, Any]:
     """The gRPC methods that read, by name, whichever service has them."""
-    return vars(GraphServiceStub(channel)) | vars(PlaceServiceStub(channel)) | vars(IdentityServiceStub(channel))
+    return (
+        vars(GraphServiceStub(channel))
+        | vars(PlaceServiceStub(channel))
+        | vars(TextServiceStub(channel))
+        | vars(IdentityServiceStub(channel))
+    )
 
 
 def parameters_of(make: Callable[..., Any]) -> list[inspect.Parameter]:

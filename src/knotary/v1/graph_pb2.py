@@ -34,49 +34,53 @@ from knotary.v1 import value_pb2 as knotary_dot_v1_dot_value__pb2
 from knotary.v1 import walk_pb2 as knotary_dot_v1_dot_walk__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16knotary/v1/graph.proto\x12\nknotary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15knotary/v1/diff.proto\x1a\x17knotary/v1/ground.proto\x1a\x15knotary/v1/node.proto\x1a\x17knotary/v1/search.proto\x1a\x17knotary/v1/source.proto\x1a\x16knotary/v1/state.proto\x1a\x16knotary/v1/trace.proto\x1a\x16knotary/v1/value.proto\x1a\x15knotary/v1/walk.proto\"\x86\x01\n\x0c\x45ntitySchema\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x03(\t\x12(\n\nproperties\x18\x03 \x03(\x0b\x32\x14.knotary.v1.Property\x12\r\n\x05nodes\x18\x04 \x01(\x04\x12\"\n\x06naming\x18\x05 \x01(\x0b\x32\x12.knotary.v1.Naming\"\x92\x01\n\x12RelationshipSchema\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x13\n\x0b\x66rom_entity\x18\x03 \x01(\t\x12\x11\n\tto_entity\x18\x04 \x01(\t\x12(\n\nproperties\x18\x05 \x03(\x0b\x32\x14.knotary.v1.Property\x12\r\n\x05\x65\x64ges\x18\x06 \x01(\x04\"F\n\x10GetSchemaRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x11\n\tmin_build\x18\x02 \x01(\x04\x12\r\n\x05\x61s_of\x18\x03 \x01(\t\"\xc0\x01\n\x11GetSchemaResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x12*\n\x08\x65ntities\x18\x03 \x03(\x0b\x32\x18.knotary.v1.EntitySchema\x12\x35\n\rrelationships\x18\x04 \x03(\x0b\x32\x1e.knotary.v1.RelationshipSchema\x12\x17\n\nworked_out\x18\x05 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out\"\xd6\x01\n\x0cQueryRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0e\n\x06\x63ypher\x18\x02 \x01(\t\x12<\n\nparameters\x18\x03 \x03(\x0b\x32(.knotary.v1.QueryRequest.ParametersEntry\x12\x11\n\tmin_build\x18\x04 \x01(\x04\x12\r\n\x05\x61s_of\x18\x05 \x01(\t\x1a\x44\n\x0fParametersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.knotary.v1.Value:\x02\x38\x01\"\x7f\n\rQueryResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0f\n\x07\x63olumns\x18\x02 \x03(\t\x12#\n\x04rows\x18\x03 \x03(\x0b\x32\x15.knotary.v1.ValueList\x12\x17\n\nworked_out\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out\"\x86\x01\n\x0cSnapshotInfo\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12(\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12\r\n\x05nodes\x18\x04 \x01(\x04\x12\r\n\x05\x65\x64ges\x18\x05 \x01(\x04\x12\x0c\n\x04kept\x18\x06 \x01(\x08\"&\n\x14ListSnapshotsRequest\x12\x0e\n\x06\x62\x65\x66ore\x18\x01 \x01(\x04\"Y\n\x15ListSnapshotsResponse\x12+\n\tsnapshots\x18\x01 \x03(\x0b\x32\x18.knotary.v1.SnapshotInfo\x12\x13\n\x0bnext_before\x18\x02 \x01(\x04\"~\n\x0b\x44iffRequest\x12\x15\n\rfrom_snapshot\x18\x01 \x01(\x04\x12\x13\n\x0bto_snapshot\x18\x02 \x01(\x04\x12\r\n\x05limit\x18\x03 \x01(\r\x12\x0e\n\x06offset\x18\x04 \x01(\x04\x12\x12\n\nfrom_as_of\x18\x05 \x01(\t\x12\x10\n\x08to_as_of\x18\x06 \x01(\t\"\x87\x01\n\x0c\x44iffResponse\x12\x15\n\rfrom_snapshot\x18\x01 \x01(\x04\x12\x13\n\x0bto_snapshot\x18\x02 \x01(\x04\x12#\n\x04\x64iff\x18\x03 \x01(\x0b\x32\x15.knotary.v1.GraphDiff\x12\x17\n\nworked_out\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out\"\"\n\x11WatchSwapsRequest\x12\r\n\x05\x61\x66ter\x18\x01 \x01(\x04\"6\n\x12WatchSwapsResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\"m\n\rExportRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12(\n\x06\x66ormat\x18\x02 \x01(\x0e\x32\x18.knotary.v1.ExportFormat\x12\x11\n\tmin_build\x18\x03 \x01(\x04\x12\r\n\x05\x61s_of\x18\x04 \x01(\t\"i\n\x0e\x45xportResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0c\n\x04\x66ile\x18\x02 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x03 \x01(\x0c\x12\x17\n\nworked_out\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out*\xaf\x01\n\x0c\x45xportFormat\x12\x1d\n\x19\x45XPORT_FORMAT_UNSPECIFIED\x10\x00\x12\x16\n\x12\x45XPORT_FORMAT_KUZU\x10\x01\x12\x19\n\x15\x45XPORT_FORMAT_PARQUET\x10\x02\x12\x17\n\x13\x45XPORT_FORMAT_NEO4J\x10\x03\x12\x19\n\x15\x45XPORT_FORMAT_GRAPHML\x10\x04\x12\x19\n\x15\x45XPORT_FORMAT_LADYBUG\x10\x05\x32\xa1\n\n\x0cGraphService\x12H\n\tGetSchema\x12\x1c.knotary.v1.GetSchemaRequest\x1a\x1d.knotary.v1.GetSchemaResponse\x12\x42\n\x07GetNode\x12\x1a.knotary.v1.GetNodeRequest\x1a\x1b.knotary.v1.GetNodeResponse\x12T\n\rBatchGetNodes\x12 .knotary.v1.BatchGetNodesRequest\x1a!.knotary.v1.BatchGetNodesResponse\x12H\n\tListNodes\x12\x1c.knotary.v1.ListNodesRequest\x1a\x1d.knotary.v1.ListNodesResponse\x12?\n\x06Search\x12\x19.knotary.v1.SearchRequest\x1a\x1a.knotary.v1.SearchResponse\x12Q\n\x0cResolveNames\x12\x1f.knotary.v1.ResolveNamesRequest\x1a .knotary.v1.ResolveNamesResponse\x12?\n\x06\x45xpand\x12\x19.knotary.v1.ExpandRequest\x1a\x1a.knotary.v1.ExpandResponse\x12H\n\tListEdges\x12\x1c.knotary.v1.ListEdgesRequest\x1a\x1d.knotary.v1.ListEdgesResponse\x12H\n\tFindPaths\x12\x1c.knotary.v1.FindPathsRequest\x1a\x1d.knotary.v1.FindPathsResponse\x12?\n\x06Ground\x12\x19.knotary.v1.GroundRequest\x1a\x1a.knotary.v1.GroundResponse\x12N\n\x0bGetCitation\x12\x1e.knotary.v1.GetCitationRequest\x1a\x1f.knotary.v1.GetCitationResponse\x12>\n\x05Query\x12\x18.knotary.v1.QueryRequest\x1a\x19.knotary.v1.QueryResponse0\x01\x12T\n\rListSnapshots\x12 .knotary.v1.ListSnapshotsRequest\x1a!.knotary.v1.ListSnapshotsResponse\x12\x39\n\x04\x44iff\x12\x17.knotary.v1.DiffRequest\x1a\x18.knotary.v1.DiffResponse\x12<\n\x05Trace\x12\x18.knotary.v1.TraceRequest\x1a\x19.knotary.v1.TraceResponse\x12H\n\tGetSource\x12\x1c.knotary.v1.GetSourceRequest\x1a\x1d.knotary.v1.GetSourceResponse\x12M\n\nWatchSwaps\x12\x1d.knotary.v1.WatchSwapsRequest\x1a\x1e.knotary.v1.WatchSwapsResponse0\x01\x12\x41\n\x06\x45xport\x12\x19.knotary.v1.ExportRequest\x1a\x1a.knotary.v1.ExportResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16knotary/v1/graph.proto\x12\nknotary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15knotary/v1/diff.proto\x1a\x17knotary/v1/ground.proto\x1a\x15knotary/v1/node.proto\x1a\x17knotary/v1/search.proto\x1a\x17knotary/v1/source.proto\x1a\x16knotary/v1/state.proto\x1a\x16knotary/v1/trace.proto\x1a\x16knotary/v1/value.proto\x1a\x15knotary/v1/walk.proto\"\x81\x02\n\x0c\x45ntitySchema\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x03(\t\x12(\n\nproperties\x18\x03 \x03(\x0b\x32\x14.knotary.v1.Property\x12\r\n\x05nodes\x18\x04 \x01(\x04\x12\"\n\x06naming\x18\x05 \x01(\x0b\x32\x12.knotary.v1.Naming\x12\x36\n\x07samples\x18\x06 \x03(\x0b\x32%.knotary.v1.EntitySchema.SamplesEntry\x1a\x41\n\x0cSamplesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.knotary.v1.Value:\x02\x38\x01\"\x92\x01\n\x12RelationshipSchema\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x13\n\x0b\x66rom_entity\x18\x03 \x01(\t\x12\x11\n\tto_entity\x18\x04 \x01(\t\x12(\n\nproperties\x18\x05 \x03(\x0b\x32\x14.knotary.v1.Property\x12\r\n\x05\x65\x64ges\x18\x06 \x01(\x04\"W\n\x10GetSchemaRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x11\n\tmin_build\x18\x02 \x01(\x04\x12\r\n\x05\x61s_of\x18\x03 \x01(\t\x12\x0f\n\x07samples\x18\x04 \x01(\x08\"\xc0\x01\n\x11GetSchemaResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x12*\n\x08\x65ntities\x18\x03 \x03(\x0b\x32\x18.knotary.v1.EntitySchema\x12\x35\n\rrelationships\x18\x04 \x03(\x0b\x32\x1e.knotary.v1.RelationshipSchema\x12\x17\n\nworked_out\x18\x05 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out\"\xd6\x01\n\x0cQueryRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0e\n\x06\x63ypher\x18\x02 \x01(\t\x12<\n\nparameters\x18\x03 \x03(\x0b\x32(.knotary.v1.QueryRequest.ParametersEntry\x12\x11\n\tmin_build\x18\x04 \x01(\x04\x12\r\n\x05\x61s_of\x18\x05 \x01(\t\x1a\x44\n\x0fParametersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.knotary.v1.Value:\x02\x38\x01\"\x7f\n\rQueryResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0f\n\x07\x63olumns\x18\x02 \x03(\t\x12#\n\x04rows\x18\x03 \x03(\x0b\x32\x15.knotary.v1.ValueList\x12\x17\n\nworked_out\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out\"\x86\x01\n\x0cSnapshotInfo\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12(\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12\r\n\x05nodes\x18\x04 \x01(\x04\x12\r\n\x05\x65\x64ges\x18\x05 \x01(\x04\x12\x0c\n\x04kept\x18\x06 \x01(\x08\"&\n\x14ListSnapshotsRequest\x12\x0e\n\x06\x62\x65\x66ore\x18\x01 \x01(\x04\"Y\n\x15ListSnapshotsResponse\x12+\n\tsnapshots\x18\x01 \x03(\x0b\x32\x18.knotary.v1.SnapshotInfo\x12\x13\n\x0bnext_before\x18\x02 \x01(\x04\"~\n\x0b\x44iffRequest\x12\x15\n\rfrom_snapshot\x18\x01 \x01(\x04\x12\x13\n\x0bto_snapshot\x18\x02 \x01(\x04\x12\r\n\x05limit\x18\x03 \x01(\r\x12\x0e\n\x06offset\x18\x04 \x01(\x04\x12\x12\n\nfrom_as_of\x18\x05 \x01(\t\x12\x10\n\x08to_as_of\x18\x06 \x01(\t\"\x87\x01\n\x0c\x44iffResponse\x12\x15\n\rfrom_snapshot\x18\x01 \x01(\x04\x12\x13\n\x0bto_snapshot\x18\x02 \x01(\x04\x12#\n\x04\x64iff\x18\x03 \x01(\x0b\x32\x15.knotary.v1.GraphDiff\x12\x17\n\nworked_out\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out\"\"\n\x11WatchSwapsRequest\x12\r\n\x05\x61\x66ter\x18\x01 \x01(\x04\"6\n\x12WatchSwapsResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\"m\n\rExportRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12(\n\x06\x66ormat\x18\x02 \x01(\x0e\x32\x18.knotary.v1.ExportFormat\x12\x11\n\tmin_build\x18\x03 \x01(\x04\x12\r\n\x05\x61s_of\x18\x04 \x01(\t\"i\n\x0e\x45xportResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0c\n\x04\x66ile\x18\x02 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x03 \x01(\x0c\x12\x17\n\nworked_out\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out*\xaf\x01\n\x0c\x45xportFormat\x12\x1d\n\x19\x45XPORT_FORMAT_UNSPECIFIED\x10\x00\x12\x16\n\x12\x45XPORT_FORMAT_KUZU\x10\x01\x12\x19\n\x15\x45XPORT_FORMAT_PARQUET\x10\x02\x12\x17\n\x13\x45XPORT_FORMAT_NEO4J\x10\x03\x12\x19\n\x15\x45XPORT_FORMAT_GRAPHML\x10\x04\x12\x19\n\x15\x45XPORT_FORMAT_LADYBUG\x10\x05\x32\xa1\n\n\x0cGraphService\x12H\n\tGetSchema\x12\x1c.knotary.v1.GetSchemaRequest\x1a\x1d.knotary.v1.GetSchemaResponse\x12\x42\n\x07GetNode\x12\x1a.knotary.v1.GetNodeRequest\x1a\x1b.knotary.v1.GetNodeResponse\x12T\n\rBatchGetNodes\x12 .knotary.v1.BatchGetNodesRequest\x1a!.knotary.v1.BatchGetNodesResponse\x12H\n\tListNodes\x12\x1c.knotary.v1.ListNodesRequest\x1a\x1d.knotary.v1.ListNodesResponse\x12?\n\x06Search\x12\x19.knotary.v1.SearchRequest\x1a\x1a.knotary.v1.SearchResponse\x12Q\n\x0cResolveNames\x12\x1f.knotary.v1.ResolveNamesRequest\x1a .knotary.v1.ResolveNamesResponse\x12?\n\x06\x45xpand\x12\x19.knotary.v1.ExpandRequest\x1a\x1a.knotary.v1.ExpandResponse\x12H\n\tListEdges\x12\x1c.knotary.v1.ListEdgesRequest\x1a\x1d.knotary.v1.ListEdgesResponse\x12H\n\tFindPaths\x12\x1c.knotary.v1.FindPathsRequest\x1a\x1d.knotary.v1.FindPathsResponse\x12?\n\x06Ground\x12\x19.knotary.v1.GroundRequest\x1a\x1a.knotary.v1.GroundResponse\x12N\n\x0bGetCitation\x12\x1e.knotary.v1.GetCitationRequest\x1a\x1f.knotary.v1.GetCitationResponse\x12>\n\x05Query\x12\x18.knotary.v1.QueryRequest\x1a\x19.knotary.v1.QueryResponse0\x01\x12T\n\rListSnapshots\x12 .knotary.v1.ListSnapshotsRequest\x1a!.knotary.v1.ListSnapshotsResponse\x12\x39\n\x04\x44iff\x12\x17.knotary.v1.DiffRequest\x1a\x18.knotary.v1.DiffResponse\x12<\n\x05Trace\x12\x18.knotary.v1.TraceRequest\x1a\x19.knotary.v1.TraceResponse\x12H\n\tGetSource\x12\x1c.knotary.v1.GetSourceRequest\x1a\x1d.knotary.v1.GetSourceResponse\x12M\n\nWatchSwaps\x12\x1d.knotary.v1.WatchSwapsRequest\x1a\x1e.knotary.v1.WatchSwapsResponse0\x01\x12\x41\n\x06\x45xport\x12\x19.knotary.v1.ExportRequest\x1a\x1a.knotary.v1.ExportResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'knotary.v1.graph_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_ENTITYSCHEMA_SAMPLESENTRY']._loaded_options = None
+  _globals['_ENTITYSCHEMA_SAMPLESENTRY']._serialized_options = b'8\001'
   _globals['_QUERYREQUEST_PARAMETERSENTRY']._loaded_options = None
   _globals['_QUERYREQUEST_PARAMETERSENTRY']._serialized_options = b'8\001'
-  _globals['_EXPORTFORMAT']._serialized_start=2031
-  _globals['_EXPORTFORMAT']._serialized_end=2206
+  _globals['_EXPORTFORMAT']._serialized_start=2171
+  _globals['_EXPORTFORMAT']._serialized_end=2346
   _globals['_ENTITYSCHEMA']._serialized_start=288
-  _globals['_ENTITYSCHEMA']._serialized_end=422
-  _globals['_RELATIONSHIPSCHEMA']._serialized_start=425
-  _globals['_RELATIONSHIPSCHEMA']._serialized_end=571
-  _globals['_GETSCHEMAREQUEST']._serialized_start=573
-  _globals['_GETSCHEMAREQUEST']._serialized_end=643
-  _globals['_GETSCHEMARESPONSE']._serialized_start=646
-  _globals['_GETSCHEMARESPONSE']._serialized_end=838
-  _globals['_QUERYREQUEST']._serialized_start=841
-  _globals['_QUERYREQUEST']._serialized_end=1055
-  _globals['_QUERYREQUEST_PARAMETERSENTRY']._serialized_start=987
-  _globals['_QUERYREQUEST_PARAMETERSENTRY']._serialized_end=1055
-  _globals['_QUERYRESPONSE']._serialized_start=1057
-  _globals['_QUERYRESPONSE']._serialized_end=1184
-  _globals['_SNAPSHOTINFO']._serialized_start=1187
-  _globals['_SNAPSHOTINFO']._serialized_end=1321
-  _globals['_LISTSNAPSHOTSREQUEST']._serialized_start=1323
-  _globals['_LISTSNAPSHOTSREQUEST']._serialized_end=1361
-  _globals['_LISTSNAPSHOTSRESPONSE']._serialized_start=1363
-  _globals['_LISTSNAPSHOTSRESPONSE']._serialized_end=1452
-  _globals['_DIFFREQUEST']._serialized_start=1454
-  _globals['_DIFFREQUEST']._serialized_end=1580
-  _globals['_DIFFRESPONSE']._serialized_start=1583
-  _globals['_DIFFRESPONSE']._serialized_end=1718
-  _globals['_WATCHSWAPSREQUEST']._serialized_start=1720
-  _globals['_WATCHSWAPSREQUEST']._serialized_end=1754
-  _globals['_WATCHSWAPSRESPONSE']._serialized_start=1756
-  _globals['_WATCHSWAPSRESPONSE']._serialized_end=1810
-  _globals['_EXPORTREQUEST']._serialized_start=1812
-  _globals['_EXPORTREQUEST']._serialized_end=1921
-  _globals['_EXPORTRESPONSE']._serialized_start=1923
-  _globals['_EXPORTRESPONSE']._serialized_end=2028
-  _globals['_GRAPHSERVICE']._serialized_start=2209
-  _globals['_GRAPHSERVICE']._serialized_end=3522
+  _globals['_ENTITYSCHEMA']._serialized_end=545
+  _globals['_ENTITYSCHEMA_SAMPLESENTRY']._serialized_start=480
+  _globals['_ENTITYSCHEMA_SAMPLESENTRY']._serialized_end=545
+  _globals['_RELATIONSHIPSCHEMA']._serialized_start=548
+  _globals['_RELATIONSHIPSCHEMA']._serialized_end=694
+  _globals['_GETSCHEMAREQUEST']._serialized_start=696
+  _globals['_GETSCHEMAREQUEST']._serialized_end=783
+  _globals['_GETSCHEMARESPONSE']._serialized_start=786
+  _globals['_GETSCHEMARESPONSE']._serialized_end=978
+  _globals['_QUERYREQUEST']._serialized_start=981
+  _globals['_QUERYREQUEST']._serialized_end=1195
+  _globals['_QUERYREQUEST_PARAMETERSENTRY']._serialized_start=1127
+  _globals['_QUERYREQUEST_PARAMETERSENTRY']._serialized_end=1195
+  _globals['_QUERYRESPONSE']._serialized_start=1197
+  _globals['_QUERYRESPONSE']._serialized_end=1324
+  _globals['_SNAPSHOTINFO']._serialized_start=1327
+  _globals['_SNAPSHOTINFO']._serialized_end=1461
+  _globals['_LISTSNAPSHOTSREQUEST']._serialized_start=1463
+  _globals['_LISTSNAPSHOTSREQUEST']._serialized_end=1501
+  _globals['_LISTSNAPSHOTSRESPONSE']._serialized_start=1503
+  _globals['_LISTSNAPSHOTSRESPONSE']._serialized_end=1592
+  _globals['_DIFFREQUEST']._serialized_start=1594
+  _globals['_DIFFREQUEST']._serialized_end=1720
+  _globals['_DIFFRESPONSE']._serialized_start=1723
+  _globals['_DIFFRESPONSE']._serialized_end=1858
+  _globals['_WATCHSWAPSREQUEST']._serialized_start=1860
+  _globals['_WATCHSWAPSREQUEST']._serialized_end=1894
+  _globals['_WATCHSWAPSRESPONSE']._serialized_start=1896
+  _globals['_WATCHSWAPSRESPONSE']._serialized_end=1950
+  _globals['_EXPORTREQUEST']._serialized_start=1952
+  _globals['_EXPORTREQUEST']._serialized_end=2061
+  _globals['_EXPORTRESPONSE']._serialized_start=2063
+  _globals['_EXPORTRESPONSE']._serialized_end=2168
+  _globals['_GRAPHSERVICE']._serialized_start=2349
+  _globals['_GRAPHSERVICE']._serialized_end=3662
 # @@protoc_insertion_point(module_scope)

@@ -65,11 +65,33 @@ class EntitySchema(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class SamplesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _value_pb2.Value: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _value_pb2.Value | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     NAME_FIELD_NUMBER: _builtins.int
     KEY_FIELD_NUMBER: _builtins.int
     PROPERTIES_FIELD_NUMBER: _builtins.int
     NODES_FIELD_NUMBER: _builtins.int
     NAMING_FIELD_NUMBER: _builtins.int
+    SAMPLES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Its name, which is the label of its nodes."""
     nodes: _builtins.int
@@ -86,6 +108,10 @@ class EntitySchema(_message.Message):
     def naming(self) -> _state_pb2.Naming:
         """The properties that name its nodes."""
 
+    @_builtins.property
+    def samples(self) -> _containers.MessageMap[_builtins.str, _value_pb2.Value]:
+        """If they were asked for: by property, a list of up to three of its short values."""
+
     def __init__(
         self,
         *,
@@ -94,10 +120,11 @@ class EntitySchema(_message.Message):
         properties: _abc.Iterable[_state_pb2.Property] | None = ...,
         nodes: _builtins.int = ...,
         naming: _state_pb2.Naming | None = ...,
+        samples: _abc.Mapping[_builtins.str, _value_pb2.Value] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["naming", b"naming"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "name", b"name", "naming", b"naming", "nodes", b"nodes", "properties", b"properties"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "name", b"name", "naming", b"naming", "nodes", b"nodes", "properties", b"properties", "samples", b"samples"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -156,6 +183,7 @@ class GetSchemaRequest(_message.Message):
     SNAPSHOT_FIELD_NUMBER: _builtins.int
     MIN_BUILD_FIELD_NUMBER: _builtins.int
     AS_OF_FIELD_NUMBER: _builtins.int
+    SAMPLES_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot to read; the one being served if 0."""
     min_build: _builtins.int
@@ -164,16 +192,19 @@ class GetSchemaRequest(_message.Message):
     """In place of `snapshot`: read the one that was being served at this time, such as 2026-04-03T14:05:00Z. A date
     alone means its end. Both are in UTC unless they say otherwise.
     """
+    samples: _builtins.bool
+    """Whether to give sample values."""
     def __init__(
         self,
         *,
         snapshot: _builtins.int = ...,
         min_build: _builtins.int = ...,
         as_of: _builtins.str = ...,
+        samples: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of", b"as_of", "min_build", b"min_build", "snapshot", b"snapshot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of", b"as_of", "min_build", b"min_build", "samples", b"samples", "snapshot", b"snapshot"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -23,7 +23,7 @@ from knotary_graph.snapshot.index.graph import Graph
 MAX_CHARACTERS, MAX_EACH = 200_000, 100
 _DEFAULT_BUDGET, _DEFAULT_FACTS = 4000, 5
 # After a finding that does not fit, a shorter one may.
-_MISSES = 4
+_MISSES = 3
 # The text describes so many bearers of one name, and only counts the others.
 _NAMESAKES = 3
 # So many facts two edges away are given unasked.
@@ -47,7 +47,7 @@ def ground(reading: GraphReading, request: pb.GroundRequest) -> pb.GroundRespons
         _once(between(graph, headed, most, reading.check), seen, Counter(), MAX_CHARACTERS),
         _once(asked.about(headed), seen, shown, most),
     )
-    rest = chain(around(graph, headed, most, question.period), islice(asked.beyond(headed), _UNASKED))
+    rest = chain(around(graph, headed, most, question.period), islice(asked.beyond(headed, seen), _UNASKED))
     passages: Iterator[Quote] = iter(())
     if reading.passages and most_passages != 0:
         ranked = ranked_passages(reading, reading.passages, question)
@@ -143,9 +143,9 @@ def _once(findings: Iterable[Finding], seen: set[object], shown: Counter[object]
     for one in findings:
         identity = (one.edges, one.row) if isinstance(one, EdgeFinding) else (one.about, one.name)
         if identity not in seen:
-            seen.add(identity)
             if isinstance(one, EdgeFinding):
                 shown[one.about, one.side] += 1
                 if shown[one.about, one.side] > most:
                     continue
+            seen.add(identity)
             yield one

@@ -1,6 +1,6 @@
 """The facts that a prompt asks about: those whose property, relationship or entity it names, up to two edges away."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import islice
 
 from knotary_graph.server.ground.findings import (
@@ -28,14 +28,15 @@ class Asked:
     def about(self, named: Sequence[int]) -> Iterator[Finding]:
         return in_turns(map(self._about, named))
 
-    def beyond(self, named: Sequence[int]) -> Iterator[Finding]:
+    def beyond(self, named: Sequence[int], given: Container[object]) -> Iterator[Finding]:
         """Where nameless neighbours lead, though the prompt does not ask. An order says little alone."""
         for node in named:
             for _, side in sides_of(self._graph, node):
                 if not side.other.naming.name:
                     run = in_period(side.run(node), dating(side), self._question.period)
                     for at in islice(run, self._most):
-                        yield from self._onward(side.other.base | side.far[at], self._onward_sides(side))
+                        if (side.edges, side.rows[at]) in given:
+                            yield from self._onward(side.other.base | side.far[at], self._onward_sides(side))
 
     def _about(self, node: int) -> Iterator[Finding]:
         yield from properties(self._graph, node, self._properties(self._graph.entities[node >> ROW_BITS]))

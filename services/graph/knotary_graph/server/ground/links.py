@@ -1,8 +1,7 @@
 """Where a passage leads: to the documents whose titles it has, its thread, its attachments, and what it mentions."""
 
 import math
-from collections.abc import Collection, Iterator
-from itertools import groupby
+from collections.abc import Collection, Iterator, Sequence
 
 from knotary_graph.server.ground.naming import runs_in
 from knotary_graph.server.ground.wording import Wording
@@ -29,12 +28,12 @@ class Links:
         linked: dict[int, float] = {}
         for row, strength in self._by_edges(self._passages.document[passage], wording):
             linked[row] = max(linked.get(row, 0), strength)
-        return linked | dict.fromkeys(self.titled(wording), 1.0)
+        return linked | dict.fromkeys(self.titled(wording, wording.capitalised), 1.0)
 
-    def titled(self, wording: Wording) -> dict[int, list[str]]:
-        """The documents whose titles a text has, by row, each with the title's terms. The longest title wins."""
+    def titled(self, wording: Wording, starts: Sequence[int]) -> dict[int, list[str]]:
+        """The documents whose titles start at some words of a text, by row, each with its terms. The longest wins."""
         words, names, documents = wording.words, self._reading.names, [self._passages.documents.position]
-        runs = [run for run in runs_in(names, words, range(len(words)), self._reading.check) if run.is_whole]
+        runs = [run for run in runs_in(names, words, starts, self._reading.check) if run.is_whole]
         taken, found = bytearray(len(words)), dict[int, list[str]]()
         for start, length, title, _ in sorted(runs, key=lambda run: -run.length):
             stands_out = wording.is_proper if length == 1 else wording.stands_out
@@ -49,15 +48,10 @@ class Links:
     def names_in(self, wording: Wording, known: Collection[str]) -> dict[Phrase, float]:
         """The rare names of a text, with weights: its runs of capitalised words, but for those that are known."""
         counts: dict[Phrase, int] = {}
-        for clause in _clauses(wording):
-            for is_name, run in groupby(
-                clause, lambda at: wording.has_capital(at) and wording.words[at] not in SMALL_WORDS
-            ):
-                positions = list(run)
-                if is_name and any(map(wording.stands_out, positions)):
-                    phrase = tuple(stems(wording.words[at] for at in positions))
-                    if any(term not in known for term in phrase):
-                        counts[phrase] = min(map(self._passages.frequency, phrase))
+        for run in _capitalised_runs(wording):
+            phrase = tuple(stems(wording.words[at] for at in run))
+            if any(term not in known for term in phrase) and any(map(wording.stands_out, run)):
+                counts[phrase] = min(map(self._passages.frequency, phrase))
         rare = sorted((phrase for phrase, count in counts.items() if 1 < count <= _MAX_HAVING), key=counts.__getitem__)
         return {phrase: _NAME / math.sqrt(len(phrase)) for phrase in rare[:_MAX_NAMES]}
 
@@ -74,11 +68,14 @@ class Links:
                             yield from ((other, _ENTITY) for rows in sharing for other in rows)
 
 
-def _clauses(wording: Wording) -> Iterator[range]:
-    """The positions of the words between marks of punctuation."""
-    first = 0
-    for at, chunk in enumerate(wording.chunk_of):
-        if wording.chunk_of[at + 1 : at + 2] != [chunk] and not wording.chunks[chunk][-1].isalnum():
-            yield range(first, at + 1)
-            first = at + 1
-    yield range(first, len(wording.words))
+def _capitalised_runs(wording: Wording) -> list[list[int]]:
+    """The positions of capitalised words that stand together, with no small word or punctuation between them."""
+    runs: list[list[int]] = []
+    for at in wording.capitalised:
+        if wording.words[at] not in SMALL_WORDS:
+            in_one_chunk = wording.chunk_of[at - 1] == wording.chunk_of[at]
+            if runs and runs[-1][-1] == at - 1 and (in_one_chunk or wording.written(at - 1)[-1].isalnum()):
+                runs[-1].append(at)
+            else:
+                runs.append([at])
+    return runs

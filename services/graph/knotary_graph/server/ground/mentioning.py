@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from knotary_graph.server.ground.wording import Wording, is_ordinary
+from knotary_graph.server.ground.wording import SPEAKING, Wording, is_ordinary
 from knotary_graph.server.reading import GraphReading
 from knotary_graph.server.reads.search import keyed
 from knotary_graph.snapshot.index import ROW_BITS
@@ -23,7 +23,7 @@ _MAX_SHARING = 100
 _MAX_ADDRESSES = 20
 _DETERMINERS = frozenset(["a", "an", "the", "our", "your", "my", "their", "its", "any", "each", "every", "no"])
 _BEFORE_A_PERSON = frozenset(["mr", "mrs", "ms", "miss", "dr", "prof"])
-_SPEAKING = frozenset(["say", "said", "send", "sent", "write", "wrote", "tell", "told", "ask", "asked", "think"])
+_BEFORE_A_SPEAKER = frozenset(["did", "does", "has"])
 _BEFORE_A_KEY = frozenset(["#", "no", "nr", "number", "id", "key", "code", "ref", "order", "invoice", "ticket"])
 _KINDS_OF_PERSON = frozenset(stems(["person", "people", "employee", "staff", "contact", "user", "member", "author"]))
 _AROUND_A_KEY = re.compile(r"^(?:\W|mailto:)+|(?:['\u2019]s)?\W{0,8}$")
@@ -71,9 +71,14 @@ class Mentioning:
         return nodes if length > 1 or (nodes and self._is_name(start)) else []
 
     def possible_parts(self) -> Iterator[int]:
+        """The positions of the words that may be a first name or a surname."""
         prompt = self._prompt
         words = {word for word in set(prompt.words) - SMALL_WORDS if word.isalpha() and len(word) > 1}
-        return (at for at, word in enumerate(prompt.words) if word in words)
+        unusual, cues = {word for word in words if not is_ordinary(word)}, _BEFORE_A_PERSON | _BEFORE_A_SPEAKER
+        likely = {
+            at for at, word in enumerate(prompt.words) if word in unusual or (at and prompt.words[at - 1] in cues)
+        }
+        return (at for at in sorted(likely.union(prompt.capitalised)) if prompt.words[at] in words)
 
     def by_part_of_name(self, at: int) -> Sequence[int]:
         """By a first name or surname that few have. With its capital, it may be that of any node."""
@@ -130,11 +135,7 @@ class Mentioning:
         return (
             prompt.before(at) in _BEFORE_A_PERSON
             or (after == "s" and prompt.has_capital(at))
-            or (
-                after in _SPEAKING
-                and prompt.before(at) in ("did", "does", "has")
-                and prompt.words[at] not in SMALL_WORDS
-            )
+            or (after in SPEAKING and prompt.before(at) in _BEFORE_A_SPEAKER and prompt.words[at] not in SMALL_WORDS)
         )
 
     def _is_name(self, at: int) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from knotary_graph.server.ground.links import Links
 from knotary_graph.server.ground.periods import Period
 from knotary_graph.server.ground.question import Question
-from knotary_graph.server.ground.wording import Wording
+from knotary_graph.server.ground.wording import SPEAKING, Wording
 from knotary_graph.server.reading import GraphReading
 from knotary_graph.server.reads.correspondence import RECEIVED, SENT, documents_by_role
 from knotary_graph.snapshot.index.words import SMALL_WORDS
@@ -24,10 +24,7 @@ _PAIR = 0.1
 _CORRESPONDENT = 0.3
 # What a document gains from a named node, by the node's role in it, as a multiple of the node's rarity.
 _ROLES, _OTHER_ROLE, _ASKED_ROLE, _LEAST_RARITY = {SENT: 1.2, RECEIVED: 0.8}, 0.5, 1.5, 3.0
-_ROLE_WORDS = {
-    SENT: frozenset(["say", "said", "says", "send", "sent", "write", "wrote", "tell", "told", "ask", "asked", "think"]),
-    RECEIVED: frozenset(["receive", "received", "get", "got"]),
-}
+_ROLE_WORDS = {SENT: SPEAKING, RECEIVED: frozenset(["receive", "received", "get", "got"])}
 # What a document gains if the question has its title, as a multiple of the rarity of the title's words.
 _TITLE = 1.2
 # A link passes on this share of its passage's score, and never ranks anything above that passage.
@@ -35,7 +32,7 @@ _PASSED_ON, _BELOW = 0.7, 0.99
 # The share that a name passes on, if it is only in the texts. Its own rarity counts too.
 _PASSED_BY_NAME = 0.2
 # The score of a passage that only its date or its people speak for, before what those add.
-_UNMATCHED = 0.1
+_UNMATCHED = 1.0
 # What a document's next passage counts for, after each of its better ones.
 _SAME_DOCUMENT = 0.7
 # A passage with less than this share of the best score is left out.
@@ -89,7 +86,7 @@ class _Ranking:
             )
         for one in self._involved:
             self._add_latest(scores, one.rows)
-        titled = self._links.titled(self._question.wording)
+        titled = self._links.titled(self._question.wording, range(len(self._question.wording.words)))
         scores = {passages.of(row)[0]: 0.0 for row in titled if self._allows(row)} | scores
         for passage in scores:
             row, lifts = passages.document[passage], defaultdict[str, float](float)
@@ -155,20 +152,24 @@ class _Ranking:
 
     def _weighted_words(self) -> dict[Phrase, float]:
         """The question's rarest terms, and the pairs of them that stand together."""
-        words = self._question.wording.words
+        words, period = self._question.wording.words, self._question.period
+        # Where dates narrow the documents, the 4 of "4 May" is no word by itself.
+        dates = [date.split() for date in period.said] if period and self._passages.dated else []
+        left_out = SMALL_WORDS.union(*dates)
         lesser = {word for one in self._involved if one.role in _ROLES for word in one.name.split()}
         if lesser:
             lesser.update(*_ROLE_WORDS.values())
         weights = {
             term: _CORRESPONDENT if word in lesser else 1.0
             for word in dict.fromkeys(words)
-            if word not in SMALL_WORDS
+            if word not in left_out
             for term in stems([word])
         }
         counts = {term: count for term in weights if (count := self._passages.frequency(term))}
         kept = {term: weights[term] for term in sorted(counts, key=counts.__getitem__)[:_MAX_TERMS]}
         pairs = [pair for pair in dict.fromkeys(pairwise(stems(words))) if pair[0] in kept and pair[1] in kept]
         together: dict[Phrase, float] = {pair: _PAIR * min(kept[pair[0]], kept[pair[1]]) for pair in pairs[:_MAX_PAIRS]}
+        together |= {tuple(stems(date)): 1 for date in dates}
         return {**{(term,): weight for term, weight in kept.items()}, **together}
 
 

@@ -51,8 +51,10 @@ class Text:
             case PropertyFinding(about, record, name, value):
                 return self._add(about, (1, 0), f"- {name}: {_quoted(value)}", record, leaving)
             case Quote(document, record, text, _, is_second_hand):
+                if len(quote := _quoted(text)) > self.room - leaving:  # That spares looking up its people.
+                    return False
                 source = f"{self._title(document)}{self._particulars(document, is_second_hand)}"
-                return self._add(None, (1, 0), f"- quoted from {source}: {_quoted(text)}", record, leaving)
+                return self._add(None, (1, 0), f"- quoted from {source}: {quote}", record, leaving)
             case EdgeFinding():
                 return self._add_edge(finding, leaving)
 

@@ -1,10 +1,11 @@
 """A text as words, with how each was written. That is what tells a name from an ordinary word."""
 
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 
 from knotary_graph.snapshot.index.words import SMALL_WORDS, words_of
 from knotary_graph.snapshot.text.terms import stems
 
+SPEAKING = frozenset(["say", "said", "says", "send", "sent", "write", "wrote", "tell", "told", "ask", "asked", "think"])
 _SENTENCE_ENDS = (".", "?", "!", ":")
 _LONGEST_KEPT = 64
 
@@ -22,6 +23,13 @@ class Wording:
             self.chunk_of += [at] * len(words)
         # In a text that has only capitals, or one on every word, they mark nothing.
         self.has_case = not text.isupper() and (len(self.chunks) < 5 or any(map(str.islower, self.chunks)))
+
+    @cached_property
+    def capitalised(self) -> list[int]:
+        """The positions of the words that have a capital."""
+        return [
+            at for at, chunk in enumerate(self.chunk_of) if not self.chunks[chunk].islower() and self.has_capital(at)
+        ]
 
     def written(self, at: int) -> str:
         """The chunk that has a word."""

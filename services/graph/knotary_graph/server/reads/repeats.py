@@ -22,6 +22,7 @@ def without_repeats(passages: Passages, ranked: Sequence[int]) -> Iterator[int]:
         all_words = words(passage)
         return set(zip(all_words, all_words[1:], all_words[2:], strict=False)) or {all_words}
 
+    originals = [one for one in ranked if passages.kind(one) <= Kind.CLOSING]
     given: list[int] = []
     said: set[object] = set()
     for passage in ranked:
@@ -30,9 +31,8 @@ def without_repeats(passages: Passages, ranked: Sequence[int]) -> Iterator[int]:
             quotation = runs(passage)
             choices[:0] = [
                 other
-                for other in ranked
-                if passages.kind(other) <= Kind.CLOSING
-                and len(runs(other) & quotation) >= _SHARED * min(len(runs(other)), len(quotation))
+                for other in originals
+                if len(runs(other) & quotation) >= _SHARED * min(len(runs(other)), len(quotation))
             ]
         for one in choices:
             # Short answers, such as "Agreed", say something new under each subject.

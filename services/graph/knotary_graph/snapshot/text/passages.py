@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from tantivy import Occur, Query
 
@@ -19,8 +19,8 @@ from knotary_graph.snapshot.text.terms import SCHEMA, open_index
 
 # What a match counts for in each kind of passage.
 WEIGHTS = {Kind.OWN: 1.0, Kind.CLOSING: 0.9, Kind.FOOTER: 0.6, Kind.QUOTED: 0.7, Kind.HEADERS: 0.3}
-_SCALE = 4
-# Up to so many passages, Tantivy is told which to look at. With more, it is quicker to sift what it finds.
+_SCALE, _KINDS = 4, tuple(Kind)
+# Of up to so many documents, the entries are listed before a search. Of more, it finds enough by chance.
 _MAX_LISTED = 5000
 # Tantivy adds up in single precision, in an order that depends on its segments. Scores this close are equal.
 _TIE = 1 - 1e-5
@@ -76,7 +76,7 @@ class Passages:
         return range(self._first[document], self._first[document + 1])
 
     def kind(self, passage: int) -> Kind:
-        return Kind(self._kind[passage])
+        return _KINDS[self._kind[passage]]
 
     def text(self, first: int, last: int | None = None) -> str:
         """The words of a passage; or of a run of them, in one document."""
@@ -121,18 +121,22 @@ class Passages:
         """
         if not (clauses := _clauses(wanted)):
             return {}
-        if (entries := self._entries_in(within)) is not None:
-            clauses.append((Occur.Must, Query.const_score_query(Query.term_set_query(SCHEMA, "entry", entries), 0)))
-        query, limit = Query.boolean_query(clauses), 2 * most
+        entries, limit, total = self._entries_in(within), 2 * most, self._searcher.num_docs
+        if entries is not None and len(entries) ** 2 <= most * total:
+            # So few are quicker named to Tantivy. With more, it is quicker to ask for more hits, and sift them.
+            listed = Query.term_set_query(SCHEMA, "entry", list(entries))
+            clauses.append((Occur.Must, Query.const_score_query(listed, 0)))
+        elif entries:
+            limit = limit * total // len(entries)
+        query = Query.boolean_query(clauses)
         while True:
             hits = self._searcher.search(query, limit, count=False, weight_by_field="weight").hits
+            hit_entries = cast(list[int], self._searcher.fast_field_values("entry", [address for _, address in hits]))
+            kept = [(hits[at][0], entry) for at, entry in enumerate(hit_entries) if entries is None or entry in entries]
             found: list[tuple[int, float]] = []
-            entries_hit = self._searcher.fast_field_values("entry", [address for _, address in hits])
-            for score, tied in _ties([score for score, _ in hits], whole=len(hits) < limit):
-                passages = [one for at in tied if (one := self._first_copy(int(entries_hit[at] or 0), within)) >= 0]
-                if len(passages) > 1:
-                    passages.sort(key=self.lateness, reverse=True)
-                found += [(passage, score / _SCALE) for passage in passages]
+            for score, tied in _ties(kept, cut_at=hits[-1][0] if len(hits) == limit else 0):
+                passages = [one for entry in tied if (one := self._first_copy(entry, within)) >= 0]
+                found += [(one, score / _SCALE) for one in sorted(passages, key=self.lateness, reverse=True)]
                 if len(found) >= most:
                     break
             if len(found) >= most or len(hits) < limit:
@@ -152,16 +156,11 @@ class Passages:
                 return passage
         return -1
 
-    def _entries_in(self, within: Within) -> list[int] | None:
-        """The entries of the documents to look in, if those are known and few."""
+    def _entries_in(self, within: Within) -> set[int] | None:
+        """The entries of the documents to look in, if those are known and not too many."""
         if within.rows is None or len(within.rows) > _MAX_LISTED:
             return None
-        entries: list[int] = []
-        for row in within.rows:
-            entries += self.entry[self._first[row] : self._first[row + 1]]
-            if len(entries) > _MAX_LISTED:
-                return None
-        return entries
+        return set().union(*(self.entry[self._first[row] : self._first[row + 1]] for row in within.rows))
 
 
 def _clauses(wanted: Wanted) -> list[tuple[Occur, Query]]:
@@ -180,15 +179,14 @@ def _query(phrase: Phrase, weight: float) -> Query:
     return Query.boost_query(Query.term_query(SCHEMA, "words", phrase[0], "freq"), weight)
 
 
-def _ties(scores: Sequence[float], *, whole: bool) -> Iterator[tuple[float, range]]:
-    """The runs of equal scores in a falling list.
+def _ties(hits: Sequence[tuple[float, int]], cut_at: float) -> Iterator[tuple[float, list[int]]]:
+    """The runs of equal scores among hits that come best first, each with its entries.
 
-    Unless the list is whole, its last run is left out: which of its members made the list depends on the segments.
+    A run at the score where the hits were cut off is left out: which of its members got in depends on the segments.
     """
     first = 0
-    for at in range(1, len(scores)):
-        if scores[at] < scores[at - 1] * _TIE:
-            yield scores[first], range(first, at)
+    for at, (score, _) in enumerate(hits, 1):
+        if at == len(hits) or hits[at][0] < score * _TIE:
+            if not cut_at or cut_at < score * _TIE:
+                yield hits[first][0], [entry for _, entry in hits[first:at]]
             first = at
-    if whole and scores:
-        yield scores[first], range(first, len(scores))
