@@ -1,5 +1,6 @@
 import re
 import shutil
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 import command_reference
 from doc_examples import examples_of, run
 from harness import Project, public_data
+from knotary.cli.demo import build_example
 from knotary.cli.main import TASKS, knotary
 
 ROOT = Path(__file__).parent.parent
@@ -18,7 +20,7 @@ def demo(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("demo"))
     ignored = shutil.ignore_patterns("knotary-data")
     shutil.copytree(ROOT / "examples/saltmarsh", project.folder, ignore=ignored, dirs_exist_ok=True)
-    project.build()
+    build_example(project.session, tomllib.loads((project.folder / "tour.toml").read_text()))
     yield project
     project.stop()
 

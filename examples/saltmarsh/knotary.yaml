@@ -3,6 +3,7 @@ name: saltmarsh
 
 sources:
   customers: data/customers.csv
+  webshop: data/webshop.csv          # a second system, with keys of its own for the same customers
   sites: data/sites.csv
   staff: data/staff.csv
   suppliers: data/suppliers.csv
@@ -15,7 +16,13 @@ sources:
   contracts: contracts/*             # PDF, DOCX and HTML would do as well
 
 entities:
-  Customer: {from: customers, key: id, name: name, aliases: [short_name], types: {since: date}}
+  Customer:
+    imports: [{from: webshop}, {from: customers}]
+    key: id
+    name: name
+    aliases: [short_name]
+    types: {since: date}
+    same: [{by: domain, match: caseless}]
   Site: {from: sites, key: id, name: name, types: {lat: float, lon: float}, location: {lat: lat, lon: lon}}
   Yard: {from: yards, key: id, name: name, types: {lat: float, lon: float}, location: {lat: lat, lon: lon}}
   Employee: {from: staff, key: id, name: [first_name, last_name]}

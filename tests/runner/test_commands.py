@@ -15,6 +15,7 @@ def test_the_demo_answers_its_questions(p):
     shown = p.cli("demo", "--no-serve")
     assert "Gannet Offshore BV" in shown
     assert "Weeping seal" in shown
+    assert "Customer: 6 rows are joined into 3 of its nodes." in shown
     assert (p.folder / "knotary-demo/knotary-data/.gitignore").read_text() == "*\n"
 
 

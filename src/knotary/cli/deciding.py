@@ -28,15 +28,21 @@ def described(decision: Mapping[str, Any]) -> str:
     return " ".join([*words, *(f"{one['property']}={one.get('value', '')}" for one in decision["corrections"])])
 
 
-def _decide(target: Target, as_json: bool, kind: str, **fields: Any) -> None:
+def record_decision(session: Session, kind: str, **fields: Any) -> int:
+    """Makes a MERGE, SPLIT or CORRECT, and returns its record."""
     from knotary.runtime.rpc.channel import calling
     from knotary.v1.build_pb2 import DecideRequest
     from knotary.v1.build_pb2_grpc import BuildServiceStub
     from knotary.v1.record_pb2 import Decision
 
     request = DecideRequest(decision=Decision(kind=f"DECISION_KIND_{kind}", **fields), request_id=secrets.token_hex(16))
-    with connect(target, READING) as session, calling("graph"):
-        record = BuildServiceStub(session.channel).Decide(request).record
+    with calling("graph"):
+        return BuildServiceStub(session.channel).Decide(request).record
+
+
+def _decide(target: Target, as_json: bool, kind: str, **fields: Any) -> None:
+    with connect(target, READING) as session:
+        record = record_decision(session, kind, **fields)
     if as_json:
         show_json({"record": record})
     else:

@@ -4,20 +4,37 @@ import itertools
 import shlex
 import shutil
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from knotary.cli.deciding import record_decision
 from knotary.cli.reading import run_query
 from knotary.cli.running import port_option, serve_until_stopped, shared_services
+from knotary.cli.session import Session
 from knotary.cli.summary import show_totals
 from knotary.cli.terminal import say, show, show_table
 from knotary.errors import BadRequestError
 from knotary.settings import DATA_FOLDER, FRONTS
 
+if TYPE_CHECKING:
+    from knotary.v1.build_pb2 import BuildSummary
+
 _PACKAGE = Path(__file__).parent.parent
 # The wheel carries the example inside the package; a checkout keeps it in examples/.
 _EXAMPLE_FOLDERS = (_PACKAGE / "example", _PACKAGE.parent.parent / "examples" / "saltmarsh")
+
+
+def build_example(session: Session, tour: Mapping[str, Any]) -> "BuildSummary":
+    """Builds the example, makes its tour's decision, which needs nodes to name, and builds it again."""
+    from knotary.cli.follow import run_build
+    from knotary.v1.build_pb2 import BuildOrder
+
+    run_build(session, BuildOrder())
+    record_decision(session, "MERGE", **tour["merge"])
+    return run_build(session, BuildOrder())
 
 
 @click.command()
@@ -36,10 +53,7 @@ def demo(folder: Path | None, no_serve: bool, port: int | None) -> None:
     say(f"{tour['introduction']}\nIts files are now in {folder}.\n")
 
     with shared_services(folder.resolve(), port, () if no_serve else FRONTS) as (stack, session):
-        from knotary.cli.follow import run_build
-        from knotary.v1.build_pb2 import BuildOrder
-
-        show_totals(run_build(session, BuildOrder()))
+        show_totals(build_example(session, tour))
         for stop in tour["questions"]:
             show(f"\n{stop['question']}", bold=True)
             show(stop["cypher"].rstrip() + "\n", dim=True)

@@ -6,6 +6,7 @@ from itertools import islice
 
 from knotary.ledger.bundles import origins_in
 from knotary.model.names import ALL_KEYS
+from knotary.tables.joined_rows import mentions_of_nodes
 from knotary.tables.places import PLACE, placed
 from knotary.tables.sql import commas, literal, value
 from knotary.tables.workbench import Workbench
@@ -51,7 +52,7 @@ class DocumentOrigins:
             select document, property, start, "end", rule,
                 if(property = 'name', {value("name")}, {value("text")})[start + 1 : "end"],
                 {PLACE}
-            from {self._bench.scan(*mentions)}
+            from {mentions_of_nodes(self._bench, self._state)}
             join (select * exclude (_record, _line) from {self._bench.scan(nodes)}) on document = {value("id")}
             where entity = {literal(entity)} and key = {key_in_text(self._state.entities[entity].nodes, key)}
                 {f"and document = {literal(document)}" if document else ""}
