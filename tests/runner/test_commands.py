@@ -23,7 +23,7 @@ def test_build_query_status_and_log_in_an_odd_folder_that_is_then_moved(projects
     p = projects('it\'s a [1] "é" $HOME x=1 \\')
     p.table("id,day\n\x1b[31mA,2026-04-03\n", "key: id, types: {day: date}")
     p.write("json.py", "raise SystemExit('a file of the project was imported')")
-    assert "snapshot 1 has 1 nodes" in p.cli("build")
+    assert "snapshot 1 has 1 node and" in p.cli("build")
     p.folder = p.folder.rename(p.folder.with_name("moved"))
     p.model("broken: [")
     assert p.cli("query", "MATCH (t:T) RETURN t.id AS id") == "id\n\\x1b[31mA\n"

@@ -14,7 +14,7 @@ from knotary.cli.session import READING, Target, connect
 from knotary.cli.summary import show_totals, summary_json
 from knotary.cli.terminal import say, show, show_json
 from knotary.cli.verifying import trust_options, trusted
-from knotary.errors import BadRequestError, listed
+from knotary.errors import BadRequestError, counted, listed
 from knotary.operations.runner.folder import Folder
 from knotary.settings import CLUSTER_VARIABLES, MODEL_FILE, Settings, data_folder, given_keys
 from knotary.storage.opening import open_store
@@ -43,7 +43,7 @@ def archive(target: Target, folder: Path, as_json: bool) -> None:
     else:
         if backup.mended:
             show(f"The copy was damaged, and is mended: {listed(backup.mended)}. Look at its disk's health.", bold=True)
-        added = f"Added {backup.files_added:,} files, {backup.bytes_added:,} bytes."
+        added = f"Added {counted(backup.files_added, 'file')}, {backup.bytes_added:,} bytes."
         show(f"{folder} holds all {backup.records:,} records, and every byte checks. {added}")
 
 

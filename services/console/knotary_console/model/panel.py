@@ -29,7 +29,7 @@ async def show_entity(
     with box("line"):
         figure(f"{totals.nodes:,}", "nodes")
         figure(f"{totals.staged:,}", "staged rows")
-        figure(", ".join(entity.key) or "all columns", "key")
+        figure(", ".join(entity.key) or "none", "key")
     try:
         staged = await api.call(api.staging.ListStaged, ListStagedRequest(entity=entity.name, page_size=_SAMPLE_ROWS))
     except NotFoundError:

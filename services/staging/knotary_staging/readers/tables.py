@@ -7,7 +7,7 @@ from functools import cached_property
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from knotary.errors import quoted
+from knotary.errors import counted, quoted
 from knotary.formats.file import File
 from knotary.formats.layout import BadRow, Block, Layout, Wanted, match_columns
 from knotary.formats.repeated_headers import may_repeat_header, without_headers
@@ -144,7 +144,8 @@ class _Group:
                     self._add_block(last)
                 last, self._has_good_rows = block, True
         if repeats:
-            self._pass_over(repeats, f"{file.path}: {repeats:,} repeats of the header were passed over.")
+            headers = counted(repeats, "repeat of the header was", "repeats of the header were")
+            self._pass_over(repeats, f"{file.path}: {headers} passed over.")
         may_have_totals = self._source.totals or (self._source.totals is None and not self._source.push)
         if last and layout.is_grid and may_have_totals and looks_like_totals(last.row(-1)):
             self._add_block(Block(last.lines[:-1], {at: column[:-1] for at, column in last.columns.items()}))

@@ -26,6 +26,7 @@ from knotary_staging.relating.joins import Join, Side, carry_edges, make_edges
 from knotary_staging.relating.mention_counts import count_evidence, uncount_evidence
 from knotary_staging.relating.nodes import count_unstaged, describe, naming, process
 from knotary_staging.relating.replaced_values import keep_superseded
+from knotary_staging.relating.shared_labels import check_shared_labels
 from knotary_staging.resolving.resolve import Resolver, rejoined, unresolve
 
 
@@ -89,7 +90,7 @@ def relate(step: Step, state: State) -> Related:
             step.report(route.relationship, done, len(model.routes))
             notes.extend(filter(None, [next(finished)]))
         next(finished)
-    notes.extend(_check_shared_labels(step, model, state.edges))
+    notes.extend(check_shared_labels(step, model, state.edges))
     count_evidence(step.bench, model, state)
     return Related(
         entities=state.entities,
@@ -286,24 +287,3 @@ def _found_join(bench: Workbench, state: State, route: Route, links: Table) -> J
         sides.append(Side(nodes, key_properties(nodes), via=via, members=_members(state, name)))
     merged_ends = route.start == route.end and bool(sides[0].members)
     return Join(sides[0], sides[1], bench.scan(links), links.properties, drop_loops=merged_ends, found=True)
-
-
-def _check_shared_labels(step: Step, model: Model, all_edges: Sequence[EdgeState]) -> Iterator[str]:
-    """Raises if a property has two types among the edges with one label, which are one table in the graph.
-
-    A build that is being worked out drops the later property instead, with a note.
-    """
-    first: dict[tuple[str, str], tuple[str, str]] = {}
-    for edges in all_edges:
-        for one in list(edges.edges.properties):
-            other, kind = first.setdefault((edges.label, fold(one.name)), (edges.relationship, one.type))
-            if type_named(kind).name != type_named(one.type).name:
-                problem = (
-                    f"{edges.relationship} and {other} share the label {edges.label}, but {one.name} is {one.type} in"
-                    f" one and {kind} in the other. Give it one type."
-                )
-                if not step.working_out:
-                    raise model.tree.error([Mistake(("relationships", edges.relationship, "label"), problem)])
-                edges.edges.properties.remove(one)
-                edges.inputs = ""
-                yield f"{problem} The edges of {edges.relationship} lack it here."

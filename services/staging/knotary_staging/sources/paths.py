@@ -39,7 +39,7 @@ def matching_files(settings: Settings, model: Model, source: str) -> dict[str, P
 
 
 def is_maildir(folder: Path) -> bool:
-    return all((folder / part).is_dir() for part in ("cur", "new"))
+    return all(os.path.isdir(folder / part) for part in ("cur", "new"))  # noqa: PTH112 Path's raises if it is barred.
 
 
 def _real(path: Path) -> Path:
