@@ -12,6 +12,7 @@ import pytest
 from knotary.v1.state_pb2 import Naming, State
 from knotary_graph.server.ground.periods import period_in
 from knotary_graph.server.ground.wording import Wording
+from knotary_graph.snapshot.checksums import Checksums, checksum_of
 from knotary_graph.snapshot.text import write_text as writing
 from knotary_graph.snapshot.text.cutting import WHOLE_CHARACTERS, Kind, cut
 from knotary_graph.snapshot.text.passages import Passages, Wanted, Within
@@ -76,6 +77,16 @@ def test_nothing_stays_of_a_document_that_has_gone(index):
     after, folder = index({"a": "plain words", "c": "more words"})
     assert {file.stem for file in before.glob("*.term")}.isdisjoint(file.stem for file in folder.iterdir())
     assert (after.frequency("zqxjkv"), after.frequency("word")) == (0, 2)
+
+
+def test_a_damaged_index_is_removed(index, tmp_path):
+    _, folder = index({"a": "plain words"})
+    Checksums(tmp_path / "marks").mark(folder, folder, checksum_of(folder))
+    assert Checksums(tmp_path / "marks").is_sound(folder)
+    [postings] = folder.glob("*.idx")
+    postings.write_bytes(postings.read_bytes()[::-1])
+    assert not Checksums(tmp_path / "marks").is_sound(folder)
+    assert not folder.exists()
 
 
 def test_passages_hold_every_word_once():

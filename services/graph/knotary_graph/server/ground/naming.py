@@ -7,11 +7,14 @@ from typing import NamedTuple
 from knotary_graph.server.ground.mentioning import Mentioning
 from knotary_graph.server.ground.wording import Wording
 from knotary_graph.server.reading import GraphReading
+from knotary_graph.snapshot.index.graph import Graph
 from knotary_graph.snapshot.index.names import Names
 from knotary_graph.snapshot.index.words import SIGNS, SMALL_WORDS
 
 MAX_ENTITIES = 500
 MAX_NAME_WORDS = 32
+
+Finder = Callable[[], Sequence[int]]
 
 
 class Named(NamedTuple):
@@ -35,11 +38,14 @@ def named_in(reading: GraphReading, prompt: Wording) -> tuple[list[Named], bool]
     """The nodes that a prompt names, in its order, and whether there were too many to give."""
     taken, chosen = bytearray(len(prompt.words)), list[tuple[int, str]]()
     holders: dict[str, Sequence[int]] = {}
-    for start, length, find in sorted(_readings(reading, prompt), key=lambda found: -found[1]):
+    ways: dict[tuple[int, int], list[Finder]] = {}
+    for start, length, find in _readings(reading, prompt):
+        ways.setdefault((start, length), []).append(find)
+    for start, length in sorted(ways, key=lambda run: -run[1]):
         if 1 not in taken[start : start + length]:
             reading.check()
             name = " ".join(prompt.words[start : start + length])
-            if nodes := find():
+            if nodes := _surest(reading.graph, ways[start, length]):
                 if name not in holders:
                     holders[name] = reading.graph.by_evidence(nodes)
                 taken[start : start + length] = b"\1" * length
@@ -56,6 +62,18 @@ def named_in(reading: GraphReading, prompt: Wording) -> tuple[list[Named], bool]
     return list(found.values()), len(turns) > MAX_ENTITIES
 
 
+def _surest(graph: Graph, finders: Sequence[Finder]) -> list[int]:
+    """What the first way that finds any node gives. But what was only found in text hides no node of a table."""
+    found: list[int] = []
+    for find in finders:
+        nodes = find()
+        own = [node for node in nodes if not graph.locate(node)[0].naming.extracted]
+        found += own if found else nodes
+        if own:
+            break
+    return found
+
+
 def runs_in(names: Names, words: Sequence[str], starts: Sequence[int], check: Callable[[], None]) -> Iterator[Run]:
     """Each run of words that begins a name, from some positions. A run grows only while some name starts so."""
     growing = [(at, words[at]) for at in starts]
@@ -69,7 +87,7 @@ def runs_in(names: Names, words: Sequence[str], starts: Sequence[int], check: Ca
         growing = [(at, f"{phrase} {words[at + length]}") for at, phrase in alive if at + length < len(words)]
 
 
-def _readings(reading: GraphReading, prompt: Wording) -> Iterator[tuple[int, int, Callable[[], Sequence[int]]]]:
+def _readings(reading: GraphReading, prompt: Wording) -> Iterator[tuple[int, int, Finder]]:
     """The ways in which words may name nodes, surest first: a start, a length, and how to find those nodes."""
     ways, words = Mentioning(reading, prompt), prompt.words
     runs = list(runs_in(reading.names, words, range(len(words)), reading.check))

@@ -33,7 +33,7 @@ Span = tuple[datetime, datetime]
 class Period(NamedTuple):
     # In order, and apart. Each lasts until before its end.
     spans: list[Span]
-    # The dates as the prompt has them, in folded words.
+    # The dates as the prompt has them, in folded words; but not a bare "may", which texts use otherwise.
     said: list[str]
 
     def has(self, when: date) -> bool:
@@ -72,7 +72,7 @@ def period_in(wording: Wording) -> Period | None:
         if lead in _LEADS or " " in first.match[0] or last is not first or (said and lead in ("and", "or")):
             spans += _spans(first, last, lead)
             said += [first.match[0], last.match[0]]
-    return Period(_merged(spans), list(dict.fromkeys(said))) if spans else None
+    return Period(_merged(spans), [one for one in dict.fromkeys(said) if one != "may"]) if spans else None
 
 
 def _date(match: re.Match[str]) -> _Date:

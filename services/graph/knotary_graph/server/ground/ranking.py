@@ -76,8 +76,8 @@ class _Ranking:
         scores = passages.best(wanted, within, _CANDIDATES)
         if (period := self._question.period) and passages.dated:
             # A mail of May that speaks of June bears on June too.
-            said = dict.fromkeys((tuple(stems(date.split())) for date in period.said), 0.0)
-            scores |= passages.best(wanted._replace(one_of=said), Within(lambda _: True), _LINKED)
+            if said := dict.fromkeys((tuple(stems(date.split())) for date in period.said), 0.0):
+                scores |= passages.best(wanted._replace(one_of=said), Within(lambda _: True), _LINKED)
             if not self._involved:
                 self._add_latest(scores, [row for span in period.spans for row in passages.between(*span)[-_LATEST:]])
         if self._involved:

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import tantivy
 
+from knotary.errors import UnavailableError
 from knotary.model.names import value_column
 from knotary.storage.state import table_path
 from knotary.storage.store import Store
@@ -58,7 +59,10 @@ def write_text(
     with pq.ParquetFile(table_path(store, described)) as table:
         hashes = b"".join(_hash(*document)[:_HASH_BYTES] for document in _documents(table))
         known = _grow_from(earlier, sound, _as_hashes(hashes), folder)
-        added = _add(folder, enumerate(_documents(table)), known)
+        try:
+            added = _add(folder, enumerate(_documents(table)), known)
+        except ValueError as error:  # All that Tantivy raises, for a full disk too.
+            raise UnavailableError(f"The text index could not be written: {error}") from error
         dates = table.read([value_column("date")]).column(0).cast(pa.int64())
     (folder / DOCUMENTS).write_bytes(hashes)
     _write_passages(folder / PASSAGES, pa.concat_tables([known, added]), dates)
