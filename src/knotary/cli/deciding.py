@@ -33,9 +33,11 @@ def record_decision(session: Session, kind: str, **fields: Any) -> int:
     from knotary.runtime.rpc.channel import calling
     from knotary.v1.build_pb2 import DecideRequest
     from knotary.v1.build_pb2_grpc import BuildServiceStub
-    from knotary.v1.record_pb2 import Decision
+    from knotary.v1.record_pb2 import Decision, DecisionKind
 
-    request = DecideRequest(decision=Decision(kind=f"DECISION_KIND_{kind}", **fields), request_id=secrets.token_hex(16))
+    request = DecideRequest(
+        decision=Decision(kind=DecisionKind.Value(f"DECISION_KIND_{kind}"), **fields), request_id=secrets.token_hex(16)
+    )
     with calling("graph"):
         return BuildServiceStub(session.channel).Decide(request).record
 

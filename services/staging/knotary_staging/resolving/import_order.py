@@ -29,7 +29,8 @@ class ImportOrder:
     @property
     def overlap(self) -> bool:
         """Whether several imports may have one key."""
-        return sum(one.layer.rows for one in self._imports.values()) != self._state.staged.rows
+        layers = [one.layer.rows for one in self._imports.values()]
+        return len(layers) > 1 and sum(layers) != self._state.staged.rows
 
     def placed(self, rows: str, corrections: Collection[int] = ()) -> str:
         """Some of the entity's rows, with two lists of positions. `corrections` are the records of those.

@@ -5,12 +5,13 @@ from contextlib import suppress
 from itertools import groupby
 
 from knotary.errors import BadRequestError
+from knotary.model.names import KEY_SEPARATOR
 from knotary.v1 import search_pb2 as pb
 from knotary_graph.server.reading import GraphReading
 from knotary_graph.server.reads.node_keys import typed_parts
 from knotary_graph.server.reads.nodes import write_ref
 from knotary_graph.server.reads.paging import page_token, within
-from knotary_graph.snapshot.index.graph import KEY_SEPARATOR, Graph
+from knotary_graph.snapshot.index.graph import Graph
 from knotary_graph.snapshot.index.words import SIGNS, words_of
 
 MAX_CHARACTERS = MAX_HITS = 1000

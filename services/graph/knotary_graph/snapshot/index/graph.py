@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from knotary.errors import NotFoundError, quoted, suggest
-from knotary.model.names import KEY_SEPARATOR as KEY_SEPARATOR
+from knotary.model.names import KEY_SEPARATOR
 from knotary.tables.keys import key_properties
 from knotary.v1.state_pb2 import EdgeState, State, Table
 from knotary_graph.snapshot.index import ROW_BITS, ROW_MASK
