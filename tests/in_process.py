@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 
+from knotary.ledger.erasures import Erasures
 from knotary.ledger.records import Entry
 from knotary.pipeline.steps import Step
 from knotary.settings import Settings
@@ -44,6 +45,8 @@ class Ledger:
 
 
 class Records:
+    erasures = Erasures()
+
     def __init__(self, entries):
         self.entry, self._entries = entries.__getitem__, entries
 

@@ -92,7 +92,7 @@ def test_a_request_id_starts_one_job_and_each_step_reports(p):
     builds = BuildServiceStub(p.session.channel)
     [job_id] = {builds.StartBuild(pb.StartBuildRequest(request_id="once")).job.id for _ in range(2)}
     *_, last = builds.WatchJob(pb.WatchJobRequest(id=job_id))
-    assert [step.step for step in last.job.steps] == pb.Step.values()[1:]
+    assert [step.step for step in last.job.steps] == pb.Step.values()[1 : pb.Step.STEP_SWAP + 1]
     assert all(step.started.ToNanoseconds() <= step.ended.ToNanoseconds() <= time.time_ns() for step in last.job.steps)
 
 

@@ -2,17 +2,19 @@
 
 import hashlib
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Protocol
 
 import grpc
 
-from knotary.errors import NotFoundError
+from knotary.errors import NotFoundError, UnavailableError
+from knotary.ledger.erasures import Erasures
 from knotary.ledger.records import MAX_INLINE_BYTES
 from knotary.runtime.rpc.channel import calling
 from knotary.v1 import ledger_pb2 as pb
 from knotary.v1.ledger_pb2_grpc import LedgerServiceStub
-from knotary.v1.record_pb2 import Decision, Envelope, Inclusion, RecordKind
+from knotary.v1.record_pb2 import Decision, Envelope, Erasure, Inclusion, RecordKind, Replacement
 
 _PATIENCE_SECONDS = 60
 _PIECE_BYTES = 2**20
@@ -31,6 +33,7 @@ class Appender(Protocol):
 class LedgerClient:
     def __init__(self, channel: grpc.Channel) -> None:
         self._stub = LedgerServiceStub(channel)
+        self._erasures: tuple[list[Envelope], Erasures] = [], Erasures()
 
     def head(self) -> pb.Head:
         with calling("ledger"):
@@ -131,6 +134,47 @@ class LedgerClient:
         """The decisions from an index on that have not been retracted."""
         with calling("ledger"):
             yield from self._stub.ReadDecisions(pb.ReadDecisionsRequest(first=first), timeout=_PATIENCE_SECONDS)
+
+    def erasures(self) -> Erasures:
+        """The ledger's erasures. Their content is fetched again only when there is a new one."""
+        envelopes = list(self.of_kind(RecordKind.RECORD_KIND_ERASURE))
+        if envelopes != self._erasures[0]:
+            read = {one.index: Erasure.FromString(self.content(one.index)) for one in envelopes}
+            self._erasures = envelopes, Erasures(read)
+        return self._erasures[1]
+
+    @contextmanager
+    def holding_intake(self) -> Iterator[Callable[[], None]]:
+        """Keeps content from being appended. Gives a check that raises if the ledger has stopped doing so."""
+
+        def check() -> None:
+            if not call.is_active():
+                raise UnavailableError("The ledger stopped while it held appends back.")
+
+        call = self._stub.HoldIntake(pb.HoldIntakeRequest(), wait_for_ready=True)
+        try:
+            with calling("ledger"):
+                next(call)
+            yield check
+        finally:
+            call.cancel()
+
+    def put_stand_in(self, pieces: Iterable[bytes]) -> Replacement:
+        with calling("ledger"):
+            return self._stub.PutStandIn(pb.PutStandInRequest(content=piece) for piece in pieces).replacement
+
+    def erase(self, request: pb.EraseRequest) -> Envelope:
+        with calling("ledger"):
+            return self._stub.Erase(request).envelope
+
+    def leftovers(self, *, chunks: bool = False) -> pb.ListLeftoversResponse:
+        with calling("ledger"):
+            return self._stub.ListLeftovers(pb.ListLeftoversRequest(chunks=chunks), wait_for_ready=True)
+
+    def confirm_erasure(self, server: str, erasure: int) -> None:
+        request = pb.ConfirmErasureRequest(server=server, erasure=erasure)
+        with calling("ledger"):
+            self._stub.ConfirmErasure(request, timeout=_PATIENCE_SECONDS)
 
     def checkpoint(self) -> pb.GetCheckpointResponse:
         with calling("ledger"):

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 import structlog
 from nats.js.api import RawStreamMsg
@@ -9,6 +10,7 @@ from nats.js.api import RawStreamMsg
 from knotary.errors import DamagedError, UnavailableError
 from knotary.ledger.archive import Archive
 from knotary.ledger.client import LedgerClient
+from knotary.ledger.erasures import Erasures
 from knotary.ledger.records import Entry, open_batch, to_ranges
 from knotary.runtime.bus import Bus
 
@@ -31,6 +33,11 @@ class Consumer:
         # Thousands of records may share a message, and the next one that is asked for is often among them.
         # Each thread keeps its own, since they read different parts.
         self._last = threading.local()
+
+    @cached_property
+    def erasures(self) -> Erasures:
+        """The ledger's erasures when they were first asked for. A consumer lasts for one step of a build."""
+        return self._ledger.erasures()
 
     def read(self, first: int, last: int) -> Iterator[Entry]:
         repaired_at = None

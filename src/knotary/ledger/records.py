@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from google.protobuf.message import DecodeError
 
 from knotary.errors import BadSetupError, DamagedError
-from knotary.v1.record_pb2 import Envelope, Record, RecordBatch, RecordKind, RecordRange, Retracted
+from knotary.v1.record_pb2 import Envelope, Record, RecordBatch, RecordKind, RecordRange, Retracted, StandIn
 from knotary.versions import FORMAT_VERSION
 
 MAX_INLINE_BYTES = 256 * 2**10
@@ -15,6 +15,8 @@ MAX_INLINE_BYTES = 256 * 2**10
 MAX_CONTENT_BYTES = 32 * 2**30
 # Half of NATS's 1 MiB limit, past which the server drops the connection.
 MAX_BATCH_BYTES = 512 * 2**10
+# The kinds whose content comes from users, and can be erased.
+ERASABLE_KINDS = frozenset(RecordKind.Value(f"RECORD_KIND_{kind}") for kind in ("FILE", "ROWS", "BATCH", "DECISION"))
 _KINDS = frozenset(RecordKind.values()) - {RecordKind.RECORD_KIND_UNSPECIFIED}
 
 
@@ -24,6 +26,11 @@ class Entry:
 
     envelope: Envelope
     record: Record
+
+    @property
+    def held(self) -> Envelope | StandIn:
+        """What gives the `size` and the `sha256` of the content that the record has now."""
+        return self.record.stand_in if self.record.HasField("stand_in") else self.envelope
 
 
 def open_batch(body: bytes) -> list[Entry]:
@@ -52,7 +59,7 @@ def _check(entry: Entry, index: int) -> None:
             f"Record {index} has format {envelope.version} and kind {envelope.kind}, which this release of Knotary"
             " does not know. Upgrade Knotary."
         )
-    if not record.chunks and hashlib.sha256(record.content).digest() != envelope.sha256:
+    if not record.chunks and hashlib.sha256(record.content).digest() != entry.held.sha256:
         raise DamagedError(f"The content of record {index} does not match its hash.")
 
 
@@ -78,4 +85,10 @@ def from_ranges(ranges: Iterable[RecordRange]) -> Iterator[int]:
 def without_retracted(indexes: Iterable[int], retracted: Iterable[Retracted]) -> list[int]:
     """The records that stand. The earlier version of a retracted file takes its place."""
     standing = {one.record: one.standing for one in retracted}
-    return [standing.get(index, index) for index in indexes if standing.get(index, True)]
+
+    def in_place_of(index: int) -> int:
+        while index in standing:  # The version that stood in may have been forgotten since.
+            index = standing[index]
+        return index
+
+    return list(filter(None, map(in_place_of, indexes)))

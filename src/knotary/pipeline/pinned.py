@@ -20,6 +20,8 @@ class Pinned:
     pin: Pin
     # Those of the build that is looking: a retraction reaches back through history.
     retracted: Sequence[Retracted]
+    # The records whose content an erasure has removed, before this build or since.
+    removed: Sequence[Retracted] = ()
 
     @classmethod
     def read(cls, records: Consumer, index: int, *, after: int | None = None) -> "Pinned":
@@ -32,7 +34,7 @@ class Pinned:
         if last.envelope.kind != RecordKind.RECORD_KIND_PIN:
             raise DamagedError(f"Record {index} is not a pin.")
         pin = Pin.FromString(records.content(last))
-        return cls(index, last.envelope.time.ToMicroseconds(), pin, pin.retracted)
+        return cls(index, last.envelope.time.ToMicroseconds(), pin, pin.retracted, records.erasures.removed)
 
     def model(self, records: Consumer) -> Model:
         return recorded_model(records.content(records.entry(self.pin.model)))
@@ -48,7 +50,7 @@ class Pinned:
         """The file records that are a source's current content, in order."""
         for files in self.pin.sources:
             if files.source == source:
-                indexes = without_retracted(from_ranges(files.records), self.retracted)
+                indexes = without_retracted(from_ranges(files.records), [*self.retracted, *self.removed])
                 return indexes[-1:] if files.latest else indexes
         return []
 
@@ -57,7 +59,8 @@ class Pinned:
         pushed = itertools.takewhile(
             lambda e: e.index < self.index, ledger.of_kind(RecordKind.RECORD_KIND_BATCH, cursor)
         )
-        return without_retracted((envelope.index for envelope in pushed if envelope.source == source), self.retracted)
+        indexes = (envelope.index for envelope in pushed if envelope.source == source)
+        return without_retracted(indexes, [*self.retracted, *self.removed])
 
     def history(self, records: Consumer, entity: str) -> list["Pinned"]:
         """The builds that led to this one, from the one that last cleared an entity's staging, oldest first."""

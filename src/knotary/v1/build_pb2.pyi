@@ -84,6 +84,10 @@ class _StepEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Step.ValueType],
     """The database is opened and counted against its tables."""
     STEP_SWAP: _Step.ValueType  # 8
     """A record commits the build, and the server switches."""
+    STEP_EXAMINE: _Step.ValueType  # 20
+    """In forgetting, before the others: every record is examined for the subject."""
+    STEP_ERASE: _Step.ValueType  # 21
+    """In forgetting: the erasure is appended, and all that came of the old content is discarded."""
 
 class Step(_Step, metaclass=_StepEnumTypeWrapper):
     """The steps of a build, in order."""
@@ -106,6 +110,10 @@ STEP_CHECK: Step.ValueType  # 7
 """The database is opened and counted against its tables."""
 STEP_SWAP: Step.ValueType  # 8
 """A record commits the build, and the server switches."""
+STEP_EXAMINE: Step.ValueType  # 20
+"""In forgetting, before the others: every record is examined for the subject."""
+STEP_ERASE: Step.ValueType  # 21
+"""In forgetting: the erasure is appended, and all that came of the old content is discarded."""
 Global___Step: _TypeAlias = Step  # noqa: Y015
 
 class _JobState:
@@ -227,6 +235,8 @@ class BuildOrder(_message.Message):
     ROLLBACK_FIELD_NUMBER: _builtins.int
     REPLAY_FIELD_NUMBER: _builtins.int
     REOPEN_FIELD_NUMBER: _builtins.int
+    FORGET_FIELD_NUMBER: _builtins.int
+    FINISH_FIELD_NUMBER: _builtins.int
     related: _builtins.bool
     """Add the entities that are one relationship away."""
     force: _builtins.bool
@@ -241,6 +251,10 @@ class BuildOrder(_message.Message):
     """In place of cards: work every build out again from the ledger, and compare the digests. Nothing is appended."""
     reopen: _builtins.int
     """In place of cards: work out this build's state again, so that it can be read. What is served does not change."""
+    forget: _builtins.bool
+    """Set on the jobs of StartForget, with `plan` for a dry run. The subject is never stored with the job."""
+    finish: _builtins.bool
+    """With `forget`: only finish the latest erasure."""
     @_builtins.property
     def cards(self) -> _containers.RepeatedCompositeFieldContainer[Global___Card]:
         """One card for each entity. The link entities of their relationships are added."""
@@ -261,10 +275,12 @@ class BuildOrder(_message.Message):
         rollback: _builtins.int = ...,
         replay: _builtins.bool = ...,
         reopen: _builtins.int = ...,
+        forget: _builtins.bool = ...,
+        finish: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["every", b"every"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cards", b"cards", "clear_entire_graph", b"clear_entire_graph", "every", b"every", "force", b"force", "plan", b"plan", "related", b"related", "reopen", b"reopen", "replay", b"replay", "rollback", b"rollback"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cards", b"cards", "clear_entire_graph", b"clear_entire_graph", "every", b"every", "finish", b"finish", "force", b"force", "forget", b"forget", "plan", b"plan", "related", b"related", "reopen", b"reopen", "replay", b"replay", "rollback", b"rollback"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from knotary.v1 import build_pb2 as knotary_dot_v1_dot_build__pb2
+from knotary.v1 import forget_pb2 as knotary_dot_v1_dot_forget__pb2
 from knotary.v1 import model_pb2 as knotary_dot_v1_dot_model__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
@@ -90,6 +91,16 @@ class BuildServiceStub:
                 '/knotary.v1.BuildService/Decide',
                 request_serializer=knotary_dot_v1_dot_build__pb2.DecideRequest.SerializeToString,
                 response_deserializer=knotary_dot_v1_dot_build__pb2.DecideResponse.FromString,
+                _registered_method=True)
+        self.StartForget = channel.unary_unary(
+                '/knotary.v1.BuildService/StartForget',
+                request_serializer=knotary_dot_v1_dot_forget__pb2.StartForgetRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_forget__pb2.StartForgetResponse.FromString,
+                _registered_method=True)
+        self.GetReceipt = channel.unary_unary(
+                '/knotary.v1.BuildService/GetReceipt',
+                request_serializer=knotary_dot_v1_dot_forget__pb2.GetReceiptRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_forget__pb2.GetReceiptResponse.FromString,
                 _registered_method=True)
         self.GetCaller = channel.unary_unary(
                 '/knotary.v1.BuildService/GetCaller',
@@ -205,6 +216,20 @@ class BuildServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def StartForget(self, request, context):
+        """Queues the job that erases a subject or, as a dry run, lists what would go. Role: admin.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetReceipt(self, request, context):
+        """Says what such a job did, once it is done, and what has yet to confirm. Role: admin.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetCaller(self, request, context):
         """Says whose token the call carries. Role: reader.
         """
@@ -305,6 +330,16 @@ def add_BuildServiceServicer_to_server(servicer, server):
                     servicer.Decide,
                     request_deserializer=knotary_dot_v1_dot_build__pb2.DecideRequest.FromString,
                     response_serializer=knotary_dot_v1_dot_build__pb2.DecideResponse.SerializeToString,
+            ),
+            'StartForget': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartForget,
+                    request_deserializer=knotary_dot_v1_dot_forget__pb2.StartForgetRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_forget__pb2.StartForgetResponse.SerializeToString,
+            ),
+            'GetReceipt': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetReceipt,
+                    request_deserializer=knotary_dot_v1_dot_forget__pb2.GetReceiptRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_forget__pb2.GetReceiptResponse.SerializeToString,
             ),
             'GetCaller': grpc.unary_unary_rpc_method_handler(
                     servicer.GetCaller,
@@ -635,6 +670,60 @@ class BuildService:
             '/knotary.v1.BuildService/Decide',
             knotary_dot_v1_dot_build__pb2.DecideRequest.SerializeToString,
             knotary_dot_v1_dot_build__pb2.DecideResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartForget(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.BuildService/StartForget',
+            knotary_dot_v1_dot_forget__pb2.StartForgetRequest.SerializeToString,
+            knotary_dot_v1_dot_forget__pb2.StartForgetResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetReceipt(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.BuildService/GetReceipt',
+            knotary_dot_v1_dot_forget__pb2.GetReceiptRequest.SerializeToString,
+            knotary_dot_v1_dot_forget__pb2.GetReceiptResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from grpc import aio as _aio
 from knotary.v1 import build_pb2 as _build_pb2
+from knotary.v1 import forget_pb2 as _forget_pb2
 from knotary.v1 import model_pb2 as _model_pb2
 import abc as _abc_1
 import grpc as _grpc
@@ -58,6 +59,10 @@ class BuildServiceStub:
     """Checks a merge, a split or a correction against the latest build, and appends it. The next build applies it.
     Role: steward.
     """
+    StartForget: _grpc.UnaryUnaryMultiCallable[_forget_pb2.StartForgetRequest, _forget_pb2.StartForgetResponse]
+    """Queues the job that erases a subject or, as a dry run, lists what would go. Role: admin."""
+    GetReceipt: _grpc.UnaryUnaryMultiCallable[_forget_pb2.GetReceiptRequest, _forget_pb2.GetReceiptResponse]
+    """Says what such a job did, once it is done, and what has yet to confirm. Role: admin."""
     GetCaller: _grpc.UnaryUnaryMultiCallable[_build_pb2.GetCallerRequest, _build_pb2.GetCallerResponse]
     """Says whose token the call carries. Role: reader."""
     DescribeModel: _grpc.UnaryUnaryMultiCallable[_model_pb2.DescribeModelRequest, _model_pb2.DescribeModelResponse]
@@ -102,6 +107,10 @@ class BuildServiceAsyncStub(BuildServiceStub):
     """Checks a merge, a split or a correction against the latest build, and appends it. The next build applies it.
     Role: steward.
     """
+    StartForget: _aio.UnaryUnaryMultiCallable[_forget_pb2.StartForgetRequest, _forget_pb2.StartForgetResponse]  # type: ignore[assignment]
+    """Queues the job that erases a subject or, as a dry run, lists what would go. Role: admin."""
+    GetReceipt: _aio.UnaryUnaryMultiCallable[_forget_pb2.GetReceiptRequest, _forget_pb2.GetReceiptResponse]  # type: ignore[assignment]
+    """Says what such a job did, once it is done, and what has yet to confirm. Role: admin."""
     GetCaller: _aio.UnaryUnaryMultiCallable[_build_pb2.GetCallerRequest, _build_pb2.GetCallerResponse]  # type: ignore[assignment]
     """Says whose token the call carries. Role: reader."""
     DescribeModel: _aio.UnaryUnaryMultiCallable[_model_pb2.DescribeModelRequest, _model_pb2.DescribeModelResponse]  # type: ignore[assignment]
@@ -209,6 +218,22 @@ class BuildServiceServicer(metaclass=_abc_1.ABCMeta):
         """Checks a merge, a split or a correction against the latest build, and appends it. The next build applies it.
         Role: steward.
         """
+
+    @_abc_1.abstractmethod
+    def StartForget(
+        self,
+        request: _forget_pb2.StartForgetRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_forget_pb2.StartForgetResponse, _abc.Awaitable[_forget_pb2.StartForgetResponse]]:
+        """Queues the job that erases a subject or, as a dry run, lists what would go. Role: admin."""
+
+    @_abc_1.abstractmethod
+    def GetReceipt(
+        self,
+        request: _forget_pb2.GetReceiptRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_forget_pb2.GetReceiptResponse, _abc.Awaitable[_forget_pb2.GetReceiptResponse]]:
+        """Says what such a job did, once it is done, and what has yet to confirm. Role: admin."""
 
     @_abc_1.abstractmethod
     def GetCaller(

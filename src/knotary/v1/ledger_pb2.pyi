@@ -29,6 +29,7 @@ class RecordHeader(_message.Message):
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     SOURCE_FIELD_NUMBER: _builtins.int
     PATH_FIELD_NUMBER: _builtins.int
+    SCREENING_FIELD_NUMBER: _builtins.int
     kind: _record_pb2.RecordKind.ValueType
     """What the content is."""
     request_id: _builtins.str
@@ -39,6 +40,10 @@ class RecordHeader(_message.Message):
     """The file's path from the project folder. For a batch, any name that ends in .csv, .jsonl or .parquet; by
     default it is JSON Lines, or the source's `format`.
     """
+    @_builtins.property
+    def screening(self) -> _record_pb2.Screening:
+        """What the screen took out of the content. Only Knotary's own services may set it."""
+
     def __init__(
         self,
         *,
@@ -46,10 +51,11 @@ class RecordHeader(_message.Message):
         request_id: _builtins.str = ...,
         source: _builtins.str = ...,
         path: _builtins.str = ...,
+        screening: _record_pb2.Screening | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["screening", b"screening"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "path", b"path", "request_id", b"request_id", "source", b"source"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "path", b"path", "request_id", b"request_id", "screening", b"screening", "source", b"source"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -256,6 +262,7 @@ class Head(_message.Message):
     COMMIT_RECORD_FIELD_NUMBER: _builtins.int
     COMMIT_FIELD_NUMBER: _builtins.int
     DAMAGE_FIELD_NUMBER: _builtins.int
+    ERASURE_FIELD_NUMBER: _builtins.int
     size: _builtins.int
     """How many records it has."""
     root: _builtins.bytes
@@ -264,6 +271,8 @@ class Head(_message.Message):
     """The index of the latest commit record; 0 before the first build."""
     damage: _builtins.str
     """If a record is lost in both copies, the message that names it. The ledger then takes and signs nothing."""
+    erasure: _builtins.int
+    """The index of the latest erasure record; 0 if there is none. It is unfinished until a commit follows it."""
     @_builtins.property
     def commit(self) -> _record_pb2.Commit:
         """That record's content."""
@@ -276,10 +285,11 @@ class Head(_message.Message):
         commit_record: _builtins.int = ...,
         commit: _record_pb2.Commit | None = ...,
         damage: _builtins.str = ...,
+        erasure: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["commit", b"commit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["commit", b"commit", "commit_record", b"commit_record", "damage", b"damage", "root", b"root", "size", b"size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["commit", b"commit", "commit_record", b"commit_record", "damage", b"damage", "erasure", b"erasure", "root", b"root", "size", b"size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -555,6 +565,9 @@ class ListCommitsResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     COMMITS_FIELD_NUMBER: _builtins.int
+    ERASURE_FIELD_NUMBER: _builtins.int
+    erasure: _builtins.int
+    """The index of the latest erasure record; 0 if there is none."""
     @_builtins.property
     def commits(self) -> _containers.RepeatedCompositeFieldContainer[Global___Committed]:
         """The commits."""
@@ -563,10 +576,11 @@ class ListCommitsResponse(_message.Message):
         self,
         *,
         commits: _abc.Iterable[Global___Committed] | None = ...,
+        erasure: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["commits", b"commits"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["commits", b"commits", "erasure", b"erasure"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1149,3 +1163,250 @@ class ReplaceKeyResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ReplaceKeyResponse: _TypeAlias = ReplaceKeyResponse  # noqa: Y015
+
+@_typing.final
+class HoldIntakeRequest(_message.Message):
+    """Asks that no content be appended."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___HoldIntakeRequest: _TypeAlias = HoldIntakeRequest  # noqa: Y015
+
+@_typing.final
+class HoldIntakeResponse(_message.Message):
+    """None is. It is sent again every second."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___HoldIntakeResponse: _TypeAlias = HoldIntakeResponse  # noqa: Y015
+
+@_typing.final
+class PutStandInRequest(_message.Message):
+    """One piece of a stand-in."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CONTENT_FIELD_NUMBER: _builtins.int
+    content: _builtins.bytes
+    """The next bytes."""
+    def __init__(
+        self,
+        *,
+        content: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PutStandInRequest: _TypeAlias = PutStandInRequest  # noqa: Y015
+
+@_typing.final
+class PutStandInResponse(_message.Message):
+    """The archive has it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPLACEMENT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def replacement(self) -> _record_pb2.Replacement:
+        """Its size, hash and chunks."""
+
+    def __init__(
+        self,
+        *,
+        replacement: _record_pb2.Replacement | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["replacement", b"replacement"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["replacement", b"replacement"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PutStandInResponse: _TypeAlias = PutStandInResponse  # noqa: Y015
+
+@_typing.final
+class EraseRequest(_message.Message):
+    """An erasure to append."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ERASURE_FIELD_NUMBER: _builtins.int
+    ACTOR_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    EXAMINED_FIELD_NUMBER: _builtins.int
+    actor: _builtins.str
+    """The name of the token that asked for it."""
+    request_id: _builtins.str
+    """Sent again with the same erasure it gives the first answer."""
+    examined: _builtins.int
+    """How many records were examined. It is refused if content was appended after those."""
+    @_builtins.property
+    def erasure(self) -> _record_pb2.Erasure:
+        """Its content."""
+
+    def __init__(
+        self,
+        *,
+        erasure: _record_pb2.Erasure | None = ...,
+        actor: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+        examined: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["erasure", b"erasure"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "erasure", b"erasure", "examined", b"examined", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EraseRequest: _TypeAlias = EraseRequest  # noqa: Y015
+
+@_typing.final
+class EraseResponse(_message.Message):
+    """No reader of the ledger gets the erased content any more."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ENVELOPE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def envelope(self) -> _record_pb2.Envelope:
+        """The envelope of the erasure."""
+
+    def __init__(
+        self,
+        *,
+        envelope: _record_pb2.Envelope | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["envelope", b"envelope"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["envelope", b"envelope"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EraseResponse: _TypeAlias = EraseResponse  # noqa: Y015
+
+@_typing.final
+class ListLeftoversRequest(_message.Message):
+    """Asks what is left to delete."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHUNKS_FIELD_NUMBER: _builtins.int
+    chunks: _builtins.bool
+    """Whether to list the chunks too, which reads every segment. The caller must hold the intake."""
+    def __init__(
+        self,
+        *,
+        chunks: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunks", b"chunks"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListLeftoversRequest: _TypeAlias = ListLeftoversRequest  # noqa: Y015
+
+@_typing.final
+class ListLeftoversResponse(_message.Message):
+    """What is left to delete."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STREAMS_FIELD_NUMBER: _builtins.int
+    CHUNKS_FIELD_NUMBER: _builtins.int
+    SERVERS_FIELD_NUMBER: _builtins.int
+    REPLICAS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def streams(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The earlier generations of the stream."""
+
+    @_builtins.property
+    def chunks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The chunks that no record uses, by their names in the archive."""
+
+    @_builtins.property
+    def servers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The graph servers that this ledger has heard from, and that have not confirmed the latest erasure."""
+
+    @_builtins.property
+    def replicas(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The NATS servers that hold a replica of the stream, and do not answer."""
+
+    def __init__(
+        self,
+        *,
+        streams: _abc.Iterable[_builtins.str] | None = ...,
+        chunks: _abc.Iterable[_builtins.str] | None = ...,
+        servers: _abc.Iterable[_builtins.str] | None = ...,
+        replicas: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunks", b"chunks", "replicas", b"replicas", "servers", b"servers", "streams", b"streams"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListLeftoversResponse: _TypeAlias = ListLeftoversResponse  # noqa: Y015
+
+@_typing.final
+class ConfirmErasureRequest(_message.Message):
+    """A server's word on its cache."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SERVER_FIELD_NUMBER: _builtins.int
+    ERASURE_FIELD_NUMBER: _builtins.int
+    server: _builtins.str
+    """Its host's name, and its address."""
+    erasure: _builtins.int
+    """The latest erasure since which it has emptied its cache; 0 if there is none."""
+    def __init__(
+        self,
+        *,
+        server: _builtins.str = ...,
+        erasure: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["erasure", b"erasure", "server", b"server"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ConfirmErasureRequest: _TypeAlias = ConfirmErasureRequest  # noqa: Y015
+
+@_typing.final
+class ConfirmErasureResponse(_message.Message):
+    """It is noted."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ConfirmErasureResponse: _TypeAlias = ConfirmErasureResponse  # noqa: Y015

@@ -140,6 +140,31 @@ class LedgerServiceStub:
                 request_serializer=knotary_dot_v1_dot_ledger__pb2.MendChunkRequest.SerializeToString,
                 response_deserializer=knotary_dot_v1_dot_ledger__pb2.MendChunkResponse.FromString,
                 _registered_method=True)
+        self.HoldIntake = channel.unary_stream(
+                '/knotary.v1.LedgerService/HoldIntake',
+                request_serializer=knotary_dot_v1_dot_ledger__pb2.HoldIntakeRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_ledger__pb2.HoldIntakeResponse.FromString,
+                _registered_method=True)
+        self.PutStandIn = channel.stream_unary(
+                '/knotary.v1.LedgerService/PutStandIn',
+                request_serializer=knotary_dot_v1_dot_ledger__pb2.PutStandInRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_ledger__pb2.PutStandInResponse.FromString,
+                _registered_method=True)
+        self.Erase = channel.unary_unary(
+                '/knotary.v1.LedgerService/Erase',
+                request_serializer=knotary_dot_v1_dot_ledger__pb2.EraseRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_ledger__pb2.EraseResponse.FromString,
+                _registered_method=True)
+        self.ListLeftovers = channel.unary_unary(
+                '/knotary.v1.LedgerService/ListLeftovers',
+                request_serializer=knotary_dot_v1_dot_ledger__pb2.ListLeftoversRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_ledger__pb2.ListLeftoversResponse.FromString,
+                _registered_method=True)
+        self.ConfirmErasure = channel.unary_unary(
+                '/knotary.v1.LedgerService/ConfirmErasure',
+                request_serializer=knotary_dot_v1_dot_ledger__pb2.ConfirmErasureRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_ledger__pb2.ConfirmErasureResponse.FromString,
+                _registered_method=True)
 
 
 class LedgerServiceServicer:
@@ -254,7 +279,7 @@ class LedgerServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def WatchHead(self, request, context):
-        """Sends the head now, and again after each commit. Role: reader.
+        """Sends the head now, and again after each commit and erasure. Role: reader.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -290,6 +315,42 @@ class LedgerServiceServicer:
 
     def MendChunk(self, request, context):
         """Writes a damaged chunk of a record's content again, if the bytes have the hash that the record names. Role: admin.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def HoldIntake(self, request, context):
+        """Makes appends of content wait for as long as the call lasts. It first answers when none is under way. One caller
+        holds at a time. Role: admin.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PutStandIn(self, request_iterator, context):
+        """Writes content to the archive for an erasure to name. Role: service.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Erase(self, request, context):
+        """Appends and signs an erasure, and applies it to both copies. The caller must hold the intake. Role: service.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListLeftovers(self, request, context):
+        """Names what may still hold erased content, and that the ledger cannot delete. Role: admin.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ConfirmErasure(self, request, context):
+        """A graph server says up to which erasure it has emptied its cache. Role: reader, with a server's own token.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -402,6 +463,31 @@ def add_LedgerServiceServicer_to_server(servicer, server):
                     servicer.MendChunk,
                     request_deserializer=knotary_dot_v1_dot_ledger__pb2.MendChunkRequest.FromString,
                     response_serializer=knotary_dot_v1_dot_ledger__pb2.MendChunkResponse.SerializeToString,
+            ),
+            'HoldIntake': grpc.unary_stream_rpc_method_handler(
+                    servicer.HoldIntake,
+                    request_deserializer=knotary_dot_v1_dot_ledger__pb2.HoldIntakeRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_ledger__pb2.HoldIntakeResponse.SerializeToString,
+            ),
+            'PutStandIn': grpc.stream_unary_rpc_method_handler(
+                    servicer.PutStandIn,
+                    request_deserializer=knotary_dot_v1_dot_ledger__pb2.PutStandInRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_ledger__pb2.PutStandInResponse.SerializeToString,
+            ),
+            'Erase': grpc.unary_unary_rpc_method_handler(
+                    servicer.Erase,
+                    request_deserializer=knotary_dot_v1_dot_ledger__pb2.EraseRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_ledger__pb2.EraseResponse.SerializeToString,
+            ),
+            'ListLeftovers': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListLeftovers,
+                    request_deserializer=knotary_dot_v1_dot_ledger__pb2.ListLeftoversRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_ledger__pb2.ListLeftoversResponse.SerializeToString,
+            ),
+            'ConfirmErasure': grpc.unary_unary_rpc_method_handler(
+                    servicer.ConfirmErasure,
+                    request_deserializer=knotary_dot_v1_dot_ledger__pb2.ConfirmErasureRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_ledger__pb2.ConfirmErasureResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -972,6 +1058,141 @@ class LedgerService:
             '/knotary.v1.LedgerService/MendChunk',
             knotary_dot_v1_dot_ledger__pb2.MendChunkRequest.SerializeToString,
             knotary_dot_v1_dot_ledger__pb2.MendChunkResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def HoldIntake(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/knotary.v1.LedgerService/HoldIntake',
+            knotary_dot_v1_dot_ledger__pb2.HoldIntakeRequest.SerializeToString,
+            knotary_dot_v1_dot_ledger__pb2.HoldIntakeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PutStandIn(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/knotary.v1.LedgerService/PutStandIn',
+            knotary_dot_v1_dot_ledger__pb2.PutStandInRequest.SerializeToString,
+            knotary_dot_v1_dot_ledger__pb2.PutStandInResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Erase(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.LedgerService/Erase',
+            knotary_dot_v1_dot_ledger__pb2.EraseRequest.SerializeToString,
+            knotary_dot_v1_dot_ledger__pb2.EraseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListLeftovers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.LedgerService/ListLeftovers',
+            knotary_dot_v1_dot_ledger__pb2.ListLeftoversRequest.SerializeToString,
+            knotary_dot_v1_dot_ledger__pb2.ListLeftoversResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ConfirmErasure(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.LedgerService/ConfirmErasure',
+            knotary_dot_v1_dot_ledger__pb2.ConfirmErasureRequest.SerializeToString,
+            knotary_dot_v1_dot_ledger__pb2.ConfirmErasureResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -68,7 +68,7 @@ class LedgerServiceStub:
     GetHead: _grpc.UnaryUnaryMultiCallable[_ledger_pb2.GetHeadRequest, _ledger_pb2.GetHeadResponse]
     """Gives the ledger's size and its latest commit. Role: reader."""
     WatchHead: _grpc.UnaryStreamMultiCallable[_ledger_pb2.WatchHeadRequest, _ledger_pb2.WatchHeadResponse]
-    """Sends the head now, and again after each commit. Role: reader."""
+    """Sends the head now, and again after each commit and erasure. Role: reader."""
     ListCommits: _grpc.UnaryUnaryMultiCallable[_ledger_pb2.ListCommitsRequest, _ledger_pb2.ListCommitsResponse]
     """Lists the commits, latest first. Role: reader."""
     GetContent: _grpc.UnaryStreamMultiCallable[_ledger_pb2.GetContentRequest, _ledger_pb2.GetContentResponse]
@@ -79,6 +79,18 @@ class LedgerServiceStub:
     """Checks the whole stream and every segment against each other, and mends each from the other. Role: admin."""
     MendChunk: _grpc.UnaryUnaryMultiCallable[_ledger_pb2.MendChunkRequest, _ledger_pb2.MendChunkResponse]
     """Writes a damaged chunk of a record's content again, if the bytes have the hash that the record names. Role: admin."""
+    HoldIntake: _grpc.UnaryStreamMultiCallable[_ledger_pb2.HoldIntakeRequest, _ledger_pb2.HoldIntakeResponse]
+    """Makes appends of content wait for as long as the call lasts. It first answers when none is under way. One caller
+    holds at a time. Role: admin.
+    """
+    PutStandIn: _grpc.StreamUnaryMultiCallable[_ledger_pb2.PutStandInRequest, _ledger_pb2.PutStandInResponse]
+    """Writes content to the archive for an erasure to name. Role: service."""
+    Erase: _grpc.UnaryUnaryMultiCallable[_ledger_pb2.EraseRequest, _ledger_pb2.EraseResponse]
+    """Appends and signs an erasure, and applies it to both copies. The caller must hold the intake. Role: service."""
+    ListLeftovers: _grpc.UnaryUnaryMultiCallable[_ledger_pb2.ListLeftoversRequest, _ledger_pb2.ListLeftoversResponse]
+    """Names what may still hold erased content, and that the ledger cannot delete. Role: admin."""
+    ConfirmErasure: _grpc.UnaryUnaryMultiCallable[_ledger_pb2.ConfirmErasureRequest, _ledger_pb2.ConfirmErasureResponse]
+    """A graph server says up to which erasure it has emptied its cache. Role: reader, with a server's own token."""
 
 @_typing.type_check_only
 class LedgerServiceAsyncStub(LedgerServiceStub):
@@ -120,7 +132,7 @@ class LedgerServiceAsyncStub(LedgerServiceStub):
     GetHead: _aio.UnaryUnaryMultiCallable[_ledger_pb2.GetHeadRequest, _ledger_pb2.GetHeadResponse]  # type: ignore[assignment]
     """Gives the ledger's size and its latest commit. Role: reader."""
     WatchHead: _aio.UnaryStreamMultiCallable[_ledger_pb2.WatchHeadRequest, _ledger_pb2.WatchHeadResponse]  # type: ignore[assignment]
-    """Sends the head now, and again after each commit. Role: reader."""
+    """Sends the head now, and again after each commit and erasure. Role: reader."""
     ListCommits: _aio.UnaryUnaryMultiCallable[_ledger_pb2.ListCommitsRequest, _ledger_pb2.ListCommitsResponse]  # type: ignore[assignment]
     """Lists the commits, latest first. Role: reader."""
     GetContent: _aio.UnaryStreamMultiCallable[_ledger_pb2.GetContentRequest, _ledger_pb2.GetContentResponse]  # type: ignore[assignment]
@@ -131,6 +143,18 @@ class LedgerServiceAsyncStub(LedgerServiceStub):
     """Checks the whole stream and every segment against each other, and mends each from the other. Role: admin."""
     MendChunk: _aio.UnaryUnaryMultiCallable[_ledger_pb2.MendChunkRequest, _ledger_pb2.MendChunkResponse]  # type: ignore[assignment]
     """Writes a damaged chunk of a record's content again, if the bytes have the hash that the record names. Role: admin."""
+    HoldIntake: _aio.UnaryStreamMultiCallable[_ledger_pb2.HoldIntakeRequest, _ledger_pb2.HoldIntakeResponse]  # type: ignore[assignment]
+    """Makes appends of content wait for as long as the call lasts. It first answers when none is under way. One caller
+    holds at a time. Role: admin.
+    """
+    PutStandIn: _aio.StreamUnaryMultiCallable[_ledger_pb2.PutStandInRequest, _ledger_pb2.PutStandInResponse]  # type: ignore[assignment]
+    """Writes content to the archive for an erasure to name. Role: service."""
+    Erase: _aio.UnaryUnaryMultiCallable[_ledger_pb2.EraseRequest, _ledger_pb2.EraseResponse]  # type: ignore[assignment]
+    """Appends and signs an erasure, and applies it to both copies. The caller must hold the intake. Role: service."""
+    ListLeftovers: _aio.UnaryUnaryMultiCallable[_ledger_pb2.ListLeftoversRequest, _ledger_pb2.ListLeftoversResponse]  # type: ignore[assignment]
+    """Names what may still hold erased content, and that the ledger cannot delete. Role: admin."""
+    ConfirmErasure: _aio.UnaryUnaryMultiCallable[_ledger_pb2.ConfirmErasureRequest, _ledger_pb2.ConfirmErasureResponse]  # type: ignore[assignment]
+    """A graph server says up to which erasure it has emptied its cache. Role: reader, with a server's own token."""
 
 class LedgerServiceServicer(metaclass=_abc_1.ABCMeta):
     """The only writer of the ledger. It answers an append once the record is synced in both the stream and the archive."""
@@ -265,7 +289,7 @@ class LedgerServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _ledger_pb2.WatchHeadRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_ledger_pb2.WatchHeadResponse], _abc.AsyncIterator[_ledger_pb2.WatchHeadResponse]]:
-        """Sends the head now, and again after each commit. Role: reader."""
+        """Sends the head now, and again after each commit and erasure. Role: reader."""
 
     @_abc_1.abstractmethod
     def ListCommits(
@@ -306,5 +330,47 @@ class LedgerServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_ledger_pb2.MendChunkResponse, _abc.Awaitable[_ledger_pb2.MendChunkResponse]]:
         """Writes a damaged chunk of a record's content again, if the bytes have the hash that the record names. Role: admin."""
+
+    @_abc_1.abstractmethod
+    def HoldIntake(
+        self,
+        request: _ledger_pb2.HoldIntakeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_ledger_pb2.HoldIntakeResponse], _abc.AsyncIterator[_ledger_pb2.HoldIntakeResponse]]:
+        """Makes appends of content wait for as long as the call lasts. It first answers when none is under way. One caller
+        holds at a time. Role: admin.
+        """
+
+    @_abc_1.abstractmethod
+    def PutStandIn(
+        self,
+        request_iterator: _MaybeAsyncIterator[_ledger_pb2.PutStandInRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_ledger_pb2.PutStandInResponse, _abc.Awaitable[_ledger_pb2.PutStandInResponse]]:
+        """Writes content to the archive for an erasure to name. Role: service."""
+
+    @_abc_1.abstractmethod
+    def Erase(
+        self,
+        request: _ledger_pb2.EraseRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ledger_pb2.EraseResponse, _abc.Awaitable[_ledger_pb2.EraseResponse]]:
+        """Appends and signs an erasure, and applies it to both copies. The caller must hold the intake. Role: service."""
+
+    @_abc_1.abstractmethod
+    def ListLeftovers(
+        self,
+        request: _ledger_pb2.ListLeftoversRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ledger_pb2.ListLeftoversResponse, _abc.Awaitable[_ledger_pb2.ListLeftoversResponse]]:
+        """Names what may still hold erased content, and that the ledger cannot delete. Role: admin."""
+
+    @_abc_1.abstractmethod
+    def ConfirmErasure(
+        self,
+        request: _ledger_pb2.ConfirmErasureRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ledger_pb2.ConfirmErasureResponse, _abc.Awaitable[_ledger_pb2.ConfirmErasureResponse]]:
+        """A graph server says up to which erasure it has emptied its cache. Role: reader, with a server's own token."""
 
 def add_LedgerServiceServicer_to_server(servicer: LedgerServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -25,51 +25,65 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17knotary/v1/record.proto\x12\nknotary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd9\x01\n\x08\x45nvelope\x12\x0f\n\x07version\x18\x01 \x01(\r\x12\r\n\x05index\x18\x02 \x01(\x04\x12(\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12$\n\x04kind\x18\x04 \x01(\x0e\x32\x16.knotary.v1.RecordKind\x12\r\n\x05\x61\x63tor\x18\x05 \x01(\t\x12\x12\n\nrequest_id\x18\x06 \x01(\t\x12\x0e\n\x06source\x18\x07 \x01(\t\x12\x0c\n\x04path\x18\x08 \x01(\t\x12\x0c\n\x04size\x18\t \x01(\x04\x12\x0e\n\x06sha256\x18\n \x01(\x0c\";\n\x06Record\x12\x10\n\x08\x65nvelope\x18\x01 \x01(\x0c\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\x12\x0e\n\x06\x63hunks\x18\x03 \x03(\x0c\"2\n\x0bRecordBatch\x12#\n\x07records\x18\x01 \x03(\x0b\x32\x12.knotary.v1.Record\"0\n\x07Genesis\x12\x11\n\tledger_id\x18\x01 \x01(\x0c\x12\x12\n\npublic_key\x18\x02 \x01(\x0c\"\x1c\n\x06NewKey\x12\x12\n\npublic_key\x18\x01 \x01(\x0c\"S\n\nCorrection\x12\x10\n\x08property\x18\x01 \x01(\t\x12\x12\n\x05value\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x15\n\rsource_values\x18\x03 \x03(\tB\x08\n\x06_value\"\x9a\x01\n\x08\x44\x65\x63ision\x12&\n\x04kind\x18\x01 \x01(\x0e\x32\x18.knotary.v1.DecisionKind\x12\x0e\n\x06\x65ntity\x18\x02 \x01(\t\x12\x0b\n\x03key\x18\x03 \x03(\t\x12\x0c\n\x04into\x18\x04 \x03(\t\x12+\n\x0b\x63orrections\x18\x05 \x03(\x0b\x32\x16.knotary.v1.Correction\x12\x0e\n\x06reason\x18\x06 \x01(\t\"\x1c\n\nRetraction\x12\x0e\n\x06record\x18\x01 \x01(\x04\"=\n\tRetracted\x12\x0e\n\x06record\x18\x01 \x01(\x04\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x10\n\x08standing\x18\x03 \x01(\x04\"_\n\tImportRun\x12\n\n\x02id\x18\x01 \x01(\t\x12$\n\x04mode\x18\x02 \x01(\x0e\x32\x16.knotary.v1.ImportMode\x12\x10\n\x08\x64istinct\x18\x03 \x01(\x08\x12\x0e\n\x06source\x18\x04 \x01(\t\"\xc3\x01\n\nPinnedCard\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x15\n\rclear_staging\x18\x02 \x01(\x08\x12&\n\x07imports\x18\x03 \x03(\x0b\x32\x15.knotary.v1.ImportRun\x12\x0f\n\x07process\x18\x04 \x01(\x08\x12\x13\n\x0b\x63lear_graph\x18\x05 \x01(\x08\x12)\n\x05since\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x15\n\rrelationships\x18\x07 \x03(\t\"+\n\x0bRecordRange\x12\r\n\x05\x66irst\x18\x01 \x01(\x04\x12\r\n\x05\x63ount\x18\x02 \x01(\x04\"\x81\x01\n\x0bSourceFiles\x12\x0e\n\x06source\x18\x01 \x01(\t\x12(\n\x07records\x18\x02 \x03(\x0b\x32\x17.knotary.v1.RecordRange\x12\x0e\n\x06latest\x18\x03 \x01(\x08\x12(\n\x07\x61rrived\x18\x04 \x03(\x0b\x32\x17.knotary.v1.RecordRange\"\xcd\x01\n\x03Pin\x12\x0e\n\x06parent\x18\x01 \x01(\x04\x12\r\n\x05model\x18\x02 \x01(\x04\x12%\n\x05\x63\x61rds\x18\x03 \x03(\x0b\x32\x16.knotary.v1.PinnedCard\x12(\n\x07sources\x18\x04 \x03(\x0b\x32\x17.knotary.v1.SourceFiles\x12(\n\tretracted\x18\x05 \x03(\x0b\x32\x15.knotary.v1.Retracted\x12\x10\n\x08restores\x18\x06 \x01(\x04\x12\x1a\n\x12\x63lear_entire_graph\x18\x07 \x01(\x08\"\x9a\x01\n\x06\x43ommit\x12\x0e\n\x06parent\x18\x01 \x01(\x04\x12\x0b\n\x03pin\x18\x02 \x01(\x04\x12\r\n\x05\x62uild\x18\x03 \x01(\x04\x12\x10\n\x08snapshot\x18\x04 \x01(\x04\x12\x0e\n\x06\x64igest\x18\x05 \x01(\x0c\x12\r\n\x05state\x18\x06 \x01(\x0c\x12\x15\n\rrules_version\x18\x07 \x01(\r\x12\r\n\x05nodes\x18\x08 \x01(\x04\x12\r\n\x05\x65\x64ges\x18\t \x01(\x04\"-\n\tInclusion\x12\x10\n\x08\x65nvelope\x18\x01 \x01(\x0c\x12\x0e\n\x06hashes\x18\x02 \x03(\x0c\"n\n\x0bProofBundle\x12\x0f\n\x07version\x18\x01 \x01(\r\x12\x12\n\ncheckpoint\x18\x02 \x01(\t\x12\x12\n\npublic_key\x18\x03 \x01(\x0c\x12&\n\x07records\x18\x04 \x03(\x0b\x32\x15.knotary.v1.Inclusion*\x94\x02\n\nRecordKind\x12\x1b\n\x17RECORD_KIND_UNSPECIFIED\x10\x00\x12\x17\n\x13RECORD_KIND_GENESIS\x10\x01\x12\x15\n\x11RECORD_KIND_MODEL\x10\x02\x12\x14\n\x10RECORD_KIND_FILE\x10\x03\x12\x13\n\x0fRECORD_KIND_PIN\x10\x04\x12\x16\n\x12RECORD_KIND_COMMIT\x10\x05\x12\x15\n\x11RECORD_KIND_BATCH\x10\x06\x12\x14\n\x10RECORD_KIND_ROWS\x10\x07\x12\x1a\n\x16RECORD_KIND_RETRACTION\x10\x08\x12\x13\n\x0fRECORD_KIND_KEY\x10\t\x12\x18\n\x14RECORD_KIND_DECISION\x10\n*z\n\x0c\x44\x65\x63isionKind\x12\x1d\n\x19\x44\x45\x43ISION_KIND_UNSPECIFIED\x10\x00\x12\x17\n\x13\x44\x45\x43ISION_KIND_MERGE\x10\x01\x12\x17\n\x13\x44\x45\x43ISION_KIND_SPLIT\x10\x02\x12\x19\n\x15\x44\x45\x43ISION_KIND_CORRECT\x10\x03*\xaa\x01\n\nImportMode\x12\x1b\n\x17IMPORT_MODE_UNSPECIFIED\x10\x00\x12\x16\n\x12IMPORT_MODE_INSERT\x10\x01\x12\x16\n\x12IMPORT_MODE_UPDATE\x10\x02\x12 \n\x1cIMPORT_MODE_PRESERVING_MERGE\x10\x03\x12\x15\n\x11IMPORT_MODE_MERGE\x10\x04\x12\x16\n\x12IMPORT_MODE_DELETE\x10\x05\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17knotary/v1/record.proto\x12\nknotary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x83\x02\n\x08\x45nvelope\x12\x0f\n\x07version\x18\x01 \x01(\r\x12\r\n\x05index\x18\x02 \x01(\x04\x12(\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12$\n\x04kind\x18\x04 \x01(\x0e\x32\x16.knotary.v1.RecordKind\x12\r\n\x05\x61\x63tor\x18\x05 \x01(\t\x12\x12\n\nrequest_id\x18\x06 \x01(\t\x12\x0e\n\x06source\x18\x07 \x01(\t\x12\x0c\n\x04path\x18\x08 \x01(\t\x12\x0c\n\x04size\x18\t \x01(\x04\x12\x0e\n\x06sha256\x18\n \x01(\x0c\x12(\n\tscreening\x18\x0b \x01(\x0b\x32\x15.knotary.v1.Screening\"e\n\tScreening\x12\x17\n\x0foriginal_sha256\x18\x01 \x01(\x0c\x12\x0c\n\x04rows\x18\x02 \x01(\x04\x12\r\n\x05\x63\x65lls\x18\x03 \x01(\x04\x12\x11\n\tdocuments\x18\x04 \x01(\x04\x12\x0f\n\x07\x64ropped\x18\x05 \x03(\t\"b\n\x06Record\x12\x10\n\x08\x65nvelope\x18\x01 \x01(\x0c\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\x12\x0e\n\x06\x63hunks\x18\x03 \x03(\x0c\x12%\n\x08stand_in\x18\x04 \x01(\x0b\x32\x13.knotary.v1.StandIn\"8\n\x07StandIn\x12\x0f\n\x07\x65rasure\x18\x01 \x01(\x04\x12\x0c\n\x04size\x18\x02 \x01(\x04\x12\x0e\n\x06sha256\x18\x03 \x01(\x0c\"2\n\x0bRecordBatch\x12#\n\x07records\x18\x01 \x03(\x0b\x32\x12.knotary.v1.Record\"0\n\x07Genesis\x12\x11\n\tledger_id\x18\x01 \x01(\x0c\x12\x12\n\npublic_key\x18\x02 \x01(\x0c\"\x1c\n\x06NewKey\x12\x12\n\npublic_key\x18\x01 \x01(\x0c\"S\n\nCorrection\x12\x10\n\x08property\x18\x01 \x01(\t\x12\x12\n\x05value\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x15\n\rsource_values\x18\x03 \x03(\tB\x08\n\x06_value\"\x9a\x01\n\x08\x44\x65\x63ision\x12&\n\x04kind\x18\x01 \x01(\x0e\x32\x18.knotary.v1.DecisionKind\x12\x0e\n\x06\x65ntity\x18\x02 \x01(\t\x12\x0b\n\x03key\x18\x03 \x03(\t\x12\x0c\n\x04into\x18\x04 \x03(\t\x12+\n\x0b\x63orrections\x18\x05 \x03(\x0b\x32\x16.knotary.v1.Correction\x12\x0e\n\x06reason\x18\x06 \x01(\t\"\x1c\n\nRetraction\x12\x0e\n\x06record\x18\x01 \x01(\x04\"r\n\x07\x45rasure\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12-\n\x0creplacements\x18\x02 \x03(\x0b\x32\x17.knotary.v1.Replacement\x12(\n\tforgotten\x18\x03 \x01(\x0b\x32\x15.knotary.v1.Forgotten\"\x87\x01\n\x0bReplacement\x12\x0e\n\x06record\x18\x01 \x01(\x04\x12\x0c\n\x04size\x18\x02 \x01(\x04\x12\x0e\n\x06sha256\x18\x03 \x01(\x0c\x12\x0e\n\x06\x63hunks\x18\x04 \x03(\x0c\x12\x10\n\x08standing\x18\x05 \x01(\x04\x12(\n\tscreening\x18\x06 \x01(\x0b\x32\x15.knotary.v1.Screening\"y\n\tForgotten\x12\x0c\n\x04salt\x18\x01 \x01(\t\x12+\n\x06values\x18\x02 \x03(\x0b\x32\x1b.knotary.v1.ForgottenValues\x12\x0f\n\x07persons\x18\x03 \x03(\x0c\x12\x11\n\tdocuments\x18\x04 \x03(\x0c\x12\r\n\x05\x66iles\x18\x05 \x03(\x0c\"\xcd\x01\n\x0f\x46orgottenValues\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x12\n\nproperties\x18\x02 \x03(\t\x12\r\n\x05types\x18\x03 \x03(\t\x12\x0e\n\x06hashes\x18\x04 \x03(\x0c\x12\x17\n\x0f\x63\x61seless_hashes\x18\x05 \x03(\x0c\x12\x10\n\x08\x63\x61seless\x18\x06 \x01(\x08\x12\x11\n\tseparator\x18\x07 \x01(\t\x12(\n\x06\x65\x66\x66\x65\x63t\x18\x08 \x01(\x0e\x32\x18.knotary.v1.ScreenEffect\x12\x0f\n\x07sources\x18\t \x03(\t\"=\n\tRetracted\x12\x0e\n\x06record\x18\x01 \x01(\x04\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x10\n\x08standing\x18\x03 \x01(\x04\"_\n\tImportRun\x12\n\n\x02id\x18\x01 \x01(\t\x12$\n\x04mode\x18\x02 \x01(\x0e\x32\x16.knotary.v1.ImportMode\x12\x10\n\x08\x64istinct\x18\x03 \x01(\x08\x12\x0e\n\x06source\x18\x04 \x01(\t\"\xc3\x01\n\nPinnedCard\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x15\n\rclear_staging\x18\x02 \x01(\x08\x12&\n\x07imports\x18\x03 \x03(\x0b\x32\x15.knotary.v1.ImportRun\x12\x0f\n\x07process\x18\x04 \x01(\x08\x12\x13\n\x0b\x63lear_graph\x18\x05 \x01(\x08\x12)\n\x05since\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x15\n\rrelationships\x18\x07 \x03(\t\"+\n\x0bRecordRange\x12\r\n\x05\x66irst\x18\x01 \x01(\x04\x12\r\n\x05\x63ount\x18\x02 \x01(\x04\"\x81\x01\n\x0bSourceFiles\x12\x0e\n\x06source\x18\x01 \x01(\t\x12(\n\x07records\x18\x02 \x03(\x0b\x32\x17.knotary.v1.RecordRange\x12\x0e\n\x06latest\x18\x03 \x01(\x08\x12(\n\x07\x61rrived\x18\x04 \x03(\x0b\x32\x17.knotary.v1.RecordRange\"\xde\x01\n\x03Pin\x12\x0e\n\x06parent\x18\x01 \x01(\x04\x12\r\n\x05model\x18\x02 \x01(\x04\x12%\n\x05\x63\x61rds\x18\x03 \x03(\x0b\x32\x16.knotary.v1.PinnedCard\x12(\n\x07sources\x18\x04 \x03(\x0b\x32\x17.knotary.v1.SourceFiles\x12(\n\tretracted\x18\x05 \x03(\x0b\x32\x15.knotary.v1.Retracted\x12\x10\n\x08restores\x18\x06 \x01(\x04\x12\x1a\n\x12\x63lear_entire_graph\x18\x07 \x01(\x08\x12\x0f\n\x07\x65rasure\x18\x08 \x01(\x04\"\x9a\x01\n\x06\x43ommit\x12\x0e\n\x06parent\x18\x01 \x01(\x04\x12\x0b\n\x03pin\x18\x02 \x01(\x04\x12\r\n\x05\x62uild\x18\x03 \x01(\x04\x12\x10\n\x08snapshot\x18\x04 \x01(\x04\x12\x0e\n\x06\x64igest\x18\x05 \x01(\x0c\x12\r\n\x05state\x18\x06 \x01(\x0c\x12\x15\n\rrules_version\x18\x07 \x01(\r\x12\r\n\x05nodes\x18\x08 \x01(\x04\x12\r\n\x05\x65\x64ges\x18\t \x01(\x04\"-\n\tInclusion\x12\x10\n\x08\x65nvelope\x18\x01 \x01(\x0c\x12\x0e\n\x06hashes\x18\x02 \x03(\x0c\"n\n\x0bProofBundle\x12\x0f\n\x07version\x18\x01 \x01(\r\x12\x12\n\ncheckpoint\x18\x02 \x01(\t\x12\x12\n\npublic_key\x18\x03 \x01(\x0c\x12&\n\x07records\x18\x04 \x03(\x0b\x32\x15.knotary.v1.Inclusion*\xad\x02\n\nRecordKind\x12\x1b\n\x17RECORD_KIND_UNSPECIFIED\x10\x00\x12\x17\n\x13RECORD_KIND_GENESIS\x10\x01\x12\x15\n\x11RECORD_KIND_MODEL\x10\x02\x12\x14\n\x10RECORD_KIND_FILE\x10\x03\x12\x13\n\x0fRECORD_KIND_PIN\x10\x04\x12\x16\n\x12RECORD_KIND_COMMIT\x10\x05\x12\x15\n\x11RECORD_KIND_BATCH\x10\x06\x12\x14\n\x10RECORD_KIND_ROWS\x10\x07\x12\x1a\n\x16RECORD_KIND_RETRACTION\x10\x08\x12\x13\n\x0fRECORD_KIND_KEY\x10\t\x12\x18\n\x14RECORD_KIND_DECISION\x10\n\x12\x17\n\x13RECORD_KIND_ERASURE\x10\x0b*z\n\x0c\x44\x65\x63isionKind\x12\x1d\n\x19\x44\x45\x43ISION_KIND_UNSPECIFIED\x10\x00\x12\x17\n\x13\x44\x45\x43ISION_KIND_MERGE\x10\x01\x12\x17\n\x13\x44\x45\x43ISION_KIND_SPLIT\x10\x02\x12\x19\n\x15\x44\x45\x43ISION_KIND_CORRECT\x10\x03*j\n\x0cScreenEffect\x12\x1d\n\x19SCREEN_EFFECT_UNSPECIFIED\x10\x00\x12\x1d\n\x19SCREEN_EFFECT_EMPTY_CELLS\x10\x01\x12\x1c\n\x18SCREEN_EFFECT_REMOVE_ROW\x10\x02*\xaa\x01\n\nImportMode\x12\x1b\n\x17IMPORT_MODE_UNSPECIFIED\x10\x00\x12\x16\n\x12IMPORT_MODE_INSERT\x10\x01\x12\x16\n\x12IMPORT_MODE_UPDATE\x10\x02\x12 \n\x1cIMPORT_MODE_PRESERVING_MERGE\x10\x03\x12\x15\n\x11IMPORT_MODE_MERGE\x10\x04\x12\x16\n\x12IMPORT_MODE_DELETE\x10\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'knotary.v1.record_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_RECORDKIND']._serialized_start=1817
-  _globals['_RECORDKIND']._serialized_end=2093
-  _globals['_DECISIONKIND']._serialized_start=2095
-  _globals['_DECISIONKIND']._serialized_end=2217
-  _globals['_IMPORTMODE']._serialized_start=2220
-  _globals['_IMPORTMODE']._serialized_end=2390
+  _globals['_RECORDKIND']._serialized_start=2661
+  _globals['_RECORDKIND']._serialized_end=2962
+  _globals['_DECISIONKIND']._serialized_start=2964
+  _globals['_DECISIONKIND']._serialized_end=3086
+  _globals['_SCREENEFFECT']._serialized_start=3088
+  _globals['_SCREENEFFECT']._serialized_end=3194
+  _globals['_IMPORTMODE']._serialized_start=3197
+  _globals['_IMPORTMODE']._serialized_end=3367
   _globals['_ENVELOPE']._serialized_start=73
-  _globals['_ENVELOPE']._serialized_end=290
-  _globals['_RECORD']._serialized_start=292
-  _globals['_RECORD']._serialized_end=351
-  _globals['_RECORDBATCH']._serialized_start=353
-  _globals['_RECORDBATCH']._serialized_end=403
-  _globals['_GENESIS']._serialized_start=405
-  _globals['_GENESIS']._serialized_end=453
-  _globals['_NEWKEY']._serialized_start=455
-  _globals['_NEWKEY']._serialized_end=483
-  _globals['_CORRECTION']._serialized_start=485
-  _globals['_CORRECTION']._serialized_end=568
-  _globals['_DECISION']._serialized_start=571
-  _globals['_DECISION']._serialized_end=725
-  _globals['_RETRACTION']._serialized_start=727
-  _globals['_RETRACTION']._serialized_end=755
-  _globals['_RETRACTED']._serialized_start=757
-  _globals['_RETRACTED']._serialized_end=818
-  _globals['_IMPORTRUN']._serialized_start=820
-  _globals['_IMPORTRUN']._serialized_end=915
-  _globals['_PINNEDCARD']._serialized_start=918
-  _globals['_PINNEDCARD']._serialized_end=1113
-  _globals['_RECORDRANGE']._serialized_start=1115
-  _globals['_RECORDRANGE']._serialized_end=1158
-  _globals['_SOURCEFILES']._serialized_start=1161
-  _globals['_SOURCEFILES']._serialized_end=1290
-  _globals['_PIN']._serialized_start=1293
-  _globals['_PIN']._serialized_end=1498
-  _globals['_COMMIT']._serialized_start=1501
-  _globals['_COMMIT']._serialized_end=1655
-  _globals['_INCLUSION']._serialized_start=1657
-  _globals['_INCLUSION']._serialized_end=1702
-  _globals['_PROOFBUNDLE']._serialized_start=1704
-  _globals['_PROOFBUNDLE']._serialized_end=1814
+  _globals['_ENVELOPE']._serialized_end=332
+  _globals['_SCREENING']._serialized_start=334
+  _globals['_SCREENING']._serialized_end=435
+  _globals['_RECORD']._serialized_start=437
+  _globals['_RECORD']._serialized_end=535
+  _globals['_STANDIN']._serialized_start=537
+  _globals['_STANDIN']._serialized_end=593
+  _globals['_RECORDBATCH']._serialized_start=595
+  _globals['_RECORDBATCH']._serialized_end=645
+  _globals['_GENESIS']._serialized_start=647
+  _globals['_GENESIS']._serialized_end=695
+  _globals['_NEWKEY']._serialized_start=697
+  _globals['_NEWKEY']._serialized_end=725
+  _globals['_CORRECTION']._serialized_start=727
+  _globals['_CORRECTION']._serialized_end=810
+  _globals['_DECISION']._serialized_start=813
+  _globals['_DECISION']._serialized_end=967
+  _globals['_RETRACTION']._serialized_start=969
+  _globals['_RETRACTION']._serialized_end=997
+  _globals['_ERASURE']._serialized_start=999
+  _globals['_ERASURE']._serialized_end=1113
+  _globals['_REPLACEMENT']._serialized_start=1116
+  _globals['_REPLACEMENT']._serialized_end=1251
+  _globals['_FORGOTTEN']._serialized_start=1253
+  _globals['_FORGOTTEN']._serialized_end=1374
+  _globals['_FORGOTTENVALUES']._serialized_start=1377
+  _globals['_FORGOTTENVALUES']._serialized_end=1582
+  _globals['_RETRACTED']._serialized_start=1584
+  _globals['_RETRACTED']._serialized_end=1645
+  _globals['_IMPORTRUN']._serialized_start=1647
+  _globals['_IMPORTRUN']._serialized_end=1742
+  _globals['_PINNEDCARD']._serialized_start=1745
+  _globals['_PINNEDCARD']._serialized_end=1940
+  _globals['_RECORDRANGE']._serialized_start=1942
+  _globals['_RECORDRANGE']._serialized_end=1985
+  _globals['_SOURCEFILES']._serialized_start=1988
+  _globals['_SOURCEFILES']._serialized_end=2117
+  _globals['_PIN']._serialized_start=2120
+  _globals['_PIN']._serialized_end=2342
+  _globals['_COMMIT']._serialized_start=2345
+  _globals['_COMMIT']._serialized_end=2499
+  _globals['_INCLUSION']._serialized_start=2501
+  _globals['_INCLUSION']._serialized_end=2546
+  _globals['_PROOFBUNDLE']._serialized_start=2548
+  _globals['_PROOFBUNDLE']._serialized_end=2658
 # @@protoc_insertion_point(module_scope)

@@ -48,6 +48,8 @@ class _RecordKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_RecordKind
     """The content is a NewKey."""
     RECORD_KIND_DECISION: _RecordKind.ValueType  # 10
     """The content is a Decision. From format 2 on."""
+    RECORD_KIND_ERASURE: _RecordKind.ValueType  # 11
+    """The content is an Erasure. From format 2 on."""
 
 class RecordKind(_RecordKind, metaclass=_RecordKindEnumTypeWrapper):
     """What a record's content is. A reader stops at a kind that it does not know."""
@@ -74,6 +76,8 @@ RECORD_KIND_KEY: RecordKind.ValueType  # 9
 """The content is a NewKey."""
 RECORD_KIND_DECISION: RecordKind.ValueType  # 10
 """The content is a Decision. From format 2 on."""
+RECORD_KIND_ERASURE: RecordKind.ValueType  # 11
+"""The content is an Erasure. From format 2 on."""
 Global___RecordKind: _TypeAlias = RecordKind  # noqa: Y015
 
 class _DecisionKind:
@@ -103,6 +107,30 @@ DECISION_KIND_SPLIT: DecisionKind.ValueType  # 2
 DECISION_KIND_CORRECT: DecisionKind.ValueType  # 3
 """A row has other values than its sources give."""
 Global___DecisionKind: _TypeAlias = DecisionKind  # noqa: Y015
+
+class _ScreenEffect:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ScreenEffectEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ScreenEffect.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    SCREEN_EFFECT_UNSPECIFIED: _ScreenEffect.ValueType  # 0
+    """Nothing. Only the rows that refer to it by this value are screened."""
+    SCREEN_EFFECT_EMPTY_CELLS: _ScreenEffect.ValueType  # 1
+    """The cells are emptied. Of a list, or a cell with a separator, only that item goes."""
+    SCREEN_EFFECT_REMOVE_ROW: _ScreenEffect.ValueType  # 2
+    """The row goes."""
+
+class ScreenEffect(_ScreenEffect, metaclass=_ScreenEffectEnumTypeWrapper):
+    """What becomes of a row that has a forgotten value."""
+
+SCREEN_EFFECT_UNSPECIFIED: ScreenEffect.ValueType  # 0
+"""Nothing. Only the rows that refer to it by this value are screened."""
+SCREEN_EFFECT_EMPTY_CELLS: ScreenEffect.ValueType  # 1
+"""The cells are emptied. Of a list, or a cell with a separator, only that item goes."""
+SCREEN_EFFECT_REMOVE_ROW: ScreenEffect.ValueType  # 2
+"""The row goes."""
+Global___ScreenEffect: _TypeAlias = ScreenEffect  # noqa: Y015
 
 class _ImportMode:
     ValueType = _typing.NewType("ValueType", _builtins.int)
@@ -156,6 +184,7 @@ class Envelope(_message.Message):
     PATH_FIELD_NUMBER: _builtins.int
     SIZE_FIELD_NUMBER: _builtins.int
     SHA256_FIELD_NUMBER: _builtins.int
+    SCREENING_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     """The format version, 1 or 2. A reader stops at a version that it does not know."""
     index: _builtins.int
@@ -178,6 +207,10 @@ class Envelope(_message.Message):
     def time(self) -> _timestamp_pb2.Timestamp:
         """When the ledger took the record, in whole microseconds. Always later than the record before."""
 
+    @_builtins.property
+    def screening(self) -> Global___Screening:
+        """Set if something was taken out of the content before it was appended. From format 2 on."""
+
     def __init__(
         self,
         *,
@@ -191,14 +224,55 @@ class Envelope(_message.Message):
         path: _builtins.str = ...,
         size: _builtins.int = ...,
         sha256: _builtins.bytes = ...,
+        screening: Global___Screening | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["screening", b"screening", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "index", b"index", "kind", b"kind", "path", b"path", "request_id", b"request_id", "sha256", b"sha256", "size", b"size", "source", b"source", "time", b"time", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "index", b"index", "kind", b"kind", "path", b"path", "request_id", b"request_id", "screening", b"screening", "sha256", b"sha256", "size", b"size", "source", b"source", "time", b"time", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Envelope: _TypeAlias = Envelope  # noqa: Y015
+
+@_typing.final
+class Screening(_message.Message):
+    """What the screen took out of some content. What is left keeps its lines."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ORIGINAL_SHA256_FIELD_NUMBER: _builtins.int
+    ROWS_FIELD_NUMBER: _builtins.int
+    CELLS_FIELD_NUMBER: _builtins.int
+    DOCUMENTS_FIELD_NUMBER: _builtins.int
+    DROPPED_FIELD_NUMBER: _builtins.int
+    original_sha256: _builtins.bytes
+    """The SHA-256 of the content as it was before."""
+    rows: _builtins.int
+    """How many rows it took out."""
+    cells: _builtins.int
+    """How many cells it emptied, since they referred to a forgotten node."""
+    documents: _builtins.int
+    """How many documents it took out, attachments among them."""
+    @_builtins.property
+    def dropped(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The columns that the source's `drop` kept out."""
+
+    def __init__(
+        self,
+        *,
+        original_sha256: _builtins.bytes = ...,
+        rows: _builtins.int = ...,
+        cells: _builtins.int = ...,
+        documents: _builtins.int = ...,
+        dropped: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "documents", b"documents", "dropped", b"dropped", "original_sha256", b"original_sha256", "rows", b"rows"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Screening: _TypeAlias = Screening  # noqa: Y015
 
 @_typing.final
 class Record(_message.Message):
@@ -209,6 +283,7 @@ class Record(_message.Message):
     ENVELOPE_FIELD_NUMBER: _builtins.int
     CONTENT_FIELD_NUMBER: _builtins.int
     CHUNKS_FIELD_NUMBER: _builtins.int
+    STAND_IN_FIELD_NUMBER: _builtins.int
     envelope: _builtins.bytes
     """An encoded Envelope. Exactly these bytes are the Merkle leaf."""
     content: _builtins.bytes
@@ -217,20 +292,55 @@ class Record(_message.Message):
     def chunks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
         """Otherwise, the SHA-256 of each of its uncompressed chunks in the archive, in order."""
 
+    @_builtins.property
+    def stand_in(self) -> Global___StandIn:
+        """Set if an erasure has replaced or removed the content that the envelope names. From format 2 on."""
+
     def __init__(
         self,
         *,
         envelope: _builtins.bytes = ...,
         content: _builtins.bytes = ...,
         chunks: _abc.Iterable[_builtins.bytes] | None = ...,
+        stand_in: Global___StandIn | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["stand_in", b"stand_in"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunks", b"chunks", "content", b"content", "envelope", b"envelope"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunks", b"chunks", "content", b"content", "envelope", b"envelope", "stand_in", b"stand_in"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Record: _TypeAlias = Record  # noqa: Y015
+
+@_typing.final
+class StandIn(_message.Message):
+    """Describes the content that a record has in place of its own. It holds only if that erasure says the same."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ERASURE_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    SHA256_FIELD_NUMBER: _builtins.int
+    erasure: _builtins.int
+    """The last erasure record that names the record."""
+    size: _builtins.int
+    """The length of the content, in bytes; 0 if it was removed."""
+    sha256: _builtins.bytes
+    """Its SHA-256."""
+    def __init__(
+        self,
+        *,
+        erasure: _builtins.int = ...,
+        size: _builtins.int = ...,
+        sha256: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["erasure", b"erasure", "sha256", b"sha256", "size", b"size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StandIn: _TypeAlias = StandIn  # noqa: Y015
 
 @_typing.final
 class RecordBatch(_message.Message):
@@ -407,6 +517,198 @@ class Retraction(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Retraction: _TypeAlias = Retraction  # noqa: Y015
+
+@_typing.final
+class Erasure(_message.Message):
+    """Takes a subject out of earlier records, and keeps it out of later ones. Its author is the envelope's actor."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REASON_FIELD_NUMBER: _builtins.int
+    REPLACEMENTS_FIELD_NUMBER: _builtins.int
+    FORGOTTEN_FIELD_NUMBER: _builtins.int
+    reason: _builtins.str
+    """Why, with the subject's keys, names and addresses blanked."""
+    @_builtins.property
+    def replacements(self) -> _containers.RepeatedCompositeFieldContainer[Global___Replacement]:
+        """Each record whose content it replaces or removes, in order."""
+
+    @_builtins.property
+    def forgotten(self) -> Global___Forgotten:
+        """What is screened from now on."""
+
+    def __init__(
+        self,
+        *,
+        reason: _builtins.str = ...,
+        replacements: _abc.Iterable[Global___Replacement] | None = ...,
+        forgotten: Global___Forgotten | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["forgotten", b"forgotten"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["forgotten", b"forgotten", "reason", b"reason", "replacements", b"replacements"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Erasure: _TypeAlias = Erasure  # noqa: Y015
+
+@_typing.final
+class Replacement(_message.Message):
+    """What stands in for one record's content."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RECORD_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    SHA256_FIELD_NUMBER: _builtins.int
+    CHUNKS_FIELD_NUMBER: _builtins.int
+    STANDING_FIELD_NUMBER: _builtins.int
+    SCREENING_FIELD_NUMBER: _builtins.int
+    record: _builtins.int
+    """The record: a file, a batch, a database's rows or a decision."""
+    size: _builtins.int
+    """The length of the stand-in, in bytes. If it is 0 the content is removed, and builds pass over the record."""
+    sha256: _builtins.bytes
+    """The SHA-256 of the stand-in."""
+    standing: _builtins.int
+    """For a removed file: the earlier version that builds read in its place; 0 if there is none."""
+    @_builtins.property
+    def chunks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+        """The chunks in which it waited for the erasure. The record then lists them, or holds a small stand-in itself."""
+
+    @_builtins.property
+    def screening(self) -> Global___Screening:
+        """What was taken out."""
+
+    def __init__(
+        self,
+        *,
+        record: _builtins.int = ...,
+        size: _builtins.int = ...,
+        sha256: _builtins.bytes = ...,
+        chunks: _abc.Iterable[_builtins.bytes] | None = ...,
+        standing: _builtins.int = ...,
+        screening: Global___Screening | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["screening", b"screening"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunks", b"chunks", "record", b"record", "screening", b"screening", "sha256", b"sha256", "size", b"size", "standing", b"standing"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Replacement: _TypeAlias = Replacement  # noqa: Y015
+
+@_typing.final
+class Forgotten(_message.Message):
+    """What is kept out of a ledger. A salted hash is the SHA-256 of the salt and then, for each part of the value, its
+    length in characters, a colon and its text; or "-" for a null. All of that is in UTF-8.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SALT_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
+    PERSONS_FIELD_NUMBER: _builtins.int
+    DOCUMENTS_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
+    salt: _builtins.str
+    """Random hex digits. Every erasure of a ledger has the same, so that a value is hashed once however many there are."""
+    @_builtins.property
+    def values(self) -> _containers.RepeatedCompositeFieldContainer[Global___ForgottenValues]:
+        """The keys of the forgotten nodes, and the other values by which rows refer to them."""
+
+    @_builtins.property
+    def persons(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+        """The salted hashes of persons' ids and addresses. A document goes if such a person sent, got or is named in it."""
+
+    @_builtins.property
+    def documents(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+        """The salted hashes of documents' ids."""
+
+    @_builtins.property
+    def files(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+        """The SHA-256 of each record that was forgotten whole. Content with such a hash is not appended again."""
+
+    def __init__(
+        self,
+        *,
+        salt: _builtins.str = ...,
+        values: _abc.Iterable[Global___ForgottenValues] | None = ...,
+        persons: _abc.Iterable[_builtins.bytes] | None = ...,
+        documents: _abc.Iterable[_builtins.bytes] | None = ...,
+        files: _abc.Iterable[_builtins.bytes] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["documents", b"documents", "files", b"files", "persons", b"persons", "salt", b"salt", "values", b"values"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Forgotten: _TypeAlias = Forgotten  # noqa: Y015
+
+@_typing.final
+class ForgottenValues(_message.Message):
+    """Forgotten values of some properties of one entity."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ENTITY_FIELD_NUMBER: _builtins.int
+    PROPERTIES_FIELD_NUMBER: _builtins.int
+    TYPES_FIELD_NUMBER: _builtins.int
+    HASHES_FIELD_NUMBER: _builtins.int
+    CASELESS_HASHES_FIELD_NUMBER: _builtins.int
+    CASELESS_FIELD_NUMBER: _builtins.int
+    SEPARATOR_FIELD_NUMBER: _builtins.int
+    EFFECT_FIELD_NUMBER: _builtins.int
+    SOURCES_FIELD_NUMBER: _builtins.int
+    entity: _builtins.str
+    """The entity."""
+    caseless: _builtins.bool
+    """Whether those are the ones to compare."""
+    separator: _builtins.str
+    """If set, it splits a cell into several values."""
+    effect: Global___ScreenEffect.ValueType
+    """What becomes of a row that has one."""
+    @_builtins.property
+    def properties(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The properties, which are the parts of each value."""
+
+    @_builtins.property
+    def types(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The type of each. A part is hashed as the text that DuckDB casts a value of that type to."""
+
+    @_builtins.property
+    def hashes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+        """The salted hash of each value."""
+
+    @_builtins.property
+    def caseless_hashes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+        """The same, with each part case-folded."""
+
+    @_builtins.property
+    def sources(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names and paths of the entity's sources, by which it is found if it is renamed."""
+
+    def __init__(
+        self,
+        *,
+        entity: _builtins.str = ...,
+        properties: _abc.Iterable[_builtins.str] | None = ...,
+        types: _abc.Iterable[_builtins.str] | None = ...,
+        hashes: _abc.Iterable[_builtins.bytes] | None = ...,
+        caseless_hashes: _abc.Iterable[_builtins.bytes] | None = ...,
+        caseless: _builtins.bool = ...,
+        separator: _builtins.str = ...,
+        effect: Global___ScreenEffect.ValueType = ...,
+        sources: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["caseless", b"caseless", "caseless_hashes", b"caseless_hashes", "effect", b"effect", "entity", b"entity", "hashes", b"hashes", "properties", b"properties", "separator", b"separator", "sources", b"sources", "types", b"types"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ForgottenValues: _TypeAlias = ForgottenValues  # noqa: Y015
 
 @_typing.final
 class Retracted(_message.Message):
@@ -601,6 +903,7 @@ class Pin(_message.Message):
     RETRACTED_FIELD_NUMBER: _builtins.int
     RESTORES_FIELD_NUMBER: _builtins.int
     CLEAR_ENTIRE_GRAPH_FIELD_NUMBER: _builtins.int
+    ERASURE_FIELD_NUMBER: _builtins.int
     parent: _builtins.int
     """The commit record that the build starts from; 0 for the first build."""
     model: _builtins.int
@@ -609,6 +912,8 @@ class Pin(_message.Message):
     """For a rollback, which has no cards: the commit record whose state returns."""
     clear_entire_graph: _builtins.bool
     """Whether the build, which then has no cards, swaps in an empty snapshot."""
+    erasure: _builtins.int
+    """For the build that ends an erasure: that record. It has no cards, and restores its parent if that has a snapshot."""
     @_builtins.property
     def cards(self) -> _containers.RepeatedCompositeFieldContainer[Global___PinnedCard]:
         """The cards, in the order in which they run."""
@@ -633,10 +938,11 @@ class Pin(_message.Message):
         retracted: _abc.Iterable[Global___Retracted] | None = ...,
         restores: _builtins.int = ...,
         clear_entire_graph: _builtins.bool = ...,
+        erasure: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cards", b"cards", "clear_entire_graph", b"clear_entire_graph", "model", b"model", "parent", b"parent", "restores", b"restores", "retracted", b"retracted", "sources", b"sources"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cards", b"cards", "clear_entire_graph", b"clear_entire_graph", "erasure", b"erasure", "model", b"model", "parent", b"parent", "restores", b"restores", "retracted", b"retracted", "sources", b"sources"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -24,13 +24,14 @@ _sym_db = _symbol_database.Default()
 
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from knotary.v1 import build_pb2 as knotary_dot_v1_dot_build__pb2
+from knotary.v1 import forget_pb2 as knotary_dot_v1_dot_forget__pb2
 from knotary.v1 import record_pb2 as knotary_dot_v1_dot_record__pb2
 from knotary.v1 import source_pb2 as knotary_dot_v1_dot_source__pb2
 from knotary.v1 import state_pb2 as knotary_dot_v1_dot_state__pb2
 from knotary.v1 import value_pb2 as knotary_dot_v1_dot_value__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18knotary/v1/staging.proto\x12\nknotary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16knotary/v1/build.proto\x1a\x17knotary/v1/record.proto\x1a\x17knotary/v1/source.proto\x1a\x16knotary/v1/state.proto\x1a\x16knotary/v1/value.proto\"\x80\x01\n\x10ReadLinesRequest\x12\x0e\n\x06record\x18\x01 \x01(\x04\x12\r\n\x05model\x18\x02 \x01(\x04\x12\r\n\x05sheet\x18\x03 \x01(\t\x12\r\n\x05\x66irst\x18\x04 \x01(\x04\x12\x0c\n\x04last\x18\x05 \x01(\x04\x12\x13\n\x0bheader_line\x18\x06 \x01(\x04\x12\x0c\n\x04keep\x18\x07 \x01(\t\"W\n\x11ReadLinesResponse\x12\r\n\x05sheet\x18\x01 \x01(\t\x12%\n\x05lines\x18\x02 \x03(\x0b\x32\x16.knotary.v1.SourceLine\x12\x0c\n\x04next\x18\x03 \x01(\x04\"i\n\x0e\x43ollectRequest\x12\x0e\n\x06parent\x18\x01 \x01(\x04\x12 \n\x05state\x18\x02 \x01(\x0b\x32\x11.knotary.v1.State\x12%\n\x05order\x18\x03 \x01(\x0b\x32\x16.knotary.v1.BuildOrder\"W\n\x0f\x43ollectResponse\x12&\n\x08progress\x18\x01 \x01(\x0b\x32\x14.knotary.v1.Progress\x12\x1c\n\x03pin\x18\x02 \x01(\x0b\x32\x0f.knotary.v1.Pin\"S\n\rImportRequest\x12\x0b\n\x03pin\x18\x01 \x01(\x04\x12 \n\x05state\x18\x02 \x01(\x0b\x32\x11.knotary.v1.State\x12\x13\n\x0bworking_out\x18\x03 \x01(\x08\"f\n\x0eImportResponse\x12&\n\x08progress\x18\x01 \x01(\x0b\x32\x14.knotary.v1.Progress\x12&\n\x08imported\x18\x03 \x01(\x0b\x32\x14.knotary.v1.ImportedJ\x04\x08\x02\x10\x03\"\xeb\x02\n\x08Imported\x12\x34\n\x08\x65ntities\x18\x01 \x03(\x0b\x32\".knotary.v1.Imported.EntitiesEntry\x12*\n\x07imports\x18\x02 \x03(\x0b\x32\x19.knotary.v1.ImportSummary\x12\r\n\x05notes\x18\x03 \x03(\t\x12*\n\x0b\x65mpty_edges\x18\x04 \x03(\x0b\x32\x15.knotary.v1.EdgeState\x12\x34\n\x08linkable\x18\x05 \x03(\x0b\x32\".knotary.v1.Imported.LinkableEntry\x1aH\n\rEntitiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.knotary.v1.EntityState:\x02\x38\x01\x1a\x42\n\rLinkableEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.knotary.v1.Table:\x02\x38\x01\"L\n\rRelateRequest\x12 \n\x05state\x18\x03 \x01(\x0b\x32\x11.knotary.v1.State\x12\x13\n\x0bworking_out\x18\x02 \x01(\x08J\x04\x08\x01\x10\x02\"d\n\x0eRelateResponse\x12&\n\x08progress\x18\x01 \x01(\x0b\x32\x14.knotary.v1.Progress\x12$\n\x07related\x18\x03 \x01(\x0b\x32\x13.knotary.v1.RelatedJ\x04\x08\x02\x10\x03\"\xcd\x03\n\x07Related\x12\x33\n\x08\x65ntities\x18\x01 \x03(\x0b\x32!.knotary.v1.Related.EntitiesEntry\x12$\n\x05\x65\x64ges\x18\x02 \x03(\x0b\x32\x15.knotary.v1.EdgeState\x12\x16\n\x0egraph_entities\x18\x03 \x03(\t\x12/\n\x06naming\x18\x04 \x03(\x0b\x32\x1f.knotary.v1.Related.NamingEntry\x12\x37\n\nsuperseded\x18\x05 \x03(\x0b\x32#.knotary.v1.Related.SupersededEntry\x12\r\n\x05notes\x18\x06 \x03(\t\x1aH\n\rEntitiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.knotary.v1.EntityState:\x02\x38\x01\x1a\x41\n\x0bNamingEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.knotary.v1.Naming:\x02\x38\x01\x1aI\n\x0fSupersededEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.knotary.v1.Superseded:\x02\x38\x01\"r\n\x06Reject\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x0c\n\x04path\x18\x03 \x01(\t\x12\x0e\n\x06record\x18\x04 \x01(\x04\x12\x0c\n\x04line\x18\x05 \x01(\x04\x12\x0e\n\x06reason\x18\x06 \x01(\t\x12\x0c\n\x04text\x18\x07 \x01(\t\"l\n\x12ListRejectsRequest\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x10\n\x08snapshot\x18\x04 \x01(\x04\x12\r\n\x05\x61s_of\x18\x05 \x01(\t\"\x99\x01\n\x13ListRejectsResponse\x12\r\n\x05\x62uild\x18\x01 \x01(\x04\x12\r\n\x05total\x18\x02 \x01(\x04\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\x12#\n\x07rejects\x18\x04 \x03(\x0b\x32\x12.knotary.v1.Reject\x12\x17\n\nworked_out\x18\x05 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out\"K\n\x0eUnmatchedValue\x12\x0c\n\x04side\x18\x01 \x01(\t\x12\x0e\n\x06\x65ntity\x18\x02 \x01(\t\x12\r\n\x05value\x18\x03 \x01(\t\x12\x0c\n\x04rows\x18\x04 \x01(\x04\"t\n\x14ListUnmatchedRequest\x12\x14\n\x0crelationship\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x10\n\x08snapshot\x18\x04 \x01(\x04\x12\r\n\x05\x61s_of\x18\x05 \x01(\t\"\xa2\x01\n\x15ListUnmatchedResponse\x12\r\n\x05\x62uild\x18\x01 \x01(\x04\x12\r\n\x05total\x18\x02 \x01(\x04\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\x12*\n\x06values\x18\x04 \x03(\x0b\x32\x1a.knotary.v1.UnmatchedValue\x12\x17\n\nworked_out\x18\x05 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out\"\x81\x01\n\tStagedRow\x12%\n\x06values\x18\x01 \x01(\x0b\x32\x15.knotary.v1.ValueList\x12\x0e\n\x06record\x18\x02 \x01(\x04\x12\x0c\n\x04line\x18\x03 \x01(\x04\x12/\n\x0bimport_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"k\n\x11ListStagedRequest\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x10\n\x08snapshot\x18\x04 \x01(\x04\x12\r\n\x05\x61s_of\x18\x05 \x01(\t\"\xcf\x01\n\x12ListStagedResponse\x12\r\n\x05\x62uild\x18\x01 \x01(\x04\x12\r\n\x05total\x18\x02 \x01(\x04\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\x12(\n\nproperties\x18\x04 \x03(\x0b\x32\x14.knotary.v1.Property\x12\x0b\n\x03key\x18\x05 \x03(\t\x12#\n\x04rows\x18\x06 \x03(\x0b\x32\x15.knotary.v1.StagedRow\x12\x17\n\nworked_out\x18\x07 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out2\x99\x04\n\x0eStagingService\x12\x44\n\x07\x43ollect\x12\x1a.knotary.v1.CollectRequest\x1a\x1b.knotary.v1.CollectResponse0\x01\x12\x41\n\x06Import\x12\x19.knotary.v1.ImportRequest\x1a\x1a.knotary.v1.ImportResponse0\x01\x12\x41\n\x06Relate\x12\x19.knotary.v1.RelateRequest\x1a\x1a.knotary.v1.RelateResponse0\x01\x12N\n\x0bListRejects\x12\x1e.knotary.v1.ListRejectsRequest\x1a\x1f.knotary.v1.ListRejectsResponse\x12T\n\rListUnmatched\x12 .knotary.v1.ListUnmatchedRequest\x1a!.knotary.v1.ListUnmatchedResponse\x12K\n\nListStaged\x12\x1d.knotary.v1.ListStagedRequest\x1a\x1e.knotary.v1.ListStagedResponse\x12H\n\tReadLines\x12\x1c.knotary.v1.ReadLinesRequest\x1a\x1d.knotary.v1.ReadLinesResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18knotary/v1/staging.proto\x12\nknotary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16knotary/v1/build.proto\x1a\x17knotary/v1/forget.proto\x1a\x17knotary/v1/record.proto\x1a\x17knotary/v1/source.proto\x1a\x16knotary/v1/state.proto\x1a\x16knotary/v1/value.proto\"\x80\x01\n\x10ReadLinesRequest\x12\x0e\n\x06record\x18\x01 \x01(\x04\x12\r\n\x05model\x18\x02 \x01(\x04\x12\r\n\x05sheet\x18\x03 \x01(\t\x12\r\n\x05\x66irst\x18\x04 \x01(\x04\x12\x0c\n\x04last\x18\x05 \x01(\x04\x12\x13\n\x0bheader_line\x18\x06 \x01(\x04\x12\x0c\n\x04keep\x18\x07 \x01(\t\"W\n\x11ReadLinesResponse\x12\r\n\x05sheet\x18\x01 \x01(\t\x12%\n\x05lines\x18\x02 \x03(\x0b\x32\x16.knotary.v1.SourceLine\x12\x0c\n\x04next\x18\x03 \x01(\x04\"i\n\x0e\x43ollectRequest\x12\x0e\n\x06parent\x18\x01 \x01(\x04\x12 \n\x05state\x18\x02 \x01(\x0b\x32\x11.knotary.v1.State\x12%\n\x05order\x18\x03 \x01(\x0b\x32\x16.knotary.v1.BuildOrder\"W\n\x0f\x43ollectResponse\x12&\n\x08progress\x18\x01 \x01(\x0b\x32\x14.knotary.v1.Progress\x12\x1c\n\x03pin\x18\x02 \x01(\x0b\x32\x0f.knotary.v1.Pin\"S\n\rImportRequest\x12\x0b\n\x03pin\x18\x01 \x01(\x04\x12 \n\x05state\x18\x02 \x01(\x0b\x32\x11.knotary.v1.State\x12\x13\n\x0bworking_out\x18\x03 \x01(\x08\"f\n\x0eImportResponse\x12&\n\x08progress\x18\x01 \x01(\x0b\x32\x14.knotary.v1.Progress\x12&\n\x08imported\x18\x03 \x01(\x0b\x32\x14.knotary.v1.ImportedJ\x04\x08\x02\x10\x03\"\xeb\x02\n\x08Imported\x12\x34\n\x08\x65ntities\x18\x01 \x03(\x0b\x32\".knotary.v1.Imported.EntitiesEntry\x12*\n\x07imports\x18\x02 \x03(\x0b\x32\x19.knotary.v1.ImportSummary\x12\r\n\x05notes\x18\x03 \x03(\t\x12*\n\x0b\x65mpty_edges\x18\x04 \x03(\x0b\x32\x15.knotary.v1.EdgeState\x12\x34\n\x08linkable\x18\x05 \x03(\x0b\x32\".knotary.v1.Imported.LinkableEntry\x1aH\n\rEntitiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.knotary.v1.EntityState:\x02\x38\x01\x1a\x42\n\rLinkableEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.knotary.v1.Table:\x02\x38\x01\"L\n\rRelateRequest\x12 \n\x05state\x18\x03 \x01(\x0b\x32\x11.knotary.v1.State\x12\x13\n\x0bworking_out\x18\x02 \x01(\x08J\x04\x08\x01\x10\x02\"d\n\x0eRelateResponse\x12&\n\x08progress\x18\x01 \x01(\x0b\x32\x14.knotary.v1.Progress\x12$\n\x07related\x18\x03 \x01(\x0b\x32\x13.knotary.v1.RelatedJ\x04\x08\x02\x10\x03\"\xcd\x03\n\x07Related\x12\x33\n\x08\x65ntities\x18\x01 \x03(\x0b\x32!.knotary.v1.Related.EntitiesEntry\x12$\n\x05\x65\x64ges\x18\x02 \x03(\x0b\x32\x15.knotary.v1.EdgeState\x12\x16\n\x0egraph_entities\x18\x03 \x03(\t\x12/\n\x06naming\x18\x04 \x03(\x0b\x32\x1f.knotary.v1.Related.NamingEntry\x12\x37\n\nsuperseded\x18\x05 \x03(\x0b\x32#.knotary.v1.Related.SupersededEntry\x12\r\n\x05notes\x18\x06 \x03(\t\x1aH\n\rEntitiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.knotary.v1.EntityState:\x02\x38\x01\x1a\x41\n\x0bNamingEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.knotary.v1.Naming:\x02\x38\x01\x1aI\n\x0fSupersededEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.knotary.v1.Superseded:\x02\x38\x01\"r\n\x06Reject\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x0c\n\x04path\x18\x03 \x01(\t\x12\x0e\n\x06record\x18\x04 \x01(\x04\x12\x0c\n\x04line\x18\x05 \x01(\x04\x12\x0e\n\x06reason\x18\x06 \x01(\t\x12\x0c\n\x04text\x18\x07 \x01(\t\"l\n\x12ListRejectsRequest\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x10\n\x08snapshot\x18\x04 \x01(\x04\x12\r\n\x05\x61s_of\x18\x05 \x01(\t\"\x99\x01\n\x13ListRejectsResponse\x12\r\n\x05\x62uild\x18\x01 \x01(\x04\x12\r\n\x05total\x18\x02 \x01(\x04\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\x12#\n\x07rejects\x18\x04 \x03(\x0b\x32\x12.knotary.v1.Reject\x12\x17\n\nworked_out\x18\x05 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out\"K\n\x0eUnmatchedValue\x12\x0c\n\x04side\x18\x01 \x01(\t\x12\x0e\n\x06\x65ntity\x18\x02 \x01(\t\x12\r\n\x05value\x18\x03 \x01(\t\x12\x0c\n\x04rows\x18\x04 \x01(\x04\"t\n\x14ListUnmatchedRequest\x12\x14\n\x0crelationship\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x10\n\x08snapshot\x18\x04 \x01(\x04\x12\r\n\x05\x61s_of\x18\x05 \x01(\t\"\xa2\x01\n\x15ListUnmatchedResponse\x12\r\n\x05\x62uild\x18\x01 \x01(\x04\x12\r\n\x05total\x18\x02 \x01(\x04\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\x12*\n\x06values\x18\x04 \x03(\x0b\x32\x1a.knotary.v1.UnmatchedValue\x12\x17\n\nworked_out\x18\x05 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out\"\x81\x01\n\tStagedRow\x12%\n\x06values\x18\x01 \x01(\x0b\x32\x15.knotary.v1.ValueList\x12\x0e\n\x06record\x18\x02 \x01(\x04\x12\x0c\n\x04line\x18\x03 \x01(\x04\x12/\n\x0bimport_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"k\n\x11ListStagedRequest\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x10\n\x08snapshot\x18\x04 \x01(\x04\x12\r\n\x05\x61s_of\x18\x05 \x01(\t\"\xcf\x01\n\x12ListStagedResponse\x12\r\n\x05\x62uild\x18\x01 \x01(\x04\x12\r\n\x05total\x18\x02 \x01(\x04\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\x12(\n\nproperties\x18\x04 \x03(\x0b\x32\x14.knotary.v1.Property\x12\x0b\n\x03key\x18\x05 \x03(\t\x12#\n\x04rows\x18\x06 \x03(\x0b\x32\x15.knotary.v1.StagedRow\x12\x17\n\nworked_out\x18\x07 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out\"\xae\x01\n\x0e\x45xamineRequest\x12(\n\tforgotten\x18\x01 \x01(\x0b\x32\x15.knotary.v1.Forgotten\x12&\n\x05words\x18\x02 \x03(\x0b\x32\x17.knotary.v1.SubjectWord\x12\r\n\x05\x66irst\x18\x03 \x01(\x04\x12\x0b\n\x03\x65nd\x18\x04 \x01(\x04\x12\x0e\n\x06\x63ommit\x18\x05 \x01(\x04\x12\r\n\x05model\x18\x06 \x01(\x0c\x12\x0f\n\x07\x64ry_run\x18\x07 \x01(\x08\"a\n\x0f\x45xamineResponse\x12&\n\x08progress\x18\x01 \x01(\x0b\x32\x14.knotary.v1.Progress\x12&\n\x08\x65xamined\x18\x02 \x01(\x0b\x32\x14.knotary.v1.Examined\"\x8e\x01\n\x08\x45xamined\x12)\n\x07records\x18\x01 \x03(\x0b\x32\x18.knotary.v1.ErasedRecord\x12-\n\x0creplacements\x18\x02 \x03(\x0b\x32\x17.knotary.v1.Replacement\x12(\n\tremaining\x18\x03 \x03(\x0b\x32\x15.knotary.v1.Remaining2\xdf\x04\n\x0eStagingService\x12\x44\n\x07\x43ollect\x12\x1a.knotary.v1.CollectRequest\x1a\x1b.knotary.v1.CollectResponse0\x01\x12\x41\n\x06Import\x12\x19.knotary.v1.ImportRequest\x1a\x1a.knotary.v1.ImportResponse0\x01\x12\x41\n\x06Relate\x12\x19.knotary.v1.RelateRequest\x1a\x1a.knotary.v1.RelateResponse0\x01\x12\x44\n\x07\x45xamine\x12\x1a.knotary.v1.ExamineRequest\x1a\x1b.knotary.v1.ExamineResponse0\x01\x12N\n\x0bListRejects\x12\x1e.knotary.v1.ListRejectsRequest\x1a\x1f.knotary.v1.ListRejectsResponse\x12T\n\rListUnmatched\x12 .knotary.v1.ListUnmatchedRequest\x1a!.knotary.v1.ListUnmatchedResponse\x12K\n\nListStaged\x12\x1d.knotary.v1.ListStagedRequest\x1a\x1e.knotary.v1.ListStagedResponse\x12H\n\tReadLines\x12\x1c.knotary.v1.ReadLinesRequest\x1a\x1d.knotary.v1.ReadLinesResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -47,54 +48,60 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RELATED_NAMINGENTRY']._serialized_options = b'8\001'
   _globals['_RELATED_SUPERSEDEDENTRY']._loaded_options = None
   _globals['_RELATED_SUPERSEDEDENTRY']._serialized_options = b'8\001'
-  _globals['_READLINESREQUEST']._serialized_start=196
-  _globals['_READLINESREQUEST']._serialized_end=324
-  _globals['_READLINESRESPONSE']._serialized_start=326
-  _globals['_READLINESRESPONSE']._serialized_end=413
-  _globals['_COLLECTREQUEST']._serialized_start=415
-  _globals['_COLLECTREQUEST']._serialized_end=520
-  _globals['_COLLECTRESPONSE']._serialized_start=522
-  _globals['_COLLECTRESPONSE']._serialized_end=609
-  _globals['_IMPORTREQUEST']._serialized_start=611
-  _globals['_IMPORTREQUEST']._serialized_end=694
-  _globals['_IMPORTRESPONSE']._serialized_start=696
-  _globals['_IMPORTRESPONSE']._serialized_end=798
-  _globals['_IMPORTED']._serialized_start=801
-  _globals['_IMPORTED']._serialized_end=1164
-  _globals['_IMPORTED_ENTITIESENTRY']._serialized_start=1024
-  _globals['_IMPORTED_ENTITIESENTRY']._serialized_end=1096
-  _globals['_IMPORTED_LINKABLEENTRY']._serialized_start=1098
-  _globals['_IMPORTED_LINKABLEENTRY']._serialized_end=1164
-  _globals['_RELATEREQUEST']._serialized_start=1166
-  _globals['_RELATEREQUEST']._serialized_end=1242
-  _globals['_RELATERESPONSE']._serialized_start=1244
-  _globals['_RELATERESPONSE']._serialized_end=1344
-  _globals['_RELATED']._serialized_start=1347
-  _globals['_RELATED']._serialized_end=1808
-  _globals['_RELATED_ENTITIESENTRY']._serialized_start=1024
-  _globals['_RELATED_ENTITIESENTRY']._serialized_end=1096
-  _globals['_RELATED_NAMINGENTRY']._serialized_start=1668
-  _globals['_RELATED_NAMINGENTRY']._serialized_end=1733
-  _globals['_RELATED_SUPERSEDEDENTRY']._serialized_start=1735
-  _globals['_RELATED_SUPERSEDEDENTRY']._serialized_end=1808
-  _globals['_REJECT']._serialized_start=1810
-  _globals['_REJECT']._serialized_end=1924
-  _globals['_LISTREJECTSREQUEST']._serialized_start=1926
-  _globals['_LISTREJECTSREQUEST']._serialized_end=2034
-  _globals['_LISTREJECTSRESPONSE']._serialized_start=2037
-  _globals['_LISTREJECTSRESPONSE']._serialized_end=2190
-  _globals['_UNMATCHEDVALUE']._serialized_start=2192
-  _globals['_UNMATCHEDVALUE']._serialized_end=2267
-  _globals['_LISTUNMATCHEDREQUEST']._serialized_start=2269
-  _globals['_LISTUNMATCHEDREQUEST']._serialized_end=2385
-  _globals['_LISTUNMATCHEDRESPONSE']._serialized_start=2388
-  _globals['_LISTUNMATCHEDRESPONSE']._serialized_end=2550
-  _globals['_STAGEDROW']._serialized_start=2553
-  _globals['_STAGEDROW']._serialized_end=2682
-  _globals['_LISTSTAGEDREQUEST']._serialized_start=2684
-  _globals['_LISTSTAGEDREQUEST']._serialized_end=2791
-  _globals['_LISTSTAGEDRESPONSE']._serialized_start=2794
-  _globals['_LISTSTAGEDRESPONSE']._serialized_end=3001
-  _globals['_STAGINGSERVICE']._serialized_start=3004
-  _globals['_STAGINGSERVICE']._serialized_end=3541
+  _globals['_READLINESREQUEST']._serialized_start=221
+  _globals['_READLINESREQUEST']._serialized_end=349
+  _globals['_READLINESRESPONSE']._serialized_start=351
+  _globals['_READLINESRESPONSE']._serialized_end=438
+  _globals['_COLLECTREQUEST']._serialized_start=440
+  _globals['_COLLECTREQUEST']._serialized_end=545
+  _globals['_COLLECTRESPONSE']._serialized_start=547
+  _globals['_COLLECTRESPONSE']._serialized_end=634
+  _globals['_IMPORTREQUEST']._serialized_start=636
+  _globals['_IMPORTREQUEST']._serialized_end=719
+  _globals['_IMPORTRESPONSE']._serialized_start=721
+  _globals['_IMPORTRESPONSE']._serialized_end=823
+  _globals['_IMPORTED']._serialized_start=826
+  _globals['_IMPORTED']._serialized_end=1189
+  _globals['_IMPORTED_ENTITIESENTRY']._serialized_start=1049
+  _globals['_IMPORTED_ENTITIESENTRY']._serialized_end=1121
+  _globals['_IMPORTED_LINKABLEENTRY']._serialized_start=1123
+  _globals['_IMPORTED_LINKABLEENTRY']._serialized_end=1189
+  _globals['_RELATEREQUEST']._serialized_start=1191
+  _globals['_RELATEREQUEST']._serialized_end=1267
+  _globals['_RELATERESPONSE']._serialized_start=1269
+  _globals['_RELATERESPONSE']._serialized_end=1369
+  _globals['_RELATED']._serialized_start=1372
+  _globals['_RELATED']._serialized_end=1833
+  _globals['_RELATED_ENTITIESENTRY']._serialized_start=1049
+  _globals['_RELATED_ENTITIESENTRY']._serialized_end=1121
+  _globals['_RELATED_NAMINGENTRY']._serialized_start=1693
+  _globals['_RELATED_NAMINGENTRY']._serialized_end=1758
+  _globals['_RELATED_SUPERSEDEDENTRY']._serialized_start=1760
+  _globals['_RELATED_SUPERSEDEDENTRY']._serialized_end=1833
+  _globals['_REJECT']._serialized_start=1835
+  _globals['_REJECT']._serialized_end=1949
+  _globals['_LISTREJECTSREQUEST']._serialized_start=1951
+  _globals['_LISTREJECTSREQUEST']._serialized_end=2059
+  _globals['_LISTREJECTSRESPONSE']._serialized_start=2062
+  _globals['_LISTREJECTSRESPONSE']._serialized_end=2215
+  _globals['_UNMATCHEDVALUE']._serialized_start=2217
+  _globals['_UNMATCHEDVALUE']._serialized_end=2292
+  _globals['_LISTUNMATCHEDREQUEST']._serialized_start=2294
+  _globals['_LISTUNMATCHEDREQUEST']._serialized_end=2410
+  _globals['_LISTUNMATCHEDRESPONSE']._serialized_start=2413
+  _globals['_LISTUNMATCHEDRESPONSE']._serialized_end=2575
+  _globals['_STAGEDROW']._serialized_start=2578
+  _globals['_STAGEDROW']._serialized_end=2707
+  _globals['_LISTSTAGEDREQUEST']._serialized_start=2709
+  _globals['_LISTSTAGEDREQUEST']._serialized_end=2816
+  _globals['_LISTSTAGEDRESPONSE']._serialized_start=2819
+  _globals['_LISTSTAGEDRESPONSE']._serialized_end=3026
+  _globals['_EXAMINEREQUEST']._serialized_start=3029
+  _globals['_EXAMINEREQUEST']._serialized_end=3203
+  _globals['_EXAMINERESPONSE']._serialized_start=3205
+  _globals['_EXAMINERESPONSE']._serialized_end=3302
+  _globals['_EXAMINED']._serialized_start=3305
+  _globals['_EXAMINED']._serialized_end=3447
+  _globals['_STAGINGSERVICE']._serialized_start=3450
+  _globals['_STAGINGSERVICE']._serialized_end=4057
 # @@protoc_insertion_point(module_scope)

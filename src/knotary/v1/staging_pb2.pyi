@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from knotary.v1 import build_pb2 as _build_pb2
+from knotary.v1 import forget_pb2 as _forget_pb2
 from knotary.v1 import record_pb2 as _record_pb2
 from knotary.v1 import source_pb2 as _source_pb2
 from knotary.v1 import state_pb2 as _state_pb2
@@ -862,3 +863,119 @@ class ListStagedResponse(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__worked_out) -> _WhichOneofReturnType__worked_out | None: ...
 
 Global___ListStagedResponse: _TypeAlias = ListStagedResponse  # noqa: Y015
+
+@_typing.final
+class ExamineRequest(_message.Message):
+    """What to look for, and where."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FORGOTTEN_FIELD_NUMBER: _builtins.int
+    WORDS_FIELD_NUMBER: _builtins.int
+    FIRST_FIELD_NUMBER: _builtins.int
+    END_FIELD_NUMBER: _builtins.int
+    COMMIT_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    DRY_RUN_FIELD_NUMBER: _builtins.int
+    first: _builtins.int
+    """The first record to examine."""
+    end: _builtins.int
+    """The record after the last."""
+    commit: _builtins.int
+    """The latest commit record."""
+    model: _builtins.bytes
+    """The text of the model that the subject was found by."""
+    dry_run: _builtins.bool
+    """If set, no stand-in is written to the archive, and what would be taken out is listed."""
+    @_builtins.property
+    def forgotten(self) -> _record_pb2.Forgotten:
+        """What is to be taken out."""
+
+    @_builtins.property
+    def words(self) -> _containers.RepeatedCompositeFieldContainer[_forget_pb2.SubjectWord]:
+        """What to search the rest for."""
+
+    def __init__(
+        self,
+        *,
+        forgotten: _record_pb2.Forgotten | None = ...,
+        words: _abc.Iterable[_forget_pb2.SubjectWord] | None = ...,
+        first: _builtins.int = ...,
+        end: _builtins.int = ...,
+        commit: _builtins.int = ...,
+        model: _builtins.bytes = ...,
+        dry_run: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["forgotten", b"forgotten"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["commit", b"commit", "dry_run", b"dry_run", "end", b"end", "first", b"first", "forgotten", b"forgotten", "model", b"model", "words", b"words"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExamineRequest: _TypeAlias = ExamineRequest  # noqa: Y015
+
+@_typing.final
+class ExamineResponse(_message.Message):
+    """Progress, or last the result."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROGRESS_FIELD_NUMBER: _builtins.int
+    EXAMINED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def progress(self) -> _state_pb2.Progress:
+        """How far it has come."""
+
+    @_builtins.property
+    def examined(self) -> Global___Examined:
+        """The result."""
+
+    def __init__(
+        self,
+        *,
+        progress: _state_pb2.Progress | None = ...,
+        examined: Global___Examined | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["examined", b"examined", "progress", b"progress"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["examined", b"examined", "progress", b"progress"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExamineResponse: _TypeAlias = ExamineResponse  # noqa: Y015
+
+@_typing.final
+class Examined(_message.Message):
+    """What the records hold of a subject."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RECORDS_FIELD_NUMBER: _builtins.int
+    REPLACEMENTS_FIELD_NUMBER: _builtins.int
+    REMAINING_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def records(self) -> _containers.RepeatedCompositeFieldContainer[_forget_pb2.ErasedRecord]:
+        """The records that would change."""
+
+    @_builtins.property
+    def replacements(self) -> _containers.RepeatedCompositeFieldContainer[_record_pb2.Replacement]:
+        """What stands in for each of them. Empty in a dry run."""
+
+    @_builtins.property
+    def remaining(self) -> _containers.RepeatedCompositeFieldContainer[_forget_pb2.Remaining]:
+        """Where its words would remain."""
+
+    def __init__(
+        self,
+        *,
+        records: _abc.Iterable[_forget_pb2.ErasedRecord] | None = ...,
+        replacements: _abc.Iterable[_record_pb2.Replacement] | None = ...,
+        remaining: _abc.Iterable[_forget_pb2.Remaining] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["records", b"records", "remaining", b"remaining", "replacements", b"replacements"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Examined: _TypeAlias = Examined  # noqa: Y015

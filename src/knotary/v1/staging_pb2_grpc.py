@@ -52,6 +52,11 @@ class StagingServiceStub:
                 request_serializer=knotary_dot_v1_dot_staging__pb2.RelateRequest.SerializeToString,
                 response_deserializer=knotary_dot_v1_dot_staging__pb2.RelateResponse.FromString,
                 _registered_method=True)
+        self.Examine = channel.unary_stream(
+                '/knotary.v1.StagingService/Examine',
+                request_serializer=knotary_dot_v1_dot_staging__pb2.ExamineRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_staging__pb2.ExamineResponse.FromString,
+                _registered_method=True)
         self.ListRejects = channel.unary_unary(
                 '/knotary.v1.StagingService/ListRejects',
                 request_serializer=knotary_dot_v1_dot_staging__pb2.ListRejectsRequest.SerializeToString,
@@ -96,6 +101,13 @@ class StagingServiceServicer:
 
     def Relate(self, request, context):
         """Selects the rows that will be nodes, and joins them.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Examine(self, request, context):
+        """Screens the ledger's records for a subject, and searches what is left of each for its words.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -146,6 +158,11 @@ def add_StagingServiceServicer_to_server(servicer, server):
                     servicer.Relate,
                     request_deserializer=knotary_dot_v1_dot_staging__pb2.RelateRequest.FromString,
                     response_serializer=knotary_dot_v1_dot_staging__pb2.RelateResponse.SerializeToString,
+            ),
+            'Examine': grpc.unary_stream_rpc_method_handler(
+                    servicer.Examine,
+                    request_deserializer=knotary_dot_v1_dot_staging__pb2.ExamineRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_staging__pb2.ExamineResponse.SerializeToString,
             ),
             'ListRejects': grpc.unary_unary_rpc_method_handler(
                     servicer.ListRejects,
@@ -252,6 +269,33 @@ class StagingService:
             '/knotary.v1.StagingService/Relate',
             knotary_dot_v1_dot_staging__pb2.RelateRequest.SerializeToString,
             knotary_dot_v1_dot_staging__pb2.RelateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Examine(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/knotary.v1.StagingService/Examine',
+            knotary_dot_v1_dot_staging__pb2.ExamineRequest.SerializeToString,
+            knotary_dot_v1_dot_staging__pb2.ExamineResponse.FromString,
             options,
             channel_credentials,
             insecure,

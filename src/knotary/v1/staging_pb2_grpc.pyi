@@ -42,6 +42,8 @@ class StagingServiceStub:
     """Clears and imports, as the pinned cards say."""
     Relate: _grpc.UnaryStreamMultiCallable[_staging_pb2.RelateRequest, _staging_pb2.RelateResponse]
     """Selects the rows that will be nodes, and joins them."""
+    Examine: _grpc.UnaryStreamMultiCallable[_staging_pb2.ExamineRequest, _staging_pb2.ExamineResponse]
+    """Screens the ledger's records for a subject, and searches what is left of each for its words."""
     ListRejects: _grpc.UnaryUnaryMultiCallable[_staging_pb2.ListRejectsRequest, _staging_pb2.ListRejectsResponse]
     """Lists the rows that were set aside, by entity, record and line. Role: reader."""
     ListUnmatched: _grpc.UnaryUnaryMultiCallable[_staging_pb2.ListUnmatchedRequest, _staging_pb2.ListUnmatchedResponse]
@@ -65,6 +67,8 @@ class StagingServiceAsyncStub(StagingServiceStub):
     """Clears and imports, as the pinned cards say."""
     Relate: _aio.UnaryStreamMultiCallable[_staging_pb2.RelateRequest, _staging_pb2.RelateResponse]  # type: ignore[assignment]
     """Selects the rows that will be nodes, and joins them."""
+    Examine: _aio.UnaryStreamMultiCallable[_staging_pb2.ExamineRequest, _staging_pb2.ExamineResponse]  # type: ignore[assignment]
+    """Screens the ledger's records for a subject, and searches what is left of each for its words."""
     ListRejects: _aio.UnaryUnaryMultiCallable[_staging_pb2.ListRejectsRequest, _staging_pb2.ListRejectsResponse]  # type: ignore[assignment]
     """Lists the rows that were set aside, by entity, record and line. Role: reader."""
     ListUnmatched: _aio.UnaryUnaryMultiCallable[_staging_pb2.ListUnmatchedRequest, _staging_pb2.ListUnmatchedResponse]  # type: ignore[assignment]
@@ -103,6 +107,14 @@ class StagingServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_staging_pb2.RelateResponse], _abc.AsyncIterator[_staging_pb2.RelateResponse]]:
         """Selects the rows that will be nodes, and joins them."""
+
+    @_abc_1.abstractmethod
+    def Examine(
+        self,
+        request: _staging_pb2.ExamineRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_staging_pb2.ExamineResponse], _abc.AsyncIterator[_staging_pb2.ExamineResponse]]:
+        """Screens the ledger's records for a subject, and searches what is left of each for its words."""
 
     @_abc_1.abstractmethod
     def ListRejects(

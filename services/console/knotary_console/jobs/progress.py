@@ -76,7 +76,9 @@ class _Progress:
             with self._actions:
                 button("Cancel", lambda: api.call(api.builds.CancelJob, CancelJobRequest(id=job.id))).classes("warns")
         with box("steps", "ol"):
-            self._steps = {step: _StepView(step) for step in Step.values() if step}
+            building = [step for step in Step.values() if 0 < step <= Step.STEP_SWAP]
+            forgetting = [Step.STEP_EXAMINE, Step.STEP_ERASE, Step.STEP_PIN, Step.STEP_PROCESS, Step.STEP_SWAP]
+            self._steps = {step: _StepView(step) for step in (forgetting if job.order.forget else building)}
 
     def update(self, job: Job) -> None:
         self._state.clear()
