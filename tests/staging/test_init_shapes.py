@@ -29,6 +29,8 @@ def csv(header, *rows):
             {"label_rows": 2},
             ["Q1"],
         ),
+        ("id,B01\nPlace,Estimate\nUS1,5\nUS2,6\n", {"label_rows": 1}, ["B01"]),
+        ("id,n\nid,n\nid,n\n" * 3 + "A,5\n", {}, ["n"]),
         ("id,n\nA,pending\nB,5\nC,6\n", {}, []),
         ("id,n,n\nA,1,2\nB,5,6\n", {}, ["n", "n_2"]),
         ("id,N,n\nA,1,2\nB,5,6\n", {}, ["N", "n_2"]),
@@ -36,7 +38,20 @@ def csv(header, *rows):
         (csv("id,2B,3B,HR", *(f"T{n},70,37,13" for n in range(9))), {}, ["2B", "3B", "HR"]),
         ("id,1,2\n7,10,20\n8,30,40\n", {}, ["1", "2"]),
     ],
-    ids=["groups", "years", "units", "survey", "word", "repeats", "case", "comma", "digits", "numbers"],
+    ids=[
+        "groups",
+        "years",
+        "units",
+        "survey",
+        "census",
+        "again",
+        "word",
+        "repeats",
+        "case",
+        "comma",
+        "digits",
+        "numbers",
+    ],
 )
 def test_a_header_is_told_from_the_data(draft, content, options, typed):
     model, _ = draft({"t.csv": content})
@@ -61,10 +76,10 @@ def test_arrays_inside_rows_and_keyed_objects_become_tables(p, draft):
     files = {
         "sales.json": json.dumps({"page": 1, "sales": sales}),
         "parts.json": json.dumps({"BOLT": {"mass": 3}, "NUT": {"mass": 1}}),
-        "tags.xlsx": workbook(Tags=[["id", "name"], [1, "new"], [2, "late"]], Notes=[["Read me"]]),
+        "tags.xlsx": workbook(Tags=[["id", "name"], [1, "new"], [2, "late"], [], ["Draft"]], Notes=[["Read me"]]),
     }
-    assert unsaid(draft(files)[1], "the field page", "the structure in grid", "the sheet Notes") == []
-    assert p.build()["nodes"] == {"Sale": 2, "SaleLine": 3, "SaleLineLot": 2, "Part": 2, "Tag": 2}
+    assert unsaid(draft(files)[1], "the field page", "the structure in grid", "the sheet Notes", "line 5 looks") == []
+    assert p.build()["nodes"] == {"Sale": 2, "SaleLine": 3, "SaleLineLot": 2, "Part": 2, "Tag": 3}
     assert p.rows("MATCH (s:Sale)<--(l:SaleLine)-->(p:Part) RETURN s.id, sum(l.qty * p.mass)") == [("S1", 7), ("S2", 1)]
     assert p.one("MATCH (:Sale)-[e]->(:Tag) RETURN count(e)") == 2
 

@@ -17,7 +17,7 @@ _LIKE_DAYS = frozenset(
 def read_serial_days(bench: Workbench, table: Table, column: str) -> None:
     """Computes dates from a column of serial numbers if its name says that they are, or else doubts the numbers."""
     named = set(words(column))
-    is_sure = bool(named & _DAYS) and "to" not in named  # Sales to date are no date.
+    is_sure = bool(named & _DAYS or named == {"day"}) and "to" not in named  # Sales to date are no date.
     might_be = is_sure or named & _LIKE_DAYS or any(word.endswith(("ed", "date")) for word in named)
     if table.type_of(column) not in ("integer", "float") or not might_be:
         return

@@ -1,5 +1,6 @@
 """The steps from inputs to a model."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, get_args
@@ -15,7 +16,7 @@ from knotary_staging.init.column_types import settle_types
 from knotary_staging.init.database_tables import database_tables
 from knotary_staging.init.descriptions import choose_location, choose_name
 from knotary_staging.init.documents import Documents, document_sources
-from knotary_staging.init.file_tables import file_tables, pin_header
+from knotary_staging.init.file_tables import doubt_footers, file_tables, pin_header
 from knotary_staging.init.inputs import sort_inputs
 from knotary_staging.init.keys import choose_key, count_values
 from knotary_staging.init.modes import choose_mode
@@ -24,7 +25,7 @@ from knotary_staging.init.objects import Copies
 from knotary_staging.init.references import align_types, drop_borrowed_names, find_references, settle_keys
 from knotary_staging.init.relationships import mark_links, relationships
 from knotary_staging.init.table import Table
-from knotary_staging.init.words import unused, words
+from knotary_staging.init.words import MONTH, unused, words
 from knotary_staging.init.writing import Relationship, model_text
 
 _MAX_NAME_CHARACTERS = 100
@@ -86,7 +87,7 @@ def _drop_shared_prefix(tables: Sequence[Table]) -> None:
 def _name(table: Table, sources: set[str], labels: set[str]) -> None:
     entity = "".join(word.capitalize() for word in table.noun)[:_MAX_NAME_CHARACTERS]
     table.entity = unused(entity if entity[0].isalpha() else f"Table{entity}", labels, "")
-    name = "_".join(word for word in words(table.title) if not word.isdigit()) or "table"
+    name = "_".join(word for word in words(table.title) if not re.fullmatch(rf"\d+|{MONTH}", word)) or "table"
     table.source_name = table.parent.source_name if table.parent else unused(name, sources)
 
 
@@ -95,6 +96,7 @@ def _profiled(bench: Workbench, table: Table, nouns: set[str], labels: set[str])
     settle_nulls(bench, table)
     settle_types(bench, table, nouns)
     find_arrays(bench, table)
+    doubt_footers(bench, table)
     choose_mode(bench, table, nouns)
     count_values(bench, table)
     choose_name(table)

@@ -17,6 +17,7 @@ from knotary.model.entities import Import
 from knotary.model.formats import extension_of
 from knotary.model.names import fold
 from knotary.model.sources import Source
+from knotary.tables.sql import value
 from knotary.tables.workbench import Workbench
 from knotary_staging.init.encodings import doubt_about, guess_encoding
 from knotary_staging.init.headers import Header, best_split, guess_header, is_prose
@@ -68,6 +69,19 @@ def pin_header(bench: Workbench, table: Table, required: Sequence[str]) -> None:
             table.options["header"] = line
 
 
+def doubt_footers(bench: Workbench, table: Table) -> None:
+    """Points to a lone cell after an empty row of a sheet, which is likely a note or the title of a second table."""
+    if table.cells.layouts[0].format != "xlsx" or len(table.columns) < 2:
+        return
+    filled = " + ".join(f"({value(column)} is not null)::integer" for column in table.columns)
+    after_gap = f"from {table.cells.table} where _order = 0 qualify _line > 1 + lag(_line) over (order by _line)"
+    if found := bench.row(f"select _line from ({after_gap}) where {filled} = 1 order by 1"):
+        table.doubts.append(
+            f"line {found[0]} looks like a note, or the title of another table, but is read as a row. Skip such rows"
+            " with `where`, or move them to another sheet."
+        )
+
+
 def _tables_in(path: str, scratch: Path, left_out: list[str]) -> Iterator[Found]:
     file, inner = file_at(path).unpacked(scratch.parent)
     extension, found = extension_of(inner), Found([path], PurePosixPath(inner).stem)
@@ -110,6 +124,8 @@ def _in_document(found: Found, document: Document, left_out: list[str]) -> list[
     outline = document.outline()
     places = {at: {"at": at} for at in outline.arrays}
     for at, fields in outline.keyed.items():
+        if all(map(str.isdigit, fields)):
+            found.doubts.append("its objects may be columns, and not rows. From pandas, save it with orient='records'.")
         taken = set(map(fold, fields))
         places[at] = ({"at": at} if at else {}) | {"keyed_by": unused("key" if "id" in taken else "id", taken)}
     if places and outline.others:

@@ -58,6 +58,8 @@ def guess_header(rows: Sequence[Row], merged_height: Callable[[Row], int] = lamb
 
     `merged_height` says how many rows the cells of a row are merged down over.
     """
+    # A header that comes again, as where files were joined end to end, must not pass for data like itself.
+    rows = [row for row in rows if row is rows[0] or row.cells != rows[0].cells]
     main = _main_row(rows)
     if main is rows[0] and merged_height(main) == 1 and not _is_labels(main, rows):
         return None
@@ -135,7 +137,13 @@ def _describes(row: Row, header: Row, rows: Sequence[Row]) -> bool:
         for at, cell in said.items()
         if _UNIT.fullmatch(cell) or set() < set(words(_cell(header, at))) <= set(words(cell))
     ]
-    return 2 * len(telling) > len(said) or len(set(said.values())) == len(typed) > 2 - (not _cell(row, 0))
+    if 2 * len(telling) > len(said):
+        return True
+    # Words over every column of numbers are labels if there are many, or if the row also lacks an id like the others'.
+    ids = [_cell(other, 0) for other in rows if other.line > row.line + _MAX_LABEL_ROWS - 1 and other.filled > 1]
+    numbered = 0 not in typed and bool(ids) and all(re.search(r"\d", one) for one in ids)
+    lacks_id = not _cell(row, 0) or (numbered and not re.search(r"\d", _cell(row, 0)))
+    return len(set(said.values())) == len(typed) and (len(typed) > 2 or (lacks_id and (numbered or len(typed) > 1)))
 
 
 def _is_labels(row: Row, rows: Sequence[Row]) -> bool:

@@ -36,8 +36,8 @@ def settle_nulls(bench: Workbench, table: Table) -> None:
             nulls = [word for word in words if _is_null(word, column, kind, among_figures)]
         if nulls:
             chosen[column] = nulls
-            held = f"ltrim({value(column)}) in ({commas(map(literal, nulls))})"
-            bench.run(f"update {table.cells.table} set {value(column)} = null where {held}")
+            is_null = f"ltrim({value(column)}) in ({commas(map(literal, nulls))})"
+            bench.run(f"update {table.cells.table} set {value(column)} = null where {is_null}")
         if kept := [word for word in words if word not in nulls and word in (*among_figures, *_LIKELY, *_ERRORS)]:
             table.source_doubts.append(
                 f"{listed(map(repr, kept))} is kept as text in {column}. If it means no value, list it in `nulls`."

@@ -37,8 +37,8 @@ def with_series_joined(found: Sequence[Found]) -> Iterator[Found]:
     """Joins the files that have the same columns, and paths that differ only in numbers or dates."""
     series: dict[tuple[str, str, frozenset[str]], list[Found]] = {}
     for one in found:
-        options = repr({name: given for name, given in one.options.items() if name != "encoding"})
-        series.setdefault((_COUNTER.sub("*", one.paths[0]), options, frozenset(map(fold, one.names))), []).append(one)
+        reading = repr({name: given for name, given in one.options.items() if name != "encoding"})
+        series.setdefault((_COUNTER.sub("*", one.paths[0]), reading, frozenset(map(fold, one.names))), []).append(one)
     for members in series.values():
         paths = [one.paths[0] for one in members]
         encoded = {one.options["encoding"]: one for one in members if "encoding" in one.options}

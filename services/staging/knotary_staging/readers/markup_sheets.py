@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from lxml import etree
+from lxml import etree  # type: ignore[import-untyped]
 
 from knotary.formats.file import File
 from knotary.formats.layout import MAX_COLUMNS
