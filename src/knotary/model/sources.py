@@ -71,6 +71,8 @@ class Source(Section):
     """The decimal mark."""
     timezone: TimeZone = "UTC"
     """The zone of times that have no offset."""
+    drop: Texts = Field(default_factory=list)
+    """Columns whose values are kept out of the ledger. A file that lacks one is refused."""
 
     def nulls_in(self, *names: str) -> list[str]:
         """The texts that mean null in a column that goes by these names."""

@@ -245,6 +245,8 @@ class Screening(_message.Message):
     CELLS_FIELD_NUMBER: _builtins.int
     DOCUMENTS_FIELD_NUMBER: _builtins.int
     DROPPED_FIELD_NUMBER: _builtins.int
+    UNREAD_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
     original_sha256: _builtins.bytes
     """The SHA-256 of the content as it was before."""
     rows: _builtins.int
@@ -253,6 +255,10 @@ class Screening(_message.Message):
     """How many cells it emptied, since they referred to a forgotten node."""
     documents: _builtins.int
     """How many documents it took out, attachments among them."""
+    unread: _builtins.int
+    """How many rows and documents it took out since they could not be read, and so could hold anything."""
+    options: _builtins.str
+    """A hash of the options that it read the content by. With others, the same file is screened and appended anew."""
     @_builtins.property
     def dropped(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The columns that the source's `drop` kept out."""
@@ -265,10 +271,12 @@ class Screening(_message.Message):
         cells: _builtins.int = ...,
         documents: _builtins.int = ...,
         dropped: _abc.Iterable[_builtins.str] | None = ...,
+        unread: _builtins.int = ...,
+        options: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "documents", b"documents", "dropped", b"dropped", "original_sha256", b"original_sha256", "rows", b"rows"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "documents", b"documents", "dropped", b"dropped", "options", b"options", "original_sha256", b"original_sha256", "rows", b"rows", "unread", b"unread"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -896,6 +904,27 @@ class Pin(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class ScreenedEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Screening: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Screening | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     PARENT_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
     CARDS_FIELD_NUMBER: _builtins.int
@@ -904,6 +933,7 @@ class Pin(_message.Message):
     RESTORES_FIELD_NUMBER: _builtins.int
     CLEAR_ENTIRE_GRAPH_FIELD_NUMBER: _builtins.int
     ERASURE_FIELD_NUMBER: _builtins.int
+    SCREENED_FIELD_NUMBER: _builtins.int
     parent: _builtins.int
     """The commit record that the build starts from; 0 for the first build."""
     model: _builtins.int
@@ -928,6 +958,10 @@ class Pin(_message.Message):
         reads those that come before its pin.
         """
 
+    @_builtins.property
+    def screened(self) -> _containers.MessageMap[_builtins.str, Global___Screening]:
+        """By source: what the screen kept out of this build's files and batches, in all. Only the counts and columns are set."""
+
     def __init__(
         self,
         *,
@@ -939,10 +973,11 @@ class Pin(_message.Message):
         restores: _builtins.int = ...,
         clear_entire_graph: _builtins.bool = ...,
         erasure: _builtins.int = ...,
+        screened: _abc.Mapping[_builtins.str, Global___Screening] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cards", b"cards", "clear_entire_graph", b"clear_entire_graph", "erasure", b"erasure", "model", b"model", "parent", b"parent", "restores", b"restores", "retracted", b"retracted", "sources", b"sources"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cards", b"cards", "clear_entire_graph", b"clear_entire_graph", "erasure", b"erasure", "model", b"model", "parent", b"parent", "restores", b"restores", "retracted", b"retracted", "screened", b"screened", "sources", b"sources"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
