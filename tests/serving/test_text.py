@@ -156,7 +156,7 @@ def test_the_answer_is_there(graph, prompt, present, absent):
     assert absent not in text
 
 
-def test_namesakes_are_ranked_by_evidence_and_folded(firm, graph):
+def test_namesakes_are_ranked_by_evidence_and_folded(graph):
     grounded = graph.ground("Who is Jo Tern?")
     assert grounded["entities"][0]["key"] == graph.search("jo tern")["hits"][0]["key"] == ["z@tern.example"]
     assert (len(grounded["entities"]), grounded["text"].count('one of 7 named "jo tern"')) == (7, 3)

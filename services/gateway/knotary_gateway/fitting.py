@@ -23,6 +23,8 @@ def fitted(reply: Reply) -> Reply:
     for characters, items in _STEPS:
         cut = _cut_reply(reply, characters, items)
         cut |= {"truncated": True, "note": f"{_VALUES_CUT} {_LISTS_CUT}" if items else _VALUES_CUT}
+        if items:
+            cut.pop("next_page_token", None)  # It would lead past what was cut.
         if _fits(cut):
             break
     return cut
