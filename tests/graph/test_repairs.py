@@ -93,6 +93,10 @@ CAUSES = {
         "MATCH (a)-[:KNOWS]->(b), (a)-[:WORKS_AT]->(c), (b)-[:WORKS_AT]->(c) RETURN a.id, b.id, c.id",
     ],
     "reversal": ["RETURN reverse([1, 2, 3]), reverse('abc')"],
+    "separate_pieces": [
+        "MATCH (a)-[:KNOWS]->(b) WITH a, b MATCH (a)-[:WORKS_AT]->(c), (b)-[:BOUGHT]->(s) WHERE c.name < s.item"
+        " RETURN c.name, s.item"
+    ],
     "shared_keys": [
         "MATCH (n) OPTIONAL MATCH (n)<-[r:LIKES]-(:Company) RETURN r, count(*) = 0",
         "MATCH ()-[:BOUGHT]-(n) RETURN n.id, n.city, count(*)",

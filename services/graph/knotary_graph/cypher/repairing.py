@@ -35,6 +35,7 @@ from knotary_graph.cypher.repairs import (
     quantifiers,
     repeated_nodes,
     reversal,
+    separate_pieces,
     shared_keys,
     shortest_paths,
     stale_counts,
@@ -60,7 +61,8 @@ def _repaired(arm: Arm, context: Context) -> Arm:
     arm = _in_matches(arm, shortest_paths.repair)
     for repair in (empty_walks.repair, walk_modes.repair, property_maps.repair, impossible_patterns.repair):
         arm = _in_matches(arm, partial(repair, context=context))
-    arm = widened_properties.repair(_in_expressions(merged_matches.repair(arm), lone_nodes), context)
+    arm = _in_clauses(merged_matches.repair(arm), separate_pieces.repair, context)
+    arm = widened_properties.repair(_in_expressions(arm, lone_nodes), context)
     arm = _in_matches(arm, partial(repeated_nodes.repair, context=context))
     if not context.on_kuzu:
         arm = _in_clauses(arm, chained_edges.with_start_found_first, context)

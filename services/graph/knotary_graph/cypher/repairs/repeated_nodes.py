@@ -20,7 +20,7 @@ def repair(match: Match, context: Context) -> Match:
     misjoined = _misjoined(match, context)
     paths: list[Path] = []
     for path in match.paths:
-        pieces, nodes = _pieces(tuple(paths)), []
+        pieces, nodes = pieces_of(tuple(paths)), []
         reached: set[str] = set()
         for node in path.nodes:
             name, of = node.variable.value, node.variable.type
@@ -43,7 +43,7 @@ def _misjoined(match: Match, context: Context) -> set[str]:
     """The nodes of earlier clauses that the engine would not join this pattern to rightly."""
     own = match.introduced
     outer = {node.variable.value: node.variable.type for node in match.nodes if node.variable.value not in {"", *own}}
-    if len(_pieces(match.paths)) > 1 or not match.edges:
+    if len(pieces_of(match.paths)) > 1 or not match.edges:
         return set(outer)
     # A null node of several entities fails the query. Among several nodes, Kuzu loses a row for any null one.
     among_keys = context.on_kuzu and len(outer) > 1
@@ -52,7 +52,7 @@ def _misjoined(match: Match, context: Context) -> set[str]:
         names.update(list(outer)[1:])  # A second one closes a cycle.
     for path in match.paths:
         # To test a path, the engine joins on every property of its nodes, and a null joins nothing.
-        if not path.edges or (match.optional and any(_tests(one, path) for one in match.where)):
+        if match.optional and any(_tests(one, path) for one in match.where):
             names |= {node.variable.value for node in path.nodes} & outer.keys()
     return names
 
@@ -63,7 +63,7 @@ def _tests(condition: Expression, path: Path) -> bool:
     return sum(one == path.variable for one in found(condition, {"VARIABLE"})) > measured
 
 
-def _pieces(paths: tuple[Path, ...]) -> list[set[str]]:
+def pieces_of(paths: tuple[Path, ...]) -> list[set[str]]:
     """The names in each connected part of a pattern."""
     pieces: list[set[str]] = []
     for path in paths:
