@@ -19,8 +19,8 @@ from knotary_graph.cypher.syntax.tree import (
 )
 from knotary_graph.cypher.syntax.writing import PARAMETER_PREFIX
 
-# The tree's ops that are written only after they are respelled or repaired, and those whose name is their text.
-_NAMED_AS_TYPED = SUBQUERIES | {"HAS LABEL", "GATHERED", "EVERY"}
+# The tree's ops that the engine can be given only after they are respelled or repaired, and those named by their text.
+_NAMED_AS_TYPED = SUBQUERIES | {"HAS LABEL", "GATHERED", "EVERY", "LAMBDA"}
 
 
 def column_names(parsed: Query, bound: Arm, ask: Callable[[Query], list[str] | None]) -> list[str]:
