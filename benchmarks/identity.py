@@ -1,4 +1,4 @@
-"""What joining rows adds to a first build, in processor time: a million rows, and long chains of pairs."""
+"""First builds that join rows, in processor time: what it adds to a million rows, and how chains of pairs scale."""
 
 import shutil
 from collections.abc import Callable
@@ -30,11 +30,13 @@ def run(bench: Bench) -> None:
     floors, added, chained = [], [], {length: [] for length in chains}
     for _ in range(bench.rounds):
         floors.append(processor_timed(lambda: floor(tables)))
-        added.append(added_by(tenth, JOINING, nodes=rows - rows // 20 * 2))
+        added.append(Run(first_build(tenth, JOINING, rows - rows // 20 * 2) - first_build(tenth, "ground: true", rows)))
         for length, folder in chains.items():
-            chained[length].append(added_by(folder, CHAINING, nodes=1))
+            chained[length].append(Run(first_build(folder, CHAINING, nodes=1)))
     report("Added by joining 10% of 1M rows, processor time", added, "floor", floors, "0.3")
-    report(f"Added by a chain of {4 * pairs:,} pairs, the same", chained[4 * pairs], "a quarter", chained[pairs], "4")
+    report(
+        f"A chain of {4 * pairs:,} pairs, processor time", chained[4 * pairs], f"one of {pairs:,}", chained[pairs], "4"
+    )
 
 
 def two_systems(folder: Path, rows: int) -> Path:
@@ -65,17 +67,13 @@ def write(folder: Path, billing: str, crm: str, pairs: str, sales: int) -> Path:
     return folder
 
 
-def added_by(folder: Path, options: str, nodes: int) -> Run:
-    without, joined = (first_build(folder, chosen) for chosen in ("ground: true", options))
-    assert joined.result["nodes"]["Customer"] == nodes
-    return Run(joined.seconds - without.seconds)
-
-
-def first_build(folder: Path, options: str) -> Run:
+def first_build(folder: Path, options: str, nodes: int) -> float:
     shutil.rmtree(folder / DATA_FOLDER, ignore_errors=True)
     (folder / "knotary.yaml").write_text(MODEL.replace("OPTIONS", options))
     with services(folder):
-        return processor_timed(lambda: knotary(folder, "build"))
+        built = processor_timed(lambda: knotary(folder, "build"))
+    assert built.result["nodes"]["Customer"] == nodes
+    return built.seconds
 
 
 def processor_timed(work: Callable[[], object]) -> Run:
