@@ -78,6 +78,12 @@ def test_every_kind_of_workbook_gives_its_merged_cells_and_errors(bench, path, c
     }
 
 
+@pytest.mark.parametrize("rows", [3, 3000])
+def test_html_whose_cells_swallow_one_another_is_refused(bench, rows):
+    content = "<table><tr><td>id<td>v" + "".join(f"<tr><td><font>{n}<td><b>y" for n in range(rows))
+    assert "never closed" in refusal(bench, content, path="t.xls")
+
+
 def test_an_open_document_has_dates_and_cannot_repeat_without_end(bench):
     header, day = ods_row(ods_cell("id"), ods_cell("v")), 'office:value-type="date" office:date-value="2026-04-03"'
     content = ods(header, ods_row(ods_cell('a<text:s text:c="2"/>b'), ods_cell("4/3/26", day)))

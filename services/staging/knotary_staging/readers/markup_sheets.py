@@ -26,10 +26,15 @@ def markup_sheets(text: Text, file: File) -> Iterator[SparseSheet]:
         book = etree.fromstring(markup, etree.XMLParser(encoding="utf-8", resolve_entities=False))
         yield from (_xml_sheet(one, file) for one in book.iterchildren(f"{_EXCEL}Worksheet"))
         return
-    page = etree.fromstring(markup, etree.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True))
+    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
+    page = etree.fromstring(markup, parser)
     etree.strip_elements(page, "script", "style", with_tail=False)
     # A table that holds another only lays out the page.
     tables = [table for table in page.iter("table") if table.find(".//table") is None]
+    # Tags that are never closed put each cell inside the last, until the parser gives up without raising.
+    nested = (one.find("*//td") is not None for table in tables for one in table.iter("td", "th"))
+    if parser.error_log.filter_from_fatals() or any(nested):
+        raise file.error(None, "it is HTML with tags that are never closed. Open it in Excel, and save it as .xlsx.")
     if not tables:
         raise file.error(None, "it is a web page without a table. An export that failed may have left it so.")
     yield from (_html_sheet(table, f"Table{number}", file) for number, table in enumerate(tables, 1))
@@ -42,7 +47,7 @@ def _html_sheet(table: Any, name: str, file: File) -> SparseSheet:
     rows = sorted(table.iter("tr"), key=lambda row: row.getparent().tag == "tfoot")
     for row, element in enumerate(rows):
         column = 0
-        for cell in element.iterchildren("td", "th"):
+        for cell in element.iter("td", "th"):
             while free_from.get(column, 0) > row:
                 column += 1
             down, across = _span(cell, "rowspan"), _span(cell, "colspan")
