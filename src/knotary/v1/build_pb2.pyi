@@ -1216,6 +1216,7 @@ class GetCallerResponse(_message.Message):
     ROLE_FIELD_NUMBER: _builtins.int
     MAY_BUILD_FIELD_NUMBER: _builtins.int
     WORKSPACE_FIELD_NUMBER: _builtins.int
+    VIEW_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The token's name."""
     role: _builtins.str
@@ -1224,6 +1225,8 @@ class GetCallerResponse(_message.Message):
     """Whether that role allows the calls of a builder."""
     workspace: _builtins.str
     """The workspace that the token is of."""
+    view: _builtins.str
+    """The view that the call is held to; empty if it reads everything."""
     def __init__(
         self,
         *,
@@ -1231,11 +1234,55 @@ class GetCallerResponse(_message.Message):
         role: _builtins.str = ...,
         may_build: _builtins.bool = ...,
         workspace: _builtins.str = ...,
+        view: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["may_build", b"may_build", "name", b"name", "role", b"role", "workspace", b"workspace"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["may_build", b"may_build", "name", b"name", "role", b"role", "view", b"view", "workspace", b"workspace"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetCallerResponse: _TypeAlias = GetCallerResponse  # noqa: Y015
+
+@_typing.final
+class MakeViewRequest(_message.Message):
+    """Asks for a view of an earlier build."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BUILD_FIELD_NUMBER: _builtins.int
+    VIEW_FIELD_NUMBER: _builtins.int
+    build: _builtins.int
+    """The build."""
+    view: _builtins.str
+    """The view's name."""
+    def __init__(
+        self,
+        *,
+        build: _builtins.int = ...,
+        view: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["build", b"build", "view", b"view"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MakeViewRequest: _TypeAlias = MakeViewRequest  # noqa: Y015
+
+@_typing.final
+class MakeViewResponse(_message.Message):
+    """The store has the view."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MakeViewResponse: _TypeAlias = MakeViewResponse  # noqa: Y015

@@ -87,6 +87,11 @@ class BuildServiceStub:
                 request_serializer=knotary_dot_v1_dot_build__pb2.ReopenBuildRequest.SerializeToString,
                 response_deserializer=knotary_dot_v1_dot_build__pb2.ReopenBuildResponse.FromString,
                 _registered_method=True)
+        self.MakeView = channel.unary_unary(
+                '/knotary.v1.BuildService/MakeView',
+                request_serializer=knotary_dot_v1_dot_build__pb2.MakeViewRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_build__pb2.MakeViewResponse.FromString,
+                _registered_method=True)
         self.Decide = channel.unary_unary(
                 '/knotary.v1.BuildService/Decide',
                 request_serializer=knotary_dot_v1_dot_build__pb2.DecideRequest.SerializeToString,
@@ -203,6 +208,13 @@ class BuildServiceServicer:
 
     def ReopenBuild(self, request, context):
         """Queues the job that makes an earlier build readable again, unless it is queued already. Role: reader.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def MakeView(self, request, context):
+        """Makes one of today's views of an earlier build, and stores it. A server that runs apart calls this. Role: reader.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -325,6 +337,11 @@ def add_BuildServiceServicer_to_server(servicer, server):
                     servicer.ReopenBuild,
                     request_deserializer=knotary_dot_v1_dot_build__pb2.ReopenBuildRequest.FromString,
                     response_serializer=knotary_dot_v1_dot_build__pb2.ReopenBuildResponse.SerializeToString,
+            ),
+            'MakeView': grpc.unary_unary_rpc_method_handler(
+                    servicer.MakeView,
+                    request_deserializer=knotary_dot_v1_dot_build__pb2.MakeViewRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_build__pb2.MakeViewResponse.SerializeToString,
             ),
             'Decide': grpc.unary_unary_rpc_method_handler(
                     servicer.Decide,
@@ -643,6 +660,33 @@ class BuildService:
             '/knotary.v1.BuildService/ReopenBuild',
             knotary_dot_v1_dot_build__pb2.ReopenBuildRequest.SerializeToString,
             knotary_dot_v1_dot_build__pb2.ReopenBuildResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MakeView(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.BuildService/MakeView',
+            knotary_dot_v1_dot_build__pb2.MakeViewRequest.SerializeToString,
+            knotary_dot_v1_dot_build__pb2.MakeViewResponse.FromString,
             options,
             channel_credentials,
             insecure,

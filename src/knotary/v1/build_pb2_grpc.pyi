@@ -55,6 +55,8 @@ class BuildServiceStub:
     """Puts back what the store has lost of a kept build's state. A server that runs apart calls this. Role: reader."""
     ReopenBuild: _grpc.UnaryUnaryMultiCallable[_build_pb2.ReopenBuildRequest, _build_pb2.ReopenBuildResponse]
     """Queues the job that makes an earlier build readable again, unless it is queued already. Role: reader."""
+    MakeView: _grpc.UnaryUnaryMultiCallable[_build_pb2.MakeViewRequest, _build_pb2.MakeViewResponse]
+    """Makes one of today's views of an earlier build, and stores it. A server that runs apart calls this. Role: reader."""
     Decide: _grpc.UnaryUnaryMultiCallable[_build_pb2.DecideRequest, _build_pb2.DecideResponse]
     """Checks a merge, a split or a correction against the latest build, and appends it. The next build applies it.
     Role: steward.
@@ -103,6 +105,8 @@ class BuildServiceAsyncStub(BuildServiceStub):
     """Puts back what the store has lost of a kept build's state. A server that runs apart calls this. Role: reader."""
     ReopenBuild: _aio.UnaryUnaryMultiCallable[_build_pb2.ReopenBuildRequest, _build_pb2.ReopenBuildResponse]  # type: ignore[assignment]
     """Queues the job that makes an earlier build readable again, unless it is queued already. Role: reader."""
+    MakeView: _aio.UnaryUnaryMultiCallable[_build_pb2.MakeViewRequest, _build_pb2.MakeViewResponse]  # type: ignore[assignment]
+    """Makes one of today's views of an earlier build, and stores it. A server that runs apart calls this. Role: reader."""
     Decide: _aio.UnaryUnaryMultiCallable[_build_pb2.DecideRequest, _build_pb2.DecideResponse]  # type: ignore[assignment]
     """Checks a merge, a split or a correction against the latest build, and appends it. The next build applies it.
     Role: steward.
@@ -208,6 +212,14 @@ class BuildServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_build_pb2.ReopenBuildResponse, _abc.Awaitable[_build_pb2.ReopenBuildResponse]]:
         """Queues the job that makes an earlier build readable again, unless it is queued already. Role: reader."""
+
+    @_abc_1.abstractmethod
+    def MakeView(
+        self,
+        request: _build_pb2.MakeViewRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_build_pb2.MakeViewResponse, _abc.Awaitable[_build_pb2.MakeViewResponse]]:
+        """Makes one of today's views of an earlier build, and stores it. A server that runs apart calls this. Role: reader."""
 
     @_abc_1.abstractmethod
     def Decide(

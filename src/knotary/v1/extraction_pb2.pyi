@@ -318,3 +318,57 @@ class ParsedBatch(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ParsedBatch: _TypeAlias = ParsedBatch  # noqa: Y015
+
+@_typing.final
+class ExtractViewsRequest(_message.Message):
+    """Which views to extract."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BATCH_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def batch(self) -> _state_pb2.ViewBatch:
+        """The views."""
+
+    def __init__(
+        self,
+        *,
+        batch: _state_pb2.ViewBatch | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["batch", b"batch"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batch", b"batch"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExtractViewsRequest: _TypeAlias = ExtractViewsRequest  # noqa: Y015
+
+@_typing.final
+class ExtractViewsResponse(_message.Message):
+    """Progress, or last the result."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROGRESS_FIELD_NUMBER: _builtins.int
+    BATCH_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def progress(self) -> _state_pb2.Progress:
+        """How far it has come."""
+
+    @_builtins.property
+    def batch(self) -> _state_pb2.ViewBatch:
+        """The views, after this step."""
+
+    def __init__(
+        self,
+        *,
+        progress: _state_pb2.Progress | None = ...,
+        batch: _state_pb2.ViewBatch | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["batch", b"batch", "progress", b"progress"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batch", b"batch", "progress", b"progress"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExtractViewsResponse: _TypeAlias = ExtractViewsResponse  # noqa: Y015

@@ -40,6 +40,11 @@ class ExtractionServiceStub:
                 request_serializer=knotary_dot_v1_dot_extraction__pb2.ExtractRequest.SerializeToString,
                 response_deserializer=knotary_dot_v1_dot_extraction__pb2.ExtractResponse.FromString,
                 _registered_method=True)
+        self.ExtractViews = channel.unary_stream(
+                '/knotary.v1.ExtractionService/ExtractViews',
+                request_serializer=knotary_dot_v1_dot_extraction__pb2.ExtractViewsRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_extraction__pb2.ExtractViewsResponse.FromString,
+                _registered_method=True)
 
 
 class ExtractionServiceServicer:
@@ -53,6 +58,13 @@ class ExtractionServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ExtractViews(self, request, context):
+        """Finds entities and mentions in the documents of each view, as if there were no others.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ExtractionServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -60,6 +72,11 @@ def add_ExtractionServiceServicer_to_server(servicer, server):
                     servicer.Extract,
                     request_deserializer=knotary_dot_v1_dot_extraction__pb2.ExtractRequest.FromString,
                     response_serializer=knotary_dot_v1_dot_extraction__pb2.ExtractResponse.SerializeToString,
+            ),
+            'ExtractViews': grpc.unary_stream_rpc_method_handler(
+                    servicer.ExtractViews,
+                    request_deserializer=knotary_dot_v1_dot_extraction__pb2.ExtractViewsRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_extraction__pb2.ExtractViewsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -90,6 +107,33 @@ class ExtractionService:
             '/knotary.v1.ExtractionService/Extract',
             knotary_dot_v1_dot_extraction__pb2.ExtractRequest.SerializeToString,
             knotary_dot_v1_dot_extraction__pb2.ExtractResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExtractViews(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/knotary.v1.ExtractionService/ExtractViews',
+            knotary_dot_v1_dot_extraction__pb2.ExtractViewsRequest.SerializeToString,
+            knotary_dot_v1_dot_extraction__pb2.ExtractViewsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -35,6 +35,8 @@ class ExtractionServiceStub:
     def __new__(cls, channel: _aio.Channel) -> ExtractionServiceAsyncStub: ...
     Extract: _grpc.UnaryStreamMultiCallable[_extraction_pb2.ExtractRequest, _extraction_pb2.ExtractResponse]
     """Parses the documents that are new, and finds entities and mentions in all. Sends progress, then its result."""
+    ExtractViews: _grpc.UnaryStreamMultiCallable[_extraction_pb2.ExtractViewsRequest, _extraction_pb2.ExtractViewsResponse]
+    """Finds entities and mentions in the documents of each view, as if there were no others."""
 
 @_typing.type_check_only
 class ExtractionServiceAsyncStub(ExtractionServiceStub):
@@ -43,6 +45,8 @@ class ExtractionServiceAsyncStub(ExtractionServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Extract: _aio.UnaryStreamMultiCallable[_extraction_pb2.ExtractRequest, _extraction_pb2.ExtractResponse]  # type: ignore[assignment]
     """Parses the documents that are new, and finds entities and mentions in all. Sends progress, then its result."""
+    ExtractViews: _aio.UnaryStreamMultiCallable[_extraction_pb2.ExtractViewsRequest, _extraction_pb2.ExtractViewsResponse]  # type: ignore[assignment]
+    """Finds entities and mentions in the documents of each view, as if there were no others."""
 
 class ExtractionServiceServicer(metaclass=_abc_1.ABCMeta):
     """The step of a build that works on documents. Role: service."""
@@ -54,5 +58,13 @@ class ExtractionServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_extraction_pb2.ExtractResponse], _abc.AsyncIterator[_extraction_pb2.ExtractResponse]]:
         """Parses the documents that are new, and finds entities and mentions in all. Sends progress, then its result."""
+
+    @_abc_1.abstractmethod
+    def ExtractViews(
+        self,
+        request: _extraction_pb2.ExtractViewsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_extraction_pb2.ExtractViewsResponse], _abc.AsyncIterator[_extraction_pb2.ExtractViewsResponse]]:
+        """Finds entities and mentions in the documents of each view, as if there were no others."""
 
 def add_ExtractionServiceServicer_to_server(servicer: ExtractionServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -107,6 +107,11 @@ class GraphServiceStub:
                 request_serializer=knotary_dot_v1_dot_graph__pb2.ListSnapshotsRequest.SerializeToString,
                 response_deserializer=knotary_dot_v1_dot_graph__pb2.ListSnapshotsResponse.FromString,
                 _registered_method=True)
+        self.ListViews = channel.unary_unary(
+                '/knotary.v1.GraphService/ListViews',
+                request_serializer=knotary_dot_v1_dot_graph__pb2.ListViewsRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_graph__pb2.ListViewsResponse.FromString,
+                _registered_method=True)
         self.Diff = channel.unary_unary(
                 '/knotary.v1.GraphService/Diff',
                 request_serializer=knotary_dot_v1_dot_graph__pb2.DiffRequest.SerializeToString,
@@ -230,6 +235,13 @@ class GraphServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListViews(self, request, context):
+        """Lists the views of the latest build, with their counts and, for an admin, their tokens.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Diff(self, request, context):
         """Compares two snapshots, down to their values.
         """
@@ -333,6 +345,11 @@ def add_GraphServiceServicer_to_server(servicer, server):
                     servicer.ListSnapshots,
                     request_deserializer=knotary_dot_v1_dot_graph__pb2.ListSnapshotsRequest.FromString,
                     response_serializer=knotary_dot_v1_dot_graph__pb2.ListSnapshotsResponse.SerializeToString,
+            ),
+            'ListViews': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListViews,
+                    request_deserializer=knotary_dot_v1_dot_graph__pb2.ListViewsRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_graph__pb2.ListViewsResponse.SerializeToString,
             ),
             'Diff': grpc.unary_unary_rpc_method_handler(
                     servicer.Diff,
@@ -713,6 +730,33 @@ class GraphService:
             '/knotary.v1.GraphService/ListSnapshots',
             knotary_dot_v1_dot_graph__pb2.ListSnapshotsRequest.SerializeToString,
             knotary_dot_v1_dot_graph__pb2.ListSnapshotsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListViews(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.GraphService/ListViews',
+            knotary_dot_v1_dot_graph__pb2.ListViewsRequest.SerializeToString,
+            knotary_dot_v1_dot_graph__pb2.ListViewsResponse.FromString,
             options,
             channel_credentials,
             insecure,

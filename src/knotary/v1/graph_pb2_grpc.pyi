@@ -67,6 +67,8 @@ class GraphServiceStub:
     """Runs one Cypher query that only reads, and sends its rows in batches."""
     ListSnapshots: _grpc.UnaryUnaryMultiCallable[_graph_pb2.ListSnapshotsRequest, _graph_pb2.ListSnapshotsResponse]
     """Lists the snapshots, latest first."""
+    ListViews: _grpc.UnaryUnaryMultiCallable[_graph_pb2.ListViewsRequest, _graph_pb2.ListViewsResponse]
+    """Lists the views of the latest build, with their counts and, for an admin, their tokens."""
     Diff: _grpc.UnaryUnaryMultiCallable[_graph_pb2.DiffRequest, _graph_pb2.DiffResponse]
     """Compares two snapshots, down to their values."""
     Trace: _grpc.UnaryUnaryMultiCallable[_trace_pb2.TraceRequest, _trace_pb2.TraceResponse]
@@ -113,6 +115,8 @@ class GraphServiceAsyncStub(GraphServiceStub):
     """Runs one Cypher query that only reads, and sends its rows in batches."""
     ListSnapshots: _aio.UnaryUnaryMultiCallable[_graph_pb2.ListSnapshotsRequest, _graph_pb2.ListSnapshotsResponse]  # type: ignore[assignment]
     """Lists the snapshots, latest first."""
+    ListViews: _aio.UnaryUnaryMultiCallable[_graph_pb2.ListViewsRequest, _graph_pb2.ListViewsResponse]  # type: ignore[assignment]
+    """Lists the views of the latest build, with their counts and, for an admin, their tokens."""
     Diff: _aio.UnaryUnaryMultiCallable[_graph_pb2.DiffRequest, _graph_pb2.DiffResponse]  # type: ignore[assignment]
     """Compares two snapshots, down to their values."""
     Trace: _aio.UnaryUnaryMultiCallable[_trace_pb2.TraceRequest, _trace_pb2.TraceResponse]  # type: ignore[assignment]
@@ -234,6 +238,14 @@ class GraphServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_graph_pb2.ListSnapshotsResponse, _abc.Awaitable[_graph_pb2.ListSnapshotsResponse]]:
         """Lists the snapshots, latest first."""
+
+    @_abc_1.abstractmethod
+    def ListViews(
+        self,
+        request: _graph_pb2.ListViewsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_graph_pb2.ListViewsResponse, _abc.Awaitable[_graph_pb2.ListViewsResponse]]:
+        """Lists the views of the latest build, with their counts and, for an admin, their tokens."""
 
     @_abc_1.abstractmethod
     def Diff(

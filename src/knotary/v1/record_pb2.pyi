@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from knotary.v1 import view_pb2 as _view_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -998,6 +999,7 @@ class Commit(_message.Message):
     RULES_VERSION_FIELD_NUMBER: _builtins.int
     NODES_FIELD_NUMBER: _builtins.int
     EDGES_FIELD_NUMBER: _builtins.int
+    VIEWS_FIELD_NUMBER: _builtins.int
     parent: _builtins.int
     """The commit record before this one; 0 for the first build."""
     pin: _builtins.int
@@ -1016,6 +1018,10 @@ class Commit(_message.Message):
     """How many nodes the snapshot has."""
     edges: _builtins.int
     """How many edges it has."""
+    @_builtins.property
+    def views(self) -> _containers.RepeatedCompositeFieldContainer[_view_pb2.CommittedView]:
+        """The views that stand from now on. They govern earlier snapshots too."""
+
     def __init__(
         self,
         *,
@@ -1028,10 +1034,11 @@ class Commit(_message.Message):
         rules_version: _builtins.int = ...,
         nodes: _builtins.int = ...,
         edges: _builtins.int = ...,
+        views: _abc.Iterable[_view_pb2.CommittedView] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["build", b"build", "digest", b"digest", "edges", b"edges", "nodes", b"nodes", "parent", b"parent", "pin", b"pin", "rules_version", b"rules_version", "snapshot", b"snapshot", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["build", b"build", "digest", b"digest", "edges", b"edges", "nodes", b"nodes", "parent", b"parent", "pin", b"pin", "rules_version", b"rules_version", "snapshot", b"snapshot", "state", b"state", "views", b"views"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

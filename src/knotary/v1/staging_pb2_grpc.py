@@ -57,6 +57,16 @@ class StagingServiceStub:
                 request_serializer=knotary_dot_v1_dot_staging__pb2.ExamineRequest.SerializeToString,
                 response_deserializer=knotary_dot_v1_dot_staging__pb2.ExamineResponse.FromString,
                 _registered_method=True)
+        self.NarrowViews = channel.unary_stream(
+                '/knotary.v1.StagingService/NarrowViews',
+                request_serializer=knotary_dot_v1_dot_staging__pb2.NarrowViewsRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_staging__pb2.NarrowViewsResponse.FromString,
+                _registered_method=True)
+        self.RelateViews = channel.unary_stream(
+                '/knotary.v1.StagingService/RelateViews',
+                request_serializer=knotary_dot_v1_dot_staging__pb2.RelateViewsRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_staging__pb2.RelateViewsResponse.FromString,
+                _registered_method=True)
         self.ListRejects = channel.unary_unary(
                 '/knotary.v1.StagingService/ListRejects',
                 request_serializer=knotary_dot_v1_dot_staging__pb2.ListRejectsRequest.SerializeToString,
@@ -113,6 +123,20 @@ class StagingServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def NarrowViews(self, request, context):
+        """Selects the nodes that each view has of the model's own entities.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RelateViews(self, request, context):
+        """Gives each view its extracted nodes, its edges and its earlier values.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListRejects(self, request, context):
         """Lists the rows that were set aside, by entity, record and line. Role: reader.
         """
@@ -163,6 +187,16 @@ def add_StagingServiceServicer_to_server(servicer, server):
                     servicer.Examine,
                     request_deserializer=knotary_dot_v1_dot_staging__pb2.ExamineRequest.FromString,
                     response_serializer=knotary_dot_v1_dot_staging__pb2.ExamineResponse.SerializeToString,
+            ),
+            'NarrowViews': grpc.unary_stream_rpc_method_handler(
+                    servicer.NarrowViews,
+                    request_deserializer=knotary_dot_v1_dot_staging__pb2.NarrowViewsRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_staging__pb2.NarrowViewsResponse.SerializeToString,
+            ),
+            'RelateViews': grpc.unary_stream_rpc_method_handler(
+                    servicer.RelateViews,
+                    request_deserializer=knotary_dot_v1_dot_staging__pb2.RelateViewsRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_staging__pb2.RelateViewsResponse.SerializeToString,
             ),
             'ListRejects': grpc.unary_unary_rpc_method_handler(
                     servicer.ListRejects,
@@ -296,6 +330,60 @@ class StagingService:
             '/knotary.v1.StagingService/Examine',
             knotary_dot_v1_dot_staging__pb2.ExamineRequest.SerializeToString,
             knotary_dot_v1_dot_staging__pb2.ExamineResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def NarrowViews(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/knotary.v1.StagingService/NarrowViews',
+            knotary_dot_v1_dot_staging__pb2.NarrowViewsRequest.SerializeToString,
+            knotary_dot_v1_dot_staging__pb2.NarrowViewsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RelateViews(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/knotary.v1.StagingService/RelateViews',
+            knotary_dot_v1_dot_staging__pb2.RelateViewsRequest.SerializeToString,
+            knotary_dot_v1_dot_staging__pb2.RelateViewsResponse.FromString,
             options,
             channel_credentials,
             insecure,

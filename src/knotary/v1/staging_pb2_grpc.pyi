@@ -44,6 +44,10 @@ class StagingServiceStub:
     """Selects the rows that will be nodes, and joins them."""
     Examine: _grpc.UnaryStreamMultiCallable[_staging_pb2.ExamineRequest, _staging_pb2.ExamineResponse]
     """Screens the ledger's records for a subject, and searches what is left of each for its words."""
+    NarrowViews: _grpc.UnaryStreamMultiCallable[_staging_pb2.NarrowViewsRequest, _staging_pb2.NarrowViewsResponse]
+    """Selects the nodes that each view has of the model's own entities."""
+    RelateViews: _grpc.UnaryStreamMultiCallable[_staging_pb2.RelateViewsRequest, _staging_pb2.RelateViewsResponse]
+    """Gives each view its extracted nodes, its edges and its earlier values."""
     ListRejects: _grpc.UnaryUnaryMultiCallable[_staging_pb2.ListRejectsRequest, _staging_pb2.ListRejectsResponse]
     """Lists the rows that were set aside, by entity, record and line. Role: reader."""
     ListUnmatched: _grpc.UnaryUnaryMultiCallable[_staging_pb2.ListUnmatchedRequest, _staging_pb2.ListUnmatchedResponse]
@@ -69,6 +73,10 @@ class StagingServiceAsyncStub(StagingServiceStub):
     """Selects the rows that will be nodes, and joins them."""
     Examine: _aio.UnaryStreamMultiCallable[_staging_pb2.ExamineRequest, _staging_pb2.ExamineResponse]  # type: ignore[assignment]
     """Screens the ledger's records for a subject, and searches what is left of each for its words."""
+    NarrowViews: _aio.UnaryStreamMultiCallable[_staging_pb2.NarrowViewsRequest, _staging_pb2.NarrowViewsResponse]  # type: ignore[assignment]
+    """Selects the nodes that each view has of the model's own entities."""
+    RelateViews: _aio.UnaryStreamMultiCallable[_staging_pb2.RelateViewsRequest, _staging_pb2.RelateViewsResponse]  # type: ignore[assignment]
+    """Gives each view its extracted nodes, its edges and its earlier values."""
     ListRejects: _aio.UnaryUnaryMultiCallable[_staging_pb2.ListRejectsRequest, _staging_pb2.ListRejectsResponse]  # type: ignore[assignment]
     """Lists the rows that were set aside, by entity, record and line. Role: reader."""
     ListUnmatched: _aio.UnaryUnaryMultiCallable[_staging_pb2.ListUnmatchedRequest, _staging_pb2.ListUnmatchedResponse]  # type: ignore[assignment]
@@ -115,6 +123,22 @@ class StagingServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_staging_pb2.ExamineResponse], _abc.AsyncIterator[_staging_pb2.ExamineResponse]]:
         """Screens the ledger's records for a subject, and searches what is left of each for its words."""
+
+    @_abc_1.abstractmethod
+    def NarrowViews(
+        self,
+        request: _staging_pb2.NarrowViewsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_staging_pb2.NarrowViewsResponse], _abc.AsyncIterator[_staging_pb2.NarrowViewsResponse]]:
+        """Selects the nodes that each view has of the model's own entities."""
+
+    @_abc_1.abstractmethod
+    def RelateViews(
+        self,
+        request: _staging_pb2.RelateViewsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_staging_pb2.RelateViewsResponse], _abc.AsyncIterator[_staging_pb2.RelateViewsResponse]]:
+        """Gives each view its extracted nodes, its edges and its earlier values."""
 
     @_abc_1.abstractmethod
     def ListRejects(

@@ -10,6 +10,7 @@ from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from knotary.v1 import record_pb2 as _record_pb2
+from knotary.v1 import view_pb2 as _view_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -990,6 +991,27 @@ class State(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class ViewsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___View: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___View | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     PIN_FIELD_NUMBER: _builtins.int
     TIME_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
@@ -1004,6 +1026,7 @@ class State(_message.Message):
     NAMING_FIELD_NUMBER: _builtins.int
     SUPERSEDED_FIELD_NUMBER: _builtins.int
     WORKED_OUT_FIELD_NUMBER: _builtins.int
+    VIEWS_FIELD_NUMBER: _builtins.int
     ERASURE_FIELD_NUMBER: _builtins.int
     pin: _builtins.int
     """The pin record of the build."""
@@ -1059,6 +1082,10 @@ class State(_message.Message):
     def worked_out(self) -> Global___WorkedOut:
         """Set if its graph was worked out, and so need not have the digest that the ledger records."""
 
+    @_builtins.property
+    def views(self) -> _containers.MessageMap[_builtins.str, Global___View]:
+        """Its views, by name."""
+
     def __init__(
         self,
         *,
@@ -1076,15 +1103,204 @@ class State(_message.Message):
         naming: _abc.Mapping[_builtins.str, Global___Naming] | None = ...,
         superseded: _abc.Mapping[_builtins.str, Global___Superseded] | None = ...,
         worked_out: Global___WorkedOut | None = ...,
+        views: _abc.Mapping[_builtins.str, Global___View] | None = ...,
         erasure: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["extraction", b"extraction", "time", b"time", "worked_out", b"worked_out"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["edges", b"edges", "entities", b"entities", "erasure", b"erasure", "extraction", b"extraction", "graph_entities", b"graph_entities", "imports", b"imports", "model", b"model", "naming", b"naming", "notes", b"notes", "pin", b"pin", "retracted", b"retracted", "sources", b"sources", "superseded", b"superseded", "time", b"time", "worked_out", b"worked_out"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["edges", b"edges", "entities", b"entities", "erasure", b"erasure", "extraction", b"extraction", "graph_entities", b"graph_entities", "imports", b"imports", "model", b"model", "naming", b"naming", "notes", b"notes", "pin", b"pin", "retracted", b"retracted", "sources", b"sources", "superseded", b"superseded", "time", b"time", "views", b"views", "worked_out", b"worked_out"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___State: _TypeAlias = State  # noqa: Y015
+
+@_typing.final
+class View(_message.Message):
+    """A smaller graph, made from a state and a view's definition."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class FoundEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Table: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Table | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    DEFINITION_FIELD_NUMBER: _builtins.int
+    GRAPH_FIELD_NUMBER: _builtins.int
+    DIGEST_FIELD_NUMBER: _builtins.int
+    INPUTS_FIELD_NUMBER: _builtins.int
+    CITED_FIELD_NUMBER: _builtins.int
+    PROOFS_FIELD_NUMBER: _builtins.int
+    WITHHELD_FIELD_NUMBER: _builtins.int
+    EXTRACTION_FIELD_NUMBER: _builtins.int
+    FOUND_FIELD_NUMBER: _builtins.int
+    BATCHES_TAKEN_FIELD_NUMBER: _builtins.int
+    definition: _builtins.str
+    """The SHA-256 of that definition, in hex."""
+    digest: _builtins.bytes
+    """The digest of that graph."""
+    inputs: _builtins.str
+    """A hash of the tables that it was made from."""
+    proofs: _builtins.bool
+    """Whether its readers get proofs, and the hashes of files."""
+    @_builtins.property
+    def graph(self) -> Global___State:
+        """All that its readers are served from."""
+
+    @_builtins.property
+    def cited(self) -> _containers.RepeatedCompositeFieldContainer[_record_pb2.RecordRange]:
+        """The records that its values and edges cite, or cited in earlier snapshots."""
+
+    @_builtins.property
+    def withheld(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The properties that appeared after it was defined, and so are hidden, as ENTITY.PROPERTY."""
+
+    @_builtins.property
+    def extraction(self) -> Global___ExtractionState:
+        """What extraction keeps of its documents."""
+
+    @_builtins.property
+    def found(self) -> _containers.MessageMap[_builtins.str, Global___Table]:
+        """The rows that extraction found in them, by entity."""
+
+    @_builtins.property
+    def batches_taken(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Names each batch of the whole graph's documents that `extraction` has taken in."""
+
+    def __init__(
+        self,
+        *,
+        definition: _builtins.str = ...,
+        graph: Global___State | None = ...,
+        digest: _builtins.bytes = ...,
+        inputs: _builtins.str = ...,
+        cited: _abc.Iterable[_record_pb2.RecordRange] | None = ...,
+        proofs: _builtins.bool = ...,
+        withheld: _abc.Iterable[_builtins.str] | None = ...,
+        extraction: Global___ExtractionState | None = ...,
+        found: _abc.Mapping[_builtins.str, Global___Table] | None = ...,
+        batches_taken: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["extraction", b"extraction", "graph", b"graph"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batches_taken", b"batches_taken", "cited", b"cited", "definition", b"definition", "digest", b"digest", "extraction", b"extraction", "found", b"found", "graph", b"graph", "inputs", b"inputs", "proofs", b"proofs", "withheld", b"withheld"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___View: _TypeAlias = View  # noqa: Y015
+
+@_typing.final
+class ViewWork(_message.Message):
+    """A view on its way through the steps that make it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class LinkableEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Table: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Table | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    DEFINITION_FIELD_NUMBER: _builtins.int
+    EARLIER_FIELD_NUMBER: _builtins.int
+    VIEW_FIELD_NUMBER: _builtins.int
+    LINKABLE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def definition(self) -> _view_pb2.ViewDefinition:
+        """What it shows."""
+
+    @_builtins.property
+    def earlier(self) -> Global___View:
+        """The view that the build starts from, if that has the same definition."""
+
+    @_builtins.property
+    def view(self) -> Global___View:
+        """The view so far."""
+
+    @_builtins.property
+    def linkable(self) -> _containers.MessageMap[_builtins.str, Global___Table]:
+        """The rows that its documents can be linked to, by entity."""
+
+    def __init__(
+        self,
+        *,
+        definition: _view_pb2.ViewDefinition | None = ...,
+        earlier: Global___View | None = ...,
+        view: Global___View | None = ...,
+        linkable: _abc.Mapping[_builtins.str, Global___Table] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["definition", b"definition", "earlier", b"earlier", "view", b"view"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["definition", b"definition", "earlier", b"earlier", "linkable", b"linkable", "view", b"view"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ViewWork: _TypeAlias = ViewWork  # noqa: Y015
+
+@_typing.final
+class ViewBatch(_message.Message):
+    """The views that a step works on."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STATE_FIELD_NUMBER: _builtins.int
+    VIEWS_FIELD_NUMBER: _builtins.int
+    LENIENT_FIELD_NUMBER: _builtins.int
+    lenient: _builtins.bool
+    """Whether a condition that cannot be applied hides every row. Otherwise it is an error."""
+    @_builtins.property
+    def state(self) -> Global___State:
+        """The whole graph. A step leaves it out of its reply."""
+
+    @_builtins.property
+    def views(self) -> _containers.RepeatedCompositeFieldContainer[Global___ViewWork]:
+        """The views."""
+
+    def __init__(
+        self,
+        *,
+        state: Global___State | None = ...,
+        views: _abc.Iterable[Global___ViewWork] | None = ...,
+        lenient: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["state", b"state"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["lenient", b"lenient", "state", b"state", "views", b"views"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ViewBatch: _TypeAlias = ViewBatch  # noqa: Y015
 
 @_typing.final
 class Progress(_message.Message):

@@ -34,6 +34,7 @@ class TraceRequest(_message.Message):
     TO_KEY_FIELD_NUMBER: _builtins.int
     MIN_BUILD_FIELD_NUMBER: _builtins.int
     AS_OF_FIELD_NUMBER: _builtins.int
+    PROOF_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot to read; the one being served if 0."""
     entity: _builtins.str
@@ -46,6 +47,8 @@ class TraceRequest(_message.Message):
     """In place of `snapshot`: read the one that was being served at this time, such as 2026-04-03T14:05:00Z. A date
     alone means its end. Both are in UTC unless they say otherwise.
     """
+    proof: _builtins.bool
+    """Whether to prove the records that the trace cites. A view's reader may ask only if the view has `proofs`."""
     @_builtins.property
     def key(self) -> _containers.RepeatedCompositeFieldContainer[_value_pb2.Value]:
         """One value for each part of its key. Text is read as the part's type."""
@@ -64,10 +67,11 @@ class TraceRequest(_message.Message):
         to_key: _abc.Iterable[_value_pb2.Value] | None = ...,
         min_build: _builtins.int = ...,
         as_of: _builtins.str = ...,
+        proof: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of", b"as_of", "entity", b"entity", "key", b"key", "min_build", b"min_build", "relationship", b"relationship", "snapshot", b"snapshot", "to_key", b"to_key"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of", b"as_of", "entity", b"entity", "key", b"key", "min_build", b"min_build", "proof", b"proof", "relationship", b"relationship", "snapshot", b"snapshot", "to_key", b"to_key"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -140,7 +144,7 @@ class Origin(_message.Message):
     line: _builtins.int
     """The line that the row or the words start on, from 1. In a workbook, the row."""
     sha256: _builtins.str
-    """The SHA-256 of its content, in hex."""
+    """The SHA-256 of its content, in hex. Empty in a view without `proofs`."""
     sheet: _builtins.str
     """The sheet, in a workbook."""
     page: _builtins.int
@@ -482,12 +486,15 @@ class TraceResponse(_message.Message):
     JOINS_FIELD_NUMBER: _builtins.int
     LOST_FIELD_NUMBER: _builtins.int
     DECISIONS_FIELD_NUMBER: _builtins.int
+    PROOF_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot that was read."""
     worked_out: _builtins.str
     """Set if the snapshot was worked out under today's rules, and not checked against its recorded digest. It says why."""
     gone_in: _builtins.int
     """Set if the node has gone: the first snapshot without it. `snapshot` is then the last that had it."""
+    proof: _builtins.bytes
+    """If it was asked for: a bundle that `knotary verify` checks."""
     @_builtins.property
     def properties(self) -> _containers.RepeatedCompositeFieldContainer[Global___PropertyTrace]:
         """For a node, its properties."""
@@ -529,17 +536,22 @@ class TraceResponse(_message.Message):
         joins: _abc.Iterable[Global___JoinTrace] | None = ...,
         lost: _abc.Iterable[Global___LostValue] | None = ...,
         decisions: _abc.Iterable[Global___DecisionTrace] | None = ...,
+        proof: _builtins.bytes | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_gone_in", b"_gone_in", "_worked_out", b"_worked_out", "gone_at", b"gone_at", "gone_in", b"gone_in", "worked_out", b"worked_out"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_gone_in", b"_gone_in", "_proof", b"_proof", "_worked_out", b"_worked_out", "gone_at", b"gone_at", "gone_in", b"gone_in", "proof", b"proof", "worked_out", b"worked_out"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_gone_in", b"_gone_in", "_worked_out", b"_worked_out", "decisions", b"decisions", "edges", b"edges", "gone_at", b"gone_at", "gone_in", b"gone_in", "joins", b"joins", "lost", b"lost", "properties", b"properties", "snapshot", b"snapshot", "spans", b"spans", "worked_out", b"worked_out"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_gone_in", b"_gone_in", "_proof", b"_proof", "_worked_out", b"_worked_out", "decisions", b"decisions", "edges", b"edges", "gone_at", b"gone_at", "gone_in", b"gone_in", "joins", b"joins", "lost", b"lost", "proof", b"proof", "properties", b"properties", "snapshot", b"snapshot", "spans", b"spans", "worked_out", b"worked_out"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__gone_in: _TypeAlias = _typing.Literal["gone_in"]  # noqa: Y015
     _WhichOneofArgType__gone_in: _TypeAlias = _typing.Literal["_gone_in", b"_gone_in"]  # noqa: Y015
+    _WhichOneofReturnType__proof: _TypeAlias = _typing.Literal["proof"]  # noqa: Y015
+    _WhichOneofArgType__proof: _TypeAlias = _typing.Literal["_proof", b"_proof"]  # noqa: Y015
     _WhichOneofReturnType__worked_out: _TypeAlias = _typing.Literal["worked_out"]  # noqa: Y015
     _WhichOneofArgType__worked_out: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__gone_in) -> _WhichOneofReturnType__gone_in | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__proof) -> _WhichOneofReturnType__proof | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__worked_out) -> _WhichOneofReturnType__worked_out | None: ...
 
