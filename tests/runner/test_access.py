@@ -22,7 +22,8 @@ MAY_CALL = {
     "reader": {"reader"},
     "writer": {"reader", "writer"},
     "builder": {"reader", "builder"},
-    "admin": {"reader", "writer", "builder", "admin"},
+    "steward": {"reader", "steward"},
+    "admin": {"reader", "writer", "builder", "steward", "admin"},
 }
 REFLECTION = "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
 
