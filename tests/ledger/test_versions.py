@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[2]
 SHAPING = ["services/staging", "services/extraction", "src/knotary/formats", "src/knotary/types", "src/knotary/model"]
 # These carry, check or schedule. What `init` guesses and what a database sends is recorded, and never asked again.
 SHAPING_NOTHING = {"grpc", "google", "nats", "structlog", "pydantic", "pydantic_core", "cronsim"}
-SHAPING_NOTHING |= {"charset_normalizer", "pg8000", "psutil", "zstandard"}
+SHAPING_NOTHING |= {"charset_normalizer", "obstore", "pg8000", "psutil", "pymysql", "sqlalchemy", "zstandard"}
 
 
 def test_every_library_that_shapes_a_result_is_pinned_exactly():
