@@ -8,7 +8,8 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from knotary.v1 import record_pb2 as pb
 
-KINDS = {1: range(1, pb.RECORD_KIND_KEY + 1), 2: range(1, pb.RECORD_KIND_DECISION + 1)}
+KINDS = {1: range(1, pb.RECORD_KIND_KEY + 1), 2: range(1, pb.RECORD_KIND_ERASURE + 1)}
+ERASABLE = (pb.RECORD_KIND_FILE, pb.RECORD_KIND_BATCH, pb.RECORD_KIND_ROWS, pb.RECORD_KIND_DECISION)
 
 
 def sha256(*parts):
@@ -31,6 +32,7 @@ def root(leaves):
 def verify(folder):
     """Returns the envelopes."""
     leaves, envelopes, keys, used = [], [], {}, set()
+    stand_ins, replacements = {}, {}
     for segment in sorted(folder.glob("segments/*")):
         assert segment.name == f"{len(leaves):020}.zst"
         used.add(segment)
@@ -40,13 +42,21 @@ def verify(folder):
             content = record.content + b"".join(map(opened, chunks))
             assert envelope.index == len(leaves)
             assert envelope.kind in KINDS[envelope.version]
-            assert (envelope.size, envelope.sha256) == (len(content), sha256(content))
+            if record.HasField("stand_in"):
+                assert envelope.kind in ERASABLE
+                stand_ins[envelope.index] = (record.stand_in.erasure, len(content), sha256(content))
+            named = record.stand_in if record.HasField("stand_in") else envelope
+            assert (named.size, named.sha256) == (len(content), sha256(content))
             if envelope.kind == pb.RECORD_KIND_GENESIS:
                 genesis = pb.Genesis.FromString(content)
                 origin, keys[0] = f"knotary/{genesis.ledger_id.hex()}", genesis.public_key
             elif envelope.kind == pb.RECORD_KIND_KEY:
                 keys[envelope.index] = pb.NewKey.FromString(content).public_key
-            elif envelope.kind == pb.RECORD_KIND_DECISION:
+            elif envelope.kind == pb.RECORD_KIND_ERASURE:
+                for one in pb.Erasure.FromString(content).replacements:
+                    assert one.record < envelope.index
+                    replacements[one.record] = (envelope.index, one.size, one.sha256)
+            elif envelope.kind == pb.RECORD_KIND_DECISION and content:
                 decision = pb.Decision.FromString(content)
                 assert envelope.path == f"decision: {pb.DecisionKind.Name(decision.kind).split('_')[-1].lower()}"
                 assert not envelope.source
@@ -69,5 +79,6 @@ def verify(folder):
         used.add(checkpoint)
         signed = size
     assert signed == len(leaves)
+    assert stand_ins == replacements
     assert used == {path for path in folder.rglob("*") if path.is_file()}
     return envelopes

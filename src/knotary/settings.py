@@ -158,6 +158,14 @@ def chosen_engine() -> str:
     return name
 
 
+def require_forgetting() -> None:
+    """Raises if the operator has forbidden forgetting."""
+    if (setting := os.environ.get("KNOTARY_FORGET", "on").lower()) == "off":
+        raise BadSetupError("KNOTARY_FORGET is off, so this workspace keeps everything. Nothing was erased.")
+    if setting != "on":
+        raise BadSetupError(f"KNOTARY_FORGET is {setting!r}; it must be on or off.")
+
+
 def chosen_address(service: str) -> str | None:
     return os.environ.get(_address_variable(service))
 

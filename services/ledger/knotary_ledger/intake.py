@@ -21,6 +21,7 @@ from knotary.runtime.rpc.server import current_caller
 from knotary.v1.ledger_pb2 import NewRecord, RecordHeader
 from knotary.v1.record_pb2 import RECORD_KIND_BATCH, Envelope
 from knotary_ledger.batch_check import MAX_PUSHED_BYTES, BatchCheck
+from knotary_ledger.gate import Gate
 from knotary_ledger.ordering import Draft, accepted
 from knotary_ledger.writer import Writer
 
@@ -34,15 +35,24 @@ class Intake:
     def __init__(self, process: Process, writer: Writer, archive: Archive) -> None:
         self._writer, self._archive, self._scratch = writer, archive, process.scratch
         self._batches = BatchCheck(process.settings.project, process.scratch)
+        self.gate = Gate()
 
     def append(self, records: Sequence[NewRecord]) -> list[Envelope]:
+        with self.gate.passing():
+            return self._append(records)
+
+    def append_large(self, header: RecordHeader, sha256: bytes, pieces: Iterable[bytes]) -> Envelope:
+        with self.gate.passing():
+            return self._append_large(header, sha256, pieces)
+
+    def _append(self, records: Sequence[NewRecord]) -> list[Envelope]:
         caller = current_caller.get()
         drafts = [Draft.inline(accepted(one.header, caller.role), caller.name, one.content) for one in records]
         if batches := [(draft.header, draft.content) for draft in drafts if draft.header.kind == RECORD_KIND_BATCH]:
             self._batches.admit(batches)
         return self.write(drafts)
 
-    def append_large(self, header: RecordHeader, sha256: bytes, pieces: Iterable[bytes]) -> Envelope:
+    def _append_large(self, header: RecordHeader, sha256: bytes, pieces: Iterable[bytes]) -> Envelope:
         accepted(header, current_caller.get().role)
         with tempfile.TemporaryFile(dir=self._scratch) as spool:
             if header.kind == RECORD_KIND_BATCH:  # Checked before any of it reaches the archive.
@@ -52,7 +62,7 @@ class Intake:
                 self._batches.admit_large(header, spool)
                 spool.seek(0)
                 pieces = iter(lambda: spool.read(CHUNK_BYTES), b"")
-            draft = self._archived(header, pieces)
+            draft = self.archived(header, pieces)
         if draft.sha256 != sha256:
             raise BadRequestError("The content does not have the SHA-256 that was announced.")
         return self.write([draft])[0]
@@ -78,7 +88,7 @@ class Intake:
             log.info("appended", records=len(envelopes), last=envelopes[-1].index)
         return envelopes
 
-    def _archived(self, header: RecordHeader, pieces: Iterable[bytes]) -> Draft:
+    def archived(self, header: RecordHeader, pieces: Iterable[bytes]) -> Draft:
         """Writes large content to the archive, before any record names it, and gives the record's draft."""
         actor, whole, size = current_caller.get().name, hashlib.sha256(), 0
         writing: list[Future[bytes]] = []

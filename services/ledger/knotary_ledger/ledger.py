@@ -12,6 +12,7 @@ from google.protobuf.message import DecodeError
 from knotary.errors import BadRequestError, BadSetupError, DamagedError, KnotaryError, NotFoundError, UnavailableError
 from knotary.ledger.archive import Archive, CheckpointFile
 from knotary.ledger.checkpoints import Checkpoint
+from knotary.ledger.erasures import Erasures
 from knotary.ledger.proofs import range_root
 from knotary.ledger.records import Entry
 from knotary.runtime.bus import Bus
@@ -21,17 +22,17 @@ from knotary_ledger.copies import Copies, WrongIndexError, lost
 from knotary_ledger.index import Index
 from knotary_ledger.ordering import Draft, Group
 from knotary_ledger.signer import Signer
-from knotary_ledger.stream import FencedError
+from knotary_ledger.stream import FencedError, Stream
 
 _ATTEMPTS = 5
-_SIGNED_AT_ONCE = (RecordKind.RECORD_KIND_COMMIT, RecordKind.RECORD_KIND_GENESIS, RecordKind.RECORD_KIND_KEY)
+_SIGNED_AT_ONCE = {RecordKind.Value(f"RECORD_KIND_{kind}") for kind in ("COMMIT", "GENESIS", "KEY", "ERASURE")}
 
 log = structlog.get_logger()
 
 
 class Ledger:
     def __init__(self, archive: Archive, index: Index, bus: Bus, signer: Signer) -> None:
-        self._archive, self._index, self._signer = archive, index, signer
+        self._archive, self._index, self._bus, self._signer = archive, index, bus, signer
         self._copies = Copies(archive, index, bus, signer)
         self.head, self._signed, self._in_step = Head(), CheckpointFile(0, 0), False
         self.grown = threading.Condition()
@@ -83,7 +84,20 @@ class Ledger:
         if index >= self.head.size:
             raise NotFoundError(f"There is no record {index}. `knotary log` lists them.")
         first = self._index.segment_of(index)
-        return self._archive.read_segment(first)[index - first]
+        return self.segment(first)[index - first]
+
+    def segment(self, first: int) -> list[Entry]:
+        return self._copies.current(self._archive.read_segment(first))
+
+    @property
+    def erasures(self) -> Erasures:
+        return self._copies.erasures
+
+    def outdated_streams(self) -> tuple[list[str], list[str]]:
+        """The generations from before the latest erasure, and the NATS servers that lag behind the current one."""
+        self.require_whole()
+        *earlier, current = Stream.generations(self._bus)
+        return [one.name for one in earlier if one.erasure < self.head.erasure], current.silent_replicas()
 
     def require_whole(self) -> None:
         if not self._in_step or self._index.damaged:
@@ -120,9 +134,12 @@ class Ledger:
             self._in_step = True
             if any(entry.envelope.kind in _SIGNED_AT_ONCE for entry in entries):
                 self.sign_if_able()
+            if self.head.erasure >= entries[0].envelope.index > 0:
+                self._reconcile(thorough=False)
 
     def _announce(self, damage: str = "") -> None:
         head = Head(size=self._copies.tree.size, root=self._copies.tree.root(), damage=damage)
+        head.erasure = self.erasures.latest
         for last in self._index.commits(before=2**62, count=1):
             head.commit_record = last.envelope.index
             head.commit.CopyFrom(last.commit)
@@ -141,6 +158,8 @@ class Ledger:
             self._announce(str(damage))
             raise
         self._in_step = True
+        if 0 < self.head.erasure >= self._signed.size:  # Until it is signed, a verifier takes it for damage.
+            self.sign_if_able()
         log.info("the ledger is whole", size=self.head.size)
 
     def _settle_on_a_sound_index(self, *, thorough: bool) -> None:

@@ -111,6 +111,8 @@ class Group:
         overtaken = any(entry.envelope.kind == RECORD_KIND_COMMIT for entry in self.entries)
         if overtaken or commit.parent != self.head.commit_record:
             raise StaleParentError("Another build committed first.")
+        if commit.pin < self.head.erasure:
+            raise StaleParentError("Content has been erased since the build began.")
         if commit.build != self.head.commit.build + 1 or not commit.parent < commit.pin < index:
             raise BadRequestError("A commit must have the next build number, and a pin that follows its parent.")
 

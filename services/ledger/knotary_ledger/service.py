@@ -9,7 +9,7 @@ import grpc
 import structlog
 
 from knotary.access.keys import Role
-from knotary.errors import BadRequestError, DamagedError, LimitError, NotFoundError, WrongRoleError
+from knotary.errors import BadRequestError, DamagedError, LimitError, NotFoundError, UnavailableError, WrongRoleError
 from knotary.ledger.archive import NAME, Archive, numbers_in
 from knotary.ledger.checkpoints import Checkpoint, verifier_key
 from knotary.ledger.proofs import consistency_proof, inclusion_proof
@@ -19,6 +19,7 @@ from knotary.runtime.rpc.server import Api, current_caller
 from knotary.v1 import ledger_pb2 as pb
 from knotary.v1 import ledger_pb2_grpc
 from knotary.v1.record_pb2 import Decision, DecisionKind, Envelope, RecordKind, Retraction
+from knotary_ledger.erasing import ErasureCalls
 from knotary_ledger.index import Index
 from knotary_ledger.intake import Intake
 from knotary_ledger.ledger import Ledger
@@ -37,9 +38,9 @@ _RETRACTED_BY = {
 _ROLES = {
     # Retract checks the role itself, since that depends on the record.
     Role.READER: "Read Follow GetHead WatchHead ListCommits GetCheckpoint ProveInclusion ProveConsistency"
-    " ReadDecisions Retract",
+    " ReadDecisions Retract ConfirmErasure",
     Role.WRITER: "Append AppendLarge AppendStream",
-    Role.ADMIN: "GetContent ListArchive GetArchiveFile Repair MendChunk ReplaceKey",
+    Role.ADMIN: "GetContent ListArchive GetArchiveFile Repair MendChunk ReplaceKey HoldIntake ListLeftovers",
 }
 
 Context = grpc.ServicerContext
@@ -56,10 +57,7 @@ def ledger_api(process: Process, ledger: Ledger, writer: Writer, index: Index, a
     )
 
 
-class LedgerService(ledger_pb2_grpc.LedgerServiceServicer):
-    def __init__(self, intake: Intake, ledger: Ledger, writer: Writer, index: Index, archive: Archive) -> None:
-        self._intake, self._ledger, self._writer, self._index, self._archive = intake, ledger, writer, index, archive
-
+class LedgerService(ErasureCalls, ledger_pb2_grpc.LedgerServiceServicer):
     def Append(self, request: pb.AppendRequest, context: Context) -> pb.AppendResponse:
         return pb.AppendResponse(envelopes=self._intake.append(request.records))
 
@@ -108,13 +106,16 @@ class LedgerService(ledger_pb2_grpc.LedgerServiceServicer):
             path=f"decision: {DecisionKind.Name(request.decision.kind).removeprefix('DECISION_KIND_').lower()}",
         )
         draft = Draft.inline(header, request.actor, request.decision.SerializeToString(deterministic=True))
-        return pb.AppendDecisionResponse(envelope=self._intake.write([draft])[0])
+        with self._intake.gate.passing():
+            if self._ledger.head.erasure > self._ledger.head.commit_record:  # It may have been checked before that.
+                raise UnavailableError("An erasure is under way. Decide again when it has ended.")
+            return pb.AppendDecisionResponse(envelope=self._intake.write([draft])[0])
 
     def ReadDecisions(self, request: pb.ReadDecisionsRequest, context: Context) -> Iterator[pb.ReadDecisionsResponse]:
         notices = self._contents(RecordKind.RECORD_KIND_RETRACTION, request.first)
         retracted = {Retraction.FromString(content).record for _, content in notices}
         for envelope, content in self._contents(RecordKind.RECORD_KIND_DECISION, request.first):
-            if envelope.index not in retracted:
+            if content and envelope.index not in retracted:
                 yield pb.ReadDecisionsResponse(envelope=envelope, decision=Decision.FromString(content))
 
     def Read(self, request: pb.ReadRequest, context: Context) -> pb.ReadResponse:
@@ -133,13 +134,13 @@ class LedgerService(ledger_pb2_grpc.LedgerServiceServicer):
         return pb.GetHeadResponse(head=self._ledger.head)
 
     def WatchHead(self, request: pb.WatchHeadRequest, context: Context) -> Iterator[pb.WatchHeadResponse]:
-        for _, heads in itertools.groupby(self._heads(context), lambda head: head.commit_record):
+        for _, heads in itertools.groupby(self._heads(context), lambda head: (head.commit_record, head.erasure)):
             yield pb.WatchHeadResponse(head=next(heads))
 
     def ListCommits(self, request: pb.ListCommitsRequest, context: Context) -> pb.ListCommitsResponse:
         end = self._ledger.head.commit.build + 1
         commits = self._index.commits(min(request.before or end, end), min(request.limit or MAX_PAGE, MAX_PAGE))
-        return pb.ListCommitsResponse(commits=commits)
+        return pb.ListCommitsResponse(commits=commits, erasure=self._ledger.head.erasure)
 
     def GetContent(self, request: pb.GetContentRequest, context: Context) -> Iterator[pb.GetContentResponse]:
         try:
@@ -212,9 +213,10 @@ class LedgerService(ledger_pb2_grpc.LedgerServiceServicer):
         return [Envelope.FromString(leaf) for leaf in self._index.leaves(first, count, kind)] if count > 0 else []
 
     def _contents(self, kind: int, first: int) -> Iterator[tuple[Envelope, bytes]]:
-        """Every record of a kind whose content is inline, from an index on."""
+        """Every record of a kind with its content, from an index on."""
         while page := self._page(first, MAX_PAGE, kind):
-            yield from ((envelope, self._ledger.entry(envelope.index).record.content) for envelope in page)
+            for envelope in page:
+                yield envelope, b"".join(self._archive.content(self._ledger.entry(envelope.index)))
             first = page[-1].index + 1
 
     def _heads(self, context: Context) -> Iterator[pb.Head]:

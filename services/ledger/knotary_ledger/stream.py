@@ -1,6 +1,6 @@
 """One generation of the ledger's JetStream stream."""
 
-from nats.js.api import DiscardPolicy, StorageType
+from nats.js.api import DiscardPolicy, StorageType, StreamInfo
 
 from knotary.errors import UnavailableError
 from knotary.ledger.consumer import read_message
@@ -9,6 +9,7 @@ from knotary.runtime.lease import check_lease
 from knotary.runtime.nats_names import ledger_stream, ledger_subject
 
 _SIGNATURE = "Knotary-Signature"
+_AFTER_ERASURE = "Begun after the erasure in record "
 
 
 class FencedError(Exception):
@@ -22,18 +23,24 @@ class Stream:
         self._subject = ledger_subject(bus.workspace, generation)
 
     @classmethod
-    def latest(cls, bus: Bus) -> "Stream":
+    def generations(cls, bus: Bus) -> list["Stream"]:
+        """Every one that NATS has, oldest first."""
         names = bus.stream_names()
-        numbers = [int(number) for name in names if (number := name.rpartition("_")[2]).isdecimal()]
-        generations = [number for number in numbers if ledger_stream(bus.workspace, number) in names]
-        return cls(bus, max(generations)) if generations else cls(bus, 0).successor()
+        numbers = {int(number) for name in names if (number := name.rpartition("_")[2]).isdecimal()}
+        return [cls(bus, number) for number in sorted(numbers) if ledger_stream(bus.workspace, number) in names]
 
-    def successor(self) -> "Stream":
-        """A new, empty generation. No service may delete or change the old one."""
+    @classmethod
+    def latest(cls, bus: Bus, erasure: int = 0) -> "Stream":
+        generations = cls.generations(bus)
+        return generations[-1] if generations else cls(bus, 0).successor(erasure)
+
+    def successor(self, erasure: int = 0) -> "Stream":
+        """A new, empty generation, to be filled as an erasure left the records. No service may delete the old one."""
         stream = Stream(self._bus, self.generation + 1)
         self._bus.make_stream(
             stream.name,
             stream._subject,
+            description=f"{_AFTER_ERASURE}{erasure}" if erasure else None,
             storage=StorageType.FILE,
             discard=DiscardPolicy.NEW,
             deny_delete=True,
@@ -43,11 +50,24 @@ class Stream:
 
     def extent(self) -> tuple[int, int]:
         """The stream's last sequence, and how many messages before that it knows to be lost."""
-        with self._bus.refusable(f"describe the stream {self.name}"):
-            info = self._bus.run(self._bus.jetstream.stream_info(self.name))
+        info = self._info()
         if self._bus.replicas > 1 and not (info.cluster and info.cluster.leader):  # Then a follower has answered.
             raise UnavailableError(f"The stream {self.name} has no leader.")
         return info.state.last_seq, info.state.last_seq - info.state.messages
+
+    @property
+    def erasure(self) -> int:
+        """The latest erasure record when this generation was begun. It may hold what a later one erased."""
+        number = (self._info().config.description or "").removeprefix(_AFTER_ERASURE)
+        return int(number) if number.isdecimal() else 0
+
+    def silent_replicas(self) -> list[str]:
+        cluster = self._info().cluster
+        return [one.name or "" for one in (cluster and cluster.replicas) or () if one.offline or not one.current]
+
+    def _info(self) -> StreamInfo:
+        with self._bus.refusable(f"describe the stream {self.name}"):
+            return self._bus.run(self._bus.jetstream.stream_info(self.name))
 
     def read(self, sequence: int) -> tuple[bytes, str]:
         """A message's body and its signature."""

@@ -17,7 +17,7 @@ from knotary.model.load import recorded_model
 from knotary.model.sources import Source
 from knotary.pipeline.steps import Step
 from knotary.types.parsing.column import MARK
-from knotary.v1.record_pb2 import Commit, Decision, Genesis, NewKey, Pin, RecordKind, Retraction
+from knotary.v1.record_pb2 import Commit, Decision, Erasure, Genesis, NewKey, Pin, RecordKind, Retraction
 from knotary.v1.staging_pb2 import ReadLinesRequest, ReadLinesResponse
 from knotary_staging.readers.workbook import Workbook, is_binary, is_markup
 
@@ -32,6 +32,7 @@ _MESSAGES: dict[int, type[Message]] = {
     RecordKind.RECORD_KIND_RETRACTION: Retraction,
     RecordKind.RECORD_KIND_KEY: NewKey,
     RecordKind.RECORD_KIND_DECISION: Decision,
+    RecordKind.RECORD_KIND_ERASURE: Erasure,
 }
 
 Lines = Iterator[tuple[int, str]]
@@ -40,6 +41,8 @@ Lines = Iterator[tuple[int, str]]
 def read_lines(step: Step, request: ReadLinesRequest) -> ReadLinesResponse:
     response, room = ReadLinesResponse(), _MAX_REPLY_CHARACTERS
     entry = step.records.entry(request.record)
+    if entry.record.HasField("stand_in") and not entry.held.size:
+        raise NotFoundError(f"Record {request.record} was erased by record {entry.record.stand_in.erasure}.")
     # A database's rows are stored below the names of their columns, which are on line 2.
     header_line = 2 if entry.envelope.kind == RecordKind.RECORD_KIND_ROWS else request.header_line
     response.sheet, lines = _lines_of(step, entry, request)

@@ -32,7 +32,7 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 def archive(target: Target, folder: Path, as_json: bool) -> None:
     """Copy the ledger's flat files to DIR, and check the copy.
 
-    Only what is new is added, and what is damaged is written again. It is safe while services run.
+    What is new is added, erasures are applied, and what is damaged is written again. It is safe while services run.
     """
     from knotary.ledger.backup import back_up
 
@@ -43,6 +43,8 @@ def archive(target: Target, folder: Path, as_json: bool) -> None:
     else:
         if backup.mended:
             show(f"The copy was damaged, and is mended: {listed(backup.mended)}. Look at its disk's health.", bold=True)
+        if backup.erased:
+            show(f"Erasures were applied to the copy, in {counted(len(backup.erased), 'record')}.")
         added = f"Added {counted(backup.files_added, 'file')}, {backup.bytes_added:,} bytes."
         show(f"{folder} holds all {backup.records:,} records, and every byte checks. {added}")
 
@@ -54,7 +56,7 @@ def archive(target: Target, folder: Path, as_json: bool) -> None:
 def replay(folder: Path, key: str | None, held: Path | None, as_json: bool) -> None:
     """Make every build again from an archive alone, and compare the digests. It needs no project.
 
-    Builds of another rules version cannot be checked. They are worked out under today's rules, and listed.
+    Builds of another rules version, or from before an erasure, cannot be checked. They are worked out, and listed.
     """
     from knotary.access.keys import ADMIN, Keys
     from knotary.cli.follow import run_build

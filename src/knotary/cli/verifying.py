@@ -143,7 +143,11 @@ def _report(verified: "Verified", trust: "Trust", as_json: bool) -> None:
     ]
     if as_json:
         facts = {"size": verified.size, "root": verified.root.hex(), "signer": verified.signer, "records": records}
-        show_json(facts | {"notes": verified.notes, "not_checked": unchecked})
+        erasures = [
+            {"record": one.index, "time": rfc3339(one.time.ToDatetime(), "seconds"), "by": one.actor, "erased": erased}
+            for one, erased in verified.erasures
+        ]
+        show_json(facts | {"erasures": erasures, "notes": verified.notes, "not_checked": unchecked})
         return
     if records:
         show_table(["Record", "Time", "File", "SHA-256"], (list(record.values()) for record in records))

@@ -50,6 +50,9 @@ class Archive:
         """Writes a file whether or not it is there: for a copy, or to mend it."""
         self._store.put(f"{self._folder}/{name}", content)
 
+    def delete(self, name: str) -> None:
+        self._store.delete(f"{self._folder}/{name}")
+
     def all_names(self) -> list[str]:
         return self._store.all_names(self._folder)
 
@@ -79,6 +82,10 @@ class Archive:
         if existing != body:
             raise DamagedError(f"{name} already holds other records: two ledgers are writing to this archive.")
 
+    def replace_segment(self, first: int, body: bytes) -> None:
+        """Writes a segment over the one that is there: to mend it, or to put stand-ins in it."""
+        self.put(segment_name(first), seal(body))
+
     def write_chunk(self, chunk: bytes) -> bytes:
         sha256 = hashlib.sha256(chunk).digest()
         name = chunk_name(sha256)
@@ -105,7 +112,7 @@ class Archive:
             chunk = self.read_chunk(entry, number)
             whole.update(chunk)
             yield chunk
-        if whole.digest() != entry.envelope.sha256:
+        if whole.digest() != entry.held.sha256:
             raise DamagedError(f"The content of record {entry.envelope.index} does not match its hash.")
 
     def checkpoints(self, least: int = 0) -> list[CheckpointFile]:

@@ -2,15 +2,17 @@
 
 import hashlib
 import shutil
+from bisect import bisect
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from knotary.errors import BadRequestError, DamagedError
-from knotary.ledger.archive import NAME, Archive, chunk_name, open_segment, unseal
+from knotary.ledger.archive import NAME, Archive, chunk_name, open_segment, segment_name, unseal
 from knotary.ledger.checkpoints import parts_of
 from knotary.ledger.client import LedgerClient
+from knotary.ledger.erasures import Erasures
 from knotary.ledger.verify import Trust, verify_archive
 from knotary.storage.store import Store
 
@@ -23,6 +25,8 @@ class Backup:
     files_added: int = 0
     bytes_added: int = 0
     mended: list[str] = field(default_factory=list)
+    # The records whose content an erasure has now replaced or removed in the copy too.
+    erased: list[int] = field(default_factory=list)
 
 
 def back_up(ledger: LedgerClient, folder: Path) -> Backup:
@@ -33,43 +37,67 @@ def back_up(ledger: LedgerClient, folder: Path) -> Backup:
         _require_same_ledger(ledger, names, copy, folder)
         for name in names:
             _add(ledger, copy, name, backup)
+        erasures = ledger.erasures()
+        _apply(erasures, ledger, copy, backup)
         try:
-            verify_archive(copy, Trust(), live=True)
+            verified = verify_archive(copy, Trust(), live=True)
         except DamagedError:
             ledger.repair()  # So that nothing is mended from a file that is damaged there too.
             for name in names:
                 _mend(ledger, copy, name, backup)
-            verify_archive(copy, Trust(), live=True)
+            verified = verify_archive(copy, Trust(), live=True)
+        for name in verified.unused_chunks if erasures.latest else ():
+            copy.delete(name)
     return backup
 
 
+def _apply(erasures: Erasures, ledger: LedgerClient, copy: Archive, backup: Backup) -> None:
+    """Copies again each segment in which the copy has content that has been erased since."""
+    starts = copy.segment_starts()
+    for first in sorted({starts[bisect(starts, record) - 1] for record in erasures.replacements if starts}):
+        with suppress(DamagedError):  # It is mended after this.
+            if erased := [entry.envelope.index for entry in copy.read_segment(first) if erasures.is_outdated(entry)]:
+                _copy(ledger, copy, segment_name(first), backup)
+                backup.erased += erased
+
+
 def _require_same_ledger(ledger: LedgerClient, names: list[str], copy: Archive, folder: Path) -> None:
-    """Compares the copy's first and last sound segments with the ledger's."""
+    """Compares the copy's first and last sound segments with the ledger's, by their envelopes: those never change."""
     if strays := [name for name in copy.all_names() if not NAME.fullmatch(name)]:
         raise BadRequestError(f"{folder} holds {strays[0]}, so it is not an archive. Name a new or empty folder.")
     segments, theirs = copy.names("segments"), set(names)
     for order in (segments, reversed(segments)):
         for name in order:
-            body = _unsealed(copy, name)
-            if name not in theirs or (body is not None and body != unseal(name, ledger.archive_file(name))):
+            ours = None
+            with suppress(DamagedError):
+                ours = _leaves(name, copy.get(name))
+            if name not in theirs or (ours and ours != _leaves(name, ledger.archive_file(name))):
                 raise BadRequestError(
                     f"{folder} is the archive of another ledger, or of a fork of this one: see {name}."
                 )
-            if body is not None:
+            if ours:
                 break
 
 
+def _leaves(name: str, segment: bytes) -> list[bytes]:
+    return [entry.record.envelope for entry in open_segment(name, segment)]
+
+
 def _add(ledger: LedgerClient, copy: Archive, name: str, backup: Backup) -> None:
-    """Copies a file that is missing. A segment's chunks go first, so a copy that is cut short lacks none."""
     if not NAME.fullmatch(name):
         raise DamagedError(f"The ledger lists {name!r}, which is no part of an archive.")
     if not copy.has(name):
-        content = _fetched(ledger, name)
-        for chunk in _chunks_of(name, content):
-            _add(ledger, copy, chunk_name(chunk), backup)
-        copy.put(name, content)
-        backup.files_added += 1
-        backup.bytes_added += len(content)
+        _copy(ledger, copy, name, backup)
+
+
+def _copy(ledger: LedgerClient, copy: Archive, name: str, backup: Backup) -> None:
+    """Copies a file. A segment's chunks go first, so a copy that is cut short lacks none."""
+    content = _fetched(ledger, name)
+    for chunk in _chunks_of(name, content):
+        _add(ledger, copy, chunk_name(chunk), backup)
+    copy.put(name, content)
+    backup.files_added += 1
+    backup.bytes_added += len(content)
 
 
 def _mend(ledger: LedgerClient, copy: Archive, name: str, backup: Backup) -> None:

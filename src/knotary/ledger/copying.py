@@ -5,11 +5,12 @@ from pathlib import Path
 
 from knotary.errors import BadRequestError
 from knotary.ledger.archive import Archive
+from knotary.ledger.erasures import Erasures
 from knotary.ledger.records import Entry, from_ranges, without_retracted
 from knotary.settings import DATA_FOLDER, MODEL_FILE, data_folder
 from knotary.storage import durable
 from knotary.storage.store import Store
-from knotary.v1.record_pb2 import Commit, Pin, RecordKind
+from knotary.v1.record_pb2 import Commit, Erasure, Pin, RecordKind
 
 
 def archive_at(folder: Path) -> Archive:
@@ -56,6 +57,7 @@ def project_files(archive: Archive) -> dict[str, Entry]:
     commits: dict[int, Commit] = {}
     pins: dict[int, Pin] = {}
     places: dict[int, int] = {}
+    erasures: dict[int, Erasure] = {}
     model = 0
     for first in archive.segment_starts():
         for entry in archive.read_segment(first):
@@ -64,6 +66,8 @@ def project_files(archive: Archive) -> dict[str, Entry]:
                 commits[index] = Commit.FromString(entry.record.content)
             elif kind == RecordKind.RECORD_KIND_PIN:
                 pins[index] = Pin.FromString(b"".join(archive.content(entry)))
+            elif kind == RecordKind.RECORD_KIND_ERASURE:
+                erasures[index] = Erasure.FromString(b"".join(archive.content(entry)))
             elif kind in (RecordKind.RECORD_KIND_FILE, RecordKind.RECORD_KIND_MODEL):
                 places[index] = first
                 model = index if kind == RecordKind.RECORD_KIND_MODEL else model
@@ -72,7 +76,7 @@ def project_files(archive: Archive) -> dict[str, Entry]:
         history.append(pins[commits[at].pin])
         at = history[-1].restores or commits[at].parent
     sources = {one.source: one for pin in reversed(history) for one in pin.sources}
-    retracted = next((list(pin.retracted) for pin in history if pin.cards), [])
+    retracted = next((list(pin.retracted) for pin in history if pin.cards), []) + Erasures(erasures).removed
     wanted = [index for one in sources.values() for index in without_retracted(from_ranges(one.records), retracted)]
     wanted.append(next((pin.model for pin in history if pin.model), model))
 

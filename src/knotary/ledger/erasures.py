@@ -35,10 +35,14 @@ class Erasures:
         due = self.replacements.get(entry.envelope.index)
         return due is not None and entry.record.stand_in.erasure < due[0]
 
+    def accounts_for(self, entry: Entry) -> bool:
+        """Whether a record has its own content, or the stand-in that it should."""
+        return not entry.record.HasField("stand_in") or entry.record.stand_in == self.stand_in_for(entry.envelope.index)
+
     def check(self, entry: Entry) -> None:
         """Raises unless a record's content is replaced just as the erasures say."""
         index = entry.envelope.index
         if self.is_outdated(entry):
             raise DamagedError(f"Record {index} still has content that record {self.replacements[index][0]} erased.")
-        if entry.record.HasField("stand_in") and entry.record.stand_in != self.stand_in_for(index):
+        if not self.accounts_for(entry):
             raise DamagedError(f"The content of record {index} was replaced, and no erasure records that.")

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 
 from google.protobuf.message import DecodeError
 
-from knotary.errors import BadSetupError, DamagedError, listed
+from knotary.errors import BadSetupError, DamagedError, counted, listed
 from knotary.ledger.archive import NAME, Archive, chunk_name, segment_name, unseal
 from knotary.ledger.checkpoints import Checkpoint, Signers, parts_of, verifier_key
+from knotary.ledger.erasures import Erasures
 from knotary.ledger.merkle import Tree, leaf_hash
 from knotary.ledger.proofs import check_inclusion
-from knotary.ledger.records import Entry, encode_batch
-from knotary.v1.record_pb2 import Commit, Envelope, ProofBundle, RecordKind
+from knotary.ledger.records import ERASABLE_KINDS, Entry, encode_batch
+from knotary.v1.record_pb2 import Commit, Envelope, Erasure, ProofBundle, RecordKind, StandIn
 from knotary.versions import FORMAT_VERSION
 
 
@@ -32,6 +33,9 @@ class Verified:
     builds: int = 0
     records: list[Envelope] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # Each erasure's envelope, with the records whose content it replaced or removed.
+    erasures: list[tuple[Envelope, list[int]]] = field(default_factory=list)
+    unused_chunks: list[str] = field(default_factory=list)
 
 
 def verify_archive(archive: Archive, trust: Trust, *, live: bool = False) -> Verified:
@@ -48,8 +52,10 @@ def verify_archive(archive: Archive, trust: Trust, *, live: bool = False) -> Ver
     trusted_size = Checkpoint.size_of(trust.checkpoint) if trust.checkpoint else 0
     sizes = {0, *(one.size for one in checkpoints)}
     tree, signers, roots, chain = Tree(), Signers(), {}, _Chain()
+    erased = _Erased(archive)
     for entry in _entries(archive, starts, unseen):
         chain.check(entry)
+        erased.note(entry)
         signers.note(entry.envelope, entry.record.content)
         tree.append(entry.record.envelope)
         if tree.size in sizes or tree.size == trusted_size:
@@ -80,7 +86,8 @@ def verify_archive(archive: Archive, trust: Trust, *, live: bool = False) -> Ver
     for index, key in list(signers.keys.items())[1:]:
         before = verifier_key(signers.origin, signers.key_at(index))
         verified.notes.append(f"Record {index} replaced the key {before} with {verifier_key(signers.origin, key)}.")
-    unused = sorted(name for name in unseen if name.startswith("content/"))
+    erased.report(verified, signed_size)
+    verified.unused_chunks = unused = sorted(name for name in unseen if name.startswith("content/"))
     leftovers = [f"Records {signed_size} to {tree.size - 1} have no checkpoint."] if signed_size < tree.size else []
     leftovers += [f"No record uses {listed(unused, 3)}."] if unused else []
     if leftovers and not live:
@@ -104,7 +111,7 @@ def _entries(archive: Archive, starts: list[int], unseen: set[str]) -> Iterator[
             raise DamagedError(f"Record {first} or one after it in {name} is damaged: {error}") from None
         for entry in entries:
             entry.record.DiscardUnknownFields()
-            claim = (entry.envelope.sha256, entry.envelope.size, tuple(entry.record.chunks))
+            claim = (entry.held.sha256, entry.held.size, tuple(entry.record.chunks))
             if claim not in whole:
                 _check_content(archive, entry)
             if entry.record.chunks:
@@ -120,7 +127,7 @@ def _check_content(archive: Archive, entry: Entry) -> None:
     envelope, record = entry.envelope, entry.record
     pieces = [(len(piece), hashlib.sha256(piece).digest()) for piece in archive.content(entry)]
     misnamed = record.chunks and (record.content or [sha256 for _, sha256 in pieces] != list(record.chunks))
-    if misnamed or sum(size for size, _ in pieces) != envelope.size:
+    if misnamed or sum(size for size, _ in pieces) != entry.held.size:
         raise DamagedError(f"The content of record {envelope.index} is not what its envelope says.")
 
 
@@ -141,6 +148,44 @@ class _Chain:
             self._commit, self.builds = envelope.index, commit.build
         if not sound:
             raise DamagedError(f"Record {envelope.index} does not follow from those before it.")
+
+
+class _Erased:
+    """The rule of erasures: content is replaced just where, and just as, a signed erasure says."""
+
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+        self._erasures: list[tuple[Envelope, Erasure]] = []
+        self._stand_ins: dict[int, StandIn] = {}
+        self._kept_whole: set[int] = set()
+
+    def note(self, entry: Entry) -> None:
+        envelope = entry.envelope
+        if entry.record.HasField("stand_in"):  # Copied, or it would keep its whole segment in memory.
+            self._stand_ins[envelope.index] = StandIn.FromString(entry.record.stand_in.SerializeToString())
+        if envelope.kind not in ERASABLE_KINDS:
+            self._kept_whole.add(envelope.index)
+        if envelope.kind == RecordKind.RECORD_KIND_ERASURE:
+            try:
+                self._erasures.append((envelope, Erasure.FromString(b"".join(self._archive.content(entry)))))
+            except DecodeError:
+                raise DamagedError(f"Record {envelope.index} is not the erasure that it says it is.") from None
+
+    def report(self, verified: Verified, signed_size: int) -> None:
+        erasures = Erasures({envelope.index: erasure for envelope, erasure in self._erasures})
+        for record in sorted(self._stand_ins.keys() | erasures.replacements.keys()):
+            held, due = self._stand_ins.get(record), erasures.stand_in_for(record)
+            if due and (held is None or held.erasure < due.erasure):
+                raise DamagedError(f"Record {record} still has content that record {due.erasure} erased.")
+            if due is None or held != due or record in self._kept_whole or not record < due.erasure < signed_size:
+                raise DamagedError(f"The content of record {record} was replaced, and no signed erasure records that.")
+        for envelope, erasure in self._erasures:
+            records = [one.record for one in erasure.replacements]
+            verified.erasures.append((envelope, records))
+            verified.notes.append(
+                f"Record {envelope.index} is an erasure by {envelope.actor}. It replaced or removed the content of"
+                f" {counted(len(records), 'record')}{': ' if records else ''}{listed(map(str, records))}."
+            )
 
 
 def _check_signer(verified: Verified, public_key: bytes, trust: Trust) -> None:
