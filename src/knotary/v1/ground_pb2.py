@@ -23,10 +23,11 @@ _sym_db = _symbol_database.Default()
 
 
 from knotary.v1 import node_pb2 as knotary_dot_v1_dot_node__pb2
+from knotary.v1 import trace_pb2 as knotary_dot_v1_dot_trace__pb2
 from knotary.v1 import value_pb2 as knotary_dot_v1_dot_value__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17knotary/v1/ground.proto\x12\nknotary.v1\x1a\x15knotary/v1/node.proto\x1a\x16knotary/v1/value.proto\"\xdd\x01\n\rGroundRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0e\n\x06prompt\x18\x02 \x01(\t\x12\x0e\n\x06\x62udget\x18\x03 \x01(\r\x12#\n\x16\x66\x61\x63ts_per_relationship\x18\x04 \x01(\rH\x00\x88\x01\x01\x12 \n\x13passages_per_entity\x18\x05 \x01(\rH\x01\x88\x01\x01\x12\x11\n\tmin_build\x18\x06 \x01(\x04\x12\r\n\x05\x61s_of\x18\x07 \x01(\tB\x19\n\x17_facts_per_relationshipB\x16\n\x14_passages_per_entity\"\x7f\n\x0bNamedEntity\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x1e\n\x03key\x18\x02 \x03(\x0b\x32\x11.knotary.v1.Value\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0f\n\x07matched\x18\x04 \x01(\t\x12\x11\n\tambiguous\x18\x05 \x01(\x08\x12\x0e\n\x06record\x18\x06 \x01(\x04\"\x92\x02\n\x04\x46\x61\x63t\x12$\n\x07subject\x18\x01 \x01(\x0b\x32\x13.knotary.v1.NodeRef\x12\x11\n\tpredicate\x18\x02 \x01(\t\x12 \n\x05value\x18\x03 \x01(\x0b\x32\x11.knotary.v1.Value\x12#\n\x06object\x18\x04 \x01(\x0b\x32\x13.knotary.v1.NodeRef\x12\x0e\n\x06record\x18\x05 \x01(\x04\x12\x34\n\nproperties\x18\x06 \x03(\x0b\x32 .knotary.v1.Fact.PropertiesEntry\x1a\x44\n\x0fPropertiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.knotary.v1.Value:\x02\x38\x01\"\x9f\x01\n\x07Passage\x12\"\n\x05\x61\x62out\x18\x01 \x01(\x0b\x32\x13.knotary.v1.NodeRef\x12%\n\x08\x64ocument\x18\x02 \x01(\x0b\x32\x13.knotary.v1.NodeRef\x12\r\n\x05quote\x18\x03 \x01(\t\x12\r\n\x05start\x18\x04 \x01(\r\x12\x0b\n\x03\x65nd\x18\x05 \x01(\r\x12\x0e\n\x06record\x18\x06 \x01(\x04\x12\x0e\n\x06offset\x18\x07 \x01(\r\"8\n\x08\x43itation\x12\x0e\n\x06record\x18\x01 \x01(\x04\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x0c\n\x04\x66ile\x18\x03 \x01(\t\"\x87\x02\n\x0eGroundResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12)\n\x08\x65ntities\x18\x02 \x03(\x0b\x32\x17.knotary.v1.NamedEntity\x12\x1f\n\x05\x66\x61\x63ts\x18\x03 \x03(\x0b\x32\x10.knotary.v1.Fact\x12%\n\x08passages\x18\x04 \x03(\x0b\x32\x13.knotary.v1.Passage\x12\'\n\tcitations\x18\x05 \x03(\x0b\x32\x14.knotary.v1.Citation\x12\x0c\n\x04text\x18\x06 \x01(\t\x12\x11\n\ttruncated\x18\x07 \x01(\x08\x12\x17\n\nworked_out\x18\x08 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out\"$\n\x12GetCitationRequest\x12\x0e\n\x06record\x18\x01 \x01(\x04\"=\n\x13GetCitationResponse\x12&\n\x08\x63itation\x18\x01 \x01(\x0b\x32\x14.knotary.v1.Citationb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17knotary/v1/ground.proto\x12\nknotary.v1\x1a\x15knotary/v1/node.proto\x1a\x16knotary/v1/trace.proto\x1a\x16knotary/v1/value.proto\"\xdd\x01\n\rGroundRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0e\n\x06prompt\x18\x02 \x01(\t\x12\x0e\n\x06\x62udget\x18\x03 \x01(\r\x12#\n\x16\x66\x61\x63ts_per_relationship\x18\x04 \x01(\rH\x00\x88\x01\x01\x12 \n\x13passages_per_entity\x18\x05 \x01(\rH\x01\x88\x01\x01\x12\x11\n\tmin_build\x18\x06 \x01(\x04\x12\r\n\x05\x61s_of\x18\x07 \x01(\tB\x19\n\x17_facts_per_relationshipB\x16\n\x14_passages_per_entity\"\x7f\n\x0bNamedEntity\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x1e\n\x03key\x18\x02 \x03(\x0b\x32\x11.knotary.v1.Value\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0f\n\x07matched\x18\x04 \x01(\t\x12\x11\n\tambiguous\x18\x05 \x01(\x08\x12\x0e\n\x06record\x18\x06 \x01(\x04\"\x92\x02\n\x04\x46\x61\x63t\x12$\n\x07subject\x18\x01 \x01(\x0b\x32\x13.knotary.v1.NodeRef\x12\x11\n\tpredicate\x18\x02 \x01(\t\x12 \n\x05value\x18\x03 \x01(\x0b\x32\x11.knotary.v1.Value\x12#\n\x06object\x18\x04 \x01(\x0b\x32\x13.knotary.v1.NodeRef\x12\x0e\n\x06record\x18\x05 \x01(\x04\x12\x34\n\nproperties\x18\x06 \x03(\x0b\x32 .knotary.v1.Fact.PropertiesEntry\x1a\x44\n\x0fPropertiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.knotary.v1.Value:\x02\x38\x01\"\xdb\x02\n\x07Passage\x12\"\n\x05\x61\x62out\x18\x01 \x01(\x0b\x32\x13.knotary.v1.NodeRef\x12%\n\x08\x64ocument\x18\x02 \x01(\x0b\x32\x13.knotary.v1.NodeRef\x12\r\n\x05quote\x18\x03 \x01(\t\x12\r\n\x05start\x18\x04 \x01(\r\x12\x0b\n\x03\x65nd\x18\x05 \x01(\r\x12\x0e\n\x06record\x18\x06 \x01(\x04\x12\x0e\n\x06offset\x18\x07 \x01(\r\x12\x0c\n\x04\x66ile\x18\x08 \x01(\t\x12\x0c\n\x04line\x18\t \x01(\x04\x12\x11\n\x04page\x18\n \x01(\x04H\x00\x88\x01\x01\x12\x12\n\x05sheet\x18\x0b \x01(\tH\x01\x88\x01\x01\x12\x14\n\x07line_is\x18\x0c \x01(\tH\x02\x88\x01\x01\x12\x13\n\x06member\x18\r \x01(\tH\x03\x88\x01\x01\x12\"\n\x06latest\x18\x0e \x01(\x0b\x32\x12.knotary.v1.LatestB\x07\n\x05_pageB\x08\n\x06_sheetB\n\n\x08_line_isB\t\n\x07_member\"8\n\x08\x43itation\x12\x0e\n\x06record\x18\x01 \x01(\x04\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x0c\n\x04\x66ile\x18\x03 \x01(\t\"\x87\x02\n\x0eGroundResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12)\n\x08\x65ntities\x18\x02 \x03(\x0b\x32\x17.knotary.v1.NamedEntity\x12\x1f\n\x05\x66\x61\x63ts\x18\x03 \x03(\x0b\x32\x10.knotary.v1.Fact\x12%\n\x08passages\x18\x04 \x03(\x0b\x32\x13.knotary.v1.Passage\x12\'\n\tcitations\x18\x05 \x03(\x0b\x32\x14.knotary.v1.Citation\x12\x0c\n\x04text\x18\x06 \x01(\t\x12\x11\n\ttruncated\x18\x07 \x01(\x08\x12\x17\n\nworked_out\x18\x08 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out\"$\n\x12GetCitationRequest\x12\x0e\n\x06record\x18\x01 \x01(\x04\"=\n\x13GetCitationResponse\x12&\n\x08\x63itation\x18\x01 \x01(\x0b\x32\x14.knotary.v1.Citationb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,22 +36,22 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_FACT_PROPERTIESENTRY']._loaded_options = None
   _globals['_FACT_PROPERTIESENTRY']._serialized_options = b'8\001'
-  _globals['_GROUNDREQUEST']._serialized_start=87
-  _globals['_GROUNDREQUEST']._serialized_end=308
-  _globals['_NAMEDENTITY']._serialized_start=310
-  _globals['_NAMEDENTITY']._serialized_end=437
-  _globals['_FACT']._serialized_start=440
-  _globals['_FACT']._serialized_end=714
-  _globals['_FACT_PROPERTIESENTRY']._serialized_start=646
-  _globals['_FACT_PROPERTIESENTRY']._serialized_end=714
-  _globals['_PASSAGE']._serialized_start=717
-  _globals['_PASSAGE']._serialized_end=876
-  _globals['_CITATION']._serialized_start=878
-  _globals['_CITATION']._serialized_end=934
-  _globals['_GROUNDRESPONSE']._serialized_start=937
-  _globals['_GROUNDRESPONSE']._serialized_end=1200
-  _globals['_GETCITATIONREQUEST']._serialized_start=1202
-  _globals['_GETCITATIONREQUEST']._serialized_end=1238
-  _globals['_GETCITATIONRESPONSE']._serialized_start=1240
-  _globals['_GETCITATIONRESPONSE']._serialized_end=1301
+  _globals['_GROUNDREQUEST']._serialized_start=111
+  _globals['_GROUNDREQUEST']._serialized_end=332
+  _globals['_NAMEDENTITY']._serialized_start=334
+  _globals['_NAMEDENTITY']._serialized_end=461
+  _globals['_FACT']._serialized_start=464
+  _globals['_FACT']._serialized_end=738
+  _globals['_FACT_PROPERTIESENTRY']._serialized_start=670
+  _globals['_FACT_PROPERTIESENTRY']._serialized_end=738
+  _globals['_PASSAGE']._serialized_start=741
+  _globals['_PASSAGE']._serialized_end=1088
+  _globals['_CITATION']._serialized_start=1090
+  _globals['_CITATION']._serialized_end=1146
+  _globals['_GROUNDRESPONSE']._serialized_start=1149
+  _globals['_GROUNDRESPONSE']._serialized_end=1412
+  _globals['_GETCITATIONREQUEST']._serialized_start=1414
+  _globals['_GETCITATIONREQUEST']._serialized_end=1450
+  _globals['_GETCITATIONRESPONSE']._serialized_start=1452
+  _globals['_GETCITATIONRESPONSE']._serialized_end=1513
 # @@protoc_insertion_point(module_scope)

@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from knotary.v1 import node_pb2 as _node_pb2
+from knotary.v1 import trace_pb2 as _trace_pb2
 from knotary.v1 import value_pb2 as _value_pb2
 import builtins as _builtins
 import sys
@@ -203,6 +204,13 @@ class Passage(_message.Message):
     END_FIELD_NUMBER: _builtins.int
     RECORD_FIELD_NUMBER: _builtins.int
     OFFSET_FIELD_NUMBER: _builtins.int
+    FILE_FIELD_NUMBER: _builtins.int
+    LINE_FIELD_NUMBER: _builtins.int
+    PAGE_FIELD_NUMBER: _builtins.int
+    SHEET_FIELD_NUMBER: _builtins.int
+    LINE_IS_FIELD_NUMBER: _builtins.int
+    MEMBER_FIELD_NUMBER: _builtins.int
+    LATEST_FIELD_NUMBER: _builtins.int
     quote: _builtins.str
     """The words, as they stand in the document."""
     start: _builtins.int
@@ -212,7 +220,19 @@ class Passage(_message.Message):
     record: _builtins.int
     """The record that the document came from."""
     offset: _builtins.int
-    """Where `quote` starts in the document's text. With it, ReadDocument reads on, and GetSource gives its line and page."""
+    """Where `quote` starts in the document's text. With it, ReadDocument reads on, and GetSource shows the lines around."""
+    file: _builtins.str
+    """The record's path."""
+    line: _builtins.int
+    """The line of that record on which the quote's first word is. It and the fields below are as in an Origin."""
+    page: _builtins.int
+    """The page, in a file that has pages."""
+    sheet: _builtins.str
+    """The sheet, in a workbook."""
+    line_is: _builtins.str
+    """What the line is, if the words cannot simply be read on it."""
+    member: _builtins.str
+    """The document's path inside a zip."""
     @_builtins.property
     def about(self) -> _node_pb2.NodeRef:
         """A named node that they mention, if there is one."""
@@ -220,6 +240,10 @@ class Passage(_message.Message):
     @_builtins.property
     def document(self) -> _node_pb2.NodeRef:
         """The document."""
+
+    @_builtins.property
+    def latest(self) -> _trace_pb2.Latest:
+        """Set if the latest version of the file still holds the document."""
 
     def __init__(
         self,
@@ -231,12 +255,34 @@ class Passage(_message.Message):
         end: _builtins.int = ...,
         record: _builtins.int = ...,
         offset: _builtins.int = ...,
+        file: _builtins.str = ...,
+        line: _builtins.int = ...,
+        page: _builtins.int | None = ...,
+        sheet: _builtins.str | None = ...,
+        line_is: _builtins.str | None = ...,
+        member: _builtins.str | None = ...,
+        latest: _trace_pb2.Latest | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["about", b"about", "document", b"document"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_line_is", b"_line_is", "_member", b"_member", "_page", b"_page", "_sheet", b"_sheet", "about", b"about", "document", b"document", "latest", b"latest", "line_is", b"line_is", "member", b"member", "page", b"page", "sheet", b"sheet"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["about", b"about", "document", b"document", "end", b"end", "offset", b"offset", "quote", b"quote", "record", b"record", "start", b"start"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_line_is", b"_line_is", "_member", b"_member", "_page", b"_page", "_sheet", b"_sheet", "about", b"about", "document", b"document", "end", b"end", "file", b"file", "latest", b"latest", "line", b"line", "line_is", b"line_is", "member", b"member", "offset", b"offset", "page", b"page", "quote", b"quote", "record", b"record", "sheet", b"sheet", "start", b"start"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__line_is: _TypeAlias = _typing.Literal["line_is"]  # noqa: Y015
+    _WhichOneofArgType__line_is: _TypeAlias = _typing.Literal["_line_is", b"_line_is"]  # noqa: Y015
+    _WhichOneofReturnType__member: _TypeAlias = _typing.Literal["member"]  # noqa: Y015
+    _WhichOneofArgType__member: _TypeAlias = _typing.Literal["_member", b"_member"]  # noqa: Y015
+    _WhichOneofReturnType__page: _TypeAlias = _typing.Literal["page"]  # noqa: Y015
+    _WhichOneofArgType__page: _TypeAlias = _typing.Literal["_page", b"_page"]  # noqa: Y015
+    _WhichOneofReturnType__sheet: _TypeAlias = _typing.Literal["sheet"]  # noqa: Y015
+    _WhichOneofArgType__sheet: _TypeAlias = _typing.Literal["_sheet", b"_sheet"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__line_is) -> _WhichOneofReturnType__line_is | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__member) -> _WhichOneofReturnType__member | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__page) -> _WhichOneofReturnType__page | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__sheet) -> _WhichOneofReturnType__sheet | None: ...
 
 Global___Passage: _TypeAlias = Passage  # noqa: Y015
 

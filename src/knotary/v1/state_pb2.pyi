@@ -237,6 +237,26 @@ class ImportState(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class NamesInKeysEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     RECORDS_FIELD_NUMBER: _builtins.int
     PROPERTIES_FIELD_NUMBER: _builtins.int
     CURSOR_FIELD_NUMBER: _builtins.int
@@ -245,6 +265,8 @@ class ImportState(_message.Message):
     LAYER_FIELD_NUMBER: _builtins.int
     TURN_FIELD_NUMBER: _builtins.int
     KEEPS_KEYS_FIELD_NUMBER: _builtins.int
+    RENAMINGS_FIELD_NUMBER: _builtins.int
+    NAMES_IN_KEYS_FIELD_NUMBER: _builtins.int
     cursor: _builtins.int
     """For a pushed source, the pin up to which its batches have been read."""
     turn: _builtins.int
@@ -271,6 +293,14 @@ class ImportState(_message.Message):
     def layer(self) -> Global___Table:
         """If its entity has several imports: the values that this one gives, by key. A value with no origin is not given."""
 
+    @_builtins.property
+    def renamings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Renaming]:
+        """The files that were renamed or packed after it had read them, in order."""
+
+    @_builtins.property
+    def names_in_keys(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Under `overlap: keep`, by a file's path without its packing: what stands for it in its rows' keys, if not that path."""
+
     def __init__(
         self,
         *,
@@ -282,14 +312,46 @@ class ImportState(_message.Message):
         layer: Global___Table | None = ...,
         turn: _builtins.int = ...,
         keeps_keys: _builtins.bool = ...,
+        renamings: _abc.Iterable[Global___Renaming] | None = ...,
+        names_in_keys: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["layer", b"layer"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["conventions", b"conventions", "cursor", b"cursor", "keeps_keys", b"keeps_keys", "layer", b"layer", "properties", b"properties", "records", b"records", "shared_properties", b"shared_properties", "turn", b"turn"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conventions", b"conventions", "cursor", b"cursor", "keeps_keys", b"keeps_keys", "layer", b"layer", "names_in_keys", b"names_in_keys", "properties", b"properties", "records", b"records", "renamings", b"renamings", "shared_properties", b"shared_properties", "turn", b"turn"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ImportState: _TypeAlias = ImportState  # noqa: Y015
+
+@_typing.final
+class Renaming(_message.Message):
+    """A file's change of path."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WAS_FIELD_NUMBER: _builtins.int
+    NOW_FIELD_NUMBER: _builtins.int
+    RECORD_FIELD_NUMBER: _builtins.int
+    was: _builtins.str
+    """The path before."""
+    now: _builtins.str
+    """The path after."""
+    record: _builtins.int
+    """The file's first record under the new path."""
+    def __init__(
+        self,
+        *,
+        was: _builtins.str = ...,
+        now: _builtins.str = ...,
+        record: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["now", b"now", "record", b"record", "was", b"was"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Renaming: _TypeAlias = Renaming  # noqa: Y015
 
 @_typing.final
 class TakenDecision(_message.Message):

@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from knotary.v1 import node_pb2 as _node_pb2
+from knotary.v1 import trace_pb2 as _trace_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -89,6 +90,12 @@ class TextHit(_message.Message):
     FILE_FIELD_NUMBER: _builtins.int
     DATE_FIELD_NUMBER: _builtins.int
     SENDER_FIELD_NUMBER: _builtins.int
+    LINE_FIELD_NUMBER: _builtins.int
+    PAGE_FIELD_NUMBER: _builtins.int
+    SHEET_FIELD_NUMBER: _builtins.int
+    LINE_IS_FIELD_NUMBER: _builtins.int
+    MEMBER_FIELD_NUMBER: _builtins.int
+    LATEST_FIELD_NUMBER: _builtins.int
     quote: _builtins.str
     """The words, as they stand in the document."""
     start: _builtins.int
@@ -97,6 +104,16 @@ class TextHit(_message.Message):
     """The record that the document came from."""
     file: _builtins.str
     """That record's path."""
+    line: _builtins.int
+    """The line of that record on which the quote's first word is. It and the fields below are as in an Origin."""
+    page: _builtins.int
+    """The page, in a file that has pages."""
+    sheet: _builtins.str
+    """The sheet, in a workbook."""
+    line_is: _builtins.str
+    """What the line is, if the words cannot simply be read on it."""
+    member: _builtins.str
+    """The document's path inside a zip."""
     @_builtins.property
     def document(self) -> _node_pb2.NodeRef:
         """Its document."""
@@ -109,6 +126,10 @@ class TextHit(_message.Message):
     def sender(self) -> _node_pb2.NodeRef:
         """Who sent it, if it is mail."""
 
+    @_builtins.property
+    def latest(self) -> _trace_pb2.Latest:
+        """Set if the latest version of the file still holds the document."""
+
     def __init__(
         self,
         *,
@@ -119,12 +140,33 @@ class TextHit(_message.Message):
         file: _builtins.str = ...,
         date: _timestamp_pb2.Timestamp | None = ...,
         sender: _node_pb2.NodeRef | None = ...,
+        line: _builtins.int = ...,
+        page: _builtins.int | None = ...,
+        sheet: _builtins.str | None = ...,
+        line_is: _builtins.str | None = ...,
+        member: _builtins.str | None = ...,
+        latest: _trace_pb2.Latest | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["date", b"date", "document", b"document", "sender", b"sender"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_line_is", b"_line_is", "_member", b"_member", "_page", b"_page", "_sheet", b"_sheet", "date", b"date", "document", b"document", "latest", b"latest", "line_is", b"line_is", "member", b"member", "page", b"page", "sender", b"sender", "sheet", b"sheet"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["date", b"date", "document", b"document", "file", b"file", "quote", b"quote", "record", b"record", "sender", b"sender", "start", b"start"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_line_is", b"_line_is", "_member", b"_member", "_page", b"_page", "_sheet", b"_sheet", "date", b"date", "document", b"document", "file", b"file", "latest", b"latest", "line", b"line", "line_is", b"line_is", "member", b"member", "page", b"page", "quote", b"quote", "record", b"record", "sender", b"sender", "sheet", b"sheet", "start", b"start"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__line_is: _TypeAlias = _typing.Literal["line_is"]  # noqa: Y015
+    _WhichOneofArgType__line_is: _TypeAlias = _typing.Literal["_line_is", b"_line_is"]  # noqa: Y015
+    _WhichOneofReturnType__member: _TypeAlias = _typing.Literal["member"]  # noqa: Y015
+    _WhichOneofArgType__member: _TypeAlias = _typing.Literal["_member", b"_member"]  # noqa: Y015
+    _WhichOneofReturnType__page: _TypeAlias = _typing.Literal["page"]  # noqa: Y015
+    _WhichOneofArgType__page: _TypeAlias = _typing.Literal["_page", b"_page"]  # noqa: Y015
+    _WhichOneofReturnType__sheet: _TypeAlias = _typing.Literal["sheet"]  # noqa: Y015
+    _WhichOneofArgType__sheet: _TypeAlias = _typing.Literal["_sheet", b"_sheet"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__line_is) -> _WhichOneofReturnType__line_is | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__member) -> _WhichOneofReturnType__member | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__page) -> _WhichOneofReturnType__page | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__sheet) -> _WhichOneofReturnType__sheet | None: ...
 
 Global___TextHit: _TypeAlias = TextHit  # noqa: Y015
 

@@ -87,6 +87,7 @@ class Latest(_message.Message):
     LINE_FIELD_NUMBER: _builtins.int
     SHEET_FIELD_NUMBER: _builtins.int
     PAGE_FIELD_NUMBER: _builtins.int
+    FILE_FIELD_NUMBER: _builtins.int
     record: _builtins.int
     """That version's record. It is the origin's own, if the file has not changed since."""
     line: _builtins.int
@@ -95,6 +96,8 @@ class Latest(_message.Message):
     """The sheet there, if it is another."""
     page: _builtins.int
     """The page there, if it is another."""
+    file: _builtins.str
+    """The file's path now, if it was renamed or packed."""
     def __init__(
         self,
         *,
@@ -102,15 +105,20 @@ class Latest(_message.Message):
         line: _builtins.int = ...,
         sheet: _builtins.str | None = ...,
         page: _builtins.int | None = ...,
+        file: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_page", b"_page", "_sheet", b"_sheet", "page", b"page", "sheet", b"sheet"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_file", b"_file", "_page", b"_page", "_sheet", b"_sheet", "file", b"file", "page", b"page", "sheet", b"sheet"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_page", b"_page", "_sheet", b"_sheet", "line", b"line", "page", b"page", "record", b"record", "sheet", b"sheet"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_file", b"_file", "_page", b"_page", "_sheet", b"_sheet", "file", b"file", "line", b"line", "page", b"page", "record", b"record", "sheet", b"sheet"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__file: _TypeAlias = _typing.Literal["file"]  # noqa: Y015
+    _WhichOneofArgType__file: _TypeAlias = _typing.Literal["_file", b"_file"]  # noqa: Y015
     _WhichOneofReturnType__page: _TypeAlias = _typing.Literal["page"]  # noqa: Y015
     _WhichOneofArgType__page: _TypeAlias = _typing.Literal["_page", b"_page"]  # noqa: Y015
     _WhichOneofReturnType__sheet: _TypeAlias = _typing.Literal["sheet"]  # noqa: Y015
     _WhichOneofArgType__sheet: _TypeAlias = _typing.Literal["_sheet", b"_sheet"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__file) -> _WhichOneofReturnType__file | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__page) -> _WhichOneofReturnType__page | None: ...
     @_typing.overload
