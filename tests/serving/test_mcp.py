@@ -32,6 +32,7 @@ async def use_every_tool(transport, **options):
             "passage",
             "decisions",
             "namesakes",
+            "views",
         }
         assert all(tool.annotations.read_only_hint and tool.description for tool in tools)
         assert (await call("schema"))["entities"][0]["name"] == "Firm"

@@ -16,6 +16,7 @@ ASKED = {
     "/v1/diff": {"from_snapshot": 1},
     "/v1/snapshots": {},
     "/v1/decisions": {},
+    "/v1/views": {},
     "/v1/namesakes": {"entity": "Staff"},
     "/v1/batch-get": {"nodes": [{"entity": "Sale", "key": [2026, 9]}]},
     "/v1/resolve": {"names": ["Chai"]},

@@ -36,11 +36,7 @@ def extract(step: Step, request: ExtractRequest, remote: RemoteParsing | None) -
     _report(step, state, found, model.extracted["Document"], summaries)
     sources = model.file.extraction.documents
     current = sorted(record for name in sources for record in from_ranges(state.sources[name].records))
-    inputs = _inputs(model, extraction, own, current)
-    if inputs != extraction.inputs or not all(entity.rows.key for entity in found.entities.values()):
-        match_batches(step, model, extraction, own)
-        _find_entities_and_edges(step, model, found, own, current, build.time_micros)
-        extraction.inputs = inputs
+    link_documents(step, model, found, own, current, build.time_micros)
     found.notes.extend(extraction.notes)
     return found
 
@@ -65,9 +61,15 @@ def _inputs(model: Model, extraction: ExtractionState, own: Mapping[str, Table],
     )
 
 
-def _find_entities_and_edges(
+def link_documents(
     step: Step, model: Model, found: Extracted, own: Mapping[str, Table], current: Sequence[int], time_micros: int
 ) -> None:
+    """Finds the entities and edges in the parsed documents, unless they would be the same as before."""
+    inputs = _inputs(model, found.extraction, own, current)
+    if inputs == found.extraction.inputs and all(entity.rows.key for entity in found.entities.values()):
+        return
+    found.extraction.inputs = inputs
+    match_batches(step, model, found.extraction, own)
     bench, notes = step.bench, found.extraction.notes
     del notes[:]
     evidence = gather(bench, model, found.extraction, own, current)

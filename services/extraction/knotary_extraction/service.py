@@ -6,9 +6,10 @@ import grpc
 
 from knotary.pipeline.steps import StepRunner
 from knotary.runtime.process import Process
-from knotary.v1.extraction_pb2 import ExtractRequest, ExtractResponse
+from knotary.v1.extraction_pb2 import ExtractRequest, ExtractResponse, ExtractViewsRequest, ExtractViewsResponse
 from knotary.v1.extraction_pb2_grpc import ExtractionServiceServicer
 from knotary_extraction.extract import extract
+from knotary_extraction.views import extract_views
 from knotary_extraction.workers.remote_parsing import RemoteParsing
 
 
@@ -25,4 +26,14 @@ class ExtractionService(ExtractionServiceServicer):
             lambda step: ExtractResponse(extracted=extract(step, request, self._sharing)),
             lambda progress: ExtractResponse(progress=progress),
             working_out=request.working_out,
+        )
+
+    def ExtractViews(
+        self, request: ExtractViewsRequest, context: grpc.ServicerContext
+    ) -> Iterator[ExtractViewsResponse]:
+        return self._steps.run(
+            "extract views",
+            context,
+            lambda step: ExtractViewsResponse(batch=extract_views(step, request.batch)),
+            lambda progress: ExtractViewsResponse(progress=progress),
         )

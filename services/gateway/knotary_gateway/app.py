@@ -1,6 +1,5 @@
 """The gateway's routes, behind its guard."""
 
-import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
@@ -17,6 +16,7 @@ from knotary.errors import KnotaryError
 from knotary.runtime.process import Process
 from knotary.runtime.web import Site
 from knotary.v1.graph_pb2_grpc import GraphServiceStub
+from knotary_gateway.admission import admitted, open_view
 from knotary_gateway.content_routes import content_routes
 from knotary_gateway.failures import failure_response
 from knotary_gateway.guard import Guard
@@ -25,10 +25,17 @@ from knotary_gateway.tools import tool_server
 
 
 def gateway(process: Process) -> ASGIApp:
+    own_token = process.keys.token(process.service)
+
     @cache
-    def client() -> AsyncClient:
+    def own_client() -> AsyncClient:
         """The client of the graph service. It is made on first use, inside the server's event loop."""
-        return AsyncClient(process.settings.addresses["graph"], process.keys.token(process.service))
+        return AsyncClient(process.settings.addresses["graph"], own_token)
+
+    def client() -> AsyncClient:
+        """That client, for the caller whose request is being answered."""
+        token, view = admitted.get()
+        return own_client().acting_for(token or own_token, view)
 
     tools = tool_server(client)
     # The guard checks Host and Origin, for every route alike.
@@ -52,8 +59,4 @@ def gateway(process: Process) -> ASGIApp:
         app.add_exception_handler(kind, lambda _request, error: failure_response(error))
 
     site = Site("gateway", process.address)
-    return Guard(app, process.keys, site, open_reads=workspace in _listed("KNOTARY_OPEN_READS"))
-
-
-def _listed(variable: str) -> list[str]:
-    return os.environ.get(variable, "").replace(",", " ").split()
+    return Guard(app, process.keys, site, open_view=open_view(workspace))

@@ -1,7 +1,7 @@
 """The four routes of service-content, which Doorman calls.
 
-Three failures shut Doorman out for minutes. So no match, an unknown module and no graph yet are all empty replies, and
-a number that is too large is lowered.
+Three failures shut Doorman out for minutes. So no match, an unknown module or view and no graph yet are all empty
+replies, and a number that is too large is lowered.
 """
 
 import re
@@ -17,7 +17,7 @@ from typing_extensions import TypedDict
 
 from knotary.client.awaiting import AsyncClient
 from knotary.client.replies import Schema
-from knotary.errors import NoSnapshotError, quoted
+from knotary.errors import NoSnapshotError, NotFoundError, quoted
 from knotary.runtime.rpc.channel import calling
 from knotary.v1.graph_pb2_grpc import GraphServiceStub
 from knotary.v1.ground_pb2 import GetCitationRequest
@@ -54,6 +54,7 @@ def content_routes(client: Callable[[], AsyncClient], stub: GraphServiceStub, wo
 
     @lru_cache(10_000)
     def file_of(record: int) -> str:
+        """The file of a record that the caller was given. So the gateway may ask with its own token."""
         with calling("graph"):
             cited = stub.GetCitation(GetCitationRequest(record=record), timeout=_CITATION_SECONDS).citation
         return cited.file or cited.source
@@ -61,7 +62,7 @@ def content_routes(client: Callable[[], AsyncClient], stub: GraphServiceStub, wo
     async def schema() -> Schema | None:
         try:
             return await client().schema()
-        except NoSnapshotError:
+        except (NoSnapshotError, NotFoundError):
             return None
 
     async def content(module_id: str = workspace) -> Content | None:

@@ -35,6 +35,7 @@ _GET: dict[str, _Maker] = {
     "/passage": calls.passage,
     "/diff": calls.diff,
     "/snapshots": calls.snapshots,
+    "/views": calls.views,
     "/decisions": calls.decisions,
     "/namesakes": calls.namesakes,
 }

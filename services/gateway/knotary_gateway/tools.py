@@ -187,6 +187,11 @@ def tool_server(client: Callable[[], AsyncClient]) -> MCPServer:
             client().namesakes(entity, limit=limit, page_token=page_token, snapshot=snapshot, as_of=as_of)
         )
 
+    @tool
+    async def views() -> Reply:
+        """List the views, which are smaller graphs for some readers, with their counts. Those readers may not ask."""
+        return await _reply(client().views())
+
     return server
 
 

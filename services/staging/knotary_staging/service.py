@@ -14,6 +14,7 @@ from knotary_staging.record_lines import read_lines
 from knotary_staging.relating.relate import relate
 from knotary_staging.resolving.unjoined_imports import stage_unjoined
 from knotary_staging.sources.collect import collect
+from knotary_staging.views.making import narrow_views, relate_views
 
 _LIST_SECONDS = 120
 
@@ -47,6 +48,26 @@ class StagingService(StagingServiceServicer):
             lambda step: pb.RelateResponse(related=relate(step, request.state)),
             lambda progress: pb.RelateResponse(progress=progress),
             working_out=request.working_out,
+        )
+
+    def NarrowViews(
+        self, request: pb.NarrowViewsRequest, context: grpc.ServicerContext
+    ) -> Iterator[pb.NarrowViewsResponse]:
+        return self._steps.run(
+            "narrow views",
+            context,
+            lambda step: pb.NarrowViewsResponse(batch=narrow_views(step, request.batch)),
+            lambda progress: pb.NarrowViewsResponse(progress=progress),
+        )
+
+    def RelateViews(
+        self, request: pb.RelateViewsRequest, context: grpc.ServicerContext
+    ) -> Iterator[pb.RelateViewsResponse]:
+        return self._steps.run(
+            "relate views",
+            context,
+            lambda step: pb.RelateViewsResponse(batch=relate_views(step, request.batch)),
+            lambda progress: pb.RelateViewsResponse(progress=progress),
         )
 
     def ReadLines(self, request: pb.ReadLinesRequest, context: grpc.ServicerContext) -> pb.ReadLinesResponse:

@@ -6,10 +6,10 @@ import json
 import re
 import secrets
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from knotary.errors import BadRequestError, BadSetupError, BadTokenError, NotFoundError, quoted, suggest
+from knotary.errors import BadRequestError, BadSetupError, BadTokenError, NotFoundError, WrongRoleError, quoted, suggest
 from knotary.settings import SERVICES, given_keys
 from knotary.storage import durable
 
@@ -50,13 +50,27 @@ class Caller:
     name: str
     role: Role
     created: str = ""
+    # The view that it is held to; empty if it reads everything.
+    view: str = ""
+
+    @property
+    def is_internal(self) -> bool:
+        """Whether it is one of Knotary's services, calling for ends of its own."""
+        return self.role is Role.SERVICE or self.name == "graph-server"
+
+    def seeing(self, view: str) -> "Caller":
+        """The same caller, with no more rights than a reader of a view has."""
+        if self.view not in ("", view):
+            raise WrongRoleError(f"This token reads only the view {self.view}.")
+        return replace(self, role=Role.READER, view=view)
 
 
 def _read_grant(path: Path) -> Caller:
     """Reads whose a token is. It is read on every call, so that a revocation needs no message to any service."""
     with path.open("rb", buffering=0) as file:
         grant = json.loads(file.read(4096))
-    return Caller(grant["name"], Role(grant["role"]), grant.get("created", ""))
+    view = grant.get("view", "")
+    return Caller(grant["name"], Role.READER if view else Role(grant["role"]), grant.get("created", ""), view)
 
 
 class Keys:
@@ -80,14 +94,16 @@ class Keys:
         self._grant(token, name, role)
         return token
 
-    def issue(self, name: str, role: Role) -> str:
+    def issue(self, name: str, role: Role, view: str = "") -> str:
         """A new token, of which only the hash is kept."""
         if not _NAME.fullmatch(name):
             raise BadRequestError(f"{quoted(name)} is no name for a token. Use up to 64 letters, digits and . _ @ -")
         if name in OWN_TOKENS or name in (caller.name for caller in self.issued()):
             raise BadRequestError(f"There is already a token called {name}. Revoke it, or choose another name.")
+        if view and role is not Role.READER:
+            raise BadRequestError(f"A view's token only reads, so it cannot have the role {role}.")
         token = f"knotary_{secrets.token_hex(32)}"
-        self._grant(token, name, role)
+        self._grant(token, name, role, view)
         return token
 
     def issued(self) -> list[Caller]:
@@ -128,10 +144,12 @@ class Keys:
             path: caller for path, caller in callers.items() if caller.name == ADMIN or caller.name not in OWN_TOKENS
         }
 
-    def _grant(self, token: str, name: str, role: Role) -> None:
+    def _grant(self, token: str, name: str, role: Role, view: str = "") -> None:
         if not (path := self._grant_path(token)).exists():
             created = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-            durable.write(path, json.dumps({"name": name, "role": role, "created": created}).encode())
+            # A release without views does not know that role, so it refuses the token and shows it nothing.
+            rights = {"role": "view-reader", "view": view} if view else {"role": role}
+            durable.write(path, json.dumps({"name": name, **rights, "created": created}).encode())
 
     def _grant_path(self, token: str) -> Path:
         return self._grants / hashlib.sha256(token.encode(errors="replace")).hexdigest()

@@ -4,7 +4,7 @@ import click
 
 from knotary.cli.asking import ask
 from knotary.cli.diffs import diff_json, show_diff
-from knotary.cli.options import json_option, with_target
+from knotary.cli.options import json_option, view_option, with_target
 from knotary.cli.session import READING, Session, Target, connect
 from knotary.cli.terminal import rfc3339, say, show, show_json, show_table
 from knotary.errors import BadRequestError
@@ -13,6 +13,7 @@ _NUMBER = click.IntRange(1, 2**62)
 
 
 @click.command()
+@view_option
 @json_option
 @with_target
 def snapshots(target: Target, as_json: bool) -> None:
@@ -34,8 +35,8 @@ def snapshots(target: Target, as_json: bool) -> None:
             [
                 one.snapshot,
                 rfc3339(one.time.ToDatetime(), "seconds"),
-                one.nodes,
-                one.edges,
+                one.nodes if one.digest else None,
+                one.edges if one.digest else None,
                 one.digest[:12],
                 "yes" if one.kept else "no",
             ]
@@ -59,6 +60,7 @@ def snapshots(target: Target, as_json: bool) -> None:
 @click.option(
     "--offset", type=click.IntRange(0, 2**48), default=0, metavar="N", help="Changes of each kind to pass over first."
 )
+@view_option
 @json_option
 @with_target
 def diff(

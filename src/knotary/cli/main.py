@@ -23,7 +23,7 @@ _MODULES = (
         "near",
         "producing",
     ),
-    *("opening", "queue", "reading", "running", "searching", "staging", "tokens", "tracing", "verifying"),
+    *("opening", "queue", "reading", "running", "searching", "staging", "tokens", "tracing", "verifying", "views"),
 )
 
 # The headings of --help and of docs/commands.md. Every command stands under one of them.
@@ -35,7 +35,7 @@ TASKS = {
     "Make one node of one thing": "merge split correct decisions namesakes",
     "Compare and undo": "snapshots diff rollback retract clear-graph",
     "Prove where a fact came from": "trace source log checkpoint verify replay",
-    "Serve it": "up serve mcp token secrets",
+    "Serve it": "up serve mcp token views secrets",
     "Look after it": "doctor archive restore",
 }
 

@@ -14,7 +14,7 @@ import click
 
 from knotary.access.keys import ADMIN, Keys, Role
 from knotary.addresses import shown_address
-from knotary.cli.options import with_target
+from knotary.cli.options import view_option, with_target
 from knotary.cli.session import Session, Target, connect, running, valid_workspace
 from knotary.cli.terminal import say
 from knotary.errors import BadSetupError, NotFoundError
@@ -117,6 +117,7 @@ def _named_workspace() -> str:
 
 
 @click.command()
+@view_option
 @with_target
 def mcp(target: Target) -> None:
     """Offer the graph to an AI assistant, as read-only MCP tools on standard input and output.
@@ -127,7 +128,8 @@ def mcp(target: Target) -> None:
     with connect(target, offered_as="serving") as session:
         reader = target.token or Folder(target.project).keys.token("gateway")
         aim = {"KNOTARY_SERVER": session.addresses["graph"], "KNOTARY_TOKEN": reader}
-        tools = subprocess.run([sys.executable, "-P", "-m", "knotary_gateway.stdio"], env=os.environ | aim, check=False)
+        stdio = [sys.executable, "-P", "-m", "knotary_gateway.stdio", target.view]
+        tools = subprocess.run(stdio, env=os.environ | aim, check=False)
     sys.exit(tools.returncode)
 
 

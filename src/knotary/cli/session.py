@@ -33,6 +33,8 @@ class Target:
     token: str | None = None
     # Set when a command is tried again: it then waits for the folder, and starts every service.
     thorough: bool = False
+    # Set to see no more than a reader of this view would.
+    view: str = ""
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,13 @@ class Session:
     token: str
     # Whether the services go on running after the command.
     lasting: bool
+    view: str = ""
 
     @cached_property
     def client(self) -> "Client":
         from knotary.client.blocking import Client
 
-        return Client(self.addresses["graph"], self.token)
+        return Client(self.addresses["graph"], self.token, view=self.view)
 
     @property
     def channel(self) -> "grpc.Channel":
@@ -68,7 +71,7 @@ class Session:
         from knotary.runtime.rpc.channel import open_channel
 
         address = self.addresses.get("ledger") or ledger_address(self.addresses["graph"], self.token)
-        return LedgerClient(open_channel(address, self.token))
+        return LedgerClient(open_channel(address, self.token, self.view))
 
 
 def valid_workspace(name: str) -> str:
@@ -90,7 +93,7 @@ def connect(
     if target.server:
         if not target.token:
             raise BadRequestError("--server needs --token, or KNOTARY_TOKEN.")
-        yield Session({"graph": target.server}, target.token, lasting=True)
+        yield Session({"graph": target.server}, target.token, lasting=True, view=target.view)
         return
     folder = Folder(target.project)
     workspace = (services != SERVICES and folder.last_workspace()) or checked_workspace(target.project)
@@ -98,10 +101,10 @@ def connect(
     token = target.token or folder.keys.token(ADMIN)
     held = folder.lock_or_join(say, peeking=peeking and not target.thorough)
     if isinstance(held, dict):
-        yield Session(held, token, lasting=True)
+        yield Session(held, token, lasting=True, view=target.view)
         return
     with (
         running(folder, workspace, held, SERVICES if target.thorough else services) as stack,
         folder.announce(dict(stack.settings.addresses), offered_as) if services == SERVICES else nullcontext(),
     ):
-        yield Session(stack.settings.addresses, token, lasting=False)
+        yield Session(stack.settings.addresses, token, lasting=False, view=target.view)

@@ -10,9 +10,9 @@ from knotary.access.keys import ADMIN, Keys, Role
 from knotary.cli.options import json_option
 from knotary.cli.session import valid_workspace
 from knotary.cli.terminal import say, show, show_json, show_table
-from knotary.errors import quoted, suggest
+from knotary.errors import BadRequestError, quoted, suggest
 from knotary.operations.runner.folder import Folder, checked_workspace
-from knotary.settings import given_keys
+from knotary.settings import MODEL_FILE, given_keys
 
 
 def _keys() -> Keys:
@@ -24,6 +24,19 @@ def _keys() -> Keys:
         checked_workspace(folder.project)
     folder.prepare()
     return folder.keys
+
+
+def _require_view(name: str) -> None:
+    """Raises unless the folder's model has the view. An admin's folder in a cluster may have no model to look in."""
+    from knotary.model.load import parse_model, read_model_file
+    from knotary.model.views import view_name
+
+    try:
+        view_name(name)
+    except ValueError as problem:
+        raise BadRequestError(str(problem)) from None
+    if Path(MODEL_FILE).exists() and name not in (views := parse_model(read_model_file(Path.cwd())).file.views):
+        raise BadRequestError(f"The model has no view {quoted(name)}.{suggest(name, views)}")
 
 
 @click.group()
@@ -40,31 +53,43 @@ def token() -> None:
     show_default=True,
     help="A writer also appends, a builder also builds, and an admin does both.",
 )
+@click.option("--view", metavar="NAME", help="Make a reader that sees only this view of the model.")
 @json_option
-def create(name: str, role: str, as_json: bool) -> None:
+def create(name: str, role: str, view: str | None, as_json: bool) -> None:
     """Print a new token. Only its hash is kept, so it cannot be shown again.
 
     \b
     knotary token create dashboard
     knotary token create shop --role writer
+    knotary token create sales-desk --view sales
     """
-    made = _keys().issue(name, Role(role))
+    if view is not None:
+        _require_view(view)
+    made = _keys().issue(name, Role(role), view or "")
     if as_json:
-        show_json({"name": name, "role": role, "token": made})
+        show_json({"name": name, "role": role, "view": view, "token": made})
     else:
         show(made)
-        say(f"Made the {role} token {name}. Keep it now: it cannot be shown again.")
+        held = f", for the view {view}" if view else ""
+        say(f"Made the {role} token {name}{held}. Keep it now: it cannot be shown again.")
 
 
 @token.command("list")
 @json_option
 def list_tokens(as_json: bool) -> None:
-    """List the tokens' names and roles."""
+    """List the tokens' names, roles and views."""
     callers = _keys().issued()
     if as_json:
-        show_json([{"name": one.name, "role": one.role, "created": one.created or None} for one in callers])
+        show_json(
+            [
+                {"name": one.name, "role": one.role, "view": one.view or None, "created": one.created or None}
+                for one in callers
+            ]
+        )
     else:
-        show_table(["Name", "Role", "Created"], ([one.name, one.role, one.created] for one in callers))
+        show_table(
+            ["Name", "Role", "View", "Created"], ([one.name, one.role, one.view, one.created] for one in callers)
+        )
 
 
 @token.command()

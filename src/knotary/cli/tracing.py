@@ -141,13 +141,6 @@ def _show_trace(found: "TraceResponse") -> None:
         show_table(["Mentioned as", "Rule", "Span", "Record", "Date", "From"], rows)
 
 
-def _write_proof(session: Session, found: "TraceResponse", path: Path) -> None:
-    from knotary.ledger.bundles import bundle_of, records_in
-
-    path.write_bytes(bundle_of(session.ledger(), records_in(found)))
-    say(f"Wrote {path}. `knotary verify {path}` checks it, offline.")
-
-
 @click.command()
 @click.argument("entity")
 @click.argument("key", nargs=-1, required=True)
@@ -187,15 +180,16 @@ def trace(
     request = TraceRequest(
         entity=entity, key=map(to_value, key), relationship=edge or "", to_key=map(to_value, to), **which
     )
+    request.proof = bool(proof)
 
     def read(session: Session) -> "TraceResponse":
         with calling("graph"):
-            found = GraphServiceStub(session.channel).Trace(request)
-        if proof:
-            _write_proof(session, found, proof)
-        return found
+            return GraphServiceStub(session.channel).Trace(request)
 
     found = ask(target, read)
+    if proof:
+        proof.write_bytes(found.proof)
+        say(f"Wrote {proof}. `knotary verify {proof}` checks it, offline.")
     if as_json:
         show_json(_trace_json(found))
     else:

@@ -1,6 +1,7 @@
 """The client for asyncio."""
 
 import asyncio
+import copy
 import functools
 import os
 from collections.abc import AsyncGenerator, Callable, Coroutine
@@ -13,7 +14,7 @@ from knotary.client.connection import server_and_token
 from knotary.client.messages import as_dict, as_rows
 from knotary.client.pushing import Pushed, push_table
 from knotary.client.replies import Rows, Swap
-from knotary.runtime.rpc.channel import bearer, calling, open_async_channel
+from knotary.runtime.rpc.channel import caller_metadata, calling, open_async_channel
 from knotary.v1.build_pb2 import CancelJobRequest, WatchJobRequest
 from knotary.v1.build_pb2_grpc import BuildServiceStub
 from knotary.v1.graph_pb2 import QueryResponse, WatchSwapsRequest
@@ -44,9 +45,10 @@ class AsyncClient:
         *,
         project: str | os.PathLike[str] | None = None,
         timeout: float | None = None,
+        view: str = "",
     ) -> None:
         server, token = server_and_token(server, token, project)
-        self.metadata, self.channel, self.timeout = (bearer(token),), open_async_channel(server), timeout
+        self.metadata, self.channel, self.timeout = caller_metadata(token, view), open_async_channel(server), timeout
         self._server, self._token = server, token
         self._methods = calls.methods_on(self.channel)
 
@@ -58,6 +60,12 @@ class AsyncClient:
 
     async def close(self) -> None:
         await self.channel.close(None)
+
+    def acting_for(self, token: str, view: str = "") -> Self:
+        """A client with another token or view, on the same connection. Closing either closes both."""
+        other = copy.copy(self)
+        other._token, other.metadata = token, caller_metadata(token, view)
+        return other
 
     schema = _method(calls.schema)
     get = _method(calls.get)
@@ -77,6 +85,7 @@ class AsyncClient:
     passage = _method(calls.passage)
     diff = _method(calls.diff)
     snapshots = _method(calls.snapshots)
+    views = _method(calls.views)
     decisions = _method(calls.decisions)
     namesakes = _method(calls.namesakes)
 

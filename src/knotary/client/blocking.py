@@ -33,6 +33,7 @@ class Client:
 
     Without a server it takes KNOTARY_SERVER and KNOTARY_TOKEN, or else the services that run in the project folder.
     `timeout` is the deadline of each call, in seconds. `channel` carries the token, for any other stub.
+    With `view`, it reads what a reader of that view would.
     """
 
     def __init__(
@@ -42,9 +43,10 @@ class Client:
         *,
         project: str | os.PathLike[str] | None = None,
         timeout: float | None = None,
+        view: str = "",
     ) -> None:
         self._server, self._token = server_and_token(server, token, project)
-        self.channel, self.timeout = open_channel(self._server, self._token), timeout
+        self.channel, self.timeout = open_channel(self._server, self._token, view), timeout
         self._methods = calls.methods_on(self.channel)
 
     def __enter__(self) -> Self:
@@ -74,6 +76,7 @@ class Client:
     passage = _method(calls.passage)
     diff = _method(calls.diff)
     snapshots = _method(calls.snapshots)
+    views = _method(calls.views)
     decisions = _method(calls.decisions)
     namesakes = _method(calls.namesakes)
 

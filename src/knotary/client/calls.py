@@ -319,6 +319,11 @@ def snapshots(*, before: int = 0) -> Call[replies.Snapshots]:
     return _call("ListSnapshots", graph_pb2.ListSnapshotsRequest, {}, before=before)
 
 
+def views() -> Call[replies.Views]:
+    """The views, with their counts and, for an admin, the names of their tokens."""
+    return _call("ListViews", graph_pb2.ListViewsRequest, {})
+
+
 def decisions(entity: str = "", *, limit: int = 0, after: int = 0, **which: Unpack[Which]) -> Call[replies.Decisions]:
     """A page of the merges, splits and corrections that stand, oldest first. `after` is the last `next_after`."""
     return _call("ListDecisions", identity_pb2.ListDecisionsRequest, which, entity=entity, limit=limit, after=after)
@@ -349,11 +354,11 @@ def methods_on(channel: grpc.Channel | grpc.aio.Channel) -> dict[str, Any]:
 
 def parameters_of(make: Callable[..., Any]) -> list[inspect.Parameter]:
     """A call's parameters, with each option of `Which` spelled out."""
-    *own, last = inspect.signature(make).parameters.values()
-    if last.kind is not last.VAR_KEYWORD:
-        return [*own, last]
-    return own + [
-        inspect.Parameter(name, last.KEYWORD_ONLY, default=0 if kind is int else "", annotation=kind)
+    own = list(inspect.signature(make).parameters.values())
+    if not own or own[-1].kind is not inspect.Parameter.VAR_KEYWORD:
+        return own
+    return own[:-1] + [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=0 if kind is int else "", annotation=kind)
         for name, kind in Which.__annotations__.items()
     ]
 

@@ -51,6 +51,20 @@ class Reply(TypedDict):
     worked_out: NotRequired[str]
 
 
+class ViewInfo(TypedDict):
+    name: str
+    digest: str
+    nodes: dict[str, int]
+    edges: dict[str, int]
+    tokens: list[str]
+    withheld: list[str]
+
+
+class Views(TypedDict):
+    snapshot: int
+    views: list[ViewInfo]
+
+
 class Swap(TypedDict):
     snapshot: int
     digest: str

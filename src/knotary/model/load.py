@@ -15,6 +15,7 @@ from knotary.model.graph_mistakes import graph_mistakes
 from knotary.model.identity_mistakes import identity_mistakes
 from knotary.model.model import Model
 from knotary.model.model_file import ModelFile
+from knotary.model.view_mistakes import view_mistakes
 from knotary.model.yaml_tree import MAX_BYTES, Mistake, YamlTree
 from knotary.settings import DATA_FOLDER, MODEL_FILE
 
@@ -46,9 +47,10 @@ def parse_model(content: bytes) -> Model:
         model = Model(ModelFile.model_validate(tree.value or {}), tree)
     except ValidationError as invalid:
         raise tree.error(map(mistake_from, invalid.errors())) from None
-    if mistakes := [*entity_mistakes(model), *identity_mistakes(model), *graph_mistakes(model)] or list(
-        build_mistakes(model)
-    ):
+    if mistakes := [*entity_mistakes(model), *identity_mistakes(model), *graph_mistakes(model)] or [
+        *build_mistakes(model),
+        *view_mistakes(model),
+    ]:
         raise tree.error(mistakes)
     return model
 
@@ -57,11 +59,11 @@ def parse_model(content: bytes) -> Model:
 def recorded_model(content: bytes) -> Model:
     """Reads a model that a build pinned. It was accepted then, so it is not held to today's checks.
 
-    Its `checks` and `workflows` are left out, since they shape no graph.
+    Its `checks` and `workflows` are left out, since they shape no graph. So are its `views`, which commits record.
     """
     tree = YamlTree(content)
     sections = tree.value if isinstance(tree.value, dict) else {}
-    shaping = {name: section for name, section in sections.items() if name not in ("checks", "workflows")}
+    shaping = {name: section for name, section in sections.items() if name not in ("checks", "workflows", "views")}
     try:
         return Model(ModelFile.model_validate(shaping, context=RECORDED), tree)
     except ValidationError as invalid:

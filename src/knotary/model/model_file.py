@@ -13,6 +13,7 @@ from knotary.model.fields import (
 )
 from knotary.model.relationships import Relationship
 from knotary.model.sources import SourceOrPath
+from knotary.model.views import View, ViewName
 from knotary.model.workflows import Workflow
 
 
@@ -29,6 +30,8 @@ class ModelFile(Section):
     """What becomes edges."""
     extraction: Extraction | None = None
     """What is found in documents."""
+    views: dict[ViewName, View] = Field(default_factory=dict)
+    """Smaller graphs, each for readers who may see no more than that."""
     checks: list[Check] = Field(default_factory=list)
     """What must hold before a snapshot is served."""
     workflows: dict[Name, Workflow] = Field(default_factory=dict)

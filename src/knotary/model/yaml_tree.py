@@ -80,6 +80,8 @@ class YamlTree:
             child = self._child(key, value, (*place, key.value))
             if child is not None:
                 mapping[key.value] = child
+            elif place[:1] == ("views",):  # There `Sale:` lists an entity, and an empty `where:` must not show all.
+                mapping[key.value] = ""
         return mapping
 
     def _child(self, marker: yaml.Node, node: yaml.Node, place: Place) -> object:

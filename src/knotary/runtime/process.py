@@ -17,9 +17,11 @@ import structlog
 
 from knotary.access.keys import Keys
 from knotary.errors import KnotaryError, explain
+from knotary.runtime.access_log import AccessLog
 from knotary.runtime.logs import configure_logs
 from knotary.runtime.reports import SERVING, report
 from knotary.runtime.rpc.channel import open_channel
+from knotary.runtime.rpc.server import access_logs
 from knotary.settings import Settings, chosen_address
 from knotary.storage import durable
 from knotary.storage.opening import open_store
@@ -67,6 +69,7 @@ def run_service(service: str, serving: Callable[[Process], AbstractContextManage
     try:
         process = Process(service, Settings.from_environment())
         _clear_scratch(process)
+        access_logs.append(AccessLog(process.settings))
         with _metrics(process), serving(process):
             signalled = _signals()
             log.info("serving", address=process.address, workspace=process.settings.workspace)

@@ -10,7 +10,7 @@ from google.protobuf.message import Message
 from knotary.errors import DamagedError
 from knotary.storage.store import Store
 from knotary.v1.record_pb2 import Commit
-from knotary.v1.state_pb2 import State, Table
+from knotary.v1.state_pb2 import State, Table, View
 from knotary.versions import RULES_VERSION
 
 STATES, TABLES = "state/builds", "state/tables"
@@ -29,19 +29,42 @@ def load_state(store: Store, commit: Commit) -> State:
         return State()
     name, replayed = _state_name(commit.state), _replayed_name(commit)
     if name not in state_names(commit) or store.has(replayed):
-        name, sealed = replayed, store.get(replayed)
-        sha256, content = sealed[:32], sealed[32:]
-    else:
-        sha256, content = commit.state, store.get(name)
-    if hashlib.sha256(content).digest() != sha256:
-        raise DamagedError(f"{name} does not match its hash.")
-    return State.FromString(content)
+        return State.FromString(_get_sealed(store, replayed))
+    return State.FromString(_checked(name, store.get(name), commit.state))
 
 
 def save_replayed_state(store: Store, commit: Commit, state: State) -> None:
     """Stores a state that was made again. It carries its own hash, since the bytes of Parquet files vary."""
-    content = state.SerializeToString(deterministic=True)
-    store.put(_replayed_name(commit), hashlib.sha256(content).digest() + content)
+    _put_sealed(store, _replayed_name(commit), state)
+
+
+def save_later_view(store: Store, commit: Commit, view: View) -> None:
+    """Stores, beside a build's state, a view that was defined after that build."""
+    _put_sealed(store, later_view_name(commit, view.definition), view)
+
+
+def load_later_view(store: Store, commit: Commit, definition: str) -> View:
+    return View.FromString(_get_sealed(store, later_view_name(commit, definition)))
+
+
+def later_view_name(commit: Commit, definition: str) -> str:
+    return f"{_replayed_name(commit)}.{definition}.view"
+
+
+def _put_sealed(store: Store, name: str, message: Message) -> None:
+    content = message.SerializeToString(deterministic=True)
+    store.put(name, hashlib.sha256(content).digest() + content)
+
+
+def _get_sealed(store: Store, name: str) -> bytes:
+    sealed = store.get(name)
+    return _checked(name, sealed[32:], sealed[:32])
+
+
+def _checked(name: str, content: bytes, sha256: bytes) -> bytes:
+    if hashlib.sha256(content).digest() != sha256:
+        raise DamagedError(f"{name} does not match its hash.")
+    return content
 
 
 def state_names(commit: Commit) -> list[str]:

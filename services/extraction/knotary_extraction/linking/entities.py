@@ -21,8 +21,9 @@ def find_entities(bench: Workbench, model: Model, found: Extracted, evidence: Ev
     """
     identified = bench.temporary("select '' as was, '' as id, '' as entity, []::varchar[] as key where false")
     statements = Statements(bench, model, evidence)
+    documents = document_rows(evidence.copies, evidence.chosen, evidence.overwritten)
     for kind, name in model.extracted.items():
-        rows = _documents(evidence) if kind == "Document" else _compounded(bench, model, evidence, kind)
+        rows = documents if kind == "Document" else _compounded(bench, model, evidence, kind)
         others = f"(from {rows} where id not in (select id from {identified} where was = {literal(name)}))"
         for identity in model.identities:
             if identity.kind == kind:
@@ -35,10 +36,11 @@ def find_entities(bench: Workbench, model: Model, found: Extracted, evidence: Ev
     return identified
 
 
-def _documents(evidence: Evidence) -> str:
+def document_rows(copies: str, chosen: str, overwritten: str) -> str:
+    """One row for each document, with its properties. It takes the relations of `Evidence` that have those names."""
     return f"""(select id, chosen.name, chosen.title, chosen.date, format, text, chosen.unread,
-            id in (select id from {evidence.overwritten} where superseded) as superseded, _record, _line, _records
-        from {evidence.chosen} chosen join {evidence.copies} using (id, _record, _line, member, part))"""
+            id in (select id from {overwritten} where superseded) as superseded, _record, _line, _records
+        from {chosen} chosen join {copies} using (id, _record, _line, member, part))"""
 
 
 def _sightings(model: Model, evidence: Evidence, kind: ExtractedKind) -> str:

@@ -28,6 +28,7 @@ from knotary.v1.graph_pb2 import QueryRequest, QueryResponse
 from knotary.v1.ledger_pb2 import Head, RecordHeader
 from knotary.v1.record_pb2 import Commit, Envelope, Pin, RecordKind
 from knotary.v1.state_pb2 import State
+from knotary.v1.view_pb2 import ViewDefinition
 from knotary.versions import RULES_VERSION
 from knotary_graph.builder.edge_advice import lighter_edges
 from knotary_graph.builder.replay import replay_all
@@ -36,9 +37,11 @@ from knotary_graph.builder.running_job import RunningJob
 from knotary_graph.builder.states import States
 from knotary_graph.builder.steps import makes_snapshot
 from knotary_graph.builder.summary import summarise
+from knotary_graph.builder.view_definitions import committed_views, modelled_definitions, recorded_definitions
+from knotary_graph.builder.views import view_notes
 from knotary_graph.cypher.workers import Workers
 from knotary_graph.snapshot.databases import Databases
-from knotary_graph.snapshot.layout import graph_fingerprint, node_tables
+from knotary_graph.snapshot.layout import graph_fingerprint, graph_totals
 from knotary_graph.snapshot.worked_out import digest_now, worked_out_note
 
 if TYPE_CHECKING:
@@ -135,6 +138,8 @@ class Builder:
         with ThreadPoolExecutor(1) as beside:  # The first model that a process parses takes it a while.
             model = beside.submit(_parsed, self._ledger.content(pin.model)) if pin.cards else None
             state = self._states.steps.derive(job, pinned, pin, start)
+        definitions = self._make_views(job, head.commit, model.result() if model else None, pin, state)
+        nodes, edges = graph_totals(state)
         commit = Commit(
             parent=head.commit_record,
             pin=pinned.index,
@@ -142,12 +147,15 @@ class Builder:
             snapshot=head.commit.snapshot,
             digest=digest_now(head.commit, parent),
             rules_version=RULES_VERSION,
-            nodes=sum(nodes.rows for nodes in node_tables(state).values()),
-            edges=sum(edges.edges.rows for edges in state.edges),
+            nodes=nodes,
+            edges=edges,
+            views=committed_views(head.commit, definitions, state),
         )
         if makes_snapshot(pin):
             unchanged = graph_fingerprint(state) == graph_fingerprint(parent)
-            commit.snapshot, commit.digest = commit.build, self._load(job, state, commit.digest if unchanged else b"")
+            with self._states.views.loading(job, state):
+                commit.digest = self._load(job, state, commit.digest if unchanged else b"")
+            commit.snapshot = commit.build
             if start_note:
                 state.notes.append(f"{start_note} This build starts from that.")
             if model:
@@ -177,11 +185,23 @@ class Builder:
             model = (
                 draft.entries[pin.model - draft.first].record.content if drafted else self._ledger.content(pin.model)
             )
+            self._make_views(job, head.commit, _parsed(model), pin, state)
         summary = summarise(Commit(), state)
         summary.failed_checks.extend(self._check(job, draft, _parsed(model), pin, parent, state))
         with self._states.steps.bench(job) as bench:
             summary.planned.CopyFrom(diff_of(bench, parent, state, _PLAN_SAMPLES, brief=True))
         return summary
+
+    def _make_views(
+        self, job: RunningJob, parent: Commit, model: "Model | None", pin: Pin, state: State
+    ) -> list[ViewDefinition]:
+        """Gives a state its views. Without a model, those of the parent stand, so a rollback never widens one."""
+        definitions = recorded_definitions(self._ledger, parent)
+        if model:
+            definitions = modelled_definitions(model, state, definitions)
+        self._states.views.make(job, state, definitions, new_graph=makes_snapshot(pin), lenient=not model)
+        state.notes.extend(view_notes(state))
+        return definitions
 
     def _check(
         self, job: RunningJob, ledger: Appender, model: "Model", pin: Pin, parent: State, state: State

@@ -76,6 +76,13 @@ class BuildService(ModelCalls, StatusCalls, build_pb2_grpc.BuildServiceServicer)
         self._states.recover(kept[request.build])
         return pb.RecoverStateResponse()
 
+    def MakeView(self, request: pb.MakeViewRequest, context: grpc.ServicerContext) -> pb.MakeViewResponse:
+        commit = self._ledger.commit_of(request.build).commit
+        if self._states.stored(commit) is None:
+            raise NotFoundError(f"Build {request.build} is not among those that are kept.")
+        self._states.make_view(commit, request.view)
+        return pb.MakeViewResponse()
+
     def ReopenBuild(self, request: pb.ReopenBuildRequest, context: grpc.ServicerContext) -> pb.ReopenBuildResponse:
         self._own_states.steps.require("staging", "extraction")
         build = self._ledger.commit_of(request.build).commit.build

@@ -6,14 +6,16 @@ from collections.abc import Iterable
 
 import structlog
 
-from knotary.errors import DamagedError
+from knotary.errors import DamagedError, NotFoundError
 from knotary.ledger.client import LedgerClient
 from knotary.runtime.lease import check_lease
 from knotary.runtime.process import Process
 from knotary.storage.state import (
     STATES,
     TABLES,
+    later_view_name,
     load_state,
+    save_later_view,
     save_replayed_state,
     state_names,
     table_name,
@@ -25,6 +27,8 @@ from knotary.v1.state_pb2 import State, WorkedOut
 from knotary_graph.builder.retention import Retention
 from knotary_graph.builder.running_job import RunningJob
 from knotary_graph.builder.steps import Steps, makes_snapshot
+from knotary_graph.builder.view_definitions import recorded_definitions
+from knotary_graph.builder.views import Views
 from knotary_graph.snapshot.databases import Databases
 from knotary_graph.snapshot.stored_states import StoredStates
 from knotary_graph.snapshot.worked_out import digest_now, why_unchecked, worked_out_note
@@ -36,6 +40,7 @@ class States(StoredStates):
     def __init__(self, process: Process, ledger: LedgerClient, databases: Databases) -> None:
         super().__init__(process.store, databases)
         self.ledger, self.steps = ledger, Steps(process)
+        self.views = Views(self.steps, process.store, databases)
         self.retention = Retention(process.settings, process.store, ledger)
         # Held by whatever writes tables that no commit names yet, or deletes such tables.
         self.working = threading.RLock()
@@ -82,6 +87,8 @@ class States(StoredStates):
         digest = (
             digest_of(self._store, state, job.check_cancelled) if makes_snapshot(pin) else digest_now(commit, start)
         )
+        definitions = recorded_definitions(self.ledger, commit)
+        self.views.make(job, state, definitions, new_graph=makes_snapshot(pin), lenient=True)
         if reason:
             set_aside = start.worked_out.set_aside + sum(one.rejected for one in state.imports)
             state.worked_out.CopyFrom(WorkedOut(build=commit.build, reason=reason, digest=digest, set_aside=set_aside))
@@ -90,9 +97,23 @@ class States(StoredStates):
                 f"Build {commit.build} replays to the digest {digest.hex()}, but the ledger records"
                 f" {commit.digest.hex()}. That graph is not served."
             )
+        elif differing := [one.name for one in commit.views if state.views[one.name].digest != one.digest]:
+            raise DamagedError(
+                f"The view {differing[0]} of build {commit.build} does not replay to its recorded digest."
+            )
         save_replayed_state(self._store, commit, state)
         self.collect(also=[state])
         return state
+
+    def make_view(self, commit: Commit, name: str) -> None:
+        with self.working, self.held(commit):
+            latest, state = self.ledger.head().commit, self.recover(commit)
+            if not (today := next((one for one in latest.views if one.name == name), None)):
+                raise NotFoundError(f"The latest build has no view {name}.")
+            if self.stored_view(commit, state, today) is None:
+                definitions = [one for one in recorded_definitions(self.ledger, latest) if one.name == name]
+                self.views.make(RunningJob(Job()), state, definitions, new_graph=True, lenient=True)
+                save_later_view(self._store, commit, state.views[name])
 
     def collect(self, also: Iterable[State] = ()) -> None:
         """Deletes what no kept build and no reader needs.
@@ -106,9 +127,13 @@ class States(StoredStates):
             at_waypoints = list(self._readable(waypoints))
             with self._holding:
                 commits += map(Commit.FromString, self._held)
-                states = [*also, *self._readable(commits)]
+                views = self._views_of(commits)
+                states = [*also, *self._readable(commits), *(view.graph for view in views)]
                 names = {name for commit in (*commits, *waypoints) for name in state_names(commit)}
-                names |= {table_name(table.sha256) for state in (*states, *at_waypoints) for table in tables_in(state)}
+                names |= {
+                    table_name(table.sha256) for one in (*states, *at_waypoints, *views) for table in tables_in(one)
+                }
+                names |= {later_view_name(commit, view.definition) for commit in commits for view in views}
                 for name in stored.keys() - names:
                     check_lease()
                     self._store.delete(name, stored[name])

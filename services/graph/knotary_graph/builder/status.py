@@ -21,7 +21,13 @@ _ROLES = {
 
 def build_api(servicer: "StatusCalls") -> Api:
     roles = {method: role for role, methods in _ROLES.items() for method in methods.split()} | MODEL_ROLES
-    return Api("BuildService", build_pb2_grpc.add_BuildServiceServicer_to_server, servicer, roles)
+    return Api(
+        "BuildService",
+        build_pb2_grpc.add_BuildServiceServicer_to_server,
+        servicer,
+        roles,
+        honouring_views=["GetCaller"],
+    )
 
 
 class StatusCalls:
@@ -35,6 +41,7 @@ class StatusCalls:
             role=caller.role,
             may_build=caller.role.allows(Role.BUILDER),
             workspace=self._settings.workspace,
+            view=caller.view,
         )
 
     def GetStatus(self, request: pb.GetStatusRequest, context: grpc.ServicerContext) -> pb.GetStatusResponse:

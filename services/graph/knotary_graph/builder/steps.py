@@ -1,6 +1,6 @@
 """The steps that other services do, from a pin to a state. A build, a plan and a replay all go through here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -8,12 +8,12 @@ from knotary.errors import KnotaryError, NeedsEveryServiceError
 from knotary.runtime.process import Process
 from knotary.runtime.rpc.channel import await_service, calling
 from knotary.v1.build_pb2 import Step
-from knotary.v1.extraction_pb2 import ExtractRequest
+from knotary.v1.extraction_pb2 import ExtractRequest, ExtractViewsRequest
 from knotary.v1.extraction_pb2_grpc import ExtractionServiceStub
 from knotary.v1.record_pb2 import Envelope, Pin
-from knotary.v1.staging_pb2 import CollectRequest, ImportRequest, RelateRequest
+from knotary.v1.staging_pb2 import CollectRequest, ImportRequest, NarrowViewsRequest, RelateRequest, RelateViewsRequest
 from knotary.v1.staging_pb2_grpc import StagingServiceStub
-from knotary.v1.state_pb2 import State
+from knotary.v1.state_pb2 import State, ViewBatch, ViewWork
 from knotary_graph.builder.running_job import RunningJob
 from knotary_graph.builder.step_outputs import add_extracted, add_imported, add_related, begun
 
@@ -50,6 +50,18 @@ class Steps:
         if start.HasField("worked_out") and not makes_snapshot(pin):  # The graph is still the one that was worked out.
             state.worked_out.CopyFrom(start.worked_out)
         return state
+
+    def make_views(self, job: RunningJob, state: State, batch: ViewBatch) -> Sequence[ViewWork]:
+        """Takes some views of a state through the services that make their tables."""
+        steps: list[tuple[str, Any, Any]] = [("staging", self._staging.NarrowViews, NarrowViewsRequest)]
+        if any(work.definition.documents for work in batch.views):
+            steps.append(("extraction", self._extraction.ExtractViews, ExtractViewsRequest))
+        steps.append(("staging", self._staging.RelateViews, RelateViewsRequest))
+        views = batch.views
+        for service, method, asking in steps:
+            request = asking(batch=ViewBatch(state=state, views=views, lenient=batch.lenient))
+            views = self._call(job, Step.STEP_RELATE, service, method, request, "batch").views
+        return views
 
     def require(self, *services: str) -> None:
         """Raises if a command started its own services without these. It then starts them all, and tries again."""

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing import Pipe
@@ -22,6 +22,7 @@ from knotary_graph.cypher.frames import END, ERROR, NO_MEMORY, TOO_LARGE
 from knotary_graph.snapshot.engine import ENTITY_BYTES
 
 _WATCH_SECONDS = 0.02
+_IDLE_PER_SLOT = 4
 
 
 @dataclass(frozen=True)
@@ -49,11 +50,19 @@ class Workers:
         self._lock = threading.Lock()
 
     def query(
-        self, database: Path, request: QueryRequest, wanted: Callable[[], bool], entities: int = 0
+        self,
+        database: Path,
+        request: QueryRequest,
+        wanted: Callable[[], bool],
+        entities: int = 0,
+        served: Collection[Path] = (),
     ) -> Iterator[QueryResponse]:
-        """What it takes to open a database of that many entities is not counted against the query's memory."""
+        """What it takes to open a database of that many entities is not counted against the query's memory.
+
+        A worker can open only one database. Those of the `served` ones, a graph and its views, wait for their turn.
+        """
         with self._slots.taken(wanted):
-            worker = self._take(database, entities)
+            worker = self._take(database, entities, served)
             try:
                 yield from worker.run(request, wanted)
             finally:
@@ -63,11 +72,12 @@ class Workers:
                 else:
                     worker.end()
 
-    def _take(self, database: Path, entities: int) -> "_Worker":
+    def _take(self, database: Path, entities: int, served: Collection[Path]) -> "_Worker":
         with self._lock:
-            stale = [worker for worker in self._idle if not worker.can_read(database)]
-            self._idle = [worker for worker in self._idle if worker not in stale]
-            ready = self._idle.pop() if self._idle else None
+            fit = [one for one in self._idle if one.database in (database, *served) and one.is_fit()]
+            ready = next((worker for worker in reversed(fit) if worker.database == database), None)
+            kept = [worker for worker in fit if worker is not ready][-_IDLE_PER_SLOT * self.limits.workers :]
+            stale, self._idle = [worker for worker in self._idle if worker not in (ready, *kept)], kept
         for worker in stale:
             worker.end()
         return ready or _Worker(database, entities, self.limits)
@@ -83,7 +93,7 @@ def _environment() -> dict[str, str]:
 
 class _Worker:
     def __init__(self, database: Path, entities: int, limits: Limits) -> None:
-        self._database, self._limits, self._opening_bytes = database, limits, entities * ENTITY_BYTES
+        self.database, self._limits, self._opening_bytes = database, limits, entities * ENTITY_BYTES
         self._pipe, theirs = Pipe()
         with theirs:
             arguments = (theirs.fileno(), database, limits.memory_bytes, 2 * limits.seconds, entities)
@@ -96,9 +106,8 @@ class _Worker:
         self._usage = psutil.Process(self._process.pid)
         self.idle = True
 
-    def can_read(self, database: Path) -> bool:
-        alive = self._process.poll() is None
-        return database == self._database and alive and self._memory_bytes() < self._limits.memory_bytes // 2
+    def is_fit(self) -> bool:
+        return self._process.poll() is None and self._memory_bytes() < self._limits.memory_bytes // 2
 
     def end(self) -> None:
         self._process.kill()

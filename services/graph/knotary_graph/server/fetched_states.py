@@ -9,12 +9,12 @@ import grpc
 from knotary.errors import DamagedError
 from knotary.runtime.rpc.channel import calling
 from knotary.storage.store import Store
-from knotary.v1.build_pb2 import RecoverStateRequest
+from knotary.v1.build_pb2 import MakeViewRequest, RecoverStateRequest
 from knotary.v1.build_pb2_grpc import BuildServiceStub
 from knotary.v1.record_pb2 import Commit
-from knotary.v1.state_pb2 import State
+from knotary.v1.state_pb2 import State, View
 from knotary_graph.snapshot.databases import Databases
-from knotary_graph.snapshot.layout import node_tables
+from knotary_graph.snapshot.layout import graph_totals
 from knotary_graph.snapshot.stored_states import StoredStates
 from knotary_graph.snapshot.worked_out import digest_now
 
@@ -35,20 +35,27 @@ class FetchedStates(StoredStates):
                 )
         return state
 
-    def database_of(self, commit: Commit, state: State) -> Path:
-        """Makes the state's database if it is missing, and keeps it only if it has the digest and counts on record."""
+    def make_view(self, commit: Commit, name: str) -> None:
+        with calling("builder"):
+            self._builder.MakeView(MakeViewRequest(build=commit.build, view=name))
+
+    def database_of(self, commit: Commit, state: State, view: View | None = None) -> Path:
+        """Makes the database if it is missing, and keeps it only if it has the digest and counts on record."""
+        graph, digest = (view.graph, view.digest) if view else (state, digest_now(commit, state))
         with self._loading:
-            if not self._databases.path_of(state).exists():
-                with self._databases.loading(state, digest=True) as load:
+            if not self._databases.path_of(graph).exists():
+                with self._databases.loading(graph, digest=True) as load:
                     load.follow(lambda _step, _progress: None)
-                    nodes = sum(table.rows for table in node_tables(state).values())
-                    counts = nodes, sum(one.edges.rows for one in state.edges)
-                    counted = state.worked_out.build == commit.build or counts == (commit.nodes, commit.edges)
-                    if not counted or load.sums["digest"] != digest_now(commit, state).hex():
+                    counted = state.worked_out.build == commit.build or graph_totals(state) == (
+                        commit.nodes,
+                        commit.edges,
+                    )
+                    if not counted or load.sums["digest"] != digest.hex():
                         raise DamagedError(f"The tables of build {commit.build} lack its digest, and are not served.")
-        return super().database_of(commit, state)
+        return super().database_of(commit, state, view)
 
     def let_go(self) -> None:
         with self._holding:
-            states = self._readable(map(Commit.FromString, self._held))
-            self._databases.keep_only({self._databases.path_of(state) for state in states}, time.time())
+            commits = list(map(Commit.FromString, self._held))
+            graphs = [*self._readable(commits), *(view.graph for view in self._views_of(commits))]
+            self._databases.keep_only({self._databases.path_of(graph) for graph in graphs}, time.time())

@@ -3,10 +3,12 @@
 Every read gets its data from a `Reading`, which knows who is asking and which snapshot they asked for: its tables
 through DuckDB, the ledger's envelopes, and in a `GraphReading` also the index and the engine's database. No read opens
 the store, the cache or the ledger by itself, so what a caller may see is decided here and nowhere else.
+
+For a caller who is held to a view, the state, the index and the database are the view's. So no read need know of views.
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +16,16 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 import grpc
 
-from knotary.errors import BadRequestError, CancelledError, DamagedError, LimitError, NotFoundError, quoted
+from knotary.errors import (
+    BadRequestError,
+    CancelledError,
+    DamagedError,
+    LimitError,
+    NotFoundError,
+    WrongRoleError,
+    quoted,
+)
+from knotary.ledger.bundles import bundle_of
 from knotary.runtime.process import Process
 from knotary.runtime.rpc.channel import calling
 from knotary.runtime.rpc.server import current_caller, token_of
@@ -22,7 +33,8 @@ from knotary.v1.ledger_pb2 import Committed, ReadDecisionsResponse
 from knotary.v1.record_pb2 import Commit, Envelope
 from knotary.v1.staging_pb2 import ReadLinesRequest, ReadLinesResponse
 from knotary.v1.staging_pb2_grpc import StagingServiceStub
-from knotary.v1.state_pb2 import State
+from knotary.v1.state_pb2 import State, View
+from knotary.v1.view_pb2 import CommittedView
 from knotary_graph.server.snapshots import Snapshot, Snapshots
 from knotary_graph.server.timeline import Timeline
 from knotary_graph.snapshot.databases import Databases
@@ -34,6 +46,8 @@ if TYPE_CHECKING:
     from knotary.tables.workbench import Workbench
 
 _TYPED_SECONDS, _RECORD_SECONDS = 30, 120
+# The whole note counts what was set aside, and compares the whole graph's digests.
+_VIEW_WORKED_OUT = "This snapshot was worked out under today's rules, not checked."
 
 
 class ReadRequest(Protocol):
@@ -76,7 +90,8 @@ class Readings:
     @contextmanager
     def graph(self, choice: Choice, context: grpc.ServicerContext) -> Iterator["GraphReading"]:
         with self.snapshots.opened(self._snapshot_of(choice)) as snapshot:
-            yield GraphReading(self, context, snapshot)
+            today = self.callers_view(snapshot.commit)
+            yield GraphReading(self, context, self.snapshots.view_of(snapshot, today) if today else snapshot)
 
     def tables(self, choice: Choice, context: grpc.ServicerContext) -> AbstractContextManager["Reading"]:
         """A snapshot's tables alone, which spares an earlier one the loading of its database."""
@@ -91,6 +106,16 @@ class Readings:
         """Has staging read a record. It gets the caller's own token, so only an admin is answered."""
         with self.process.channel("staging") as channel, calling("staging"):
             return StagingServiceStub(channel).ReadLines(request, metadata=token_of(context), timeout=_RECORD_SECONDS)
+
+    def callers_view(self, reached: Commit) -> CommittedView | None:
+        """The view that the caller is held to, as it is defined today; None if it reads everything."""
+        if not (name := current_caller.get().view):
+            return None
+        # A read may have reached a commit that this server does not serve yet.
+        latest = max(self.snapshots.latest(), reached, key=lambda commit: commit.build)
+        if today := next((one for one in latest.views if one.name == name), None):
+            return today
+        raise NotFoundError(f"The latest build has no view {quoted(name)}.")
 
     def _snapshot_of(self, choice: Choice) -> int:
         if choice.as_of:
@@ -111,7 +136,8 @@ class Readings:
     def _reading(self, commit: Commit, context: grpc.ServicerContext) -> Iterator["Reading"]:
         with self.states.held(commit):
             try:
-                yield Reading(self, context, commit, self.states.checked(commit))
+                state, today = self.states.checked(commit), self.callers_view(commit)
+                yield Reading(self, context, commit, state, today and self.states.view(commit, state, today))
             except DamagedError:
                 self.states.doubt()
                 raise
@@ -126,19 +152,24 @@ def _require_one(choice: Choice) -> None:
 class Reading:
     """One caller's read of one build's tables."""
 
-    def __init__(self, readings: Readings, context: grpc.ServicerContext, commit: Commit, state: State) -> None:
-        self.caller, self.state = current_caller.get(), state
+    def __init__(
+        self, readings: Readings, context: grpc.ServicerContext, commit: Commit, state: State, view: View | None
+    ) -> None:
+        self.caller, self.state, self.view = current_caller.get(), view.graph if view else state, view
+        self._is_worked_out = state.HasField("worked_out")
         self.number, self.build = commit.snapshot, commit.build
         self._readings, self._context, self._commit = readings, context, commit
         self._deadline = time.monotonic() + _TYPED_SECONDS
 
     @property
     def digest(self) -> bytes:
-        return digest_now(self._commit, self.state)
+        return self.view.digest if self.view else digest_now(self._commit, self.state)
 
     @property
     def worked_out(self) -> str | None:
         """What to tell the caller if the state was worked out, and not checked."""
+        if self.view:
+            return _VIEW_WORKED_OUT if self._is_worked_out else None
         return worked_out_note(self._commit, self.state) or None
 
     def stamped(self, reply: R) -> R:
@@ -156,7 +187,19 @@ class Reading:
             raise LimitError(f"The call ran for more than {_TYPED_SECONDS} s.")
 
     def envelope(self, record: int) -> Envelope:
-        return self._readings.ledger.envelope(record)
+        """A record's envelope. A view has no hash of a file, against which a guess at the rest could be tested."""
+        whole = self._readings.ledger.envelope(record)
+        if self.view and not self.view.proofs:
+            return Envelope(index=whole.index, time=whole.time, kind=whole.kind, source=whole.source, path=whole.path)
+        return whole
+
+    def proof(self, records: Iterable[int]) -> bytes:
+        """A bundle that proves some records, which the reply must already cite."""
+        if self.view and not self.view.proofs:
+            raise WrongRoleError(
+                "A proof has the hashes and sizes of whole files, so a view gives one only if it has `proofs: true`."
+            )
+        return bundle_of(self._readings.ledger, records)
 
     def decisions(self, first: int) -> Iterator[ReadDecisionsResponse]:
         """The decisions that stand in the ledger now, from a record on, whether or not a build has taken them."""
@@ -182,10 +225,14 @@ class Reading:
     def kept_before(self) -> Iterator["Reading"]:
         """The same caller's reads of the kept snapshots before this one, latest first, for as long as none is lost."""
         earlier = {one.snapshot: one for one in self._readings.timeline.kept() if 0 < one.snapshot < self.number}
+        states, today = self._readings.states, self._readings.callers_view(self._commit)
         for commit in earlier.values():
-            if (state := self._readings.states.stored(commit)) is None:
+            if (state := states.stored(commit)) is None:
                 return
-            yield Reading(self._readings, self._context, commit, state)
+            view = today and states.stored_view(commit, state, today)
+            if today and not view:
+                return
+            yield Reading(self._readings, self._context, commit, state, view)
 
     def committed(self, build: int) -> Committed:
         return self._readings.ledger.commit_of(build)
@@ -198,7 +245,7 @@ class GraphReading(Reading):
     """A read that also has the snapshot's index, as `graph`, `names` and `passages`, and its database."""
 
     def __init__(self, readings: Readings, context: grpc.ServicerContext, snapshot: Snapshot) -> None:
-        super().__init__(readings, context, snapshot.commit, snapshot.state)
+        super().__init__(readings, context, snapshot.commit, snapshot.state, snapshot.view)
         self.graph, self.names, self._snapshot = snapshot.graph, snapshot.names, snapshot
         self.passages = snapshot.passages
 

@@ -8,7 +8,9 @@ from typing import TypeVar
 from grpc import ServicerContext
 
 from knotary.access.keys import Role
-from knotary.runtime.rpc.server import Api
+from knotary.errors import NotFoundError
+from knotary.ledger.bundles import records_in
+from knotary.runtime.rpc.server import Api, current_caller
 from knotary.runtime.slots import Slots
 from knotary.v1 import graph_pb2 as pb
 from knotary.v1 import (
@@ -31,13 +33,19 @@ from knotary.v1.trace_pb2 import TraceRequest, TraceResponse
 from knotary_graph.cypher.workers import Workers
 from knotary_graph.server.ground.answer import ground
 from knotary_graph.server.reading import Choice, GraphReading, R, Readings, ReadRequest
-from knotary_graph.server.reads import edges, history, identity, nodes, schema, search, text
+from knotary_graph.server.reads import edges, history, identity, nodes, schema, search, text, views
 from knotary_graph.server.reads.near import Locations
 from knotary_graph.server.reads.paging import Paged, page_start
 from knotary_graph.server.reads.staging_lists import ListRequest, Page, list_start
 
 _WATCHERS, _EXPORTS, _TABLE_READS = 64, 2, 4
 _WAIT_SECONDS = 30
+# The calls that answer a view's reader. Each takes all that it says from a `Reading`. Any other refuses that reader.
+_HONOURING_VIEWS = (
+    *("GetSchema", "GetNode", "BatchGetNodes", "ListNodes", "Search", "ResolveNames", "Expand", "ListEdges"),
+    *("FindPaths", "Ground", "GetCitation", "Query", "ListSnapshots", "Diff", "Trace", "GetSource", "WatchSwaps"),
+    *("Export", "Near", "SearchText", "ReadDocument", "ListNamesakes"),
+)
 
 Asked = TypeVar("Asked", bound=ReadRequest)
 AskedPage = TypeVar("AskedPage", bound=Paged)
@@ -56,7 +64,10 @@ def read_apis(readings: Readings, workers: Workers) -> list[Api]:
         ),
         ("StagingService", add_StagingServiceServicer_to_server, ["ListRejects", "ListUnmatched", "ListStaged"]),
     )
-    return [Api(name, register, reads, dict.fromkeys(calls, Role.READER)) for name, register, calls in services]
+    return [
+        Api(name, register, reads, dict.fromkeys(calls, Role.READER), honouring_views=_HONOURING_VIEWS)
+        for name, register, calls in services
+    ]
 
 
 class Reads(
@@ -134,6 +145,11 @@ class Reads(
     def GetCitation(
         self, request: ground_pb2.GetCitationRequest, context: ServicerContext
     ) -> ground_pb2.GetCitationResponse:
+        if current_caller.get().view:
+            with self._readings.graph(Choice(), context) as reading:
+                cited = reading.view.cited if reading.view else ()
+                if not any(0 <= request.record - span.first < span.count for span in cited):
+                    raise NotFoundError(f"There is no record {request.record}.")
         found = self._readings.ledger.envelope(request.record)
         citation = ground_pb2.Citation(record=request.record, source=found.source, file=found.path)
         return ground_pb2.GetCitationResponse(citation=citation)
@@ -145,13 +161,17 @@ class Reads(
             stalled = threading.Timer(2 * self._workers.limits.seconds + 1, context.cancel)
             stalled.start()
             try:
-                for batch in self._workers.query(database, request, context.is_active, entities):
+                served = self._readings.snapshots.served_databases()
+                for batch in self._workers.query(database, request, context.is_active, entities, served):
                     yield reading.stamped(batch)
             finally:
                 stalled.cancel()
 
     def ListSnapshots(self, request: pb.ListSnapshotsRequest, context: ServicerContext) -> pb.ListSnapshotsResponse:
-        return history.list_snapshots(self._readings, request)
+        return history.list_snapshots(self._readings, request, context)
+
+    def ListViews(self, request: pb.ListViewsRequest, context: ServicerContext) -> pb.ListViewsResponse:
+        return views.list_views(self._readings)
 
     def Diff(self, request: pb.DiffRequest, context: ServicerContext) -> pb.DiffResponse:
         with (
@@ -165,7 +185,10 @@ class Reads(
         from knotary_graph.server.reads.gone_nodes import trace_even_if_gone  # It imports DuckDB, which is slow.
 
         with self._readings.tables(Choice.of(request), context) as reading, self._table_reads.taken(context.is_active):
-            return trace_even_if_gone(reading, request)
+            response = trace_even_if_gone(reading, request)
+            if request.proof:
+                response.proof = reading.proof(records_in(response))
+            return response
 
     def GetSource(self, request: GetSourceRequest, context: ServicerContext) -> GetSourceResponse:
         from knotary_graph.server.reads.source import get_source  # It imports DuckDB, which is slow.

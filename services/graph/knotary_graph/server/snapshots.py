@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import structlog
@@ -14,10 +14,11 @@ from knotary.errors import BehindError, DamagedError
 from knotary.runtime.lease import stand_down
 from knotary.settings import Settings
 from knotary.v1.record_pb2 import Commit
-from knotary.v1.state_pb2 import State
+from knotary.v1.state_pb2 import State, View
+from knotary.v1.view_pb2 import CommittedView
 from knotary_graph.server.timeline import Timeline
 from knotary_graph.snapshot.checksums import remove
-from knotary_graph.snapshot.databases import Databases, Files
+from knotary_graph.snapshot.databases import Databases
 from knotary_graph.snapshot.index.graph import Graph
 from knotary_graph.snapshot.index.names import Names
 from knotary_graph.snapshot.ledger_reader import LedgerReader
@@ -43,14 +44,21 @@ class Snapshot:
     passages: Passages | None
     # Closed when the last holder leaves.
     resources: ExitStack
+    # Set if this is a view of a snapshot. All of the above but `commit` and `state` are then the view's.
+    view: View | None
+    defined: CommittedView | None
+    # Its views that are open, by definition. They close with it.
+    views: dict[str, "Snapshot"] = field(default_factory=dict)
+    opening_views: threading.Lock = field(default_factory=threading.Lock)
 
     @property
     def number(self) -> int:
         return self.commit.snapshot
 
 
-def _opened(files: Files, state: State) -> tuple[Graph, Names, Passages | None]:
+def _opened(databases: Databases, state: State) -> tuple[Graph, Names, Passages | None]:
     """Opens the index. Only workers open the database: the loader has tried it, and its checksum guards it."""
+    files = databases.files_of(state)
     graph = Graph(files.arrays, state)
     passages = Passages(files.text, graph.documents) if graph.documents and graph.documents.count else None
     return graph, Names(files.names), passages
@@ -84,6 +92,27 @@ class Snapshots:
         finally:
             self._release(snapshot)
 
+    def view_of(self, snapshot: Snapshot, today: CommittedView) -> Snapshot:
+        """A view of a snapshot that the caller holds, as it is defined today."""
+        if today.definition not in snapshot.views:
+            with snapshot.opening_views:
+                if today.definition not in snapshot.views:
+                    # A later build that made no snapshot may have defined the view, and so have its tables.
+                    same = [one for one in (snapshot.commit, self._served) if one.snapshot == snapshot.number]
+                    view = self._open(max(same, key=lambda commit: commit.build), today)
+                    snapshot.resources.enter_context(view.resources)
+                    snapshot.views[today.definition] = view
+        return snapshot.views[today.definition]
+
+    def latest(self) -> Commit:
+        """The latest commit that this server has got to. Its views are those that govern every snapshot."""
+        with self._holding:
+            served = self._served
+        return served if served.build else self._ledger.latest()
+
+    def served_databases(self) -> list[Path]:
+        return [one.path for one in (current, *current.views.copy().values())] if (current := self._current) else []
+
     def commit_of(self, number: int) -> Commit:
         """The commit of a snapshot that can be read; for 0, of the one being served."""
         if (served := self._served).snapshot and number in (0, served.snapshot):
@@ -92,7 +121,9 @@ class Snapshots:
 
     def database_of(self, snapshot: Snapshot) -> Path:
         """The file of a snapshot's database. It is made again if the cache was deleted under the server."""
-        return snapshot.path if snapshot.path.exists() else self._state_and_database(snapshot.commit)[1]
+        if snapshot.path.exists():
+            return snapshot.path
+        return self._state_and_database(snapshot.commit, snapshot.defined)[2]
 
     def await_swap(self, after: int, seconds: float) -> bool:
         """Whether a later snapshot than `after` came to be served within the time."""
@@ -132,7 +163,7 @@ class Snapshots:
         alone = self._switching.acquire(timeout=_OPENING_SECONDS)
         try:
             if commit.build > self._served.build:
-                new = self._open(commit) if commit.snapshot > self._served.snapshot else None
+                new = self._open_with_views(commit) if commit.snapshot > self._served.snapshot else None
                 self._ledger.remember(commit)
                 self._replace(commit, new)
         finally:
@@ -177,29 +208,41 @@ class Snapshots:
             self._states.let_go()
         return snapshot
 
-    def _state_and_database(self, commit: Commit) -> tuple[State, Path]:
+    def _state_and_database(self, commit: Commit, today: CommittedView | None) -> tuple[State, View | None, Path]:
+        def with_database(state: State) -> tuple[State, View | None, Path]:
+            view = self._states.view(commit, state, today) if today else None
+            return state, view, self._states.database_of(commit, state, view)
+
         state = self._states.load(commit)
         try:
-            return state, self._states.database_of(commit, state)
+            return with_database(state)
         except DamagedError:
-            state = self._states.recover(commit)
-            return state, self._states.database_of(commit, state)
+            return with_database(self._states.recover(commit))
 
-    def _open(self, commit: Commit) -> Snapshot:
+    def _open_with_views(self, commit: Commit) -> Snapshot:
+        """Opens a snapshot that is to be served, so that its views swap with it. A command opens only what it reads."""
+        snapshot = self._open(commit)
+        with ExitStack() as on_failure:
+            on_failure.callback(snapshot.resources.close)
+            for today in commit.views if self._lasting else ():
+                self.view_of(snapshot, today)
+            on_failure.pop_all()
+        return snapshot
+
+    def _open(self, commit: Commit, today: CommittedView | None = None) -> Snapshot:
         with ExitStack() as resources:
             resources.enter_context(self._states.held(commit))
-            state, path = self._state_and_database(commit)
-            files = self._databases.files_of(state)
+            state, view, path = self._state_and_database(commit, today)
             try:
-                graph, names, passages = _opened(files, state)
+                graph, names, passages = _opened(self._databases, view.graph if view else state)
             except DamagedError as error:
                 log.warning("the cached index does not open", cause=str(error))
-                for file in files:
+                for file in self._databases.files_of(view.graph if view else state):
                     remove(file)
-                state, path = self._state_and_database(commit)
-                graph, names, passages = _opened(self._databases.files_of(state), state)
+                state, view, path = self._state_and_database(commit, today)
+                graph, names, passages = _opened(self._databases, view.graph if view else state)
             resources.callback(names.close)
-            return Snapshot(commit, state, path, graph, names, passages, resources.pop_all())
+            return Snapshot(commit, state, path, graph, names, passages, resources.pop_all(), view, today)
 
     def _release(self, snapshot: Snapshot) -> None:
         with self._holding:

@@ -14,6 +14,11 @@ def node_tables(state: State) -> dict[str, Table]:
     return {name: state.entities[name].nodes for name in state.graph_entities}
 
 
+def graph_totals(state: State) -> tuple[int, int]:
+    """How many nodes and edges a state's graph has."""
+    return sum(nodes.rows for nodes in node_tables(state).values()), sum(edges.edges.rows for edges in state.edges)
+
+
 def naming_of(state: State, entity: str) -> Naming:
     return state.naming.get(entity) or Naming()
 

@@ -3,15 +3,16 @@
 import threading
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from knotary.errors import DamagedError
-from knotary.storage.state import load_state, table_name, table_path, tables_in
+from knotary.errors import DamagedError, UnavailableError
+from knotary.storage.state import load_later_view, load_state, table_name, table_path, tables_in
 from knotary.storage.store import Store
 from knotary.v1.record_pb2 import Commit
-from knotary.v1.state_pb2 import State
+from knotary.v1.state_pb2 import State, View
+from knotary.v1.view_pb2 import CommittedView
 from knotary_graph.snapshot.databases import Databases
 
 
@@ -25,14 +26,37 @@ class StoredStates(ABC):
     def recover(self, commit: Commit) -> State:
         """The state, once it and all its tables match their hashes."""
 
+    @abstractmethod
+    def make_view(self, commit: Commit, name: str) -> None:
+        """Sees to it that the store has one of today's views of an earlier build."""
+
+    def view(self, commit: Commit, state: State, today: CommittedView) -> View:
+        """A view of a build's state, as it is defined today. It is made if the build had none that was defined so."""
+        if (view := self.stored_view(commit, state, today)) is None:
+            self.make_view(commit, today.name)
+            if (view := self.stored_view(commit, state, today)) is None:
+                raise UnavailableError(f"The view {today.name} has just been changed. Try again.")
+        return view
+
+    def stored_view(self, commit: Commit, state: State, today: CommittedView) -> View | None:
+        if (own := state.views.get(today.name)) and own.definition == today.definition:
+            return own
+        with suppress(DamagedError):
+            later = load_later_view(self._store, commit, today.definition)
+            for table in tables_in(later):
+                table_path(self._store, table)
+            return later
+        return None
+
     def load(self, commit: Commit) -> State:
         try:
             return load_state(self._store, commit)
         except DamagedError:
             return self.recover(commit)
 
-    def database_of(self, commit: Commit, state: State) -> Path:
-        return self._databases.ensure(state)
+    def database_of(self, commit: Commit, state: State, view: View | None = None) -> Path:
+        """The database of a build's state, or of a view of it."""
+        return self._databases.ensure(view.graph if view else state)
 
     def let_go(self) -> None:  # noqa: B027
         """Called when a snapshot has been closed, so that a server on its own can delete that one's database."""
@@ -78,6 +102,17 @@ class StoredStates(ABC):
 
     def _stamps_of(self, state: State) -> list[int]:
         return [self._store.local(table_name(table.sha256)).stat().st_mtime_ns for table in tables_in(state)]
+
+    def _views_of(self, commits: Sequence[Commit]) -> list[View]:
+        """The stored views of some builds, as the latest of those defines them."""
+        standing = max(commits, key=lambda commit: commit.build, default=Commit()).views
+        return [
+            view
+            for commit in (commits if standing else ())
+            for state in self._readable([commit])
+            for today in standing
+            if (view := self.stored_view(commit, state, today))
+        ]
 
     def _readable(self, commits: Iterable[Commit]) -> Iterator[State]:
         for commit in commits:

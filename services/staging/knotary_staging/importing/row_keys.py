@@ -22,12 +22,6 @@ def with_row_keys(bench: Workbench, table: str, cells: Cells, properties: Sequen
     if clashing := [one.name for one in properties if fold(one.name) == fold(ENGINE_KEY)]:
         problem = f"without a `key`, an entity cannot have a column {clashing[0]}. Make it the key, or rename it."
         raise cells.first_file.error(None, problem)
-    # Nulls are left out, so that a new column changes the keys only of the rows that fill it.
-    values = (
-        f"{literal(f'{len(name)}:{name}')} || length({value(name)}::varchar) || ':' || {value(name)}::varchar"
-        for name in sorted(fold(one.name) for one in properties)
-    )
-    hashed = f"left(sha256(concat_ws(' ', {commas(values)})), {_HASH_DIGITS})"
     origins = [_origin(file, recipe) for file in cells.files.values()]
     files = bench.append(None, pa.table({"_order": list(cells.files), "_file": origins}))
     only_first = "where _ordinal = 1" if recipe.rules.distinct or recipe.rules.duplicates else ""
@@ -35,8 +29,18 @@ def with_row_keys(bench: Workbench, table: str, cells: Cells, properties: Sequen
         select _order, _line, {commas(value(one.name) for one in properties)},
             _hash || '-' || _ordinal || if(_file = '', '', '-' || left(sha256(_file), 12)) as {value(ENGINE_KEY)}
         from (select *, row_number() over (partition by _order, _hash order by _line) as _ordinal
-            from (select *, {hashed} as _hash from {table}))
+            from (select *, {hash_of_values(properties)} as _hash from {table}))
         join {files} using (_order) {only_first} order by _order, _line, _hash, _ordinal""")
+
+
+def hash_of_values(properties: Sequence[Property]) -> str:
+    """SQL for the hash that a row's key starts with."""
+    # Nulls are left out, so that a new column changes the keys only of the rows that fill it.
+    values = (
+        f"{literal(f'{len(name)}:{name}')} || length({value(name)}::varchar) || ':' || {value(name)}::varchar"
+        for name in sorted(fold(one.name) for one in properties)
+    )
+    return f"left(sha256(concat_ws(' ', {commas(values) or literal('')})), {_HASH_DIGITS})"
 
 
 def keys_listed(staged: str, listed: str, key: Sequence[str]) -> str:

@@ -58,7 +58,9 @@ class Join:
         return next((one.name for one in same), "")
 
 
-def make_edges(bench: Workbench, join: Join, limit: EdgeLimit | None) -> tuple[Table, Unmatched]:
+def make_edges(
+    bench: Workbench, join: Join, limit: EdgeLimit | None, *, counting_strays: bool = True
+) -> tuple[Table, Unmatched]:
     starts, ends = (joined_values(bench, side, join.caseless) for side in (join.start, join.end))
     if limit and _most_edges(bench, join) > limit.most:
         limit.check(bench, _edges_by_value(join, starts, ends))
@@ -67,7 +69,7 @@ def make_edges(bench: Workbench, join: Join, limit: EdgeLimit | None) -> tuple[T
     table = save_edges(bench, edges, join.properties, join.repeated_keys)
     one_each = join.links and join.start.by_key and join.end.by_key and not join.caseless
     all_joined = one_each and table.rows == bench.count(join.links or "")
-    return table, count_strays(bench, [] if all_joined else strays)
+    return table, count_strays(bench, strays if counting_strays and not all_joined else [])
 
 
 def _most_edges(bench: Workbench, join: Join) -> int:
@@ -199,6 +201,14 @@ def _vias(join: Join) -> tuple[list[str], list[str]]:
         for side in (join.start, join.end)
     )
     return from_parts, to_parts
+
+
+def finds_both_ends(bench: Workbench, join: Join) -> str:
+    """The condition that a link row, called `own`, makes an edge."""
+    return " and ".join(
+        f"exists (from {joined_values(bench, side, join.caseless)} node where {_equal(parts, 'node')})"
+        for side, parts in zip((join.start, join.end), _vias(join), strict=True)
+    )
 
 
 def _through(bench: Workbench, join: Join, starts: str, ends: str) -> tuple[str, list[str]]:

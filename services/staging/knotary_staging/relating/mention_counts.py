@@ -1,6 +1,6 @@
 """Adds the records whose documents mention a node of the model's own entities to that node's `_records`."""
 
-from knotary.model.model import Model
+from knotary.model.model import Model, Route
 from knotary.tables.sql import ranked
 from knotary.tables.workbench import Workbench
 from knotary.v1.state_pb2 import State
@@ -17,7 +17,8 @@ def uncount_evidence(state: State) -> None:
 def count_evidence(bench: Workbench, model: Model, state: State) -> None:
     """Adds the mentioning records to each node, and keeps the nodes as they were in `uncounted`."""
     sightings: dict[str, list[str]] = {}
-    for route, edges in zip(model.routes, state.edges, strict=True):
+    for edges in state.edges:
+        route = Route(edges.relationship, edges.label, edges.from_entity, edges.to_entity)
         if edges.edges.rows and model.definition(route) is None:
             for name, end in ((route.start, "_from"), (route.end, "_to")):
                 if name in model.file.entities:

@@ -4,6 +4,7 @@ Imports and processing work on rows that no join or correction has touched. An e
 that a changed rule, a split or a retraction can always take a node apart again.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from knotary.model.model import Model
@@ -17,7 +18,7 @@ from knotary.tables.keys import same_key
 from knotary.tables.sql import commas, value
 from knotary.tables.workbench import Workbench
 from knotary.v1.record_pb2 import DecisionKind, Pin
-from knotary.v1.state_pb2 import EntityState, Resolution, State, Table
+from knotary.v1.state_pb2 import EntityState, Resolution, State, Table, TakenDecision
 from knotary_staging.resolving.compounding import compounded
 from knotary_staging.resolving.decisions import mark_changed_sources, standing_decisions
 from knotary_staging.resolving.grouping import Grouper
@@ -46,12 +47,20 @@ def rejoined(bench: Workbench, old: EntityState, new: EntityState) -> bool:
 
 
 class Resolver:
-    def __init__(self, step: Step, build: Pinned, model: Model, state: State) -> None:
+    def __init__(
+        self,
+        step: Step,
+        build: Pinned,
+        model: Model,
+        state: State,
+        decisions: Mapping[str, list[TakenDecision]] | None = None,
+    ) -> None:
+        """`decisions` are those to apply, by entity; by default, all that stand in the ledger."""
         self._step, self._model, self._state = step, model, state
         # A source that this build does not collect stands as it was last pinned.
         earlier = [files for name, files in sorted(state.sources.items()) if not build.collects(name)]
         self._build = replace(build, pin=Pin(cards=build.pin.cards, sources=[*build.pin.sources, *earlier]))
-        self._decisions = standing_decisions(step, build, state)
+        self._decisions = standing_decisions(step, build, state) if decisions is None else decisions
 
     def resolve(self, name: str, before: EntityState) -> list[str]:
         """Turns the rows that stand as an entity's nodes into its nodes, and returns notes.

@@ -1,6 +1,6 @@
 """The calling end: channels that carry a token, and errors as exceptions."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -9,9 +9,17 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from knotary.addresses import Dialling, trusted_roots
-from knotary.errors import BadTokenError, CancelledError, KnotaryError, LimitError, UnavailableError, error_of
+from knotary.errors import (
+    BadRequestError,
+    BadTokenError,
+    CancelledError,
+    KnotaryError,
+    LimitError,
+    UnavailableError,
+    error_of,
+)
 from knotary.runtime.hangs import hang_seconds
-from knotary.runtime.rpc.wire import JOB_HEADER, MESSAGE_OPTIONS, REASON_TRAILER, TOKEN_HEADER, current_job
+from knotary.runtime.rpc.wire import JOB_HEADER, MESSAGE_OPTIONS, REASON_TRAILER, TOKEN_HEADER, VIEW_HEADER, current_job
 
 _AWAIT_SECONDS = 30
 _OPTIONS = [
@@ -43,8 +51,8 @@ def _options(to: Dialling) -> list[tuple[str, Any]]:
     return [*_OPTIONS, *keepalive_options(), *to.options]
 
 
-def open_channel(address: str, token: str) -> grpc.Channel:
-    to, credentials = Dialling.of(address), _Credentials(token)
+def open_channel(address: str, token: str, view: str = "") -> grpc.Channel:
+    to, credentials = Dialling.of(address), _Credentials(caller_metadata(token, view))
     if to.tls:
         channel = grpc.secure_channel(to.target, grpc.ssl_channel_credentials(trusted_roots()), _options(to))
     else:
@@ -64,6 +72,13 @@ def bearer(token: str) -> tuple[str, str]:
     if not (token.isascii() and token.isprintable()):
         raise BadTokenError("That is not a token. `knotary token create` makes one.")
     return TOKEN_HEADER, f"Bearer {token}"
+
+
+def caller_metadata(token: str, view: str = "") -> tuple[tuple[str, str], ...]:
+    """What a call carries to say who makes it and, if it is to see no more than a view's readers do, which view."""
+    if not (view.isascii() and view.isprintable() and view == view.strip()):
+        raise BadRequestError("That is not the name of a view. `knotary views` lists them.")
+    return (bearer(token), (VIEW_HEADER, view)) if view else (bearer(token),)
 
 
 def await_service(channel: grpc.Channel, service: str, check_cancelled: Callable[[], None]) -> None:
@@ -104,11 +119,11 @@ class _Credentials(
     grpc.StreamUnaryClientInterceptor,
     grpc.StreamStreamClientInterceptor,
 ):
-    def __init__(self, token: str) -> None:
-        self._bearer = bearer(token)
+    def __init__(self, metadata: Sequence[tuple[str, str]]) -> None:
+        self._metadata = metadata
 
     def _intercept(self, continuation: Callable[..., Any], details: Any, request: Any) -> Any:
-        metadata = [*(details.metadata or [self._bearer]), (JOB_HEADER, current_job.get())]
+        metadata = [*(details.metadata or self._metadata), (JOB_HEADER, current_job.get())]
         return continuation(details._replace(metadata=metadata), request)
 
     intercept_unary_unary = intercept_unary_stream = intercept_stream_unary = intercept_stream_stream = _intercept  # type: ignore[assignment]

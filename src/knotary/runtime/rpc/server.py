@@ -1,8 +1,8 @@
-"""The serving end: tokens and roles, overload, errors as status codes, health and reflection."""
+"""The serving end: tokens, roles and views, overload, errors as status codes, health and reflection."""
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -17,8 +17,16 @@ from grpc_reflection.v1alpha import reflection
 from knotary.access.keys import Caller, Keys, Role
 from knotary.addresses import Address, server_identity
 from knotary.errors import BadSetupError, KnotaryError, LimitError, WrongRoleError, explain
+from knotary.runtime.access_log import Access, AccessLog
 from knotary.runtime.rpc.channel import keepalive_options
-from knotary.runtime.rpc.wire import JOB_HEADER, MAX_MESSAGE_BYTES, REASON_TRAILER, TOKEN_HEADER, current_job
+from knotary.runtime.rpc.wire import (
+    JOB_HEADER,
+    MAX_MESSAGE_BYTES,
+    REASON_TRAILER,
+    TOKEN_HEADER,
+    VIEW_HEADER,
+    current_job,
+)
 
 MAX_CALLS = 256
 # The rest are kept for Knotary's own services and for probes, so that builds go on under any load.
@@ -31,11 +39,15 @@ GRACE_SECONDS = 5
 _FLUSH_SECONDS = 0.1
 # A status message is percent-encoded into a trailer, and clients drop trailers past 8 KiB.
 _MAX_DETAILS_BYTES = 2400
+# Errors that may quote a source, or name a hash of the whole graph.
+_REVEALING_REASONS = ("UNSPECIFIED", "BAD_INPUT", "BAD_MODEL", "DAMAGED")
 
 log = structlog.get_logger()
 current_caller: ContextVar[Caller] = ContextVar("current_caller")
 # Each is told the method, the status code and, unless the call was endless, the seconds of every call that ends.
 observers: list[Callable[[str, str, float | None], None]] = []
+# Each is told of every call that ends. A service's process adds its own.
+access_logs: list[AccessLog] = []
 
 
 @dataclass(frozen=True)
@@ -48,14 +60,17 @@ class Api:
     roles: Mapping[str, Role]
     # Whether its requests hold a whole state, and so may be large.
     takes_states: bool = False
+    # The methods that hold a caller to its view. Every other refuses a view's reader.
+    honouring_views: Collection[str] = ()
 
 
 @contextmanager
 def serving(address: str, keys: Keys, apis: Sequence[Api]) -> Iterator[None]:
     listening = Address.parse(address).listening()
     roles = {f"/knotary.v1.{api.name}/{method}": role for api in apis for method, role in api.roles.items()}
-    roles[f"/{reflection.SERVICE_NAME}/ServerReflectionInfo"] = Role.READER
-    guard = _Guard(keys, roles)
+    roles[reflecting := f"/{reflection.SERVICE_NAME}/ServerReflectionInfo"] = Role.READER
+    honouring_views = {f"/knotary.v1.{api.name}/{method}" for api in apis for method in api.honouring_views}
+    guard = _Guard(keys, roles, {reflecting, *honouring_views})
     request_bytes = MAX_MESSAGE_BYTES if any(api.takes_states for api in apis) else MAX_REQUEST_BYTES
     server = grpc.server(
         ThreadPoolExecutor(MAX_CALLS),
@@ -93,8 +108,8 @@ def serving(address: str, keys: Keys, apis: Sequence[Api]) -> Iterator[None]:
 
 
 class _Guard(grpc.ServerInterceptor):
-    def __init__(self, keys: Keys, roles: Mapping[str, Role]) -> None:
-        self._keys, self._roles = keys, roles
+    def __init__(self, keys: Keys, roles: Mapping[str, Role], honouring_views: Collection[str]) -> None:
+        self._keys, self._roles, self._honouring_views = keys, roles, honouring_views
         self._counting = threading.Lock()
         # The running calls that will end by themselves.
         self.finishing = 0
@@ -112,24 +127,31 @@ class _Guard(grpc.ServerInterceptor):
         endless = shape == "stream_stream" or method.rpartition("/")[2].startswith(("Watch", "Follow"))
 
         def reply(request: Any, context: grpc.ServicerContext) -> Any:
-            with self._guarding(method, endless, context):
-                return behaviour(request, context)
+            with self._guarding(access := Access(method, request), endless, context):
+                access.add(answer := behaviour(request, context))
+                return answer
 
         def replies(request: Any, context: grpc.ServicerContext) -> Iterator[Any]:
-            with self._guarding(method, endless, context) as authorization:
+            with self._guarding(access := Access(method, request), endless, context) as authorization:
                 for one in behaviour(request, context):
                     self._keys.bearer(authorization)  # A stream ends when its token is revoked.
+                    access.add(one)
                     yield one
 
         return handler._replace(**{shape: replies if handler.response_streaming else reply})
 
     @contextmanager
-    def _guarding(self, method: str, endless: bool, context: grpc.ServicerContext) -> Iterator[str]:
-        started, code = time.monotonic(), "CANCELLED"
+    def _guarding(self, access: Access, endless: bool, context: grpc.ServicerContext) -> Iterator[str]:
+        method, started, code = access.call, time.monotonic(), "CANCELLED"
+        needed = self._roles.get(method, Role.SERVICE)
         headers = {name: str(value) for name, value in context.invocation_metadata()}
         try:
-            caller = self._keys.bearer(authorization := headers.get(TOKEN_HEADER, ""))
-            if not caller.role.allows(needed := self._roles.get(method, Role.SERVICE)):
+            caller = access.caller = self._keys.bearer(authorization := headers.get(TOKEN_HEADER, ""))
+            if view := headers.get(VIEW_HEADER):
+                caller = access.caller = caller.seeing(view)
+            if caller.view and method not in self._honouring_views:
+                raise WrongRoleError(f"{method} is not for the readers of a view.")
+            if not caller.role.allows(needed):
                 raise WrongRoleError(f"{method} needs the role {needed}; this token has the role {caller.role}.")
             current_caller.set(caller)
             work_for(headers.get(JOB_HEADER, "") if caller.role is Role.SERVICE else "")
@@ -146,10 +168,12 @@ class _Guard(grpc.ServerInterceptor):
                 if not isinstance(cause, KnotaryError):
                     log.exception("call failed", method=method)
             # No name here may outlast the error: the cycle would keep a refused request until the next collection.
-            context.abort(*_refusal(explain(cause), context))
+            context.abort(*_refusal(_as_told(access.caller, explain(cause)), context))
         finally:
             for observe in observers:
                 observe(method, code, None if endless else time.monotonic() - started)
+            for access_log in access_logs:
+                access_log.write(access, code, reads=needed is Role.READER)
 
     def _count(self, change: int, users: bool, endless: bool) -> None:
         with self._counting:
@@ -161,6 +185,13 @@ class _Guard(grpc.ServerInterceptor):
             self.finishing += 0 if endless else change
 
 
+def _as_told(caller: Caller | None, error: KnotaryError) -> KnotaryError:
+    if not (caller and caller.view and error.reason in _REVEALING_REASONS):
+        return error
+    log.warning("a read of a view failed", view=caller.view, cause=str(error))
+    return type(error)("The view cannot be read. The service's log has the cause.")
+
+
 def _refusal(error: KnotaryError, context: grpc.ServicerContext) -> tuple[grpc.StatusCode, str]:
     context.set_trailing_metadata(((REASON_TRAILER, f"ERROR_REASON_{error.reason}"),))
     details = str(error).encode(errors="replace")[:_MAX_DETAILS_BYTES].decode(errors="ignore")
@@ -168,8 +199,9 @@ def _refusal(error: KnotaryError, context: grpc.ServicerContext) -> tuple[grpc.S
 
 
 def token_of(context: grpc.ServicerContext) -> tuple[tuple[str, str | bytes], ...]:
-    """The caller's token as metadata, for passing its call on to another service with no more rights than it has."""
-    return ((TOKEN_HEADER, dict(context.invocation_metadata())[TOKEN_HEADER]),)
+    """The caller's token and view as metadata, for passing its call on with no more rights than it has."""
+    given = dict(context.invocation_metadata())
+    return tuple((name, given[name]) for name in (TOKEN_HEADER, VIEW_HEADER) if name in given)
 
 
 def work_for(job: str) -> None:

@@ -4,6 +4,8 @@ from contextvars import ContextVar
 
 TOKEN_HEADER = "authorization"
 JOB_HEADER = "knotary-job"
+# Holds a call to a view, whatever else its token may read.
+VIEW_HEADER = "knotary-view"
 REASON_TRAILER = "knotary-reason"
 MAX_MESSAGE_BYTES = 64 * 2**20
 MESSAGE_OPTIONS = [("grpc.max_receive_message_length", MAX_MESSAGE_BYTES)]

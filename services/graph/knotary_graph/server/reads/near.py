@@ -20,8 +20,8 @@ class Locations:
     """Indexes an entity's locations when they are first asked for, and again only when its nodes have changed."""
 
     def __init__(self) -> None:
-        # By entity: what its index was made from, and the index.
-        self._latest: dict[str, tuple[list[str], PlaceIndex]] = {}
+        # By view and entity: what its index was made from, and the index.
+        self._latest: dict[tuple[str, str], tuple[list[str], PlaceIndex]] = {}
         self._indexing = threading.Lock()
 
     def near(self, reading: GraphReading, request: NearRequest) -> NearResponse:
@@ -44,11 +44,12 @@ class Locations:
 
     def _index(self, reading: GraphReading, nodes: Nodes) -> PlaceIndex:
         made_from = [reading.state.entities[nodes.entity].nodes.sha256, *nodes.naming.location]
+        whose = reading.caller.view, nodes.entity
         with self._indexing:
-            if nodes.entity not in self._latest or self._latest[nodes.entity][0] != made_from:
+            if whose not in self._latest or self._latest[whose][0] != made_from:
                 points = ((row, *_point(nodes, row)) for row in range(nodes.count))
-                self._latest[nodes.entity] = made_from, PlaceIndex(one for one in points if is_on_the_globe(*one[1:]))
-            return self._latest[nodes.entity][1]
+                self._latest[whose] = made_from, PlaceIndex(one for one in points if is_on_the_globe(*one[1:]))
+            return self._latest[whose][1]
 
 
 def _point(nodes: Nodes, row: int) -> tuple[float, float]:

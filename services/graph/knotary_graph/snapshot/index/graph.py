@@ -16,8 +16,15 @@ from knotary_graph.snapshot.index.words import spelled
 from knotary_graph.snapshot.layout import document_entity, naming_of
 
 
+class _Columns(dict[str, Column]):
+    """By property. One that is absent reads as null, since reads name properties of documents that a view may hide."""
+
+    def __missing__(self, name: str) -> Column:
+        return lambda _row: None
+
+
 def _columns(arrays: Arrays, prefix: str, table: Table) -> dict[str, Column]:
-    return {one.name: arrays.column(f"{prefix}/{position}", one.type) for position, one in enumerate(table.properties)}
+    return _Columns({one.name: arrays.column(f"{prefix}/{at}", one.type) for at, one in enumerate(table.properties)})
 
 
 def _run(ordered: memoryview, row: int) -> range:
@@ -76,7 +83,7 @@ class Nodes:
 
     def record_of(self, name: str, row: int) -> int:
         """The record that a property's value came from."""
-        own = f"{self._prefix}/{self._property_positions[name]}/record"
+        own = f"{self._prefix}/{self._property_positions.get(name)}/record"
         return int((self._arrays[own] and self._arrays.column(own, "integer")(row)) or self.record[row])
 
     def missing_since(self, row: int) -> datetime | None:
@@ -85,6 +92,8 @@ class Nodes:
         return self._arrays.column(name, "timestamp")(row) if self._arrays[name] else None
 
     def text_start(self, name: str, row: int, characters: int) -> str:
+        if name not in self.properties:
+            return ""
         return self._arrays.text_start(f"{self._prefix}/{self._property_positions[name]}", row, characters)
 
     def mentions(self, row: int, document: int) -> Iterator[tuple[int, int]]:

@@ -1,0 +1,1 @@
+"""Makes views: the rows and properties that each shows, and the edges between those."""

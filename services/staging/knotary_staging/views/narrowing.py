@@ -1,0 +1,140 @@
+"""Narrows an entity to what a view shows. It is made anew, field by field, so that a later field starts out hidden."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from knotary.model.model import Model
+from knotary.model.names import ENGINE_KEY, fold
+from knotary.model.view_properties import entity_views, shown_properties
+from knotary.tables.joined_rows import text_list
+from knotary.tables.sql import commas, origin, sql_type, value
+from knotary.tables.view_conditions import Conditions
+from knotary.tables.workbench import ROW_PROVENANCE, Workbench
+from knotary.v1.state_pb2 import EntityState, Property, State, Table, ViewWork
+from knotary.v1.view_pb2 import EntityView, PropertyRule
+from knotary_staging.relating.mention_counts import uncount_evidence
+from knotary_staging.views.joined_rows import shown_resolution
+from knotary_staging.views.shown_rows import stamped, stamped_afresh, with_shown_origins, with_shown_row_keys
+
+
+class Narrower:
+    def __init__(self, bench: Workbench, model: Model, whole: State, work: ViewWork, *, lenient: bool) -> None:
+        """`whole` has its nodes as they were before mentions were counted."""
+        self._bench, self._model, self._time_micros = bench, model, whole.time.ToMicroseconds()
+        self._conditions = Conditions(bench, model, work.definition.name, lenient)
+        # What the view shows of each entity that the whole graph has.
+        self.views = {
+            name: view
+            for name, view in entity_views(model, work.definition).items()
+            if name in whole.graph_entities or (name in whole.entities and whole.entities[name].link)
+        }
+        self._has_past, self.earlier = work.HasField("earlier"), State()
+        self.earlier.CopyFrom(work.earlier.graph)
+        uncount_evidence(self.earlier)
+
+    def is_whole(self, name: str) -> bool:
+        """Whether the view has all of an entity, and so can share its tables and its earlier values."""
+        view = self.views[name]
+        return not (view.where or view.rule or view.extracted or name in self._model.links)
+
+    def shown(self, name: str, entity: EntityState) -> list[Property] | None:
+        return shown_properties(self._model, name, self.views[name], entity)
+
+    def narrowed(self, name: str, entity: EntityState, shown: Sequence[Property], also: str = "true") -> EntityState:
+        """What the view has of an entity. `also` is one more condition, in which the rows are called `own`."""
+        nodes = Table(properties=shown, key=entity.nodes.key)
+        if self.is_whole(name):
+            nodes = entity.nodes
+        elif entity.nodes.rows:
+            rows = self._bench.entity_rows(entity.nodes)
+            rows = f"(from {rows} own where {self._condition(name, entity.nodes)} and {also})"
+            rows = (
+                _extracted(rows, entity.nodes, shown)
+                if self.views[name].extracted
+                else self._own(name, entity, rows, nodes)
+            )
+            order = "" if entity.link else f"order by {commas(map(value, nodes.key))}"
+            nodes = self._bench.save(f"from {rows} {order}", shown, nodes.key)
+        narrowed = EntityState(nodes=nodes, staged=nodes, link=entity.link)
+        if not nodes.rows:
+            return narrowed
+        narrowed.files_read.CopyFrom(self._files_read(entity.files_read, shown))
+        if self._has_new_keys(name, nodes):
+            return narrowed
+        if entity.HasField("resolution"):
+            passing, rules = (
+                self._condition(name, entity.resolution.rows, lenient=True),
+                self._model.entities[name].same,
+            )
+            narrowed.resolution.CopyFrom(shown_resolution(self._bench, entity, nodes, rules, passing))
+            narrowed.staged.CopyFrom(narrowed.resolution.rows)
+        for label, table in entity.reissued.items():
+            if table.rows and list(table.key) == list(entity.staged.key):
+                narrowed.reissued[label].CopyFrom(self._reissued(name, table, narrowed.staged))
+        return narrowed
+
+    def _condition(self, name: str, table: Table, *, lenient: bool = False) -> str:
+        view = self.views[name]
+        if view.extracted == "Document":  # Extraction has applied it, before it looked for anything in them.
+            view = EntityView()
+        conditions = replace(self._conditions, lenient=True) if lenient else self._conditions
+        return conditions.sql(view, self._bench.entity_rows(table), (one.name for one in table.properties))
+
+    def _own(self, name: str, entity: EntityState, rows: str, nodes: Table) -> str:
+        """The shown rows of one of the model's own entities, with the provenance that they have in the view."""
+        hiding = self.views[name].rule != PropertyRule.PROPERTY_RULE_UNSPECIFIED
+        if hiding:
+            layered = len(entity.imports) > 1 and not entity.HasField("resolution")
+            rows = with_shown_origins(rows, nodes.properties, nodes.key, layered=layered)
+            if _has_hidden_import(entity, nodes):
+                rows = f"(select * replace (null::timestamp as _missing_since) from {rows})"
+        if self._has_new_keys(name, nodes):
+            rows = with_shown_row_keys(rows, nodes.properties)
+        if not self._has_past:
+            return stamped_afresh(rows, self._time_micros, hiding=hiding)
+        earlier = self.earlier.entities[name].nodes if name in self.earlier.entities else Table()
+        return stamped(self._bench, rows, nodes, earlier, self._time_micros)
+
+    def _has_new_keys(self, name: str, nodes: Table) -> bool:
+        return bool(self.views[name].rule) and list(nodes.key) == [ENGINE_KEY]
+
+    def _files_read(self, files: Table, shown: Sequence[Property]) -> Table:
+        if not files.rows:
+            return Table()
+        names = text_list([fold(one.name) for one in shown])
+        return self._bench.save(f"""select first, last, header_line, source, format, sheet,
+            list_intersect(properties, {names}) as properties from {self._bench.scan(files)} order by all""")
+
+    def _reissued(self, name: str, table: Table, rows: Table) -> Table:
+        """Today's places of the shown rows, with their shown values."""
+        if self.is_whole(name):
+            return table
+        names = {fold(one.name) for one in rows.properties}
+        shown, key = [one for one in table.properties if fold(one.name) in names], commas(map(value, table.key))
+        if list(map(fold, table.key)) != list(map(fold, rows.key)):
+            return Table()
+        return self._bench.save(
+            f"""select _record, _line, {commas(value(one.name) for one in shown)} from {self._bench.scan(table)}
+            semi join {self._bench.scan(rows)} using ({key}) order by _record, _line""",
+            shown,
+            table.key,
+        )
+
+
+def _extracted(rows: str, nodes: Table, shown: Sequence[Property]) -> str:
+    """Extracted rows, whose provenance is already that of the view's documents.
+
+    A hidden property keeps an empty column, since the text index and citations read a document's by name.
+    """
+    columns = (
+        f"{value(one.name)}, {origin(one.name)}" if one in shown else f"null::{sql_type(one.type)} as {value(one.name)}"
+        for one in nodes.properties
+    )
+    return f"(select {commas([*columns, *ROW_PROVENANCE])} from {rows})"
+
+
+def _has_hidden_import(entity: EntityState, nodes: Table) -> bool:
+    """Whether one of several imports keeps keys and gives no shown value. `_missing_since` would tell what it holds."""
+    values = {fold(one.name) for one in nodes.properties} - set(map(fold, nodes.key))
+    hidden = (one.keeps_keys and values.isdisjoint(map(fold, one.properties)) for one in entity.imports.values())
+    return len(entity.imports) > 1 and any(hidden)
