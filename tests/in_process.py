@@ -30,6 +30,8 @@ class Ledger:
     def append(self, header, content):
         envelope = Envelope(index=len(self.entries), kind=header.kind, source=header.source, path=header.path)
         envelope.size, envelope.sha256 = len(content), hashlib.sha256(content).digest()
+        if header.HasField("screening"):
+            envelope.screening.CopyFrom(header.screening)
         envelope.time.FromSeconds(1_800_000_000 + envelope.index)
         self.entries.append(Entry(envelope, Record(content=content)))
         return envelope
@@ -45,10 +47,8 @@ class Ledger:
 
 
 class Records:
-    erasures = Erasures()
-
-    def __init__(self, entries):
-        self.entry, self._entries = entries.__getitem__, entries
+    def __init__(self, entries, erasures=None):
+        self.entry, self._entries, self.erasures = entries.__getitem__, entries, erasures or Erasures()
 
     def read(self, first, last):
         return self._entries[first : last + 1]
@@ -66,6 +66,7 @@ class Records:
 class Folder:
     def __init__(self, path, model=""):
         self.path, self.ledger, self.state, self._parent = path, Ledger(), State(), 0
+        self.erasures = None
         self._data = path / "knotary-data"
         self._data.mkdir(parents=True)
         self.write("knotary.yaml", model)
@@ -81,7 +82,7 @@ class Folder:
         """Returns the digest. No check or guard is applied."""
         order, store = BuildOrder(every=Card(**card), force=force), Store(self._data)
         with Workbench.opened(store, self._data) as bench:
-            step = Step(bench, Records(self.ledger.entries), self.ledger, lambda *_: None)
+            step = Step(bench, Records(self.ledger.entries, self.erasures), self.ledger, lambda *_: None)
             request = CollectRequest(parent=self._parent, state=self.state, order=order)
             pin = collect(step, Settings(self.path, "default", {}), request)
             pinned = self._append(RecordKind.RECORD_KIND_PIN, pin)

@@ -3,6 +3,8 @@ from contextlib import AbstractContextManager
 from knotary.runtime.process import Process, run_service
 from knotary.runtime.rpc.server import Api, serving
 from knotary.v1.extraction_pb2_grpc import add_ExtractionServiceServicer_to_server
+from knotary.v1.screen_pb2_grpc import add_ScreenServiceServicer_to_server
+from knotary_extraction.screening.service import DocumentScreenService
 from knotary_extraction.service import ExtractionService
 
 
@@ -14,7 +16,8 @@ def serve(process: Process) -> AbstractContextManager[None]:
         roles={},
         takes_states=True,
     )
-    return serving(process.address, process.keys, [api])
+    screen = Api("ScreenService", add_ScreenServiceServicer_to_server, DocumentScreenService(process.scratch), roles={})
+    return serving(process.address, process.keys, [api, screen])
 
 
 run_service("extraction", serve)

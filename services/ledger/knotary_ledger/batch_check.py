@@ -40,11 +40,11 @@ _SURROGATE_ESCAPE = re.compile(rb"\\u[dD]")
 
 class BatchCheck:
     def __init__(self, project: Path, scratch: Path) -> None:
-        self._model, self._scratch = LastSoundModel(project), scratch
+        self.model, self._scratch = LastSoundModel(project), scratch
 
     def admit(self, batches: Iterable[tuple[RecordHeader, bytes]]) -> None:
         """Raises unless a build can parse every batch. It names each that has no name."""
-        model, readers = self._model.read(), dict[tuple[str, str], _BatchReader]()
+        model, readers = self.model.read(), dict[tuple[str, str], _BatchReader]()
         for header, content in batches:
             if (given := (header.source, header.path)) not in readers:
                 readers[given] = _BatchReader(model, *given, self._scratch)
@@ -53,7 +53,7 @@ class BatchCheck:
 
     def admit_large(self, header: RecordHeader, content: IO[bytes]) -> None:
         """As `admit`, for one batch in a file."""
-        reader = _BatchReader(self._model.read(), header.source, header.path, self._scratch)
+        reader = _BatchReader(self.model.read(), header.source, header.path, self._scratch)
         header.path = reader.path
 
         def pieces() -> Iterable[bytes]:

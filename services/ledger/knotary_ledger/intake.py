@@ -8,6 +8,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from io import BufferedRandom
+from pathlib import Path
 
 import grpc
 import structlog
@@ -18,13 +20,16 @@ from knotary.ledger.records import MAX_BATCH_BYTES, MAX_CONTENT_BYTES, MAX_INLIN
 from knotary.runtime.priority import give_way_to_readers
 from knotary.runtime.process import Process
 from knotary.runtime.rpc.server import current_caller
+from knotary.screening.calls import Peer, pieces_of
 from knotary.v1.ledger_pb2 import NewRecord, RecordHeader
-from knotary.v1.record_pb2 import RECORD_KIND_BATCH, Envelope
+from knotary.v1.record_pb2 import RECORD_KIND_BATCH, Envelope, Forgotten
 from knotary_ledger.batch_check import MAX_PUSHED_BYTES, BatchCheck
+from knotary_ledger.batch_screen import Batch, BatchScreen
 from knotary_ledger.gate import Gate
 from knotary_ledger.ordering import Draft, accepted
 from knotary_ledger.writer import Writer
 
+_NOT_AS_ANNOUNCED = "The content does not have the SHA-256 that was announced."
 _ENVELOPE_BYTES = 160
 _CHUNKS_AT_ONCE = min(8, 1 + (os.cpu_count() or 1))
 
@@ -32,9 +37,10 @@ log = structlog.get_logger()
 
 
 class Intake:
-    def __init__(self, process: Process, writer: Writer, archive: Archive) -> None:
+    def __init__(self, process: Process, writer: Writer, archive: Archive, forgotten: Callable[[], Forgotten]) -> None:
         self._writer, self._archive, self._scratch = writer, archive, process.scratch
         self._batches = BatchCheck(process.settings.project, process.scratch)
+        self._screen = BatchScreen(self._batches.model, forgotten, Peer(process, "staging"))
         self.gate = Gate()
 
     def append(self, records: Sequence[NewRecord]) -> list[Envelope]:
@@ -50,7 +56,22 @@ class Intake:
         drafts = [Draft.inline(accepted(one.header, caller.role), caller.name, one.content) for one in records]
         if batches := [(draft.header, draft.content) for draft in drafts if draft.header.kind == RECORD_KIND_BATCH]:
             self._batches.admit(batches)
+            drafts = self._screened(drafts)
         return self.write(drafts)
+
+    def _screened(self, drafts: list[Draft]) -> list[Draft]:
+        batches = [
+            Batch(one.header, one.sha256, [one.content]) for one in drafts if one.header.kind == RECORD_KIND_BATCH
+        ]
+        if not (suspects := self._screen.suspects(batches)):
+            return drafts
+        with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
+            left = Path(folder, "left")
+            changed = {
+                id(one.header): self.archived(one.header, pieces_of(left))
+                for one in self._screen.changed(suspects, left)
+            }
+        return [changed.get(id(draft.header), draft) for draft in drafts]
 
     def _append_large(self, header: RecordHeader, sha256: bytes, pieces: Iterable[bytes]) -> Envelope:
         accepted(header, current_caller.get().role)
@@ -60,12 +81,25 @@ class Intake:
                     if spool.write(piece) and spool.tell() > MAX_PUSHED_BYTES:
                         raise LimitError(f"A batch may have {MAX_PUSHED_BYTES // 2**30} GiB. Push it in parts.")
                 self._batches.admit_large(header, spool)
+                if screened := self._screened_large(header, sha256, spool):
+                    return self.write([screened])[0]
                 spool.seek(0)
                 pieces = iter(lambda: spool.read(CHUNK_BYTES), b"")
             draft = self.archived(header, pieces)
         if draft.sha256 != sha256:
-            raise BadRequestError("The content does not have the SHA-256 that was announced.")
+            raise BadRequestError(_NOT_AS_ANNOUNCED)
         return self.write([draft])[0]
+
+    def _screened_large(self, header: RecordHeader, sha256: bytes, spool: BufferedRandom) -> Draft | None:
+        if not (suspects := self._screen.suspects([Batch(header, sha256, iter(lambda: spool.read(2**20), b""))])):
+            return None
+        spool.seek(0)
+        if hashlib.file_digest(spool, "sha256").digest() != sha256:
+            raise BadRequestError(_NOT_AS_ANNOUNCED)
+        spool.seek(0)
+        with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
+            changed = list(self._screen.changed(suspects, left := Path(folder, "left")))
+            return self.archived(header, pieces_of(left)) if changed else None
 
     def append_stream(
         self, requests: Iterator[Sequence[NewRecord]], wanted: Callable[[], bool]

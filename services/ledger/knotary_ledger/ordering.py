@@ -49,6 +49,8 @@ def accepted(header: RecordHeader, role: Role) -> RecordHeader:
         raise BadRequestError("A producer's record must have the kind RECORD_KIND_BATCH.")
     if kind != RECORD_KIND_BATCH and role is not Role.SERVICE:
         raise WrongRoleError(f"Only Knotary's own services append records of kind {kind_name(kind)}.")
+    if kind == RECORD_KIND_BATCH:
+        header.ClearField("screening")  # Only the ledger can say what it took out of a batch.
     if len(request_id.encode()) > MAX_REQUEST_ID_BYTES or header.ByteSize() > MAX_HEADER_BYTES:
         raise LimitError(f"A request id may have {MAX_REQUEST_ID_BYTES} bytes, and a header {MAX_HEADER_BYTES:,}.")
     if not request_id:
@@ -94,6 +96,8 @@ class Group:
         envelope.actor, envelope.request_id = draft.actor, request[1]
         envelope.source, envelope.path = header.source, header.path
         envelope.size, envelope.sha256 = draft.size, draft.sha256
+        if header.HasField("screening"):
+            envelope.screening.CopyFrom(header.screening)
         time, (seconds, micros) = envelope.time, divmod(self.time_micros + placed, 10**6)
         time.seconds, time.nanos = seconds, micros * 1000
         record.envelope, record.content = envelope.SerializeToString(), draft.content
@@ -118,6 +122,11 @@ class Group:
 
 
 def _repeated(draft: Draft, first: Envelope) -> Envelope:
-    if (first.sha256, first.source, first.path) != (draft.sha256, draft.header.source, draft.header.path):
+    # What was sent counts, since an erasure between two tries makes the screen leave less.
+    sent, again = (
+        first.screening.original_sha256 or first.sha256,
+        draft.header.screening.original_sha256 or draft.sha256,
+    )
+    if (sent, first.source, first.path) != (again, draft.header.source, draft.header.path):
         raise RequestIdReusedError(f"The request id {first.request_id!r} made record {first.index}, which differs.")
     return first

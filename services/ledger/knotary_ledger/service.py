@@ -52,7 +52,9 @@ def ledger_api(process: Process, ledger: Ledger, writer: Writer, index: Index, a
     return Api(
         "LedgerService",
         ledger_pb2_grpc.add_LedgerServiceServicer_to_server,
-        LedgerService(Intake(process, writer, archive), ledger, writer, index, archive),
+        LedgerService(
+            Intake(process, writer, archive, lambda: ledger.erasures.forgotten), ledger, writer, index, archive
+        ),
         {method: role for role, methods in _ROLES.items() for method in methods.split()},
     )
 

@@ -34,6 +34,7 @@ def push(
     knotary push web_orders today.csv
     producer | knotary push web_orders - --request-id 2026-04-03
     """
+    from knotary.screening.screened import in_words
     from knotary.v1.ledger_pb2 import RecordHeader
     from knotary.v1.record_pb2 import RecordKind
 
@@ -46,12 +47,15 @@ def push(
         steady.seek(0)
         sha256 = hashlib.file_digest(steady, "sha256").digest()
         steady.seek(0)
-        with connect(target, ["ledger"]) as session:
+        with connect(target, ["ledger", "staging"]) as session:  # Staging screens it, if anything must stay out.
             envelope = session.ledger().append_large(header, sha256, iter(lambda: steady.read(2**20), b""))
+    kept_out = in_words(envelope.screening)
     if as_json:
-        show_json({"record": envelope.index, "source": source, "size": envelope.size, "sha256": sha256.hex()})
+        facts = {"record": envelope.index, "source": source, "size": envelope.size, "sha256": envelope.sha256.hex()}
+        show_json(facts | ({"screened": kept_out} if kept_out else {}))
     else:
-        show(f"{envelope.path} is record {envelope.index}. The next build reads it.")
+        screened = f" Screened out: {kept_out}." if kept_out else ""
+        show(f"{envelope.path} is record {envelope.index}. The next build reads it.{screened}")
 
 
 @click.command()

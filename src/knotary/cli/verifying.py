@@ -89,9 +89,11 @@ def verify(
     for file in files:
         with file.open("rb") as content:
             sha256 = hashlib.file_digest(content, "sha256").digest()
-        if not (match := next((one for one in verified.records if one.sha256 == sha256), None)):
+        same = (one for one in verified.records if sha256 in (one.sha256, one.screening.original_sha256))
+        if not (match := next(same, None)):
             raise DamagedError(f"{file} is none of the proof's records: its SHA-256 is {sha256.hex()}.")
-        verified.notes.append(f"{file} is record {match.index}.")
+        screened = "" if match.sha256 == sha256 else ", as it was before it was screened"
+        verified.notes.append(f"{file} is record {match.index}{screened}.")
     _report(verified, trust, as_json)
 
 

@@ -18,4 +18,6 @@ def batch_format(batch: File) -> TableFormat:
     start = next(iter(batch.pieces()), b"")[:_START_BYTES]
     if start.startswith(_PARQUET):
         return "parquet"
-    return "jsonl" if _JSON_LINES.match(start.replace(b"\0", b"")) else "csv"  # UTF-16 has NULs.
+    # UTF-16 has NULs. Only the screen leaves a start that is all blank, and only of JSON Lines, which has no header.
+    text = start.replace(b"\0", b"")
+    return "jsonl" if _JSON_LINES.match(text) or not text.removeprefix(b"\xef\xbb\xbf").strip() else "csv"

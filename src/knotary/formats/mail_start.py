@@ -4,6 +4,8 @@ import re
 
 # Servers may put many lines above From and Date.
 START_BYTES = 2**16
+# What the screen leaves of a message in a mailbox, with blank lines after it.
+SCREENED_MESSAGE = b"From -\nX-Knotary-Screened: yes"
 _FIRST_LINE = re.compile(rb"From \S|[A-Za-z][\w-]*:")
 _FIELD = re.compile(rb"^(from|to|date|subject|message-id):[ \t]*(.*)", re.IGNORECASE | re.MULTILINE)
 
@@ -12,6 +14,8 @@ def starts_as_mail(start: bytes) -> bool:
     """Whether a file starts with the headers of mail. A memo has From and Subject too, but no address or id."""
     # Without its zeros and its mark, the ASCII of UTF-16 reads as any other.
     text = start[:START_BYTES].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+    if text.startswith(SCREENED_MESSAGE):
+        return True
     if not _FIRST_LINE.match(text):
         return False
     headers = re.split(rb"\n\r?\n", text, maxsplit=1)[0]

@@ -1,8 +1,9 @@
-"""Parquet files. A row's line is its number, from 1."""
+"""Parquet files. A row's line is its number, from 1, counting the rows that the screen has taken out."""
 
 import json
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,7 +17,9 @@ from knotary.model.names import fold
 from knotary.model.sources import Source
 from knotary.types import type_holding_arrow
 
-_FAULTS = (OSError, pa.ArrowException, UnicodeDecodeError, OverflowError)
+_FAULTS = (OSError, pa.ArrowException, ValueError, TypeError, OverflowError)
+# In the metadata of a screened file: the lines of the rows that are gone, as a JSON array.
+GAPS = b"knotary.gaps"
 
 
 def open_parquet(path: Path, file: File, _source: Source, wanted: Wanted) -> Opened:
@@ -38,21 +41,33 @@ def open_parquet(path: Path, file: File, _source: Source, wanted: Wanted) -> Ope
     require_key(names, None, file, wanted)
 
     def read(positions: Collection[int]) -> Iterator[Block]:
-        line, needed = 1, None if wanted.each else list(dict.fromkeys(fields[at][0] for at in positions))
+        done, needed = 0, None if wanted.each else list(dict.fromkeys(fields[at][0] for at in positions))
         try:
+            all_lines = lines_of(stored)
             for batch in stored.iter_batches(columns=needed):
                 batch.validate(full=True)
-                table, lines = _flat(pa.Table.from_batches([batch])), pa.arange(line, line + len(batch))
+                table, lines = _flat(pa.Table.from_batches([batch])), all_lines[done : done + len(batch)]
                 if wanted.each:
                     table, lines = _children(table, lines, wanted.each, file)
                 if len(lines):
                     yield Block(lines, {at: _texts(table[names[at]].chunk(0)) for at in positions})
-                line += len(batch)
+                done += len(batch)
         except _FAULTS as error:
             raise _damaged(file, error) from None
 
     own = {position: kind for position, (_, leaf) in enumerate(fields) if (kind := _property_type(leaf.type))}
     return Opened(Layout("parquet", names, types=own), read)
+
+
+def gaps_in(stored: Any) -> list[int]:
+    return list(map(int, json.loads((stored.metadata.metadata or {}).get(GAPS, "[]"))))
+
+
+def lines_of(stored: Any) -> pa.Array:
+    """The line of each row of a ParquetFile."""
+    gaps = gaps_in(stored)
+    lines = pa.arange(1, stored.metadata.num_rows + len(gaps) + 1)
+    return lines.filter(pc.invert(pc.is_in(lines, pa.array(gaps, pa.int64())))) if gaps else lines
 
 
 def _flat(table: pa.Table) -> pa.Table:

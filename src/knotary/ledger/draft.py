@@ -89,6 +89,7 @@ class Draft:
                 path=header.path,
                 size=size,
                 sha256=sha256,
+                screening=header.screening if header.HasField("screening") else None,
             )
             envelope.time.FromMicroseconds(time.time_ns() // 1000)
             record.envelope = envelope.SerializeToString()

@@ -43,6 +43,7 @@ def _sources(model: Model) -> Iterator[Mistake]:
         elif source.options and not source.plugin:
             yield Mistake(("sources", name, "options"), "`options` are for a `plugin`.")
         yield from _unfit_addresses(name, source)
+        yield from _unfit_drops(model, name, source)
         for option in sorted(source.model_fields_set & _FILE_OPTIONS) if source.url or source.plugin else ():
             yield Mistake(("sources", name, option), f"`{option}` is for files, not for a database or a plug-in.")
         if isinstance(source.header, list) and (source.header_rows > 1 or source.label_rows):
@@ -50,6 +51,24 @@ def _sources(model: Model) -> Iterator[Mistake]:
             yield Mistake(("sources", name, "header"), problem)
         if source.delimiter in ("", source.quote):
             yield Mistake(("sources", name, "delimiter"), "the delimiter must be one character, and not the quote.")
+
+
+def _unfit_drops(model: Model, name: str, source: Source) -> Iterator[Mistake]:
+    """A `drop` on documents, and one that takes a column which the model needs."""
+    if not source.drop:
+        return
+    place: Place = ("sources", name, "drop")
+    if model.file.extraction and name in model.file.extraction.documents:
+        yield Mistake(place, "`drop` is for tables. Documents have no columns that it could keep out.")
+    dropped = set(map(fold, source.drop))
+    for entity_name, entity in model.file.entities.items():
+        for rules in (one for one in entity.all_imports.values() if one.source == name):
+            used = [*model.required_properties(entity_name), *rules.compute, *rules.filtered_by]
+            for columns in (one for one in rules.columns_behind(used) if not dropped.isdisjoint(map(fold, one))):
+                yield Mistake(
+                    place,
+                    f"{entity_name} needs {columns[0]!r} for its key, `compute` or `where`, so it cannot be dropped.",
+                )
 
 
 def _unfit_addresses(name: str, source: Source) -> Iterator[Mistake]:

@@ -18,6 +18,7 @@ from knotary.ledger.draft import Draft, DraftConsumer
 from knotary.runtime.bus import Bus
 from knotary.runtime.process import Process
 from knotary.runtime.rpc.wire import current_job
+from knotary.screening.calls import Peer, ScreenCall
 from knotary.tables.workbench import Workbench
 from knotary.v1.state_pb2 import Progress
 
@@ -38,6 +39,8 @@ class Step:
     # Whether the build was committed under other rules, and is being worked out. That must never stop, so a step then
     # applies no guard, check or limit, and sets aside and counts whatever it would refuse.
     working_out: bool = False
+    # Only extraction has the readers of documents.
+    screen_documents: ScreenCall | None = None
 
 
 class StepRunner:
@@ -45,6 +48,7 @@ class StepRunner:
         self._process = process
         self._ledger = LedgerClient(process.channel("ledger"))
         self._bus = Bus(process)
+        self._screen_documents = Peer(process, "extraction")
 
     def _records_and_ledger(self) -> tuple[Consumer, Appender]:
         """What a step reads from and appends to. For a plan, that is a draft of what a build would append."""
@@ -77,7 +81,9 @@ class StepRunner:
                 with Workbench.opened(self._process.store, self._process.scratch) as bench:
                     if not context.add_callback(bench.cancel):
                         bench.cancel()
-                    replies.put(work(Step(bench, *self._records_and_ledger(), report, working_out)))
+                    replies.put(
+                        work(Step(bench, *self._records_and_ledger(), report, working_out, self._screen_documents))
+                    )
                     replies.put(None)
             except Exception as error:
                 replies.put(error)

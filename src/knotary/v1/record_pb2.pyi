@@ -248,6 +248,7 @@ class Screening(_message.Message):
     DROPPED_FIELD_NUMBER: _builtins.int
     UNREAD_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
     original_sha256: _builtins.bytes
     """The SHA-256 of the content as it was before."""
     rows: _builtins.int
@@ -260,6 +261,8 @@ class Screening(_message.Message):
     """How many rows and documents it took out since they could not be read, and so could hold anything."""
     options: _builtins.str
     """A hash of the options that it read the content by. With others, the same file is screened and appended anew."""
+    files: _builtins.int
+    """How many files or batches it kept out whole, since a record with just that content was forgotten."""
     @_builtins.property
     def dropped(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The columns that the source's `drop` kept out."""
@@ -274,10 +277,11 @@ class Screening(_message.Message):
         dropped: _abc.Iterable[_builtins.str] | None = ...,
         unread: _builtins.int = ...,
         options: _builtins.str = ...,
+        files: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "documents", b"documents", "dropped", b"dropped", "options", b"options", "original_sha256", b"original_sha256", "rows", b"rows", "unread", b"unread"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "documents", b"documents", "dropped", b"dropped", "files", b"files", "options", b"options", "original_sha256", b"original_sha256", "rows", b"rows", "unread", b"unread"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

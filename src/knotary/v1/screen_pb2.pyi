@@ -53,7 +53,7 @@ class ScreenRequest(_message.Message):
     """For batches, in the first piece of a call: the text of the model that the ledger checked them by."""
     @_builtins.property
     def forgotten(self) -> _record_pb2.Forgotten:
-        """For documents, in the first piece of a call: what is to be taken out."""
+        """What is to be taken out. For batches, only the first piece of a call has it."""
 
     def __init__(
         self,

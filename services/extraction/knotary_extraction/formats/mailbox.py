@@ -5,6 +5,7 @@ import mmap
 import re
 from collections.abc import Iterator
 
+from knotary.formats.mail_start import SCREENED_MESSAGE
 from knotary.formats.text import line_at
 from knotary_extraction.formats.charsets import without_wide_characters
 
@@ -20,6 +21,7 @@ _ESCAPED = re.compile(rb"^>(>*From )", re.MULTILINE)
 _CUT_SEPARATOR = re.compile(
     rb"(?<=\n)\r?\nFrom (?:[^\s@]++@\S*+|-)(?: ++(?:[MTWFS][a-z]{0,2}(?: .*)?)?)?(?:\r?\n[\w-]*)?\Z"
 )
+_NO_MESSAGE = (b"", SCREENED_MESSAGE.splitlines()[-1])
 
 Bytes = bytes | mmap.mmap
 
@@ -40,10 +42,10 @@ def _messages(content: Bytes) -> Iterator[tuple[int, bytes]]:
     line, start = 1, 0
     for separator in _SEPARATOR.finditer(content):
         message = content[start : separator.start("mark" if separator["mark"] else 0)]
-        if message.strip():
+        if message.strip() not in _NO_MESSAGE:
             yield line, _unescaped(message)
         line, start = line + line_at(message, len(message)), separator.end()
-    if (message := _CUT_SEPARATOR.sub(b"", content[start:])).strip():
+    if (message := _CUT_SEPARATOR.sub(b"", content[start:])).strip() not in _NO_MESSAGE:
         yield line, _unescaped(message)
 
 

@@ -42,6 +42,11 @@ def separate_users(bench: Workbench, people: str, matches: str, person: str) -> 
     bench.run(f"update {matches} x set key = [u.id], {same} and {mentioned}")
 
 
+def id_if_shared(address: str, name: str) -> str:
+    """The id that a sender may have besides the address, as far as one mail can tell."""
+    return _user_id(address, name) if re.match(_NOTIFIER, address) else _handle(address, name)
+
+
 def _table(bench: Workbench, rows: list[dict[str, str]]) -> str:
     return bench.append(None, pa.Table.from_pylist(rows, _SCHEMA))
 
@@ -71,7 +76,11 @@ def _is_its_own(address: str, name: str) -> bool:
 def _user_id(address: str, name: str) -> str:
     """A user's id. A handle such as octavia99 is one person only at that address."""
     name = _without_service(name)
-    return (looks_personal(name_parts(name)) and full_name_id(name)) or f"{name.casefold()} <{address}>"
+    return (looks_personal(name_parts(name)) and full_name_id(name)) or _handle(address, name)
+
+
+def _handle(address: str, name: str) -> str:
+    return f"{_without_service(name).casefold()} <{address}>"
 
 
 def _without_service(name: str) -> str:

@@ -31,6 +31,7 @@ from knotary_extraction.formats.readers import Decode, content_places, read_cont
 from knotary_extraction.formats.unread import content_id, set_aside, unread_document
 from knotary_extraction.rules.recognise import recognise
 
+NOT_A_FORMAT = "its format is not one that is read"
 _MAIL = ("eml", "mbox", "msg")
 _MAX_ATTACHED_CHARACTERS = 256_000_000
 _OFFICE = "application/vnd.openxmlformats-officedocument"
@@ -112,7 +113,7 @@ class _MailReader:
         raw = attached if isinstance(attached, Raw) else Raw("", "eml", "", b"")
         if not (raw.format or raw.problem):
             # Nobody can correct it, so it is not among the rejects.
-            reason = why_unreadable(raw.name) or "its format is not one that is read"
+            reason = why_unreadable(raw.name) or NOT_A_FORMAT
             self.outcome.documents.append(unread_document(raw, reason))
             self.outcome.passed_over += 1
             return
@@ -132,9 +133,13 @@ class _MailReader:
             self.outcome.problems.append(f"its attachment {raw.name or media_type}: {problem}")
 
 
-def _mail(raw: Raw) -> Mail:
+def is_outlook(raw: Raw) -> bool:
     # Some programs write plain mail, and call it .msg.
-    if raw.format == "msg" and raw.content.startswith(b"\xd0\xcf\x11\xe0"):
+    return raw.format == "msg" and raw.content.startswith(b"\xd0\xcf\x11\xe0")
+
+
+def _mail(raw: Raw) -> Mail:
+    if is_outlook(raw):
         from knotary_extraction.formats.outlook import outlook_message  # Slow to import.
 
         return parse_mail(outlook_message(raw.content))

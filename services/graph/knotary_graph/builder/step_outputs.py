@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from knotary.screening.screened import in_words
 from knotary.v1.extraction_pb2 import Extracted
 from knotary.v1.record_pb2 import Envelope, Pin
 from knotary.v1.staging_pb2 import Imported, Related
@@ -23,6 +24,8 @@ def add_imported(state: State, pin: Pin, imported: Imported) -> None:
     if not state.graph_entities:  # With no graph yet, the summary still gives each relationship its zero.
         _replace(state, edges=imported.empty_edges)
     state.imports.extend(imported.imports)
+    kept_out = ((source, in_words(screening)) for source, screening in sorted(pin.screened.items()))
+    state.notes.extend(f"Screened out of {source}, and not in the ledger: {what}." for source, what in kept_out if what)
     state.notes.extend(imported.notes)
 
 

@@ -4,6 +4,7 @@ import datetime
 import re
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import unquote
 
 from lxml import etree  # type: ignore[import-untyped]
 
@@ -15,6 +16,8 @@ from knotary.types.parsing.column import MARK
 from knotary_staging.readers.sheet_cells import Exact, SparseSheet
 
 _EXCEL = "{urn:schemas-microsoft-com:office:spreadsheet}"
+# A type of our own, in a screened workbook: a cell's final text, percent-encoded since XML cannot hold every character.
+EXACT = "Exact"
 _SPACE = re.compile(r"[ \t\r\n]+")
 # Stands for a line break until the other white space has been collapsed.
 _BREAK = "\N{LINE SEPARATOR}"
@@ -102,4 +105,6 @@ def _xml_value(data: Any) -> Any:
             return moment if moment.time() != datetime.time() else moment.date()
         case "Boolean":
             return text == "1"
+        case kind if kind == EXACT:
+            return Exact(unquote(text))
     return text

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
+from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,9 +16,10 @@ from knotary.types import type_named
 from knotary_staging.readers.stand_ins import StandIns
 
 _FIRST_LINE = b"knotary-rows 1\n"
-_HEAD_LINES = 3
+HEAD_LINES = 3
 _NULL = "%"
 _ESCAPES = {"%": "%25", "\t": "%09", "\n": "%0A", "\r": "%0D", "\0": "%00", "\ufeff": "%EF%BB%BF"}
+_TRANSLATION = str.maketrans(_ESCAPES)
 
 
 def encode_head(names: Sequence[str], types: Sequence[str]) -> bytes:
@@ -30,6 +32,15 @@ def encode_rows(columns: Sequence[pa.Array]) -> pa.Array:
     return pc.binary_join_element_wise(*(pc.fill_null(_escaped(column), _NULL) for column in columns), "\t")
 
 
+def encode_row(cells: Sequence[str | None]) -> bytes:
+    """One row with its line end."""
+    return "\t".join(_NULL if cell is None else cell.translate(_TRANSLATION) for cell in cells).encode() + b"\n"
+
+
+def decode_row(line: bytes) -> list[str | None]:
+    return [None if cell == _NULL else unquote(cell) for cell in line.decode().removesuffix("\n").split("\t")]
+
+
 def open_stored_rows(path: Path, file: File, wanted: Wanted, nulls: Collection[str] = ()) -> Opened:
     with file.saved(path).open("rb") as stored:
         if stored.readline() != _FIRST_LINE:
@@ -40,7 +51,7 @@ def open_stored_rows(path: Path, file: File, wanted: Wanted, nulls: Collection[s
     stand_ins = StandIns(path, types, nulls, _batches(path, start, len(names)))
 
     def read(_positions: Collection[int]) -> Iterator[Block]:
-        line = _HEAD_LINES + 1
+        line = HEAD_LINES + 1
         for batch in _batches(path, start, len(names)):
             columns = stand_ins.replaced(batch.columns)
             yield Block(pa.arange(line, line + len(batch)), dict(enumerate(map(_cells, columns, types))))

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from knotary.errors import counted, quoted
+from knotary.formats.dropped import dropped_positions
 from knotary.formats.file import File
 from knotary.formats.layout import BadRow, Block, Layout, Wanted, match_columns
 from knotary.formats.repeated_headers import may_repeat_header, without_headers
@@ -71,10 +72,13 @@ class Cells:
 
 def read_tables(bench: Workbench, files: Iterable[File], source: Source, rules: Import, wanted: Wanted) -> list[Cells]:
     groups: dict[frozenset[tuple[str, str | None]], _Group] = {}
-    wanted = replace(wanted, each=rules.each)
+    wanted, had = replace(wanted, each=rules.each), set(map(fold, wanted.expected))
 
     def group_for(file: File, layout: Layout) -> tuple[_Group, dict[str, int]]:
         matched = match_columns(layout.names, layout.header_line, file, rules)
+        # A dropped column is no property, unless it was one before. Its nulls then replace the earlier values.
+        dropped = dropped_positions(source.drop, layout.names, rules.each)
+        matched = {name: at for name, at in matched.items() if at not in dropped or fold(name) in had}
         shape = frozenset((fold(name), layout.types.get(position)) for name, position in matched.items())
         if shape not in groups:
             groups[shape] = _Group(bench, source, matched, layout, tolerant=wanted.tolerant)
@@ -90,6 +94,20 @@ def read_tables(bench: Workbench, files: Iterable[File], source: Source, rules: 
             group, matched = group_for(file, layout)
             group.add(order, file, layout, matched, read(list(matched.values())))
     return [group.finish() for group in groups.values()]
+
+
+def read_table(
+    bench: Workbench,
+    file: File,
+    source: Source,
+    layout: Layout,
+    matched: Mapping[str, int],
+    parts: Iterator[Block | BadRow],
+) -> Cells:
+    """Some columns of one file that has been opened. Its bad rows are set aside."""
+    group = _Group(bench, source, matched, layout, tolerant=True)
+    group.add(0, file, layout, matched, parts)
+    return group.finish()
 
 
 def _as_cells(null_words: Iterable[str]) -> set[str]:

@@ -98,17 +98,17 @@ class Workbook:
 
 class Sheet:
     def __init__(self, book: Workbook, name: str, cells: SheetCells) -> None:
-        self._book, self.name, self._cells, self.width = book, name, cells, cells.width
+        self._book, self.name, self.cells, self.width = book, name, cells, cells.width
         self._merges_by_line: dict[int, list[Merge]] = {}
         for merge in cells.merges:
             self._merges_by_line.setdefault(merge.top + 1, []).append(merge)
 
     def rows(self) -> Iterator[Row]:
         """Every row as text, as it stands: a merged cell's value is in its first cell alone."""
-        for line, values in enumerate(self._values(), 1):
+        for line, values in enumerate(self.values(), 1):
             merges = self._merges_by_line.get(line, ())
             continuing = frozenset(at for one in merges for at in range(one.left + 1, min(one.right + 1, self.width)))
-            yield Row(line, [_text(value).strip() for value in values], continuing=continuing)
+            yield Row(line, [cell_text(value).strip() for value in values], continuing=continuing)
 
     def headers(self, source: Source) -> Iterator[Row]:
         """Each row that could start the header, with the rows that would belong to it."""
@@ -124,16 +124,16 @@ class Sheet:
         return min(_MAX_HEADER_ROWS, max((one.bottom - one.top + 1 for one in named), default=1))
 
     def blocks(self, after: int, positions: Collection[int]) -> Iterator[Block | BadRow]:
-        rows = filled_down(enumerate(itertools.islice(self._values(), after, None), after + 1), self._cells.merges)
+        rows = filled_down(enumerate(itertools.islice(self.values(), after, None), after + 1), self.cells.merges)
         while some := list(itertools.islice(rows, 1 + _CELLS_PER_BLOCK // (self.width or 1))):
             good = []
             for line, values in some:
-                if lacking := self._cells.uncomputed.get(line - 1, set()).intersection(positions):
+                if lacking := self.cells.uncomputed.get(line - 1, set()).intersection(positions):
                     reason = (
                         f"the formula in column {min(lacking) + 1} has no result. Open the workbook in a spreadsheet"
                         " program, and save it."
                     )
-                    cells = list(map(_text, values))
+                    cells = list(map(cell_text, values))
                     yield BadRow(line, reason, ", ".join(map(str.strip, cells)), cells)
                 else:
                     good.append((line, *values))
@@ -141,10 +141,10 @@ class Sheet:
                 lines, *columns = zip(*good, strict=True)
                 yield Block(pa.array(lines, pa.int64()), dict(enumerate(map(_texts, columns))))
 
-    def _values(self) -> Iterator[list[Any]]:
+    def values(self) -> Iterator[list[Any]]:
         """The sheet's rows, from A1 on."""
         with self._book.reading():
-            for values in self._cells.rows():
+            for values in self.cells.rows():
                 yield values + [""] * (self.width - len(values))
 
 
@@ -186,10 +186,10 @@ def _texts(values: Sequence[Any]) -> pa.Array:
         return pc.utf8_trim_whitespace(pa.array(values, pa.string()))
     if kinds == {float}:
         return marked(plain_numbers(pa.array(values, pa.float64()).cast(pa.string())))
-    return pa.array(map(_text, values), pa.string())
+    return pa.array(map(cell_text, values), pa.string())
 
 
-def _text(value: Any) -> str:
+def cell_text(value: Any) -> str:
     match value:
         case Exact():
             return str(value)

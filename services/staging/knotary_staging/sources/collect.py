@@ -30,8 +30,9 @@ from knotary.pipeline.rules import fingerprint
 from knotary.pipeline.steps import Step
 from knotary.settings import MODEL_FILE, Settings
 from knotary.v1.ledger_pb2 import NewRecord, RecordHeader
-from knotary.v1.record_pb2 import Envelope, Pin, RecordKind, RecordRange, Retracted, SourceFiles
+from knotary.v1.record_pb2 import Envelope, Pin, RecordKind, RecordRange, Retracted, Screening, SourceFiles
 from knotary.v1.staging_pb2 import CollectRequest
+from knotary_staging.sources.arrivals import Arrivals
 from knotary_staging.sources.databases.dump import dump_sources
 from knotary_staging.sources.file_order import pinned_files
 from knotary_staging.sources.objects.fetching import fetch_objects
@@ -57,10 +58,11 @@ def collect(step: Step, settings: Settings, request: CollectRequest) -> Pin:
     retracted = retractions(step.records, ledger, request.parent, request.state)
     cards = with_restaging(model, cards, {one.source for one in retracted if one not in request.state.retracted})
     sources = sorted({source for card in cards for source in sources_of(model, card)})
-    found = _gather(step, settings, model, sources, request, retracted)
+    screen = Arrivals(step, model, request.state)
+    found = _gather(step, settings, model, sources, request, retracted, screen)
 
     collector = _Collector(
-        step, ledger, request.parent, sum(map(len, found.values())), retracted, settings.still_seconds
+        step, screen, request.parent, sum(map(len, found.values())), retracted, settings.still_seconds
     )
     pin = Pin(
         parent=request.parent, model=collector.model(content, request.state.model), cards=cards, retracted=retracted
@@ -75,7 +77,10 @@ def collect(step: Step, settings: Settings, request: CollectRequest) -> Pin:
         ordered = pinned_files(source, definition, current, [*known.values()], [*arrivals.values()], tabular=tabular)
         pin.sources.append(ordered)
         if tabular and not request.order.force:
-            _refuse_cut_files(step, definition, files, current, known, ordered)
+            _refuse_cut_files(step, definition, {**files, **collector.screened}, current, known, ordered)
+    screen.count_batches(request.state.pin)
+    for source, screening in screen.kept_out.items():
+        pin.screened[source].CopyFrom(screening)
     return pin
 
 
@@ -113,6 +118,7 @@ def _gather(
     names: Sequence[str],
     request: CollectRequest,
     retracted: Sequence[Retracted],
+    screen: Arrivals,
 ) -> dict[str, Mapping[str, Path | None]]:
     """Each source's files on this machine, by their names in the ledger. None is an object that has not changed."""
     found, of_rows = dict[str, Mapping[str, Path | None]](), {}
@@ -120,7 +126,8 @@ def _gather(
         source = model.file.sources[name]
         if is_remote(source.path):
             known = _known_records(step.ledger, request.state.sources.get(name, SourceFiles()).records, retracted)
-            found[name] = fetch_objects(step, settings, name, source.path, {e.path: e.sha256 for e in known.values()})
+            held = {envelope.path: screen.made_from(envelope) for envelope in known.values()}
+            found[name] = fetch_objects(step, settings, name, source.path, held)
         elif source.path:
             found[name] = matching_files(settings, model, name)
         elif not source.push:
@@ -150,19 +157,22 @@ class _Collector:
     def __init__(
         self,
         step: Step,
-        ledger: Appender,
+        screen: Arrivals,
         parent: int,
         total: int,
         retracted: Sequence[Retracted],
         still_seconds: float,
     ) -> None:
+        ledger, self._screen = step.ledger, screen
         envelopes = (next(ledger.read(one.record, 1)) for one in retracted)
-        self._barred = {(e.source, e.path, e.sha256): e.index for e in envelopes}
+        self._barred = {(e.source, e.path, e.screening.original_sha256 or e.sha256): e.index for e in envelopes}
         self._step, self._ledger, self._parent, self._total = step, ledger, parent, total
         self._still_seconds, self._done = still_seconds, 0
         self._waiting: list[NewRecord] = []
         self._waiting_bytes = 0
         self._appended: list[Envelope] = []
+        # By name: what was appended in place of the last source's files that were screened.
+        self.screened: dict[str, Path] = {}
 
     def model(self, content: bytes, earlier: int) -> int:
         sha256 = hashlib.sha256(content).digest()
@@ -175,7 +185,7 @@ class _Collector:
     ) -> list[Envelope]:
         """The source's records: those that still stand, and the new ones."""
         standing = set()
-        self._appended = []
+        self._appended, self.screened = [], {}
         for name, path in files.items():
             self._step.report(name, self._done, self._total)
             self._done += 1
@@ -200,7 +210,12 @@ class _Collector:
         kind = RecordKind.RECORD_KIND_FILE if definition.path else RecordKind.RECORD_KIND_ROWS
         if self._stands(source, name, sha256, known):
             return True
-        header = self._header(kind, source, name, sha256)
+        path, screening = self._screen.screened(source, name, path, sha256, self._pieces(path, size))
+        if screening:
+            (size, sha256, piece), self.screened[name] = self._hashed(name, path), path
+            if not size:  # Not even its name is appended, since that may be a person's.
+                return False
+        header = self._header(kind, source, name, sha256, screening)
         if size <= MAX_INLINE_BYTES:
             self._append_later(NewRecord(header=header, content=piece))
             return False
@@ -224,7 +239,7 @@ class _Collector:
     def _stands(self, source: str, name: str, sha256: bytes, known: Envelope | None) -> bool:
         """Whether a file needs no new record. A retracted file is not collected again until its bytes have changed."""
         barred = self._barred.get((source, name, sha256), 0)
-        return (known is not None and known.sha256 == sha256) or barred > (known.index if known else 0)
+        return (known is not None and self._screen.made_from(known) == sha256) or barred > (known.index if known else 0)
 
     def _pieces(self, path: Path, size: int) -> Iterator[bytes]:
         """A file's content in pieces. It stops at `size`, so that a mailbox may grow while it is read."""
@@ -233,10 +248,14 @@ class _Collector:
                 self._step.bench.check_cancelled()
                 yield file.read(min(_PIECE_BYTES, size - start))
 
-    def _header(self, kind: RecordKind.ValueType, source: str, path: str, sha256: bytes) -> RecordHeader:
+    def _header(
+        self, kind: RecordKind.ValueType, source: str, path: str, sha256: bytes, screening: Screening | None = None
+    ) -> RecordHeader:
         # A build that is tried again from the same parent finds what the failed one appended.
-        request_id = fingerprint(self._parent, source, path, sha256.hex())[:32]
-        return RecordHeader(kind=kind, request_id=request_id, source=source, path=path)
+        request_id = fingerprint(self._parent, source, path, sha256.hex(), *([str(screening)] if screening else []))[
+            :32
+        ]
+        return RecordHeader(kind=kind, request_id=request_id, source=source, path=path, screening=screening)
 
     def _append_later(self, record: NewRecord) -> None:
         size = record.ByteSize() + _ENVELOPE_BYTES

@@ -1,0 +1,1 @@
+"""Takes the documents of forgotten persons out of files, mailboxes and archives."""
