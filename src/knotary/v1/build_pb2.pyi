@@ -237,6 +237,7 @@ class BuildOrder(_message.Message):
     REOPEN_FIELD_NUMBER: _builtins.int
     FORGET_FIELD_NUMBER: _builtins.int
     FINISH_FIELD_NUMBER: _builtins.int
+    CHANGES_FIELD_NUMBER: _builtins.int
     related: _builtins.bool
     """Add the entities that are one relationship away."""
     force: _builtins.bool
@@ -263,6 +264,10 @@ class BuildOrder(_message.Message):
     def every(self) -> Global___Card:
         """If there are no cards: the card, less its entity, that every entity gets."""
 
+    @_builtins.property
+    def changes(self) -> _diff_pb2.ChangePage:
+        """For a plan: give this page of changes, in place of a few samples of each table."""
+
     def __init__(
         self,
         *,
@@ -277,10 +282,11 @@ class BuildOrder(_message.Message):
         reopen: _builtins.int = ...,
         forget: _builtins.bool = ...,
         finish: _builtins.bool = ...,
+        changes: _diff_pb2.ChangePage | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["every", b"every"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "every", b"every"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cards", b"cards", "clear_entire_graph", b"clear_entire_graph", "every", b"every", "finish", b"finish", "force", b"force", "forget", b"forget", "plan", b"plan", "related", b"related", "reopen", b"reopen", "replay", b"replay", "rollback", b"rollback"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cards", b"cards", "changes", b"changes", "clear_entire_graph", b"clear_entire_graph", "every", b"every", "finish", b"finish", "force", b"force", "forget", b"forget", "plan", b"plan", "related", b"related", "reopen", b"reopen", "replay", b"replay", "rollback", b"rollback"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -378,6 +384,8 @@ class RelationshipSummary(_message.Message):
     EDGES_FIELD_NUMBER: _builtins.int
     UNMATCHED_FROM_FIELD_NUMBER: _builtins.int
     UNMATCHED_TO_FIELD_NUMBER: _builtins.int
+    UNMATCHED_BOTH_FIELD_NUMBER: _builtins.int
+    NEVER_BUILT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Its name."""
     edges: _builtins.int
@@ -386,6 +394,10 @@ class RelationshipSummary(_message.Message):
     """Rows at its start with a value that found no partner."""
     unmatched_to: _builtins.int
     """Rows at its end with a value that found no partner."""
+    unmatched_both: _builtins.int
+    """Link rows that found a partner at neither end. They count at both."""
+    never_built: _builtins.bool
+    """Whether no build has had it in scope yet, so that its lack of edges says nothing of the data."""
     def __init__(
         self,
         *,
@@ -393,10 +405,12 @@ class RelationshipSummary(_message.Message):
         edges: _builtins.int = ...,
         unmatched_from: _builtins.int = ...,
         unmatched_to: _builtins.int = ...,
+        unmatched_both: _builtins.int = ...,
+        never_built: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["edges", b"edges", "name", b"name", "unmatched_from", b"unmatched_from", "unmatched_to", b"unmatched_to"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["edges", b"edges", "name", b"name", "never_built", b"never_built", "unmatched_both", b"unmatched_both", "unmatched_from", b"unmatched_from", "unmatched_to", b"unmatched_to"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -900,6 +914,7 @@ class Workflow(_message.Message):
     LAST_RUN_FIELD_NUMBER: _builtins.int
     NEXT_RETRY_FIELD_NUMBER: _builtins.int
     RETRY_FIELD_NUMBER: _builtins.int
+    CARDS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Its name in the model."""
     cron: _builtins.str
@@ -926,6 +941,10 @@ class Workflow(_message.Message):
     def next_retry(self) -> _timestamp_pb2.Timestamp:
         """When that job, which failed, will be tried again."""
 
+    @_builtins.property
+    def cards(self) -> _containers.RepeatedCompositeFieldContainer[Global___Card]:
+        """What it builds; everything if empty."""
+
     def __init__(
         self,
         *,
@@ -939,10 +958,11 @@ class Workflow(_message.Message):
         last_run: _timestamp_pb2.Timestamp | None = ...,
         next_retry: _timestamp_pb2.Timestamp | None = ...,
         retry: _builtins.int = ...,
+        cards: _abc.Iterable[Global___Card] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["last_run", b"last_run", "next_retry", b"next_retry", "next_run", b"next_run"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cron", b"cron", "last_job", b"last_job", "last_run", b"last_run", "last_state", b"last_state", "name", b"name", "next_retry", b"next_retry", "next_run", b"next_run", "paused", b"paused", "retry", b"retry", "timezone", b"timezone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cards", b"cards", "cron", b"cron", "last_job", b"last_job", "last_run", b"last_run", "last_state", b"last_state", "name", b"name", "next_retry", b"next_retry", "next_run", b"next_run", "paused", b"paused", "retry", b"retry", "timezone", b"timezone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

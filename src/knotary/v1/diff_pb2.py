@@ -25,21 +25,23 @@ _sym_db = _symbol_database.Default()
 from knotary.v1 import value_pb2 as knotary_dot_v1_dot_value__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15knotary/v1/diff.proto\x12\nknotary.v1\x1a\x16knotary/v1/value.proto\"c\n\x0ePropertyChange\x12\x0c\n\x04name\x18\x01 \x01(\t\x12!\n\x06\x62\x65\x66ore\x18\x02 \x01(\x0b\x32\x11.knotary.v1.Value\x12 \n\x05\x61\x66ter\x18\x03 \x01(\x0b\x32\x11.knotary.v1.Value\"\xc7\x01\n\x06\x43hange\x12$\n\x04kind\x18\x01 \x01(\x0e\x32\x16.knotary.v1.ChangeKind\x12\x1e\n\x03key\x18\x02 \x03(\x0b\x32\x11.knotary.v1.Value\x12!\n\x06to_key\x18\x03 \x03(\x0b\x32\x11.knotary.v1.Value\x12.\n\nproperties\x18\x04 \x03(\x0b\x32\x1a.knotary.v1.PropertyChange\x12$\n\tother_key\x18\x05 \x03(\x0b\x32\x11.knotary.v1.Value\"\x8e\x01\n\tTableDiff\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x61\x64\x64\x65\x64\x18\x02 \x01(\x04\x12\x0f\n\x07\x63hanged\x18\x03 \x01(\x04\x12\x0f\n\x07removed\x18\x04 \x01(\x04\x12#\n\x07\x63hanges\x18\x05 \x03(\x0b\x32\x12.knotary.v1.Change\x12\x0e\n\x06joined\x18\x06 \x01(\x04\x12\r\n\x05split\x18\x07 \x01(\x04\"W\n\tGraphDiff\x12$\n\x05nodes\x18\x01 \x03(\x0b\x32\x15.knotary.v1.TableDiff\x12$\n\x05\x65\x64ges\x18\x02 \x03(\x0b\x32\x15.knotary.v1.TableDiff*\xa1\x01\n\nChangeKind\x12\x1b\n\x17\x43HANGE_KIND_UNSPECIFIED\x10\x00\x12\x15\n\x11\x43HANGE_KIND_ADDED\x10\x01\x12\x17\n\x13\x43HANGE_KIND_CHANGED\x10\x02\x12\x17\n\x13\x43HANGE_KIND_REMOVED\x10\x03\x12\x16\n\x12\x43HANGE_KIND_JOINED\x10\x04\x12\x15\n\x11\x43HANGE_KIND_SPLIT\x10\x05\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15knotary/v1/diff.proto\x12\nknotary.v1\x1a\x16knotary/v1/value.proto\"c\n\x0ePropertyChange\x12\x0c\n\x04name\x18\x01 \x01(\t\x12!\n\x06\x62\x65\x66ore\x18\x02 \x01(\x0b\x32\x11.knotary.v1.Value\x12 \n\x05\x61\x66ter\x18\x03 \x01(\x0b\x32\x11.knotary.v1.Value\"\xe0\x01\n\x06\x43hange\x12$\n\x04kind\x18\x01 \x01(\x0e\x32\x16.knotary.v1.ChangeKind\x12\x1e\n\x03key\x18\x02 \x03(\x0b\x32\x11.knotary.v1.Value\x12!\n\x06to_key\x18\x03 \x03(\x0b\x32\x11.knotary.v1.Value\x12.\n\nproperties\x18\x04 \x03(\x0b\x32\x1a.knotary.v1.PropertyChange\x12$\n\tother_key\x18\x05 \x03(\x0b\x32\x11.knotary.v1.Value\x12\x17\n\x0fmore_properties\x18\x06 \x01(\r\"\x8e\x01\n\tTableDiff\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x61\x64\x64\x65\x64\x18\x02 \x01(\x04\x12\x0f\n\x07\x63hanged\x18\x03 \x01(\x04\x12\x0f\n\x07removed\x18\x04 \x01(\x04\x12#\n\x07\x63hanges\x18\x05 \x03(\x0b\x32\x12.knotary.v1.Change\x12\x0e\n\x06joined\x18\x06 \x01(\x04\x12\r\n\x05split\x18\x07 \x01(\x04\"W\n\tGraphDiff\x12$\n\x05nodes\x18\x01 \x03(\x0b\x32\x15.knotary.v1.TableDiff\x12$\n\x05\x65\x64ges\x18\x02 \x03(\x0b\x32\x15.knotary.v1.TableDiff\":\n\nChangePage\x12\r\n\x05table\x18\x01 \x01(\t\x12\x0e\n\x06offset\x18\x02 \x01(\x04\x12\r\n\x05limit\x18\x03 \x01(\r*\xa1\x01\n\nChangeKind\x12\x1b\n\x17\x43HANGE_KIND_UNSPECIFIED\x10\x00\x12\x15\n\x11\x43HANGE_KIND_ADDED\x10\x01\x12\x17\n\x13\x43HANGE_KIND_CHANGED\x10\x02\x12\x17\n\x13\x43HANGE_KIND_REMOVED\x10\x03\x12\x16\n\x12\x43HANGE_KIND_JOINED\x10\x04\x12\x15\n\x11\x43HANGE_KIND_SPLIT\x10\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'knotary.v1.diff_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_CHANGEKIND']._serialized_start=599
-  _globals['_CHANGEKIND']._serialized_end=760
+  _globals['_CHANGEKIND']._serialized_start=684
+  _globals['_CHANGEKIND']._serialized_end=845
   _globals['_PROPERTYCHANGE']._serialized_start=61
   _globals['_PROPERTYCHANGE']._serialized_end=160
   _globals['_CHANGE']._serialized_start=163
-  _globals['_CHANGE']._serialized_end=362
-  _globals['_TABLEDIFF']._serialized_start=365
-  _globals['_TABLEDIFF']._serialized_end=507
-  _globals['_GRAPHDIFF']._serialized_start=509
-  _globals['_GRAPHDIFF']._serialized_end=596
+  _globals['_CHANGE']._serialized_end=387
+  _globals['_TABLEDIFF']._serialized_start=390
+  _globals['_TABLEDIFF']._serialized_end=532
+  _globals['_GRAPHDIFF']._serialized_start=534
+  _globals['_GRAPHDIFF']._serialized_end=621
+  _globals['_CHANGEPAGE']._serialized_start=623
+  _globals['_CHANGEPAGE']._serialized_end=681
 # @@protoc_insertion_point(module_scope)

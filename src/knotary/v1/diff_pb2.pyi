@@ -101,8 +101,11 @@ class Change(_message.Message):
     TO_KEY_FIELD_NUMBER: _builtins.int
     PROPERTIES_FIELD_NUMBER: _builtins.int
     OTHER_KEY_FIELD_NUMBER: _builtins.int
+    MORE_PROPERTIES_FIELD_NUMBER: _builtins.int
     kind: Global___ChangeKind.ValueType
     """How."""
+    more_properties: _builtins.int
+    """How many more values differ than `properties` has. Only a plan leaves any out."""
     @_builtins.property
     def key(self) -> _containers.RepeatedCompositeFieldContainer[_value_pb2.Value]:
         """The node's key, or that of the node that the edge starts at."""
@@ -127,10 +130,11 @@ class Change(_message.Message):
         to_key: _abc.Iterable[_value_pb2.Value] | None = ...,
         properties: _abc.Iterable[Global___PropertyChange] | None = ...,
         other_key: _abc.Iterable[_value_pb2.Value] | None = ...,
+        more_properties: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "kind", b"kind", "other_key", b"other_key", "properties", b"properties", "to_key", b"to_key"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "kind", b"kind", "more_properties", b"more_properties", "other_key", b"other_key", "properties", b"properties", "to_key", b"to_key"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -213,3 +217,33 @@ class GraphDiff(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GraphDiff: _TypeAlias = GraphDiff  # noqa: Y015
+
+@_typing.final
+class ChangePage(_message.Message):
+    """Some of the changes of one entity or relationship."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TABLE_FIELD_NUMBER: _builtins.int
+    OFFSET_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
+    table: _builtins.str
+    """Its name."""
+    offset: _builtins.int
+    """How many of each kind to pass over first."""
+    limit: _builtins.int
+    """How many of each kind to give: 50 at most."""
+    def __init__(
+        self,
+        *,
+        table: _builtins.str = ...,
+        offset: _builtins.int = ...,
+        limit: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["limit", b"limit", "offset", b"offset", "table", b"table"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ChangePage: _TypeAlias = ChangePage  # noqa: Y015

@@ -463,6 +463,7 @@ class DiffRequest(_message.Message):
     OFFSET_FIELD_NUMBER: _builtins.int
     FROM_AS_OF_FIELD_NUMBER: _builtins.int
     TO_AS_OF_FIELD_NUMBER: _builtins.int
+    TABLE_FIELD_NUMBER: _builtins.int
     from_snapshot: _builtins.int
     """The earlier one; the one being served if 0."""
     to_snapshot: _builtins.int
@@ -475,6 +476,8 @@ class DiffRequest(_message.Message):
     """In place of `from_snapshot`: the one that was being served at this time. A date alone means its end, in UTC."""
     to_as_of: _builtins.str
     """The same, in place of `to_snapshot`."""
+    table: _builtins.str
+    """Compare only this entity or relationship; all if empty."""
     def __init__(
         self,
         *,
@@ -484,10 +487,11 @@ class DiffRequest(_message.Message):
         offset: _builtins.int = ...,
         from_as_of: _builtins.str = ...,
         to_as_of: _builtins.str = ...,
+        table: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["from_as_of", b"from_as_of", "from_snapshot", b"from_snapshot", "limit", b"limit", "offset", b"offset", "to_as_of", b"to_as_of", "to_snapshot", b"to_snapshot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["from_as_of", b"from_as_of", "from_snapshot", b"from_snapshot", "limit", b"limit", "offset", b"offset", "table", b"table", "to_as_of", b"to_as_of", "to_snapshot", b"to_snapshot"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -26,7 +26,7 @@ from knotary.v1 import record_pb2 as knotary_dot_v1_dot_record__pb2
 from knotary.v1 import state_pb2 as knotary_dot_v1_dot_state__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16knotary/v1/model.proto\x12\nknotary.v1\x1a\x17knotary/v1/record.proto\x1a\x16knotary/v1/state.proto\"e\n\x11ImportDescription\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x12$\n\x04mode\x18\x03 \x01(\x0e\x32\x16.knotary.v1.ImportMode\x12\x0e\n\x06pushed\x18\x04 \x01(\x08\"\x9c\x02\n\x11\x45ntityDescription\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x03(\t\x12(\n\nproperties\x18\x03 \x03(\x0b\x32\x14.knotary.v1.Property\x12.\n\x07imports\x18\x04 \x03(\x0b\x32\x1d.knotary.v1.ImportDescription\x12\x0c\n\x04link\x18\x05 \x01(\x08\x12\x11\n\textracted\x18\x06 \x01(\x08\x12%\n\x05modes\x18\x07 \x03(\x0e\x32\x16.knotary.v1.ImportMode\x12\x15\n\rrelationships\x18\x08 \x03(\t\x12\x10\n\x08incoming\x18\t \x03(\t\x12\x10\n\x08outgoing\x18\n \x03(\t\x12\x0f\n\x07related\x18\x0b \x03(\t\"q\n\x17RelationshipDescription\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x66rom_entity\x18\x02 \x01(\t\x12\x11\n\tto_entity\x18\x03 \x01(\t\x12\x0f\n\x07through\x18\x04 \x01(\t\x12\x0f\n\x07written\x18\x05 \x01(\x08\"\x16\n\x14\x44\x65scribeModelRequest\"\x84\x01\n\x15\x44\x65scribeModelResponse\x12/\n\x08\x65ntities\x18\x01 \x03(\x0b\x32\x1d.knotary.v1.EntityDescription\x12:\n\rrelationships\x18\x02 \x03(\x0b\x32#.knotary.v1.RelationshipDescription\"\x11\n\x0fGetModelRequest\"0\n\x10GetModelResponse\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0e\n\x06sha256\x18\x02 \x01(\t\"$\n\x14ValidateModelRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\"-\n\x0cModelMistake\x12\x0c\n\x04line\x18\x01 \x01(\r\x12\x0f\n\x07message\x18\x02 \x01(\t\"C\n\x15ValidateModelResponse\x12*\n\x08mistakes\x18\x01 \x03(\x0b\x32\x18.knotary.v1.ModelMistake\"9\n\x10SaveModelRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x17\n\x0freplaces_sha256\x18\x02 \x01(\t\"#\n\x11SaveModelResponse\x12\x0e\n\x06sha256\x18\x01 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16knotary/v1/model.proto\x12\nknotary.v1\x1a\x17knotary/v1/record.proto\x1a\x16knotary/v1/state.proto\"e\n\x11ImportDescription\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x12$\n\x04mode\x18\x03 \x01(\x0e\x32\x16.knotary.v1.ImportMode\x12\x0e\n\x06pushed\x18\x04 \x01(\x08\"\x9c\x02\n\x11\x45ntityDescription\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x03(\t\x12(\n\nproperties\x18\x03 \x03(\x0b\x32\x14.knotary.v1.Property\x12.\n\x07imports\x18\x04 \x03(\x0b\x32\x1d.knotary.v1.ImportDescription\x12\x0c\n\x04link\x18\x05 \x01(\x08\x12\x11\n\textracted\x18\x06 \x01(\x08\x12%\n\x05modes\x18\x07 \x03(\x0e\x32\x16.knotary.v1.ImportMode\x12\x15\n\rrelationships\x18\x08 \x03(\t\x12\x10\n\x08incoming\x18\t \x03(\t\x12\x10\n\x08outgoing\x18\n \x03(\t\x12\x0f\n\x07related\x18\x0b \x03(\t\"q\n\x17RelationshipDescription\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x66rom_entity\x18\x02 \x01(\t\x12\x11\n\tto_entity\x18\x03 \x01(\t\x12\x0f\n\x07through\x18\x04 \x01(\t\x12\x0f\n\x07written\x18\x05 \x01(\x08\"\x16\n\x14\x44\x65scribeModelRequest\"\x84\x01\n\x15\x44\x65scribeModelResponse\x12/\n\x08\x65ntities\x18\x01 \x03(\x0b\x32\x1d.knotary.v1.EntityDescription\x12:\n\rrelationships\x18\x02 \x03(\x0b\x32#.knotary.v1.RelationshipDescription\"\x11\n\x0fGetModelRequest\"0\n\x10GetModelResponse\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0e\n\x06sha256\x18\x02 \x01(\t\":\n\x14ValidateModelRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x14\n\x0cwith_sources\x18\x02 \x01(\x08\"-\n\x0cModelMistake\x12\x0c\n\x04line\x18\x01 \x01(\r\x12\x0f\n\x07message\x18\x02 \x01(\t\"\x8f\x01\n\x15ValidateModelResponse\x12*\n\x08mistakes\x18\x01 \x03(\x0b\x32\x18.knotary.v1.ModelMistake\x12\x31\n\x0fsource_mistakes\x18\x02 \x03(\x0b\x32\x18.knotary.v1.ModelMistake\x12\x17\n\x0funtried_sources\x18\x03 \x03(\t\"9\n\x10SaveModelRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x17\n\x0freplaces_sha256\x18\x02 \x01(\t\"#\n\x11SaveModelResponse\x12\x0e\n\x06sha256\x18\x01 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -48,13 +48,13 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETMODELRESPONSE']._serialized_start=770
   _globals['_GETMODELRESPONSE']._serialized_end=818
   _globals['_VALIDATEMODELREQUEST']._serialized_start=820
-  _globals['_VALIDATEMODELREQUEST']._serialized_end=856
-  _globals['_MODELMISTAKE']._serialized_start=858
-  _globals['_MODELMISTAKE']._serialized_end=903
-  _globals['_VALIDATEMODELRESPONSE']._serialized_start=905
-  _globals['_VALIDATEMODELRESPONSE']._serialized_end=972
-  _globals['_SAVEMODELREQUEST']._serialized_start=974
-  _globals['_SAVEMODELREQUEST']._serialized_end=1031
-  _globals['_SAVEMODELRESPONSE']._serialized_start=1033
-  _globals['_SAVEMODELRESPONSE']._serialized_end=1068
+  _globals['_VALIDATEMODELREQUEST']._serialized_end=878
+  _globals['_MODELMISTAKE']._serialized_start=880
+  _globals['_MODELMISTAKE']._serialized_end=925
+  _globals['_VALIDATEMODELRESPONSE']._serialized_start=928
+  _globals['_VALIDATEMODELRESPONSE']._serialized_end=1071
+  _globals['_SAVEMODELREQUEST']._serialized_start=1073
+  _globals['_SAVEMODELREQUEST']._serialized_end=1130
+  _globals['_SAVEMODELRESPONSE']._serialized_start=1132
+  _globals['_SAVEMODELRESPONSE']._serialized_end=1167
 # @@protoc_insertion_point(module_scope)

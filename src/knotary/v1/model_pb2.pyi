@@ -267,16 +267,20 @@ class ValidateModelRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     TEXT_FIELD_NUMBER: _builtins.int
+    WITH_SOURCES_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The YAML."""
+    with_sources: _builtins.bool
+    """Whether to look for its files and their columns too."""
     def __init__(
         self,
         *,
         text: _builtins.str = ...,
+        with_sources: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["text", b"text", "with_sources", b"with_sources"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -315,18 +319,32 @@ class ValidateModelResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     MISTAKES_FIELD_NUMBER: _builtins.int
+    SOURCE_MISTAKES_FIELD_NUMBER: _builtins.int
+    UNTRIED_SOURCES_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def mistakes(self) -> _containers.RepeatedCompositeFieldContainer[Global___ModelMistake]:
         """By line; empty if it can be saved."""
+
+    @_builtins.property
+    def source_mistakes(self) -> _containers.RepeatedCompositeFieldContainer[Global___ModelMistake]:
+        """With `with_sources`, if the text is valid: the files and columns that it names and that are not there. A build would
+        stop on these, but the model can be saved.
+        """
+
+    @_builtins.property
+    def untried_sources(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """With `with_sources`: the sources whose columns were not looked at, such as databases."""
 
     def __init__(
         self,
         *,
         mistakes: _abc.Iterable[Global___ModelMistake] | None = ...,
+        source_mistakes: _abc.Iterable[Global___ModelMistake] | None = ...,
+        untried_sources: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["mistakes", b"mistakes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["mistakes", b"mistakes", "source_mistakes", b"source_mistakes", "untried_sources", b"untried_sources"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1087,3 +1087,55 @@ class RelateViewsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RelateViewsResponse: _TypeAlias = RelateViewsResponse  # noqa: Y015
+
+@_typing.final
+class TryModelRequest(_message.Message):
+    """A model to hold against the project's files."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """Its YAML, which is valid."""
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TryModelRequest: _TypeAlias = TryModelRequest  # noqa: Y015
+
+@_typing.final
+class TryModelResponse(_message.Message):
+    """What a build would miss."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MISTAKES_FIELD_NUMBER: _builtins.int
+    UNTRIED_SOURCES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def mistakes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Each as a build would word it."""
+
+    @_builtins.property
+    def untried_sources(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The sources whose columns were not looked at."""
+
+    def __init__(
+        self,
+        *,
+        mistakes: _abc.Iterable[_builtins.str] | None = ...,
+        untried_sources: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["mistakes", b"mistakes", "untried_sources", b"untried_sources"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TryModelResponse: _TypeAlias = TryModelResponse  # noqa: Y015

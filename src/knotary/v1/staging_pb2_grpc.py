@@ -67,6 +67,11 @@ class StagingServiceStub:
                 request_serializer=knotary_dot_v1_dot_staging__pb2.RelateViewsRequest.SerializeToString,
                 response_deserializer=knotary_dot_v1_dot_staging__pb2.RelateViewsResponse.FromString,
                 _registered_method=True)
+        self.TryModel = channel.unary_unary(
+                '/knotary.v1.StagingService/TryModel',
+                request_serializer=knotary_dot_v1_dot_staging__pb2.TryModelRequest.SerializeToString,
+                response_deserializer=knotary_dot_v1_dot_staging__pb2.TryModelResponse.FromString,
+                _registered_method=True)
         self.ListRejects = channel.unary_unary(
                 '/knotary.v1.StagingService/ListRejects',
                 request_serializer=knotary_dot_v1_dot_staging__pb2.ListRejectsRequest.SerializeToString,
@@ -137,6 +142,13 @@ class StagingServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def TryModel(self, request, context):
+        """Looks for the files that a model names, and reads their headers. Nothing is appended.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListRejects(self, request, context):
         """Lists the rows that were set aside, by entity, record and line. Role: reader.
         """
@@ -197,6 +209,11 @@ def add_StagingServiceServicer_to_server(servicer, server):
                     servicer.RelateViews,
                     request_deserializer=knotary_dot_v1_dot_staging__pb2.RelateViewsRequest.FromString,
                     response_serializer=knotary_dot_v1_dot_staging__pb2.RelateViewsResponse.SerializeToString,
+            ),
+            'TryModel': grpc.unary_unary_rpc_method_handler(
+                    servicer.TryModel,
+                    request_deserializer=knotary_dot_v1_dot_staging__pb2.TryModelRequest.FromString,
+                    response_serializer=knotary_dot_v1_dot_staging__pb2.TryModelResponse.SerializeToString,
             ),
             'ListRejects': grpc.unary_unary_rpc_method_handler(
                     servicer.ListRejects,
@@ -384,6 +401,33 @@ class StagingService:
             '/knotary.v1.StagingService/RelateViews',
             knotary_dot_v1_dot_staging__pb2.RelateViewsRequest.SerializeToString,
             knotary_dot_v1_dot_staging__pb2.RelateViewsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TryModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/knotary.v1.StagingService/TryModel',
+            knotary_dot_v1_dot_staging__pb2.TryModelRequest.SerializeToString,
+            knotary_dot_v1_dot_staging__pb2.TryModelResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -48,6 +48,8 @@ class StagingServiceStub:
     """Selects the nodes that each view has of the model's own entities."""
     RelateViews: _grpc.UnaryStreamMultiCallable[_staging_pb2.RelateViewsRequest, _staging_pb2.RelateViewsResponse]
     """Gives each view its extracted nodes, its edges and its earlier values."""
+    TryModel: _grpc.UnaryUnaryMultiCallable[_staging_pb2.TryModelRequest, _staging_pb2.TryModelResponse]
+    """Looks for the files that a model names, and reads their headers. Nothing is appended."""
     ListRejects: _grpc.UnaryUnaryMultiCallable[_staging_pb2.ListRejectsRequest, _staging_pb2.ListRejectsResponse]
     """Lists the rows that were set aside, by entity, record and line. Role: reader."""
     ListUnmatched: _grpc.UnaryUnaryMultiCallable[_staging_pb2.ListUnmatchedRequest, _staging_pb2.ListUnmatchedResponse]
@@ -77,6 +79,8 @@ class StagingServiceAsyncStub(StagingServiceStub):
     """Selects the nodes that each view has of the model's own entities."""
     RelateViews: _aio.UnaryStreamMultiCallable[_staging_pb2.RelateViewsRequest, _staging_pb2.RelateViewsResponse]  # type: ignore[assignment]
     """Gives each view its extracted nodes, its edges and its earlier values."""
+    TryModel: _aio.UnaryUnaryMultiCallable[_staging_pb2.TryModelRequest, _staging_pb2.TryModelResponse]  # type: ignore[assignment]
+    """Looks for the files that a model names, and reads their headers. Nothing is appended."""
     ListRejects: _aio.UnaryUnaryMultiCallable[_staging_pb2.ListRejectsRequest, _staging_pb2.ListRejectsResponse]  # type: ignore[assignment]
     """Lists the rows that were set aside, by entity, record and line. Role: reader."""
     ListUnmatched: _aio.UnaryUnaryMultiCallable[_staging_pb2.ListUnmatchedRequest, _staging_pb2.ListUnmatchedResponse]  # type: ignore[assignment]
@@ -139,6 +143,14 @@ class StagingServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_staging_pb2.RelateViewsResponse], _abc.AsyncIterator[_staging_pb2.RelateViewsResponse]]:
         """Gives each view its extracted nodes, its edges and its earlier values."""
+
+    @_abc_1.abstractmethod
+    def TryModel(
+        self,
+        request: _staging_pb2.TryModelRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_staging_pb2.TryModelResponse, _abc.Awaitable[_staging_pb2.TryModelResponse]]:
+        """Looks for the files that a model names, and reads their headers. Nothing is appended."""
 
     @_abc_1.abstractmethod
     def ListRejects(

@@ -609,10 +609,13 @@ class Unmatched(_message.Message):
     FROM_ROWS_FIELD_NUMBER: _builtins.int
     TO_ROWS_FIELD_NUMBER: _builtins.int
     VALUES_FIELD_NUMBER: _builtins.int
+    BOTH_ROWS_FIELD_NUMBER: _builtins.int
     from_rows: _builtins.int
     """At the start."""
     to_rows: _builtins.int
     """At the end."""
+    both_rows: _builtins.int
+    """Link rows that count at both ends."""
     @_builtins.property
     def values(self) -> Global___Table:
         """Each such value: its `side`, its `value` as text, and in how many `rows`."""
@@ -623,10 +626,11 @@ class Unmatched(_message.Message):
         from_rows: _builtins.int = ...,
         to_rows: _builtins.int = ...,
         values: Global___Table | None = ...,
+        both_rows: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["values", b"values"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["from_rows", b"from_rows", "to_rows", b"to_rows", "values", b"values"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["both_rows", b"both_rows", "from_rows", b"from_rows", "to_rows", b"to_rows", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -647,6 +651,7 @@ class EdgeState(_message.Message):
     INPUTS_FIELD_NUMBER: _builtins.int
     START_KEY_FIELD_NUMBER: _builtins.int
     END_KEY_FIELD_NUMBER: _builtins.int
+    NEVER_BUILT_FIELD_NUMBER: _builtins.int
     relationship: _builtins.str
     """The relationship's name."""
     label: _builtins.str
@@ -661,6 +666,8 @@ class EdgeState(_message.Message):
     """The edges' property that is sure to equal the key of their start, if there is one and the model does not list it."""
     end_key: _builtins.str
     """The same, for their end."""
+    never_built: _builtins.bool
+    """Whether no build has had the relationship in scope yet."""
     @_builtins.property
     def edges(self) -> Global___Table:
         """The edges, sorted. An end is the row number of its node in the entity's nodes."""
@@ -681,10 +688,11 @@ class EdgeState(_message.Message):
         inputs: _builtins.str = ...,
         start_key: _builtins.str = ...,
         end_key: _builtins.str = ...,
+        never_built: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["edges", b"edges", "unmatched", b"unmatched"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["edges", b"edges", "end_key", b"end_key", "from_entity", b"from_entity", "inputs", b"inputs", "label", b"label", "relationship", b"relationship", "start_key", b"start_key", "to_entity", b"to_entity", "unmatched", b"unmatched"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["edges", b"edges", "end_key", b"end_key", "from_entity", b"from_entity", "inputs", b"inputs", "label", b"label", "never_built", b"never_built", "relationship", b"relationship", "start_key", b"start_key", "to_entity", b"to_entity", "unmatched", b"unmatched"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -24,26 +24,33 @@ _sym_db = _symbol_database.Default()
 
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from knotary.v1 import node_pb2 as knotary_dot_v1_dot_node__pb2
+from knotary.v1 import source_pb2 as knotary_dot_v1_dot_source__pb2
 from knotary.v1 import trace_pb2 as knotary_dot_v1_dot_trace__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15knotary/v1/text.proto\x12\nknotary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15knotary/v1/node.proto\x1a\x16knotary/v1/trace.proto\"\xa7\x01\n\x11SearchTextRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x03 \x01(\t\x12\x0e\n\x06\x62\x65\x66ore\x18\x04 \x01(\t\x12\x0e\n\x06sender\x18\x05 \x01(\t\x12\r\n\x05limit\x18\x06 \x01(\r\x12\x12\n\npage_token\x18\x07 \x01(\t\x12\x11\n\tmin_build\x18\x08 \x01(\x04\x12\r\n\x05\x61s_of\x18\t \x01(\t\"\xe9\x02\n\x07TextHit\x12%\n\x08\x64ocument\x18\x01 \x01(\x0b\x32\x13.knotary.v1.NodeRef\x12\r\n\x05quote\x18\x02 \x01(\t\x12\r\n\x05start\x18\x03 \x01(\r\x12\x0e\n\x06record\x18\x04 \x01(\x04\x12\x0c\n\x04\x66ile\x18\x05 \x01(\t\x12(\n\x04\x64\x61te\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12#\n\x06sender\x18\x07 \x01(\x0b\x32\x13.knotary.v1.NodeRef\x12\x0c\n\x04line\x18\x08 \x01(\x04\x12\x11\n\x04page\x18\t \x01(\x04H\x00\x88\x01\x01\x12\x12\n\x05sheet\x18\n \x01(\tH\x01\x88\x01\x01\x12\x14\n\x07line_is\x18\x0b \x01(\tH\x02\x88\x01\x01\x12\x13\n\x06member\x18\x0c \x01(\tH\x03\x88\x01\x01\x12\"\n\x06latest\x18\r \x01(\x0b\x32\x12.knotary.v1.LatestB\x07\n\x05_pageB\x08\n\x06_sheetB\n\n\x08_line_isB\t\n\x07_member\"\x8a\x01\n\x12SearchTextResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12!\n\x04hits\x18\x02 \x03(\x0b\x32\x13.knotary.v1.TextHit\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\x12\x17\n\nworked_out\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out\"t\n\x13ReadDocumentRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\r\n\x05start\x18\x03 \x01(\r\x12\r\n\x05limit\x18\x04 \x01(\r\x12\x11\n\tmin_build\x18\x05 \x01(\x04\x12\r\n\x05\x61s_of\x18\x06 \x01(\t\"\xc8\x02\n\x14ReadDocumentResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12%\n\x08\x64ocument\x18\x02 \x01(\x0b\x32\x13.knotary.v1.NodeRef\x12\r\n\x05title\x18\x03 \x01(\t\x12(\n\x04\x64\x61te\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12#\n\x06sender\x18\x05 \x01(\x0b\x32\x13.knotary.v1.NodeRef\x12\x12\n\nsuperseded\x18\x06 \x01(\x08\x12\x0c\n\x04text\x18\x07 \x01(\t\x12\r\n\x05start\x18\x08 \x01(\r\x12\x12\n\nnext_start\x18\t \x01(\r\x12\x0e\n\x06length\x18\n \x01(\r\x12\x0e\n\x06record\x18\x0b \x01(\x04\x12\x0c\n\x04\x66ile\x18\x0c \x01(\t\x12\x17\n\nworked_out\x18\r \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out2\xad\x01\n\x0bTextService\x12K\n\nSearchText\x12\x1d.knotary.v1.SearchTextRequest\x1a\x1e.knotary.v1.SearchTextResponse\x12Q\n\x0cReadDocument\x12\x1f.knotary.v1.ReadDocumentRequest\x1a .knotary.v1.ReadDocumentResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15knotary/v1/text.proto\x12\nknotary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15knotary/v1/node.proto\x1a\x17knotary/v1/source.proto\x1a\x16knotary/v1/trace.proto\"\xbb\x01\n\x11SearchTextRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x03 \x01(\t\x12\x0e\n\x06\x62\x65\x66ore\x18\x04 \x01(\t\x12\x0e\n\x06sender\x18\x05 \x01(\t\x12\r\n\x05limit\x18\x06 \x01(\r\x12\x12\n\npage_token\x18\x07 \x01(\t\x12\x11\n\tmin_build\x18\x08 \x01(\x04\x12\r\n\x05\x61s_of\x18\t \x01(\t\x12\x12\n\nwith_marks\x18\n \x01(\x08\"\x8f\x03\n\x07TextHit\x12%\n\x08\x64ocument\x18\x01 \x01(\x0b\x32\x13.knotary.v1.NodeRef\x12\r\n\x05quote\x18\x02 \x01(\t\x12\r\n\x05start\x18\x03 \x01(\r\x12\x0e\n\x06record\x18\x04 \x01(\x04\x12\x0c\n\x04\x66ile\x18\x05 \x01(\t\x12(\n\x04\x64\x61te\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12#\n\x06sender\x18\x07 \x01(\x0b\x32\x13.knotary.v1.NodeRef\x12\x0c\n\x04line\x18\x08 \x01(\x04\x12\x11\n\x04page\x18\t \x01(\x04H\x00\x88\x01\x01\x12\x12\n\x05sheet\x18\n \x01(\tH\x01\x88\x01\x01\x12\x14\n\x07line_is\x18\x0b \x01(\tH\x02\x88\x01\x01\x12\x13\n\x06member\x18\x0c \x01(\tH\x03\x88\x01\x01\x12\"\n\x06latest\x18\r \x01(\x0b\x32\x12.knotary.v1.Latest\x12$\n\x07matched\x18\x0e \x01(\x0b\x32\x13.knotary.v1.MatchedB\x07\n\x05_pageB\x08\n\x06_sheetB\n\n\x08_line_isB\t\n\x07_member\"\x8a\x01\n\x12SearchTextResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12!\n\x04hits\x18\x02 \x03(\x0b\x32\x13.knotary.v1.TextHit\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\x12\x17\n\nworked_out\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out\"\x8b\x01\n\x13ReadDocumentRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\r\n\x05start\x18\x03 \x01(\r\x12\r\n\x05limit\x18\x04 \x01(\r\x12\x11\n\tmin_build\x18\x05 \x01(\x04\x12\r\n\x05\x61s_of\x18\x06 \x01(\t\x12\x15\n\rwith_mentions\x18\x07 \x01(\x08\"\xf2\x02\n\x14ReadDocumentResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12%\n\x08\x64ocument\x18\x02 \x01(\x0b\x32\x13.knotary.v1.NodeRef\x12\r\n\x05title\x18\x03 \x01(\t\x12(\n\x04\x64\x61te\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12#\n\x06sender\x18\x05 \x01(\x0b\x32\x13.knotary.v1.NodeRef\x12\x12\n\nsuperseded\x18\x06 \x01(\x08\x12\x0c\n\x04text\x18\x07 \x01(\t\x12\r\n\x05start\x18\x08 \x01(\r\x12\x12\n\nnext_start\x18\t \x01(\r\x12\x0e\n\x06length\x18\n \x01(\r\x12\x0e\n\x06record\x18\x0b \x01(\x04\x12\x0c\n\x04\x66ile\x18\x0c \x01(\t\x12\x17\n\nworked_out\x18\r \x01(\tH\x00\x88\x01\x01\x12(\n\tmentioned\x18\x0e \x01(\x0b\x32\x15.knotary.v1.MentionedB\r\n\x0b_worked_out\"*\n\x07Matched\x12\x1f\n\x05marks\x18\x01 \x03(\x0b\x32\x10.knotary.v1.Mark\"H\n\x07Mention\x12!\n\x04node\x18\x01 \x01(\x0b\x32\x13.knotary.v1.NodeRef\x12\r\n\x05start\x18\x02 \x01(\r\x12\x0b\n\x03\x65nd\x18\x03 \x01(\r\"2\n\tMentioned\x12%\n\x08mentions\x18\x01 \x03(\x0b\x32\x13.knotary.v1.Mention2\xad\x01\n\x0bTextService\x12K\n\nSearchText\x12\x1d.knotary.v1.SearchTextRequest\x1a\x1e.knotary.v1.SearchTextResponse\x12Q\n\x0cReadDocument\x12\x1f.knotary.v1.ReadDocumentRequest\x1a .knotary.v1.ReadDocumentResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'knotary.v1.text_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_SEARCHTEXTREQUEST']._serialized_start=118
-  _globals['_SEARCHTEXTREQUEST']._serialized_end=285
-  _globals['_TEXTHIT']._serialized_start=288
-  _globals['_TEXTHIT']._serialized_end=649
-  _globals['_SEARCHTEXTRESPONSE']._serialized_start=652
-  _globals['_SEARCHTEXTRESPONSE']._serialized_end=790
-  _globals['_READDOCUMENTREQUEST']._serialized_start=792
-  _globals['_READDOCUMENTREQUEST']._serialized_end=908
-  _globals['_READDOCUMENTRESPONSE']._serialized_start=911
-  _globals['_READDOCUMENTRESPONSE']._serialized_end=1239
-  _globals['_TEXTSERVICE']._serialized_start=1242
-  _globals['_TEXTSERVICE']._serialized_end=1415
+  _globals['_SEARCHTEXTREQUEST']._serialized_start=143
+  _globals['_SEARCHTEXTREQUEST']._serialized_end=330
+  _globals['_TEXTHIT']._serialized_start=333
+  _globals['_TEXTHIT']._serialized_end=732
+  _globals['_SEARCHTEXTRESPONSE']._serialized_start=735
+  _globals['_SEARCHTEXTRESPONSE']._serialized_end=873
+  _globals['_READDOCUMENTREQUEST']._serialized_start=876
+  _globals['_READDOCUMENTREQUEST']._serialized_end=1015
+  _globals['_READDOCUMENTRESPONSE']._serialized_start=1018
+  _globals['_READDOCUMENTRESPONSE']._serialized_end=1388
+  _globals['_MATCHED']._serialized_start=1390
+  _globals['_MATCHED']._serialized_end=1432
+  _globals['_MENTION']._serialized_start=1434
+  _globals['_MENTION']._serialized_end=1506
+  _globals['_MENTIONED']._serialized_start=1508
+  _globals['_MENTIONED']._serialized_end=1558
+  _globals['_TEXTSERVICE']._serialized_start=1561
+  _globals['_TEXTSERVICE']._serialized_end=1734
 # @@protoc_insertion_point(module_scope)

@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from knotary.v1 import node_pb2 as _node_pb2
+from knotary.v1 import source_pb2 as _source_pb2
 from knotary.v1 import trace_pb2 as _trace_pb2
 import builtins as _builtins
 import sys
@@ -36,6 +37,7 @@ class SearchTextRequest(_message.Message):
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     MIN_BUILD_FIELD_NUMBER: _builtins.int
     AS_OF_FIELD_NUMBER: _builtins.int
+    WITH_MARKS_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot to read; the one being served if 0."""
     text: _builtins.str
@@ -56,6 +58,8 @@ class SearchTextRequest(_message.Message):
     """In place of `snapshot`: read the one being served, once it is of this build or a later one."""
     as_of: _builtins.str
     """In place of `snapshot`: read the one that was being served at this time. A date alone means its end, in UTC."""
+    with_marks: _builtins.bool
+    """Whether to say where each passage has the words."""
     def __init__(
         self,
         *,
@@ -68,10 +72,11 @@ class SearchTextRequest(_message.Message):
         page_token: _builtins.str = ...,
         min_build: _builtins.int = ...,
         as_of: _builtins.str = ...,
+        with_marks: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "as_of", b"as_of", "before", b"before", "limit", b"limit", "min_build", b"min_build", "page_token", b"page_token", "sender", b"sender", "snapshot", b"snapshot", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "as_of", b"as_of", "before", b"before", "limit", b"limit", "min_build", b"min_build", "page_token", b"page_token", "sender", b"sender", "snapshot", b"snapshot", "text", b"text", "with_marks", b"with_marks"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -96,6 +101,7 @@ class TextHit(_message.Message):
     LINE_IS_FIELD_NUMBER: _builtins.int
     MEMBER_FIELD_NUMBER: _builtins.int
     LATEST_FIELD_NUMBER: _builtins.int
+    MATCHED_FIELD_NUMBER: _builtins.int
     quote: _builtins.str
     """The words, as they stand in the document."""
     start: _builtins.int
@@ -130,6 +136,10 @@ class TextHit(_message.Message):
     def latest(self) -> _trace_pb2.Latest:
         """Set if the latest version of the file still holds the document."""
 
+    @_builtins.property
+    def matched(self) -> Global___Matched:
+        """With `with_marks`: where `quote` has the words."""
+
     def __init__(
         self,
         *,
@@ -146,10 +156,11 @@ class TextHit(_message.Message):
         line_is: _builtins.str | None = ...,
         member: _builtins.str | None = ...,
         latest: _trace_pb2.Latest | None = ...,
+        matched: Global___Matched | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_line_is", b"_line_is", "_member", b"_member", "_page", b"_page", "_sheet", b"_sheet", "date", b"date", "document", b"document", "latest", b"latest", "line_is", b"line_is", "member", b"member", "page", b"page", "sender", b"sender", "sheet", b"sheet"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_line_is", b"_line_is", "_member", b"_member", "_page", b"_page", "_sheet", b"_sheet", "date", b"date", "document", b"document", "latest", b"latest", "line_is", b"line_is", "matched", b"matched", "member", b"member", "page", b"page", "sender", b"sender", "sheet", b"sheet"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_line_is", b"_line_is", "_member", b"_member", "_page", b"_page", "_sheet", b"_sheet", "date", b"date", "document", b"document", "file", b"file", "latest", b"latest", "line", b"line", "line_is", b"line_is", "member", b"member", "page", b"page", "quote", b"quote", "record", b"record", "sender", b"sender", "sheet", b"sheet", "start", b"start"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_line_is", b"_line_is", "_member", b"_member", "_page", b"_page", "_sheet", b"_sheet", "date", b"date", "document", b"document", "file", b"file", "latest", b"latest", "line", b"line", "line_is", b"line_is", "matched", b"matched", "member", b"member", "page", b"page", "quote", b"quote", "record", b"record", "sender", b"sender", "sheet", b"sheet", "start", b"start"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__line_is: _TypeAlias = _typing.Literal["line_is"]  # noqa: Y015
     _WhichOneofArgType__line_is: _TypeAlias = _typing.Literal["_line_is", b"_line_is"]  # noqa: Y015
@@ -220,6 +231,7 @@ class ReadDocumentRequest(_message.Message):
     LIMIT_FIELD_NUMBER: _builtins.int
     MIN_BUILD_FIELD_NUMBER: _builtins.int
     AS_OF_FIELD_NUMBER: _builtins.int
+    WITH_MENTIONS_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot to read; the one being served if 0."""
     key: _builtins.str
@@ -232,6 +244,8 @@ class ReadDocumentRequest(_message.Message):
     """In place of `snapshot`: read the one being served, once it is of this build or a later one."""
     as_of: _builtins.str
     """In place of `snapshot`: read the one that was being served at this time. A date alone means its end, in UTC."""
+    with_mentions: _builtins.bool
+    """Whether to give the mentions on the page."""
     def __init__(
         self,
         *,
@@ -241,10 +255,11 @@ class ReadDocumentRequest(_message.Message):
         limit: _builtins.int = ...,
         min_build: _builtins.int = ...,
         as_of: _builtins.str = ...,
+        with_mentions: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of", b"as_of", "key", b"key", "limit", b"limit", "min_build", b"min_build", "snapshot", b"snapshot", "start", b"start"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of", b"as_of", "key", b"key", "limit", b"limit", "min_build", b"min_build", "snapshot", b"snapshot", "start", b"start", "with_mentions", b"with_mentions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -269,6 +284,7 @@ class ReadDocumentResponse(_message.Message):
     RECORD_FIELD_NUMBER: _builtins.int
     FILE_FIELD_NUMBER: _builtins.int
     WORKED_OUT_FIELD_NUMBER: _builtins.int
+    MENTIONED_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot that was read."""
     title: _builtins.str
@@ -301,6 +317,10 @@ class ReadDocumentResponse(_message.Message):
     def sender(self) -> _node_pb2.NodeRef:
         """Who sent it, if it is mail."""
 
+    @_builtins.property
+    def mentioned(self) -> Global___Mentioned:
+        """With `with_mentions`: those that the page has some of."""
+
     def __init__(
         self,
         *,
@@ -317,13 +337,94 @@ class ReadDocumentResponse(_message.Message):
         record: _builtins.int = ...,
         file: _builtins.str = ...,
         worked_out: _builtins.str | None = ...,
+        mentioned: Global___Mentioned | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "date", b"date", "document", b"document", "sender", b"sender", "worked_out", b"worked_out"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "date", b"date", "document", b"document", "mentioned", b"mentioned", "sender", b"sender", "worked_out", b"worked_out"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "date", b"date", "document", b"document", "file", b"file", "length", b"length", "next_start", b"next_start", "record", b"record", "sender", b"sender", "snapshot", b"snapshot", "start", b"start", "superseded", b"superseded", "text", b"text", "title", b"title", "worked_out", b"worked_out"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "date", b"date", "document", b"document", "file", b"file", "length", b"length", "mentioned", b"mentioned", "next_start", b"next_start", "record", b"record", "sender", b"sender", "snapshot", b"snapshot", "start", b"start", "superseded", b"superseded", "text", b"text", "title", b"title", "worked_out", b"worked_out"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__worked_out: _TypeAlias = _typing.Literal["worked_out"]  # noqa: Y015
     _WhichOneofArgType__worked_out: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__worked_out) -> _WhichOneofReturnType__worked_out | None: ...
 
 Global___ReadDocumentResponse: _TypeAlias = ReadDocumentResponse  # noqa: Y015
+
+@_typing.final
+class Matched(_message.Message):
+    """Where a passage has the words that were searched for, in any of their forms."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MARKS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def marks(self) -> _containers.RepeatedCompositeFieldContainer[_source_pb2.Mark]:
+        """In order."""
+
+    def __init__(
+        self,
+        *,
+        marks: _abc.Iterable[_source_pb2.Mark] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["marks", b"marks"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Matched: _TypeAlias = Matched  # noqa: Y015
+
+@_typing.final
+class Mention(_message.Message):
+    """Words of a document that name a node."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NODE_FIELD_NUMBER: _builtins.int
+    START_FIELD_NUMBER: _builtins.int
+    END_FIELD_NUMBER: _builtins.int
+    start: _builtins.int
+    """Where they start in the document's text, in characters from 0."""
+    end: _builtins.int
+    """Where they end."""
+    @_builtins.property
+    def node(self) -> _node_pb2.NodeRef:
+        """The node."""
+
+    def __init__(
+        self,
+        *,
+        node: _node_pb2.NodeRef | None = ...,
+        start: _builtins.int = ...,
+        end: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["node", b"node"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "node", b"node", "start", b"start"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Mention: _TypeAlias = Mention  # noqa: Y015
+
+@_typing.final
+class Mentioned(_message.Message):
+    """The mentions on a page."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MENTIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def mentions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Mention]:
+        """In the order of the text."""
+
+    def __init__(
+        self,
+        *,
+        mentions: _abc.Iterable[Global___Mention] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["mentions", b"mentions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Mentioned: _TypeAlias = Mentioned  # noqa: Y015

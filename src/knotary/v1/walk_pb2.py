@@ -26,7 +26,7 @@ from knotary.v1 import node_pb2 as knotary_dot_v1_dot_node__pb2
 from knotary.v1 import value_pb2 as knotary_dot_v1_dot_value__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15knotary/v1/walk.proto\x12\nknotary.v1\x1a\x15knotary/v1/node.proto\x1a\x16knotary/v1/value.proto\"\xdb\x01\n\x04\x45\x64ge\x12\x14\n\x0crelationship\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x11\n\tfrom_node\x18\x03 \x01(\r\x12\x0f\n\x07to_node\x18\x04 \x01(\r\x12\x34\n\nproperties\x18\x05 \x03(\x0b\x32 .knotary.v1.Edge.PropertiesEntry\x12\x0e\n\x06record\x18\x06 \x01(\x04\x1a\x44\n\x0fPropertiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.knotary.v1.Value:\x02\x38\x01\"\xf1\x01\n\rExpandRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0e\n\x06\x65ntity\x18\x02 \x01(\t\x12\x1e\n\x03key\x18\x03 \x03(\x0b\x32\x11.knotary.v1.Value\x12(\n\tdirection\x18\x04 \x01(\x0e\x32\x15.knotary.v1.Direction\x12\x0e\n\x06labels\x18\x05 \x03(\t\x12\x10\n\x08\x65ntities\x18\x06 \x03(\t\x12\r\n\x05\x64\x65pth\x18\x07 \x01(\r\x12\r\n\x05limit\x18\x08 \x01(\r\x12\x12\n\npage_token\x18\t \x01(\t\x12\x11\n\tmin_build\x18\n \x01(\x04\x12\r\n\x05\x61s_of\x18\x0b \x01(\t\"\xc8\x01\n\x0e\x45xpandResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x1e\n\x04node\x18\x02 \x01(\x0b\x32\x10.knotary.v1.Node\x12\"\n\x05nodes\x18\x03 \x03(\x0b\x32\x13.knotary.v1.NodeRef\x12\x1f\n\x05\x65\x64ges\x18\x04 \x03(\x0b\x32\x10.knotary.v1.Edge\x12\x17\n\x0fnext_page_token\x18\x05 \x01(\t\x12\x17\n\nworked_out\x18\x06 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out\"j\n\x10ListEdgesRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\"\n\x05nodes\x18\x02 \x03(\x0b\x32\x13.knotary.v1.NodeRef\x12\x11\n\tmin_build\x18\x03 \x01(\x04\x12\r\n\x05\x61s_of\x18\x04 \x01(\t\"\xa5\x01\n\x11ListEdgesResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\"\n\x05nodes\x18\x02 \x03(\x0b\x32\x13.knotary.v1.NodeRef\x12\x1f\n\x05\x65\x64ges\x18\x03 \x03(\x0b\x32\x10.knotary.v1.Edge\x12\x11\n\ttruncated\x18\x04 \x01(\x08\x12\x17\n\nworked_out\x18\x05 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out\"\xf1\x01\n\x10\x46indPathsRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12&\n\tfrom_node\x18\x02 \x01(\x0b\x32\x13.knotary.v1.NodeRef\x12$\n\x07to_node\x18\x03 \x01(\x0b\x32\x13.knotary.v1.NodeRef\x12(\n\tdirection\x18\x04 \x01(\x0e\x32\x15.knotary.v1.Direction\x12\x0e\n\x06labels\x18\x05 \x03(\t\x12\x12\n\nmax_length\x18\x06 \x01(\r\x12\r\n\x05limit\x18\x07 \x01(\r\x12\x11\n\tmin_build\x18\x08 \x01(\x04\x12\r\n\x05\x61s_of\x18\t \x01(\t\"\'\n\x04Path\x12\x1f\n\x05\x65\x64ges\x18\x01 \x03(\x0b\x32\x10.knotary.v1.Edge\"\x92\x01\n\x11\x46indPathsResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\"\n\x05nodes\x18\x02 \x03(\x0b\x32\x13.knotary.v1.NodeRef\x12\x1f\n\x05paths\x18\x03 \x03(\x0b\x32\x10.knotary.v1.Path\x12\x17\n\nworked_out\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out*V\n\tDirection\x12\x19\n\x15\x44IRECTION_UNSPECIFIED\x10\x00\x12\x16\n\x12\x44IRECTION_OUTGOING\x10\x01\x12\x16\n\x12\x44IRECTION_INCOMING\x10\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15knotary/v1/walk.proto\x12\nknotary.v1\x1a\x15knotary/v1/node.proto\x1a\x16knotary/v1/value.proto\"\xdb\x01\n\x04\x45\x64ge\x12\x14\n\x0crelationship\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x11\n\tfrom_node\x18\x03 \x01(\r\x12\x0f\n\x07to_node\x18\x04 \x01(\r\x12\x34\n\nproperties\x18\x05 \x03(\x0b\x32 .knotary.v1.Edge.PropertiesEntry\x12\x0e\n\x06record\x18\x06 \x01(\x04\x1a\x44\n\x0fPropertiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.knotary.v1.Value:\x02\x38\x01\"\xf1\x01\n\rExpandRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x0e\n\x06\x65ntity\x18\x02 \x01(\t\x12\x1e\n\x03key\x18\x03 \x03(\x0b\x32\x11.knotary.v1.Value\x12(\n\tdirection\x18\x04 \x01(\x0e\x32\x15.knotary.v1.Direction\x12\x0e\n\x06labels\x18\x05 \x03(\t\x12\x10\n\x08\x65ntities\x18\x06 \x03(\t\x12\r\n\x05\x64\x65pth\x18\x07 \x01(\r\x12\r\n\x05limit\x18\x08 \x01(\r\x12\x12\n\npage_token\x18\t \x01(\t\x12\x11\n\tmin_build\x18\n \x01(\x04\x12\r\n\x05\x61s_of\x18\x0b \x01(\t\"\xef\x01\n\x0e\x45xpandResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\x1e\n\x04node\x18\x02 \x01(\x0b\x32\x10.knotary.v1.Node\x12\"\n\x05nodes\x18\x03 \x03(\x0b\x32\x13.knotary.v1.NodeRef\x12\x1f\n\x05\x65\x64ges\x18\x04 \x03(\x0b\x32\x10.knotary.v1.Edge\x12\x17\n\x0fnext_page_token\x18\x05 \x01(\t\x12\x17\n\nworked_out\x18\x06 \x01(\tH\x00\x88\x01\x01\x12%\n\x06\x63ounts\x18\x07 \x03(\x0b\x32\x15.knotary.v1.EdgeCountB\r\n\x0b_worked_out\"j\n\x10ListEdgesRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\"\n\x05nodes\x18\x02 \x03(\x0b\x32\x13.knotary.v1.NodeRef\x12\x11\n\tmin_build\x18\x03 \x01(\x04\x12\r\n\x05\x61s_of\x18\x04 \x01(\t\"\xa5\x01\n\x11ListEdgesResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\"\n\x05nodes\x18\x02 \x03(\x0b\x32\x13.knotary.v1.NodeRef\x12\x1f\n\x05\x65\x64ges\x18\x03 \x03(\x0b\x32\x10.knotary.v1.Edge\x12\x11\n\ttruncated\x18\x04 \x01(\x08\x12\x17\n\nworked_out\x18\x05 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out\"\xf1\x01\n\x10\x46indPathsRequest\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12&\n\tfrom_node\x18\x02 \x01(\x0b\x32\x13.knotary.v1.NodeRef\x12$\n\x07to_node\x18\x03 \x01(\x0b\x32\x13.knotary.v1.NodeRef\x12(\n\tdirection\x18\x04 \x01(\x0e\x32\x15.knotary.v1.Direction\x12\x0e\n\x06labels\x18\x05 \x03(\t\x12\x12\n\nmax_length\x18\x06 \x01(\r\x12\r\n\x05limit\x18\x07 \x01(\r\x12\x11\n\tmin_build\x18\x08 \x01(\x04\x12\r\n\x05\x61s_of\x18\t \x01(\t\"\'\n\x04Path\x12\x1f\n\x05\x65\x64ges\x18\x01 \x03(\x0b\x32\x10.knotary.v1.Edge\"\x92\x01\n\x11\x46indPathsResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12\"\n\x05nodes\x18\x02 \x03(\x0b\x32\x13.knotary.v1.NodeRef\x12\x1f\n\x05paths\x18\x03 \x03(\x0b\x32\x10.knotary.v1.Path\x12\x17\n\nworked_out\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_worked_out\"R\n\tEdgeCount\x12\x14\n\x0crelationship\x18\x01 \x01(\t\x12\x10\n\x08outgoing\x18\x02 \x01(\x08\x12\x0e\n\x06\x65ntity\x18\x03 \x01(\t\x12\r\n\x05\x65\x64ges\x18\x04 \x01(\x04*V\n\tDirection\x12\x19\n\x15\x44IRECTION_UNSPECIFIED\x10\x00\x12\x16\n\x12\x44IRECTION_OUTGOING\x10\x01\x12\x16\n\x12\x44IRECTION_INCOMING\x10\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,8 +35,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_EDGE_PROPERTIESENTRY']._loaded_options = None
   _globals['_EDGE_PROPERTIESENTRY']._serialized_options = b'8\001'
-  _globals['_DIRECTION']._serialized_start=1463
-  _globals['_DIRECTION']._serialized_end=1549
+  _globals['_DIRECTION']._serialized_start=1586
+  _globals['_DIRECTION']._serialized_end=1672
   _globals['_EDGE']._serialized_start=85
   _globals['_EDGE']._serialized_end=304
   _globals['_EDGE_PROPERTIESENTRY']._serialized_start=236
@@ -44,15 +44,17 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EXPANDREQUEST']._serialized_start=307
   _globals['_EXPANDREQUEST']._serialized_end=548
   _globals['_EXPANDRESPONSE']._serialized_start=551
-  _globals['_EXPANDRESPONSE']._serialized_end=751
-  _globals['_LISTEDGESREQUEST']._serialized_start=753
-  _globals['_LISTEDGESREQUEST']._serialized_end=859
-  _globals['_LISTEDGESRESPONSE']._serialized_start=862
-  _globals['_LISTEDGESRESPONSE']._serialized_end=1027
-  _globals['_FINDPATHSREQUEST']._serialized_start=1030
-  _globals['_FINDPATHSREQUEST']._serialized_end=1271
-  _globals['_PATH']._serialized_start=1273
-  _globals['_PATH']._serialized_end=1312
-  _globals['_FINDPATHSRESPONSE']._serialized_start=1315
-  _globals['_FINDPATHSRESPONSE']._serialized_end=1461
+  _globals['_EXPANDRESPONSE']._serialized_end=790
+  _globals['_LISTEDGESREQUEST']._serialized_start=792
+  _globals['_LISTEDGESREQUEST']._serialized_end=898
+  _globals['_LISTEDGESRESPONSE']._serialized_start=901
+  _globals['_LISTEDGESRESPONSE']._serialized_end=1066
+  _globals['_FINDPATHSREQUEST']._serialized_start=1069
+  _globals['_FINDPATHSREQUEST']._serialized_end=1310
+  _globals['_PATH']._serialized_start=1312
+  _globals['_PATH']._serialized_end=1351
+  _globals['_FINDPATHSRESPONSE']._serialized_start=1354
+  _globals['_FINDPATHSRESPONSE']._serialized_end=1500
+  _globals['_EDGECOUNT']._serialized_start=1502
+  _globals['_EDGECOUNT']._serialized_end=1584
 # @@protoc_insertion_point(module_scope)

@@ -192,6 +192,7 @@ class ExpandResponse(_message.Message):
     EDGES_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     WORKED_OUT_FIELD_NUMBER: _builtins.int
+    COUNTS_FIELD_NUMBER: _builtins.int
     snapshot: _builtins.int
     """The snapshot that was read."""
     next_page_token: _builtins.str
@@ -210,6 +211,10 @@ class ExpandResponse(_message.Message):
     def edges(self) -> _containers.RepeatedCompositeFieldContainer[Global___Edge]:
         """Nearest first; then by the node they were reached from, their relationship, and the key of their other end."""
 
+    @_builtins.property
+    def counts(self) -> _containers.RepeatedCompositeFieldContainer[Global___EdgeCount]:
+        """On a first page that is full: how many such edges the node itself has in all, so that none of a kind is overlooked."""
+
     def __init__(
         self,
         *,
@@ -219,10 +224,11 @@ class ExpandResponse(_message.Message):
         edges: _abc.Iterable[Global___Edge] | None = ...,
         next_page_token: _builtins.str = ...,
         worked_out: _builtins.str | None = ...,
+        counts: _abc.Iterable[Global___EdgeCount] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "node", b"node", "worked_out", b"worked_out"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "edges", b"edges", "next_page_token", b"next_page_token", "node", b"node", "nodes", b"nodes", "snapshot", b"snapshot", "worked_out", b"worked_out"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out", "counts", b"counts", "edges", b"edges", "next_page_token", b"next_page_token", "node", b"node", "nodes", b"nodes", "snapshot", b"snapshot", "worked_out", b"worked_out"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__worked_out: _TypeAlias = _typing.Literal["worked_out"]  # noqa: Y015
     _WhichOneofArgType__worked_out: _TypeAlias = _typing.Literal["_worked_out", b"_worked_out"]  # noqa: Y015
@@ -437,3 +443,37 @@ class FindPathsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__worked_out) -> _WhichOneofReturnType__worked_out | None: ...
 
 Global___FindPathsResponse: _TypeAlias = FindPathsResponse  # noqa: Y015
+
+@_typing.final
+class EdgeCount(_message.Message):
+    """How many edges of one kind a node has."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RELATIONSHIP_FIELD_NUMBER: _builtins.int
+    OUTGOING_FIELD_NUMBER: _builtins.int
+    ENTITY_FIELD_NUMBER: _builtins.int
+    EDGES_FIELD_NUMBER: _builtins.int
+    relationship: _builtins.str
+    """Their relationship."""
+    outgoing: _builtins.bool
+    """Whether they start at the node."""
+    entity: _builtins.str
+    """The entity at their other end."""
+    edges: _builtins.int
+    """How many there are."""
+    def __init__(
+        self,
+        *,
+        relationship: _builtins.str = ...,
+        outgoing: _builtins.bool = ...,
+        entity: _builtins.str = ...,
+        edges: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["edges", b"edges", "entity", b"entity", "outgoing", b"outgoing", "relationship", b"relationship"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EdgeCount: _TypeAlias = EdgeCount  # noqa: Y015

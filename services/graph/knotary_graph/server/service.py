@@ -78,7 +78,7 @@ class Reads(
 ):
     # Staging runs these steps of a build, and reads records. Here they are refused as unimplemented.
     Collect, Import, Relate = (getattr(StagingServiceServicer, step) for step in ("Collect", "Import", "Relate"))
-    ReadLines = Examine = NarrowViews = RelateViews = StagingServiceServicer.ReadLines
+    ReadLines = TryModel = Examine = NarrowViews = RelateViews = StagingServiceServicer.ReadLines
 
     def __init__(self, readings: Readings, workers: Workers) -> None:
         self._readings, self._workers, self._locations = readings, workers, Locations()
