@@ -95,6 +95,7 @@ def log(target: Target, first: int, as_json: bool) -> None:
     """List the ledger's records."""
     with connect(target, ["ledger"]) as session:
         from knotary.ledger.records import kind_name
+        from knotary.screening.screened import in_words
 
         records = [
             {
@@ -107,6 +108,8 @@ def log(target: Target, first: int, as_json: bool) -> None:
                 "path": envelope.path or None,
                 "size": envelope.size,
                 "sha256": envelope.sha256.hex(),
+                "screened": in_words(envelope.screening) or None,
+                "original_sha256": envelope.screening.original_sha256.hex() or None,
             }
             for envelope in session.ledger().read(first)
         ]
@@ -118,6 +121,10 @@ def log(target: Target, first: int, as_json: bool) -> None:
             for r in records
         )
         show_table(["Record", "Time", "Kind", "Source", "Path", "Bytes", "SHA-256"], rows)
+        for record in (one for one in records if one["original_sha256"]):
+            show(
+                f"Record {record['index']} was screened{': ' + str(record['screened']) if record['screened'] else ''}."
+            )
 
 
 COMMANDS = [query, status, log]

@@ -24,8 +24,8 @@ class Cell(NamedTuple):
 
     position: int
     column: str
-    # For a list, or a text with a separator: the item that goes. The others stay.
-    item: str | None = None
+    # For a list, or a text with a separator: the items that go. The others stay.
+    items: frozenset[str] = frozenset()
     separator: str = ""
 
 
@@ -105,7 +105,7 @@ class Cut:
 
     def took_cell(self, line: int, cell: Cell, text: str) -> None:
         self.result.screening.cells += 1
-        self.result.note(line, self.layout.sheet, cell.item or text, column=cell.column)
+        self.result.note(line, self.layout.sheet, ", ".join(sorted(cell.items)) or text, column=cell.column)
 
     def took_unread(self, line: int, text: str) -> bool:
         """Counts a row that cannot be read. Returns whether the placeholder takes its place."""
@@ -119,20 +119,20 @@ class Cut:
 
 def without(cell: Cell, value: Any) -> Any:
     """A cell's value without what is forgotten: its other items, or else None."""
-    if cell.item is None or not isinstance(value, str | list):
+    if not cell.items or not isinstance(value, str | list):
         return None
-    is_json = isinstance(value, str) and not cell.separator
-    try:
-        items = json.loads(value, parse_int=str, parse_float=str) if is_json else value
-    except ValueError:
-        return None
-    items = items.split(cell.separator) if isinstance(items, str) and cell.separator else items
-    kept = [one for one in items if text_of(one) != cell.item]
-    if len(kept) == len(items):  # The item is spelt in a way that only the build's typing sees through.
+    items = value
+    if isinstance(value, str):
+        try:
+            items = value.split(cell.separator) if cell.separator else json.loads(value, parse_int=str, parse_float=str)
+        except ValueError:  # It is a list only once a spreadsheet's shield is taken off.
+            return None
+    kept = [one for one in items if text_of(one) not in cell.items]
+    if not cell.items <= set(map(text_of, items)):  # It is spelt in a way that only the build's typing sees through.
         return None
     if isinstance(value, list):
         return kept
-    return json.dumps(kept, ensure_ascii=False) if is_json else cell.separator.join(kept) or None
+    return (cell.separator.join(kept) or None) if cell.separator else json.dumps(kept, ensure_ascii=False)
 
 
 def text_of(value: Any) -> str:

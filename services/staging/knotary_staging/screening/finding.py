@@ -2,6 +2,7 @@
 
 import bisect
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import pyarrow as pa
@@ -34,7 +35,8 @@ class ReadTable:
         self._lines: list[pa.Array] = []
         self._last: Block | None = None
         self.first_line: int | None = None
-        needed = [*(name for target in reading.targets for name in target.properties), *rules.filtered_by]
+        self._targets = self._under_new_key(reading.targets)
+        needed = [*(name for target in self._targets for name in target.properties), *rules.filtered_by]
         inputs = set(map(fold, rules.inputs_of(needed)))
         wanted = {name: position for name, position in matched.items() if fold(name) in inputs}
         # A sheet gives every column anyway, and finds fault only with those that are asked for.
@@ -56,16 +58,17 @@ class ReadTable:
 
     def add_to(self, cut: Cut, others: Sequence["ReadTable"]) -> None:
         """Notes what must go. `others` are the readings of the same table."""
-        for target in self.reading.targets:
+        for target in self._targets:
             found = matching_rows(self._bench, self._cells, self.reading, target)
-            spared = self._spared(target, [number for number, _ in found], others)
+            spared = self._spared(target, list(found), others)
             cells = self._cells_behind(target.properties)
             computed = not set(map(fold, target.properties)).isdisjoint(map(fold, self.reading.rules.compute))
             # A row cannot do without its key, nor without that of another import of the same rows.
             keys = self.key_columns | (set() if self.reading.rules.each else cut.keys)
             removes_row = target.removes_row or any(fold(cell.column) in keys for cell in cells)
-            for number, item in sorted((one for one in found if one[0] not in spared), key=str):
-                its = cells if computed else [cell._replace(item=item, separator=target.separator) for cell in cells]
+            for number in sorted(found.keys() - spared):
+                items = frozenset(() if computed else found[number])
+                its = [cell._replace(items=items, separator=target.separator) for cell in cells]
                 line, ordinal = self._place(number)
                 cut.changes.setdefault(line, []).append(Change(self.reading.rules.each, ordinal, removes_row, its))
         self._add_bad_rows(cut)
@@ -80,9 +83,21 @@ class ReadTable:
         kept = (bench.row(f"from {table} where _line = {line:d}") for table in (cells.table, cells.bad) if table)
         return None if any(kept) else int(line)
 
+    def _under_new_key(self, targets: Sequence[Target]) -> list[Target]:
+        """If nothing is known by the entity's key, and the file lacks the key that it had, that has been renamed."""
+        key = self.reading.entity.key
+        if any(set(map(fold, one.properties)) <= set(map(fold, key)) for one in targets):
+            return list(targets)
+        return [
+            replace(one, properties=key)
+            if one.removes_row and len(one.properties) == len(key) and not self._cells_behind(one.properties)
+            else one
+            for one in targets
+        ]
+
     def _add_bad_rows(self, cut: Cut) -> None:
         """Which cell is which is not known in these. One stays only if none of its words can be a forgotten value."""
-        targets = self.reading.targets
+        targets = self._targets
         rows = [row for row in self.bad if row.text.replace(PLACEHOLDER, "").strip(f'"[], {self.layout.delimiter}')]
         own = {
             row.line

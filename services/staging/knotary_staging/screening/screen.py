@@ -62,7 +62,7 @@ def _screen_documents(
     description = ScreenRequest(
         source=file.source,
         path=file.path,
-        format=source.format,
+        format=source.format or "",
         encoding=source.encoding,
         arriving=arriving,
         forgotten=Forgotten(salt=forgotten.salt, persons=forgotten.persons, documents=forgotten.documents),

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -14,7 +15,7 @@ from knotary.screening.targets import Target
 from knotary.tables.sql import commas, literal, sql_type, value
 from knotary.tables.workbench import Workbench
 from knotary.types import type_named
-from knotary.v1.state_pb2 import Property
+from knotary.v1.state_pb2 import Convention, Property
 from knotary_staging.importing.conventions import settle_conventions
 from knotary_staging.importing.recipe import Recipe
 from knotary_staging.importing.row_checks import RowChecker
@@ -28,9 +29,9 @@ _PASSES = "passes its condition"
 _WORD = re.compile(r"""[^\s,;|"'\[\]{}():#]+""")
 
 
-def matching_rows(bench: Workbench, cells: Cells, reading: Reading, target: Target) -> set[tuple[int, str | None]]:
-    """The `_line` of each row that has a forgotten value and, if that is one item of a cell, the item."""
-    types, found = dict(zip(map(fold, target.properties), target.types, strict=True)), set[tuple[int, str | None]]()
+def matching_rows(bench: Workbench, cells: Cells, reading: Reading, target: Target) -> dict[int, set[str]]:
+    """The `_line` of each row that has a forgotten value, with the items of its cell that are such values."""
+    types, found = dict(zip(map(fold, target.properties), target.types, strict=True)), defaultdict[int, set[str]](set)
     first = fold(target.properties[0])
     is_list = "list" in (reading.entity.type_of(first), cells.types.get(first))
     many = len(types) == 1 and (bool(target.separator) or is_list)
@@ -47,12 +48,14 @@ def matching_rows(bench: Workbench, cells: Cells, reading: Reading, target: Targ
             )
         parts = commas(f"try_cast(v{n} as {sql_type(kind)})::varchar as t{n}" for n, kind in enumerate(target.types))
         candidates = f"from (select _line, {item} as item, {parts} from {rows}) where {_may_match(bench, target)}"
-        found |= {(line, one) for line, one, *texts in bench.rows(candidates) if any(texts) and target.matches(texts)}
+        for line, its_item, *texts in bench.rows(candidates):
+            if any(texts) and target.matches(texts):
+                found[line].update(filter(None, [its_item]))
         if is_plain(target) and first in present and read_as[first] != "text":
             untyped = f"""select _line, written.{given[0]} from {cells.table} written
                 semi join (select _line from {table} where {given[0]} is null) using (_line)
                 where written.{given[0]} is not null"""
-            found |= {(line, None) for line, text in bench.rows(untyped) if has_word(target, [text])}
+            found |= {line: set() for line, text in bench.rows(untyped) if has_word(target, [text])}
     return found
 
 
@@ -138,7 +141,8 @@ def _ways_to_read(bench: Workbench, cells: Cells, recipe: Recipe, properties: Se
         option, column = type_named(one.type).convention, TextColumn(bench, cells, one.name, recipe.source)
         if option and not getattr(recipe.source, option) and not column.all_match(r"[-+]?\d+|\d{4}-\d\d-\d\d.*"):
             doubts[fold(one.name)] = option
-    shown = settle_conventions(bench, [cells], recipe, {}, binding=False, working_out=True) if doubts else {}
+    earlier = defaultdict[str, Convention](Convention)
+    shown = settle_conventions(bench, [cells], recipe, earlier, binding=False, working_out=True) if doubts else {}
     options = sorted({option for name, option in doubts.items() if name not in shown})
     for answers in itertools.product(*(_ANSWERS[option] for option in options)):
         chosen = dict(zip(options, answers, strict=True))

@@ -95,7 +95,7 @@ def _refuse_cut_files(
     """Compares each new CSV with its earlier version. For a source's `latest` file, that is the one before it."""
     last = next(reversed([*from_ranges(pinned.records)]), None) if pinned.latest else None
     for file in current:
-        earlier = known.get(file.path) or (next(reversed(known.values()), None) if file.index == last else None)
+        earlier = known.get(file.path) or (next(reversed([*known.values()]), None) if file.index == last else None)
         path, read = files.get(file.path), last in (None, file.index)
         if read and path and earlier and earlier.index != file.index and _is_csv(source, file, earlier):
             pieces = partial(step.records.pieces, step.records.entry(earlier.index))

@@ -40,11 +40,12 @@ def _rows(sheet: Sheet, cut: Cut | None) -> Iterator[str]:
     merges = {(one.top + 1, one.left): one for one in set(sheet.cells.merges) - set(parted)}
     merging = {line for line, _ in merges}
     sheet.width = max(sheet.width, len(cut.layout.names) if cut else 0)
+    dropping = cut and cut.dropped_positions
     header = [name.strip().casefold() for name in cut.layout.names] if cut else []
     for line, values in filled_down(enumerate(sheet.values(), 1), parted):
         cells: Sequence[str | None] = [cell_text(value) for value in values]
         uncomputed = sheet.cells.uncomputed.get(line - 1, set())
-        if cut and (line in cut.lines or (cut.dropped and cut.first_line and line >= cut.first_line)):
+        if cut and (line in cut.lines or (dropping and cut.first_line and line >= cut.first_line)):
             if line not in cut.lines and [(cell or "").casefold() for cell in cells] == header:
                 yield _row(line, cells, uncomputed, merges)
                 continue
