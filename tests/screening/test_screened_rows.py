@@ -14,6 +14,8 @@ from knotary.model.load import parse_model
 from knotary_staging.screening.tables import Arrival
 from screening_harness import Forgetful, forgotten_node, holds, screened
 
+DATED = "key: d, types: {d: date}"
+
 
 def one_entity(entity="key: id", source="", name="t.csv"):
     return f"sources:\n  t: {{path: {name}, {source}}}\nentities:\n  T: {{from: t, {entity}}}\n"
@@ -33,8 +35,8 @@ def one_entity(entity="key: id", source="", name="t.csv"):
         ("key: id, compute: {id: \"'c-' || id\"}", "", ["c-7"], "id\n7\nc-7\n", "id\n\nc-7\n"),
         ("key: k, compute: {u: upper(a), k: u || b}", "", ["XY"], "a,b\nx,Y\nx,y\n", "a,b\n\nx,y\n"),
         ("key: [a, b]", "", ["x", "yz"], "a,b\nxy,z\nx,yz\n", "a,b\nxy,z\n\n"),
-        ("key: d, types: {d: date}", "", ["1980-04-03"], "d\n3/4/1980\n13/4/1980\n4/3/1980", "d\n\n13/4/1980\n4/3/1980"),
-        ("key: d, types: {d: date}", "", ["1980-04-03"], "d\n03/04/1980\n04/03/1980\n", "d\n\n\n"),
+        (DATED, "", ["1980-04-03"], "d\n3/4/1980\n13/4/1980\n4/3/1980", "d\n\n13/4/1980\n4/3/1980"),
+        (DATED, "", ["1980-04-03"], "d\n03/04/1980\n04/03/1980\n", "d\n\n\n"),
         ("key: id, where: \"a = 'y'\"", "", ["A"], "id,a\nA,n\nB,n\n", "id,a\n\nB,n\n"),
         ("key: id", "header: [id, a]", ["A"], "A,1\nB,2\n", "\nB,2\n"),
         ("key: id", "", ["A"], "id,n\nA,1\nB,2\nC,3\nTotal,6\n", "id,n\n\nB,2\nC,3\n\n"),
@@ -240,14 +242,17 @@ def test_drop(bench, entity, source, before, after):
         ("t.csv", "id,snn\nA,1\n", "lacks the column 'ssn'"),
         ("t.json", '[{"id": "A", "who": {"ssn": 1}}]', "lacks the column 'ssn'"),
         ("t.xlsx", workbook(["id", "snn"]), "lacks the column 'ssn'"),
-        ("t.csv", "id,ssn\nA,1\nB,x,2\n", "line 3: the row has 3 fields"),
+        ("t.csv", "id,ssn\nA,1\nO'Neil,x,078-05\n", "line 3: the row has 3 fields"),
+        ("t.csv", "A,078-05\n", "lacks the key column 'id'"),
+        ("t.jsonl", '{"id": "A", "ssn": 078-05}', "line 1: this is not JSON"),
     ],
-    ids=["csv", "json", "xlsx", "ragged"],
+    ids=["csv", "json", "xlsx", "ragged", "headless", "broken"],
 )
 def test_drop_refuses(bench, name, content, problem):
     model = one_entity(source="drop: [ssn]", name=name)
-    with pytest.raises(BadInputError, match=problem):
+    with pytest.raises(BadInputError, match=problem) as refusal:
         screened(bench, model, "t", name, content, forgotten_node(model, "T", "Z"), Arrival())
+    assert "78-05" not in str(refusal.value)
 
 
 def test_a_new_drop_appends_the_file_again_and_empties_the_property(tmp_path):

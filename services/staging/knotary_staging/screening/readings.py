@@ -46,7 +46,7 @@ def sources_reading(model: Model, source: str, path: str) -> list[str]:
     def shares(other: Source) -> bool:
         if own.url:
             return bool(own.table) and (other.url, other.table) == (own.url, own.table)
-        return bool(own.path and other.path) and _names(other.path, path)
+        return bool(own.path and other.path) and (other.path == own.path or _names(other.path, path))
 
     return [source, *(name for name, one in model.file.sources.items() if name != source and shares(one))]
 

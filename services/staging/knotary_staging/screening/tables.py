@@ -1,5 +1,6 @@
 """Screens a file that entities read as a table."""
 
+import re
 import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -25,6 +26,7 @@ from knotary_staging.screening.rewriting.parquet_rows import rewrite_parquet
 from knotary_staging.screening.rewriting.stored_rows import rewrite_stored_rows
 from knotary_staging.screening.rewriting.workbooks import rewrite_workbook
 
+_QUOTED = re.compile(r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")
 _REWRITERS = {"csv": rewrite_csv, "json": rewrite_json, "parquet": rewrite_parquet, "rows": rewrite_stored_rows}
 
 
@@ -52,7 +54,11 @@ class TableScreen:
             plain, name = (file, file.path) if file.from_database else file.unpacked(folder)
             path = file.path if name == file.path else f"{file.path}/{name}"
             plain = replace(file, path=path, pieces=partial(pieces_of, plain.saved(folder / "plain")))
-            if not (left := self._rewritten(plain, self._cuts(plain), folder)):
+            try:
+                cuts = self._cuts(plain)
+            except UnreadableFileError as error:
+                raise self._without_values(error) from None
+            if not (left := self._rewritten(plain, cuts, folder)):
                 return False
             if name != file.path:
                 pack(left, file.path, name, self.result.path)
@@ -62,6 +68,12 @@ class TableScreen:
 
     def _screens(self, reading: Reading) -> bool:
         return bool(reading.targets or (self.arrival and reading.source.drop))
+
+    def _without_values(self, error: UnreadableFileError) -> UnreadableFileError:
+        """A reader's error without what it quotes of the file, since jobs and logs keep their errors."""
+        names = {repr(name) for one in self.readings for known_as in one.wanted.required for name in known_as}
+        message = _QUOTED.sub(lambda it: it[0] if it[0] in names or len(it[0]) < 4 else "(not shown)", str(error))
+        return UnreadableFileError(message, error.record)
 
     def _cuts(self, file: File) -> list[Cut]:
         """A cut for each table in the file that is read. Those of its own source come first."""
