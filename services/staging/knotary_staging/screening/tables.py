@@ -26,7 +26,8 @@ from knotary_staging.screening.rewriting.parquet_rows import rewrite_parquet
 from knotary_staging.screening.rewriting.stored_rows import rewrite_stored_rows
 from knotary_staging.screening.rewriting.workbooks import rewrite_workbook
 
-_QUOTED = re.compile(r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")
+# As Python quotes a text: in double quotes only if it has an apostrophe.
+_QUOTED = re.compile(r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"[^"']*'[^"]*")""")
 _REWRITERS = {"csv": rewrite_csv, "json": rewrite_json, "parquet": rewrite_parquet, "rows": rewrite_stored_rows}
 
 
