@@ -8,7 +8,20 @@ from pathlib import Path
 
 from benchmarks.measure import Bench
 
-PARTS = ("builds", "engines", "large", "history", "identity", "append", "mail", "reads", "ground", "retrieval", "peers")
+PARTS = (
+    "builds",
+    "engines",
+    "large",
+    "history",
+    "forgetting",
+    "identity",
+    "append",
+    "mail",
+    "reads",
+    "ground",
+    "retrieval",
+    "peers",
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Prints Knotary's figures as a table.")
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"Of: {', '.join(PARTS)}.")

@@ -9,6 +9,7 @@ from pathlib import Path
 from knotary.errors import BadSetupError
 
 MAX_KEPT_BUILDS = 1000
+RUNNER_VARIABLE = "KNOTARY_RUNNER"
 MODEL_FILE = "knotary.yaml"
 DATA_FOLDER = "knotary-data"
 SERVICES = ("ledger", "staging", "extraction", "graph")
@@ -156,6 +157,11 @@ def chosen_engine() -> str:
     if (name := os.environ.get("KNOTARY_ENGINE", "ladybug").lower()) not in ("kuzu", "ladybug"):
         raise BadSetupError(f"KNOTARY_ENGINE is {name!r}; it must be kuzu or ladybug.")
     return name
+
+
+def has_runner() -> bool:
+    """Whether a single machine's runner started this service. That deletes what an erasure leaves."""
+    return bool(os.environ.get(RUNNER_VARIABLE))
 
 
 def require_forgetting() -> None:

@@ -15,6 +15,7 @@ from knotary_graph.builder.running_job import RunningJob
 from knotary_graph.builder.states import States
 from knotary_graph.cypher.workers import Workers
 from knotary_graph.snapshot.databases import Databases
+from knotary_graph.snapshot.latest_erasure import LatestErasure
 
 
 def frozen_loader(p):
@@ -108,7 +109,8 @@ def test_of_two_builders_one_commits_and_the_other_runs_again_after_it(p, tmp_pa
     assert p.status()["build"] is None
     process = Process("graph", p.stack.settings)
     ledger, databases = LedgerClient(process.channel("ledger")), Databases(process.settings, tmp_path)
-    second = Builder(process, ledger, States(process, ledger, databases), databases, Workers(), lambda commit: None)
+    states = States(process, ledger, databases, LatestErasure(tmp_path))
+    second = Builder(process, ledger, states, databases, Workers(), lambda commit: None)
     summary = second.run(Overtaken(pb.Job(id="second", order=pb.BuildOrder(cards=[pb.Card(entity="Van")]))))
     assert (rivals[0]["build"], summary.build) == (1, 2)
     eventually(lambda: p.one("MATCH (:Van)-[:BASED_AT]->(:Depot) RETURN count(*)") == 2)

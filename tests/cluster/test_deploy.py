@@ -36,6 +36,7 @@ def test_each_service_gets_only_its_own_secrets_and_nobody_else_can_read_them(ma
     assert len(held.pop("grants")) == 6
     assert held == {
         "admin": {"admin.token"},
+        "eraser": {"eraser.nats"},
         "ledger": {"ledger.key", "ledger.nats"},
         "staging": {"staging.token", "staging.nats"},
         "extraction": {"extraction.token", "extraction.nats"},

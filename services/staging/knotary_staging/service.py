@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import grpc
 
+from knotary.ledger.client import LedgerClient
 from knotary.pipeline.steps import StepRunner
 from knotary.runtime.process import Process
 from knotary.runtime.rpc.channel import calling
@@ -13,6 +14,7 @@ from knotary.v1.staging_pb2_grpc import StagingServiceServicer, StagingServiceSt
 from knotary_staging.record_lines import read_lines
 from knotary_staging.relating.relate import relate
 from knotary_staging.resolving.unjoined_imports import stage_unjoined
+from knotary_staging.screening.examine import examine
 from knotary_staging.sources.collect import collect
 from knotary_staging.views.making import narrow_views, relate_views
 
@@ -23,6 +25,7 @@ class StagingService(StagingServiceServicer):
     def __init__(self, process: Process) -> None:
         self._settings, self._steps = process.settings, StepRunner(process)
         self._lists = StagingServiceStub(process.channel("graph"))
+        self._ledger = LedgerClient(process.channel("ledger"))
 
     def Collect(self, request: pb.CollectRequest, context: grpc.ServicerContext) -> Iterator[pb.CollectResponse]:
         return self._steps.run(
@@ -68,6 +71,14 @@ class StagingService(StagingServiceServicer):
             context,
             lambda step: pb.RelateViewsResponse(batch=relate_views(step, request.batch)),
             lambda progress: pb.RelateViewsResponse(progress=progress),
+        )
+
+    def Examine(self, request: pb.ExamineRequest, context: grpc.ServicerContext) -> Iterator[pb.ExamineResponse]:
+        return self._steps.run(
+            "examine",
+            context,
+            lambda step: pb.ExamineResponse(examined=examine(step, self._ledger, request)),
+            lambda progress: pb.ExamineResponse(progress=progress),
         )
 
     def ReadLines(self, request: pb.ReadLinesRequest, context: grpc.ServicerContext) -> pb.ReadLinesResponse:

@@ -18,6 +18,7 @@ _MODULES = (
         "doctor",
         "exporting",
         "extracting",
+        "forgetting",
         "history",
         "init",
         "near",
@@ -36,7 +37,7 @@ TASKS = {
     "Compare and undo": "snapshots diff rollback retract clear-graph",
     "Prove where a fact came from": "trace source log checkpoint verify replay",
     "Serve it": "up serve mcp token views secrets",
-    "Look after it": "doctor archive restore",
+    "Look after it": "doctor archive restore forget",
 }
 
 

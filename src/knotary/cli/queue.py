@@ -29,6 +29,8 @@ def _asked(job: "Job") -> str:
     order = job.order
     if job.workflow:
         return f"workflow {job.workflow}" + (f", retry {job.retry}" if job.retry else "")
+    if order.forget:
+        return "forget --dry-run" if order.plan else "forget --finish" if order.finish else "forget"
     if order.reopen:
         return f"reopen {order.reopen}"
     if order.rollback or order.clear_entire_graph or order.replay:

@@ -87,9 +87,11 @@ class LedgerClient:
 
     def commits(self, before: int = 0, limit: int = 0) -> list[pb.Committed]:
         """One page of commits, latest first."""
-        request = pb.ListCommitsRequest(before=before, limit=limit)
+        return list(self.page_of_commits(pb.ListCommitsRequest(before=before, limit=limit)).commits)
+
+    def page_of_commits(self, request: pb.ListCommitsRequest) -> pb.ListCommitsResponse:
         with calling("ledger"):
-            return list(self._stub.ListCommits(request, wait_for_ready=True, timeout=_PATIENCE_SECONDS).commits)
+            return self._stub.ListCommits(request, wait_for_ready=True, timeout=_PATIENCE_SECONDS)
 
     def commit_of(self, build: int) -> pb.Committed:
         found = self.commits(before=build + 1, limit=1)

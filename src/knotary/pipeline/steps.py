@@ -78,6 +78,7 @@ class StepRunner:
                     replies.put(as_reply(Progress(subject=subject, done=done, total=total)))
 
             try:
+                self._process.store.heed_erasure()
                 with Workbench.opened(self._process.store, self._process.scratch) as bench:
                     if not context.add_callback(bench.cancel):
                         bench.cancel()

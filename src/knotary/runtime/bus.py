@@ -67,6 +67,11 @@ class Bus:
         with self.refusable(f"make the stream {name}"):
             self.run(self.jetstream.add_stream(**config))
 
+    def delete_stream(self, name: str) -> None:
+        """Deletes a stream, if it is there."""
+        with self.refusable(f"delete the stream {name}"), suppress(NotFoundError):
+            self.run(self.jetstream.delete_stream(name))
+
     def publish(self, subject: str, content: bytes, after: int | None = None, headers: Mapping[str, str] = {}) -> int:
         """Publishes a message, and returns its sequence; or 0, if the stream does not end at `after`."""
         fence = {} if after is None else {Header.EXPECTED_LAST_SEQUENCE.value: str(after)}

@@ -1,6 +1,8 @@
 """The names that the services and the NATS configuration must agree on."""
 
 WORK_CONSUMER = "workers"
+# The user that deletes streams after an erasure.
+ERASER = "eraser"
 
 
 def nats_user(workspace: str, service: str) -> str:

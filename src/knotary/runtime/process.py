@@ -5,6 +5,8 @@ import os
 import shutil
 import signal
 import socket
+import threading
+import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
@@ -30,6 +32,9 @@ from knotary.storage.store import Store
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 # No write takes this long, so an older draft is that of a writer which was killed.
 _DRAFT_SECONDS = 3600
+# These may have copies of a bucket's tables, and may sit idle through an erasure.
+_KEEPING_COPIES = ("builder", "extraction-worker")
+_HEED_SECONDS = 5
 
 log = structlog.get_logger()
 
@@ -70,6 +75,8 @@ def run_service(service: str, serving: Callable[[Process], AbstractContextManage
         process = Process(service, Settings.from_environment())
         _clear_scratch(process)
         access_logs.append(AccessLog(process.settings))
+        if process.settings.store_url and service in _KEEPING_COPIES:
+            threading.Thread(target=_heed_erasures, args=[process], name="erasures", daemon=True).start()
         with _metrics(process), serving(process):
             signalled = _signals()
             log.info("serving", address=process.address, workspace=process.settings.workspace)
@@ -103,6 +110,13 @@ def _clear_scratch(process: Process) -> None:
     with suppress(FileExistsError):  # Extraction workers share theirs, and leave it empty.
         process.scratch.mkdir(parents=True)
     durable.sweep(process.scratch.parent, older_than_seconds=_DRAFT_SECONDS)
+
+
+def _heed_erasures(process: Process) -> None:
+    while True:
+        with suppress(KnotaryError, OSError):
+            process.store.heed_erasure()
+        time.sleep(_HEED_SECONDS)
 
 
 def _metrics(process: Process) -> AbstractContextManager[None]:

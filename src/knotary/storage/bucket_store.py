@@ -17,10 +17,12 @@ from obstore.store import S3Store
 from knotary.errors import BadSetupError, DamagedError, UnavailableError
 from knotary.storage import durable
 from knotary.storage.bucket_access import RETRIES, cause_of, client_options, has_credentials
-from knotary.storage.store import Store
+from knotary.storage.store import ERASURE_NOTE, Store
 
 if TYPE_CHECKING:
     from obstore import GetResult
+
+    from knotary.storage.bucket_versions import BucketVersions
 
 _URL = re.compile(r"s3://([a-z0-9][a-z0-9.-]{1,62})((?:/[A-Za-z0-9_-][A-Za-z0-9._-]*)*)/?")
 _PIECE_BYTES = 8 * 2**20
@@ -40,7 +42,7 @@ class BucketStore(Store):
             )
         super().__init__(copies)
         prefix = f"{parts[2]}/{workspace}".lstrip("/")
-        self._url = f"s3://{parts[1]}/{prefix}"
+        self._url, self._place, self._heeded = f"s3://{parts[1]}/{prefix}", (parts[1], prefix), b""
         self._refuses_overwrites, self._next_collection = False, 0.0
         self._collecting = threading.Lock()
         with self._calling():
@@ -131,9 +133,26 @@ class BucketStore(Store):
             found = [one["path"] for page in self._bucket.list(folder, offset=after or None) for one in page]
         return sorted(name for name in found if re.fullmatch(r"/[^./][^/]*", name.removeprefix(folder)))
 
-    def collect_copies(self) -> None:
+    def heed_erasure(self) -> None:
+        with suppress(DamagedError):
+            if (erasure := self.get(ERASURE_NOTE)) != self._heeded:
+                self.collect_copies(unused_seconds=0)
+                self._heeded = erasure
+
+    def require_deletable(self) -> None:
+        self._versions().require_unlocked()
+
+    def delete_old_versions(self) -> None:
+        self._versions().delete_old()
+
+    def _versions(self) -> "BucketVersions":
+        from knotary.storage.bucket_versions import BucketVersions  # botocore is slow to import.
+
+        return BucketVersions(*self._place)
+
+    def collect_copies(self, unused_seconds: float | None = None) -> None:
         """Deletes the copies that are not in use, and whose files the bucket no longer has."""
-        unused = time.time() - COPY_SECONDS
+        unused = time.time() - (COPY_SECONDS if unused_seconds is None else unused_seconds)
         for folder in (path for path in self._root.glob("*") if path.is_dir()):
             stored = {} if folder.name == "tmp" else self.versions(folder.name)
             for name in set(super().all_names(folder.name)):

@@ -5,8 +5,11 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from knotary.errors import DamagedError
+from knotary.errors import DamagedError, UnavailableError
 from knotary.storage import durable
+
+# Holds the record of the latest erasure, once all that was derived before it has been deleted.
+ERASURE_NOTE = "state/erasure"
 
 
 class Store:
@@ -68,6 +71,26 @@ class Store:
 
     def mend_from_copy(self, name: str, sha256: str) -> None:
         """Puts a file back from the copy that `local` gives, if only the copy has this hash. A folder has no copies."""
+
+    def discard_derived(self, erasure: int) -> None:
+        """Deletes every state, table and plan, once for each erasure."""
+        with suppress(DamagedError):
+            if self.get(ERASURE_NOTE) == b"%d" % erasure:
+                return
+        for folder in ("state", "cache/plans"):
+            self.delete_folder(folder)
+            if left := self.all_names(folder):
+                raise UnavailableError(f"{folder}/{left[0]} is from before an erasure, and could not be deleted.")
+        self.put(ERASURE_NOTE, b"%d" % erasure)
+
+    def heed_erasure(self) -> None:
+        """Deletes this machine's copies of the files that an erasure has discarded. A folder has no copies."""
+
+    def require_deletable(self) -> None:
+        """Raises if the store is set to keep what is deleted. A folder never is."""
+
+    def delete_old_versions(self) -> None:
+        """Deletes what the store keeps of files that were written over or deleted. A folder keeps nothing."""
 
     def all_names(self, folder: str) -> list[str]:
         """The names of every file below a folder, from that folder, hidden ones too."""

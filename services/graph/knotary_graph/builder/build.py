@@ -75,6 +75,7 @@ class Builder:
             )
         with self._states.working:
             try:
+                self._states.erasure.learn(self._ledger.head().erasure)
                 if order.reopen:
                     return self._reopen(job)
                 return replay_all(self._states, job) if order.replay else self._until_settled(job)
@@ -123,7 +124,10 @@ class Builder:
     def _build(self, job: RunningJob, head: Head) -> BuildSummary:
         parent = start = self._states.load(head.commit, job)
         start_note = worked_out_note(head.commit, parent)
-        if job.order.rollback:
+        if job.order.forget:
+            restores = head.commit_record if head.commit.snapshot else 0
+            pin = Pin(parent=head.commit_record, model=parent.model, restores=restores, erasure=head.erasure)
+        elif job.order.rollback:
             target = self._ledger.commit_of(job.order.rollback)
             start = self._states.recover(target.commit, job)
             start_note = worked_out_note(target.commit, start)
@@ -138,6 +142,7 @@ class Builder:
         with ThreadPoolExecutor(1) as beside:  # The first model that a process parses takes it a while.
             model = beside.submit(_parsed, self._ledger.content(pin.model)) if pin.cards else None
             state = self._states.steps.derive(job, pinned, pin, start)
+        state.erasure = head.erasure
         definitions = self._make_views(job, head.commit, model.result() if model else None, pin, state)
         nodes, edges = graph_totals(state)
         commit = Commit(
@@ -162,7 +167,7 @@ class Builder:
                 state.notes.extend(lighter_edges(model.result(), state))
         if model and (failures := self._check(job, self._ledger, model.result(), pin, parent, state)):
             raise CheckFailedError("\n".join([*failures, "Nothing was changed."]))
-        if pin.restores:
+        if job.order.rollback:
             state.notes.extend(rollback_notes(self._ledger, parent, start))
 
         job.report(Step.STEP_SWAP)

@@ -22,7 +22,10 @@ from knotary.runtime.rpc.server import work_for
 from knotary.settings import Settings
 from knotary.v1.build_pb2 import BuildOrder, BuildSummary, Job, JobState
 from knotary.v1.error_pb2 import Error, ErrorReason
+from knotary.v1.forget_pb2 import StartForgetRequest
 from knotary_graph.builder.build import Builder
+from knotary_graph.builder.forgetting.job import Forgetting
+from knotary_graph.builder.forgetting.scrubbing import scrub
 from knotary_graph.builder.queue_stream import QueueStream
 from knotary_graph.builder.retention import MAX_REOPENED
 from knotary_graph.builder.running_job import RunningJob, end_step
@@ -32,15 +35,18 @@ MAX_ENDED = 200
 # A job that takes the builder down with it must not hold up the queue for ever.
 MAX_STARTS = 3
 _PAUSE_SECONDS = (0.5, 5)
+_FINISH_SECONDS = 60
 _MAX_ORDER_BYTES = 2**18
 _IN_DOUBT = "Its commit had been sent, and may yet take effect: `knotary snapshots` shows whether it has."
+_ERASURE_GOES_ON = "If `knotary log` shows the erasure, it stands, and is finished as soon as it can be."
 _OUTCOME_LOST = "How the job ended was not stored. `knotary snapshots` shows whether it committed."
 
 log = structlog.get_logger()
 
 
 class Jobs:
-    def __init__(self, builder: Builder, queue: QueueStream, settings: Settings) -> None:
+    def __init__(self, builder: Builder, queue: QueueStream, settings: Settings, forgetting: Forgetting) -> None:
+        self.forgetting, self._scrubbed_for, self._next_look = forgetting, 0, 0.0
         self._builder, self._stream, self._transient = builder, queue, bool(settings.transient)
         self._jobs: dict[str, RunningJob] = {}
         self._waiting: deque[RunningJob] = deque()
@@ -51,7 +57,7 @@ class Jobs:
         if not self._transient:
             self._worker.start()
 
-    def start(self, request_id: str, job: Job) -> Job:
+    def start(self, request_id: str, job: Job, subject: StartForgetRequest | None = None) -> Job:
         job.id = hashlib.sha256(request_id.encode()).hexdigest()[:16] if request_id else secrets.token_hex(8)
         if job.ByteSize() > _MAX_ORDER_BYTES:
             raise LimitError(f"A build's cards may have {_MAX_ORDER_BYTES:,} bytes.")
@@ -67,7 +73,7 @@ class Jobs:
                 )
                 job.queued.FromMicroseconds(max(time.time_ns() // 1000, last + 1))
                 self._stream.put("job", job.id, job)
-                self._jobs[job.id] = RunningJob(job)
+                self._jobs[job.id] = RunningJob(job, subject)
                 self._waiting.append(self._jobs[job.id])
                 self._changed.notify()
                 log.info("job queued", job=job.id, waiting=len(self._waiting))
@@ -110,8 +116,27 @@ class Jobs:
                 self._end(running, _failed(CancelledError("The job was cancelled.")))
 
     def _load(self) -> None:
-        if self._loaded:
-            return
+        """Reads the queue if it has not been read. After an erasure, no job goes on quoting what it saw before."""
+        if not self._loaded:
+            self.forgetting.ask_for_erasure()
+            self._read_queue()
+        if (erasure := self.forgetting.erasure) != self._scrubbed_for:
+            if erasure != self._stream.erasure():
+                for running in self._jobs.values():
+                    with running.changing() as job:
+                        scrub(job)
+                self._stream.renew(erasure, {name: one.snapshot() for name, one in self._jobs.items()})
+                self._unstored.clear()
+            self._scrubbed_for = erasure
+
+    def _finish_erasure(self) -> None:
+        """Queues the end of an erasure whose own job did not get there."""
+        if not (self._transient or self._waiting) and self._scrubbed_for and time.monotonic() > self._next_look:
+            self._next_look = time.monotonic() + _FINISH_SECONDS
+            if self.forgetting.is_unfinished():
+                self.start("", Job(order=BuildOrder(forget=True, finish=True)))
+
+    def _read_queue(self) -> None:
         self._jobs.clear()
         self._waiting.clear()
         stored = sorted(self._stream.load("job", Job), key=lambda job: job.queued.ToMicroseconds())
@@ -120,7 +145,7 @@ class Jobs:
             running = self._jobs[job.id] = RunningJob(job)
             if running.ended:
                 continue
-            if job.starts and (summary := self._builder.committed_by(job.id)):
+            if job.starts and not job.order.forget and (summary := self._builder.committed_by(job.id)):
                 self._end(running, Job(state=JobState.JOB_STATE_DONE, summary=summary))
             elif position < last_started:  # To run it now would undo what came after it.
                 self._end(running, _failed(UnavailableError(_OUTCOME_LOST)))
@@ -138,6 +163,7 @@ class Jobs:
         while True:
             try:
                 self._store_ends()
+                self._finish_erasure()
                 with self._changed:
                     self._load()
                     if not self._changed.wait_for(lambda: self._waiting, timeout=1):
@@ -150,6 +176,8 @@ class Jobs:
             work_for(running.id)
             self._end(running, self._run(running))
             work_for("")
+            if running.subject:
+                running.subject, self._next_look = None, 0
 
     def _run(self, running: RunningJob) -> Job:
         log.info("job started", waiting=len(self._waiting))
@@ -163,6 +191,8 @@ class Jobs:
         except Exception as cause:
             error, ours = explain(cause), not isinstance(cause, KnotaryError | OSError)
             log.warning("job failed", reason=error.reason, steps=running.step_seconds(), exc_info=ours)
+            if running.order.forget and running.is_irrevocable:
+                return _failed(type(error)(f"{error}\n{_ERASURE_GOES_ON}"))
             in_doubt = running.began_to_commit and isinstance(error, UnavailableError)
             return _failed(UnavailableError(f"{error}\n{_IN_DOUBT}") if in_doubt else error)
         rejected = sum(entity.rejected for entity in summary.entities) if summary.build else 0
@@ -179,6 +209,8 @@ class Jobs:
                 job.starts += 1
             try:
                 self._stream.put("job", running.id, running.snapshot())
+                if running.order.forget:
+                    return self.forgetting.run(running, self.all)
                 return self._committed(running) or self._builder.run(running)
             except Exception as cause:
                 with suppress(KnotaryError, OSError):

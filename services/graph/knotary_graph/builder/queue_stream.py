@@ -4,9 +4,10 @@ Where builders take turns, each begins by writing its name, and every write name
 a builder has begun, no earlier one can change the queue.
 """
 
+import json
 import secrets
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
@@ -19,6 +20,9 @@ from knotary.runtime.process import Process
 
 if TYPE_CHECKING:
     from knotary.runtime.bus import Bus
+
+# In the store: what the queue is to hold, while its stream is being made anew.
+_COPY = "cache/queue"
 
 M = TypeVar("M", bound=Message)
 
@@ -52,11 +56,32 @@ class QueueStream:
             bus.run(bus.jetstream.purge_stream(self._stream, seq=before, subject=self._subject(kind, name)))
 
     def load(self, kind: str, shape: type[M]) -> Iterator[M]:
-        bus, sequence, subjects = self._connected(), 0, queue_subject(self._workspace, f"{kind}.*")
-        while message := bus.message(self._stream, sequence + 1, subjects):
-            sequence = message.seq or sequence + 1
+        for _, content in self._messages(self._connected(), f"{kind}.*"):
             with suppress(DecodeError):
-                yield shape.FromString(message.data or b"")
+                yield shape.FromString(content)
+
+    def erasure(self) -> int:
+        """The erasure for which the stream was last made anew; 0 if there was none."""
+        note = self._connected().message(self._stream, subject=queue_subject(self._workspace, "erasure"))
+        return int(note.data or 0) if note else 0
+
+    def renew(self, erasure: int, jobs: Mapping[str, Message]) -> None:
+        """Makes the stream anew with these jobs. Only deleting it takes the old messages off every replica's disk."""
+        bus = self._connected()
+        with self._lock:
+            kept = dict(self._messages(bus, "*.*"))
+            kept |= {self._subject("job", name): job.SerializeToString() for name, job in jobs.items()}
+            kept[queue_subject(self._workspace, "erasure")] = b"%d" % erasure
+            check_lease()
+            self._begun = False
+            self._process.store.put(_COPY, json.dumps({name: one.hex() for name, one in kept.items()}).encode())
+        self._connected()
+
+    def _messages(self, bus: "Bus", names: str) -> Iterator[tuple[str, bytes]]:
+        sequence = 0
+        while message := bus.message(self._stream, sequence + 1, queue_subject(self._workspace, names)):
+            sequence = message.seq or sequence + 1
+            yield message.subject or "", message.data or b""
 
     def _publish(self, bus: "Bus", subject: str, content: bytes) -> bool:
         sequence = bus.publish(subject, content, after=self._last if self._fenced else None)
@@ -72,9 +97,23 @@ class QueueStream:
         with self._lock:
             bus = self._bus = self._bus or Bus(self._process)
             if not self._begun:
-                bus.make_stream(self._stream, queue_subject(self._workspace, ">"), max_msgs_per_subject=1)
-                if self._fenced:
-                    check_lease()
-                    self._last = bus.publish(self._writer, self._name)
+                self._begin(bus)
                 self._begun = True
             return bus
+
+    def _begin(self, bus: "Bus") -> None:
+        """Makes the stream if it is missing, and finishes making it anew if that was begun."""
+        store = self._process.store
+        kept = json.loads(store.get(_COPY)) if store.has(_COPY) else {}
+        if kept:
+            check_lease()
+            bus.delete_stream(self._stream)
+        bus.make_stream(self._stream, queue_subject(self._workspace, ">"), max_msgs_per_subject=1)
+        if self._fenced:
+            check_lease()
+            self._last = bus.publish(self._writer, self._name)
+        for subject, content in kept.items():
+            if not self._publish(bus, subject, bytes.fromhex(content)):
+                raise UnavailableError("The queue changed while it was made anew.")
+        if kept:
+            store.delete(_COPY)

@@ -9,18 +9,21 @@ import structlog
 
 from knotary.errors import CancelledError
 from knotary.v1.build_pb2 import Job, JobState, Step
+from knotary.v1.forget_pb2 import StartForgetRequest
 from knotary.v1.state_pb2 import Progress
 
 log = structlog.get_logger()
 
 
 class RunningJob:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, subject: StartForgetRequest | None = None) -> None:
         self.id, self.order = job.id, job.order
+        # Whom a job is to forget. It is never stored.
+        self.subject = subject
         self._job = job
         self._changed = threading.Condition()
         self._version = 0
-        self.cancelled = self.began_to_commit = False
+        self.cancelled = self.began_to_commit = self.is_irrevocable = False
         self._stop: Callable[[], object] | None = None
 
     def report(self, step: Step.ValueType, progress: Progress | None = None) -> None:
@@ -72,9 +75,16 @@ class RunningJob:
             self._stop = None
             self.check_cancelled()
 
+    def make_irrevocable(self) -> None:
+        """Raises if the job has been cancelled. From here on, it cannot be."""
+        with self._changed:
+            self.check_cancelled()
+            self.is_irrevocable = True
+
     def cancel(self) -> None:
-        self.cancelled = True
-        if stop := self._stop:
+        with self._changed:
+            self.cancelled = not self.is_irrevocable
+        if self.cancelled and (stop := self._stop):
             stop()
 
     def watch(self, wanted: Callable[[], bool]) -> Iterator[Job]:

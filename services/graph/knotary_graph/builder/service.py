@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import grpc
 
 from knotary.access.source_text import job_for
-from knotary.errors import NotFoundError
+from knotary.errors import BadRequestError, NotFoundError
 from knotary.runtime.rpc.server import current_caller
 from knotary.settings import Settings
 from knotary.v1 import build_pb2 as pb
 from knotary.v1 import build_pb2_grpc
+from knotary_graph.builder.forgetting.calls import ForgetCalls
 from knotary_graph.builder.jobs import Jobs
 from knotary_graph.builder.model_calls import ModelCalls
 from knotary_graph.builder.states import States
@@ -18,7 +19,7 @@ from knotary_graph.builder.workflows import Workflows
 from knotary_graph.snapshot.ledger_reader import LedgerReader
 
 
-class BuildService(ModelCalls, StatusCalls, build_pb2_grpc.BuildServiceServicer):
+class BuildService(ForgetCalls, ModelCalls, StatusCalls, build_pb2_grpc.BuildServiceServicer):
     def __init__(
         self, settings: Settings, ledger: LedgerReader, states: States, jobs: Jobs, workflows: Workflows
     ) -> None:
@@ -27,6 +28,8 @@ class BuildService(ModelCalls, StatusCalls, build_pb2_grpc.BuildServiceServicer)
         self._own_states, self._jobs, self._workflows = states, jobs, workflows
 
     def StartBuild(self, request: pb.StartBuildRequest, context: grpc.ServicerContext) -> pb.StartBuildResponse:
+        if request.order.forget or request.order.finish:
+            raise BadRequestError("Only StartForget starts a job that forgets.")
         job = pb.Job(order=request.order, actor=current_caller.get().name)
         return pb.StartBuildResponse(job=self._jobs.start(request.request_id, job))
 
@@ -70,6 +73,7 @@ class BuildService(ModelCalls, StatusCalls, build_pb2_grpc.BuildServiceServicer)
         return pb.DecideResponse(record=envelope.index)
 
     def RecoverState(self, request: pb.RecoverStateRequest, context: grpc.ServicerContext) -> pb.RecoverStateResponse:
+        self._ledger.latest()  # Or a state from before an erasure could pass for whole.
         kept = {commit.build: commit for commits in self._own_states.retention.commits() for commit in commits}
         if request.build not in kept:
             raise NotFoundError(f"Build {request.build} is not among those that are kept.")

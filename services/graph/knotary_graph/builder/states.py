@@ -14,7 +14,6 @@ from knotary.storage.state import (
     STATES,
     TABLES,
     later_view_name,
-    load_state,
     save_later_view,
     save_replayed_state,
     state_names,
@@ -30,6 +29,7 @@ from knotary_graph.builder.steps import Steps, makes_snapshot
 from knotary_graph.builder.view_definitions import recorded_definitions
 from knotary_graph.builder.views import Views
 from knotary_graph.snapshot.databases import Databases
+from knotary_graph.snapshot.latest_erasure import LatestErasure
 from knotary_graph.snapshot.stored_states import StoredStates
 from knotary_graph.snapshot.worked_out import digest_now, why_unchecked, worked_out_note
 
@@ -37,17 +37,18 @@ log = structlog.get_logger()
 
 
 class States(StoredStates):
-    def __init__(self, process: Process, ledger: LedgerClient, databases: Databases) -> None:
-        super().__init__(process.store, databases)
+    def __init__(self, process: Process, ledger: LedgerClient, databases: Databases, erasure: LatestErasure) -> None:
+        super().__init__(process.store, databases, erasure)
         self.ledger, self.steps = ledger, Steps(process)
         self.views = Views(self.steps, process.store, databases)
         self.retention = Retention(process.settings, process.store, ledger)
         # Held by whatever writes tables that no commit names yet, or deletes such tables.
         self.working = threading.RLock()
+        self.erasure.listeners.append(self._discard)
 
     def load(self, commit: Commit, job: RunningJob | None = None) -> State:
         try:
-            return load_state(self._store, commit)
+            return self._as_stored(commit)
         except DamagedError:
             return self.recover(commit, job)
 
@@ -63,6 +64,7 @@ class States(StoredStates):
         if (state := self.whole(commit)) is not None:
             return state
         with self.working:
+            self.erasure.learn(self.ledger.head().erasure)
             chain, earlier = [], commit
             while (state := self.whole(earlier)) is None:
                 pin = Pin.FromString(self.ledger.content(earlier.pin))
@@ -82,8 +84,9 @@ class States(StoredStates):
         from knotary_graph.snapshot.digest import digest_of  # Arrow is slow to import, and a reader has no use for it.
 
         job.restart_steps()
-        reason = why_unchecked(commit)
+        reason = why_unchecked(commit, erasure := self.erasure.record)
         state = self.steps.derive(job, self.ledger.envelope(commit.pin), pin, start, working_out=bool(reason))
+        state.erasure = erasure
         digest = (
             digest_of(self._store, state, job.check_cancelled) if makes_snapshot(pin) else digest_now(commit, start)
         )
@@ -114,6 +117,10 @@ class States(StoredStates):
                 definitions = [one for one in recorded_definitions(self.ledger, latest) if one.name == name]
                 self.views.make(RunningJob(Job()), state, definitions, new_graph=True, lenient=True)
                 save_later_view(self._store, commit, state.views[name])
+
+    def _discard(self, erasure: int) -> None:
+        check_lease()
+        self._store.discard_derived(erasure)
 
     def collect(self, also: Iterable[State] = ()) -> None:
         """Deletes what no kept build and no reader needs.

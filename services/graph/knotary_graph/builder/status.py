@@ -15,6 +15,7 @@ from knotary_graph.snapshot.stored_states import StoredStates
 _ROLES = {
     Role.BUILDER: "StartBuild CancelJob RunWorkflow PauseWorkflow",
     Role.STEWARD: "Decide",
+    Role.ADMIN: "StartForget GetReceipt",
     Role.READER: "WatchJob ListJobs ListWorkflows GetStatus GetCaller RecoverState ReopenBuild MakeView",
 }
 

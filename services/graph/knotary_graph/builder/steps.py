@@ -11,7 +11,15 @@ from knotary.v1.build_pb2 import Step
 from knotary.v1.extraction_pb2 import ExtractRequest, ExtractViewsRequest
 from knotary.v1.extraction_pb2_grpc import ExtractionServiceStub
 from knotary.v1.record_pb2 import Envelope, Pin
-from knotary.v1.staging_pb2 import CollectRequest, ImportRequest, NarrowViewsRequest, RelateRequest, RelateViewsRequest
+from knotary.v1.staging_pb2 import (
+    CollectRequest,
+    Examined,
+    ExamineRequest,
+    ImportRequest,
+    NarrowViewsRequest,
+    RelateRequest,
+    RelateViewsRequest,
+)
 from knotary.v1.staging_pb2_grpc import StagingServiceStub
 from knotary.v1.state_pb2 import State, ViewBatch, ViewWork
 from knotary_graph.builder.running_job import RunningJob
@@ -37,12 +45,16 @@ class Steps:
         pin: Pin = self._call(job, Step.STEP_COLLECT, "staging", self._staging.Collect, request, "pin")
         return pin
 
+    def examine(self, job: RunningJob, request: ExamineRequest) -> Examined:
+        examined: Examined = self._call(job, Step.STEP_EXAMINE, "staging", self._staging.Examine, request, "examined")
+        return examined
+
     def derive(self, job: RunningJob, record: Envelope, pin: Pin, start: State, *, working_out: bool = False) -> State:
         """The state that a pin makes of `start`: its parent's state or, for a rollback, the one that returns.
 
         With `working_out`, no step applies a guard or a limit, and each sets aside what it would refuse.
         """
-        if pin.restores or pin.clear_entire_graph:
+        if pin.restores or pin.clear_entire_graph or pin.erasure:
             state = _without_cards(record, pin, start)
         else:
             state = self._with_cards(job, record, pin, start, working_out)
@@ -111,7 +123,7 @@ class Steps:
 
 
 def _without_cards(record: Envelope, pin: Pin, start: State) -> State:
-    """The state after a rollback, or after the whole graph is cleared. Neither needs another service."""
+    """The state after a rollback, an erasure, or the clearing of the whole graph. None needs another service."""
     state = begun(record, start)
     if not state.graph_entities:  # No build has processed, so edges have no node tables to end at.
         del state.edges[:]

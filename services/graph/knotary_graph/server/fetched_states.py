@@ -14,14 +14,15 @@ from knotary.v1.build_pb2_grpc import BuildServiceStub
 from knotary.v1.record_pb2 import Commit
 from knotary.v1.state_pb2 import State, View
 from knotary_graph.snapshot.databases import Databases
+from knotary_graph.snapshot.latest_erasure import LatestErasure
 from knotary_graph.snapshot.layout import graph_totals
 from knotary_graph.snapshot.stored_states import StoredStates
 from knotary_graph.snapshot.worked_out import digest_now
 
 
 class FetchedStates(StoredStates):
-    def __init__(self, store: Store, databases: Databases, builder: grpc.Channel) -> None:
-        super().__init__(store, databases)
+    def __init__(self, store: Store, databases: Databases, erasure: LatestErasure, builder: grpc.Channel) -> None:
+        super().__init__(store, databases, erasure)
         self._builder = BuildServiceStub(builder)
         self._loading = threading.Lock()
 

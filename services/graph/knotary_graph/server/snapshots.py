@@ -188,12 +188,15 @@ class Snapshots:
             self._states.let_go()
 
     def _hold(self, number: int) -> Snapshot | None:
+        """Holds a snapshot that is open. One that was opened before the latest erasure is never read again."""
+        erasure = self._states.erasure.record
         with self._holding:
-            current = self._current
-            snapshot = current if current and number in (0, current.number) else self._older.get(number)
-            if snapshot:
-                self._holders[snapshot] += 1
-            return snapshot
+            number = number or self._served.snapshot
+            for snapshot in (self._current, self._older.get(number)):
+                if snapshot and snapshot.number == number and snapshot.state.erasure >= erasure:
+                    self._holders[snapshot] += 1
+                    return snapshot
+        return None
 
     def _open_older(self, number: int) -> Snapshot:
         snapshot, leaving = self._open(self.commit_of(number)), []

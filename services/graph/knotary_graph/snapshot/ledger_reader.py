@@ -7,7 +7,7 @@ the archive.
 import bisect
 import hashlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from typing import TypeVar
@@ -21,6 +21,7 @@ from knotary.runtime.rpc.channel import calling
 from knotary.storage import durable
 from knotary.v1 import ledger_pb2 as pb
 from knotary.v1.record_pb2 import Commit, Envelope
+from knotary_graph.snapshot.latest_erasure import LatestErasure
 
 _PATIENCE_SECONDS = 2
 # For so long after the ledger did not answer, no reader waits for it.
@@ -32,8 +33,10 @@ log = structlog.get_logger()
 
 
 class LedgerReader(LedgerClient):
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: Process, erasure: LatestErasure) -> None:
         super().__init__(process.channel("ledger"))
+        self._erasure = erasure
+        erasure.listeners.append(lambda _record: self.forget())
         self._store, self._path = process.store, process.settings.cache / "served"
         self._kept, self._lasting = process.settings.kept_builds, not process.settings.transient
         self._remembered = self._recall() if self._lasting else []
@@ -44,13 +47,19 @@ class LedgerReader(LedgerClient):
         return next((one.commit for one in self.commits(limit=1)), Commit())
 
     def commits(self, before: int = 0, limit: int = 0) -> list[pb.Committed]:
+        request = pb.ListCommitsRequest(before=before, limit=limit)
         if not self._remembered:
-            return super().commits(before, limit)
+            return self._noting_erasure(self.page_of_commits(request))
         with suppress(UnavailableError):
-            return list(self._ask(self._stub.ListCommits, pb.ListCommitsRequest(before=before, limit=limit)).commits)
+            return self._noting_erasure(self._ask(self._stub.ListCommits, request))
         if known := [one for one in self._remembered if not before or one.commit.build < before]:
             return known[: limit or None]
         raise UnavailableError("The ledger does not answer, and only it knows of builds as early as that.")
+
+    def watch_head(self) -> Iterator[pb.Head]:
+        for head in super().watch_head():
+            self._erasure.learn(head.erasure)
+            yield head
 
     def envelope(self, index: int) -> Envelope:
         return self._envelope(index)
@@ -72,6 +81,11 @@ class LedgerReader(LedgerClient):
 
     def forget(self) -> None:
         self._path.unlink(missing_ok=True)
+        self._remembered = []
+
+    def _noting_erasure(self, page: pb.ListCommitsResponse) -> list[pb.Committed]:
+        self._erasure.learn(page.erasure)
+        return list(page.commits)
 
     def _kept_at(self, commit: Commit) -> list[pb.Committed]:
         request = pb.ListCommitsRequest(before=commit.build + 1, limit=self._kept)

@@ -13,12 +13,14 @@ from knotary.storage.store import Store
 from knotary.v1.record_pb2 import Commit
 from knotary.v1.state_pb2 import State, View
 from knotary.v1.view_pb2 import CommittedView
+from knotary_graph.snapshot.checksums import remove
 from knotary_graph.snapshot.databases import Databases
+from knotary_graph.snapshot.latest_erasure import LatestErasure
 
 
 class StoredStates(ABC):
-    def __init__(self, store: Store, databases: Databases) -> None:
-        self._store, self._databases = store, databases
+    def __init__(self, store: Store, databases: Databases, erasure: LatestErasure) -> None:
+        self._store, self._databases, self.erasure = store, databases, erasure
         self._held, self._holding = Counter[bytes](), threading.Lock()
         self._checked: tuple[Commit, State, list[int]] | None = None
 
@@ -50,13 +52,18 @@ class StoredStates(ABC):
 
     def load(self, commit: Commit) -> State:
         try:
-            return load_state(self._store, commit)
+            return self._as_stored(commit)
         except DamagedError:
             return self.recover(commit)
 
     def database_of(self, commit: Commit, state: State, view: View | None = None) -> Path:
         """The database of a build's state, or of a view of it."""
-        return self._databases.ensure(view.graph if view else state)
+        database = self._databases.ensure(graph := view.graph if view else state)
+        if commit.build and self.erasure.outdates(state):  # The cache may have been emptied while it was loaded.
+            for file in self._databases.files_of(graph):
+                remove(file)
+            raise DamagedError(f"The database of build {commit.build} is from before an erasure.")
+        return database
 
     def let_go(self) -> None:  # noqa: B027
         """Called when a snapshot has been closed, so that a server on its own can delete that one's database."""
@@ -80,7 +87,7 @@ class StoredStates(ABC):
     def whole(self, commit: Commit) -> State | None:
         """The state, if it and all its tables match their hashes."""
         with suppress(DamagedError):
-            state = load_state(self._store, commit)
+            state = self._as_stored(commit)
             for table in tables_in(state):
                 table_path(self._store, table)
             return state
@@ -88,7 +95,7 @@ class StoredStates(ABC):
 
     def checked(self, commit: Commit) -> State:
         """A sound state for readers. They hash each table that they use, so this hashes all only if one was touched."""
-        if (last := self._checked) and last[0] == commit:
+        if (last := self._checked) and last[0] == commit and not self.erasure.outdates(last[1]):
             with suppress(DamagedError, OSError):
                 if last[2] == self._stamps_of(last[1]):
                     return last[1]
@@ -99,6 +106,13 @@ class StoredStates(ABC):
     def doubt(self) -> None:
         """Makes the next `checked` hash every table."""
         self._checked = None
+
+    def _as_stored(self, commit: Commit) -> State:
+        """A state from before the latest erasure counts as missing, so it is worked out again."""
+        erasure = self.erasure.record  # First, since that waits while states are being discarded.
+        if (state := load_state(self._store, commit)).erasure < erasure and commit.build:
+            raise DamagedError(f"The stored state of build {commit.build} is from before an erasure.")
+        return state
 
     def _stamps_of(self, state: State) -> list[int]:
         return [self._store.local(table_name(table.sha256)).stat().st_mtime_ns for table in tables_in(state)]
@@ -117,4 +131,4 @@ class StoredStates(ABC):
     def _readable(self, commits: Iterable[Commit]) -> Iterator[State]:
         for commit in commits:
             with suppress(DamagedError):
-                yield load_state(self._store, commit)
+                yield self._as_stored(commit)

@@ -5,8 +5,10 @@ from knotary.v1.state_pb2 import State
 from knotary.versions import RULES_VERSION
 
 
-def why_unchecked(commit: Commit) -> str:
+def why_unchecked(commit: Commit, erasure: int) -> str:
     """Why a replay cannot hold a build to its digest, as the end of a sentence. Empty if it can."""
+    if commit.pin < erasure:
+        return f"the erasure in record {erasure} came later"
     if commit.rules_version != RULES_VERSION:
         return f"the ledger has rules version {commit.rules_version} there, and this release has {RULES_VERSION}"
     return ""

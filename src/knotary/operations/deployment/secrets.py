@@ -13,6 +13,7 @@ from knotary.errors import BadRequestError
 from knotary.ledger.checkpoints import as_pem
 from knotary.operations.deployment.certificates import Authority, hosts_on
 from knotary.operations.runner.nats_config import ROUTES_USER, may_publish
+from knotary.runtime.nats_names import ERASER
 from knotary.storage import durable
 
 # The services, and the names that deploy/ gives them.
@@ -47,7 +48,7 @@ def make_secrets(folder: Path, workspace: str, more_hosts: Mapping[str, Sequence
     durable.write(folder / "nats" / "ca.pem", shared.pem)
     nats.make_secret(f"{ROUTES_USER}.nats")
 
-    for service in [*(one for one in HOSTS if one != "nats"), ADMIN]:
+    for service in [*(one for one in HOSTS if one != "nats"), ADMIN, ERASER]:
         identity, on_nats = identity_of(service), identity_of(service) in may_publish(workspace)
         durable.write(own / service / "ca.pem", authority.pem + (shared.pem if on_nats else b""))
         if on_nats:

@@ -20,9 +20,10 @@ def may_publish(workspace: str) -> dict[str, list[str]]:
     """The subjects that each service may publish to.
 
     A stream's own `deny_delete` does not stop deleting or reconfiguring the stream. Leaving those out here does.
+    The eraser is no service: only `knotary forget` and a single machine's runner connect as that.
     """
     leases, workers = names.lease_bucket(workspace), f"{names.work_stream(workspace)}.{names.WORK_CONSUMER}"
-    queue_calls = ("STREAM.CREATE", "STREAM.INFO", "STREAM.PURGE", "STREAM.MSG.GET", "DIRECT.GET")
+    queue_calls = ("STREAM.CREATE", "STREAM.INFO", "STREAM.PURGE", "STREAM.DELETE", "STREAM.MSG.GET", "DIRECT.GET")
     return {
         "ledger": [
             names.ledger_subject(workspace, "*"),
@@ -47,6 +48,7 @@ def may_publish(workspace: str) -> dict[str, list[str]]:
             *(f"$JS.API.STREAM.{call}.KV_{leases}" for call in ("CREATE", "MSG.GET")),
             f"$KV.{leases}.builder",
         ],
+        names.ERASER: ["$JS.API.STREAM.DELETE.*"],
     }
 
 
@@ -62,6 +64,7 @@ def write_config(settings: Settings) -> Path:
             raise BadSetupError(f"{settings.keys} has no users. NATS needs the folder `nats` of `knotary secrets`.")
         accounts = {f"knotary_{name}": _account(name, keys, f"{name}.") for name in workspaces}
     else:
+        keys.make_secret(f"{names.ERASER}.nats")
         accounts = {f"knotary_{settings.workspace}": _account(settings.workspace, keys, "")}
     config: dict[str, Any] = {
         "listen": str(address.listening()),

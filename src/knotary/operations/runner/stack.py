@@ -15,7 +15,7 @@ from knotary.operations.runner.child import Child
 from knotary.operations.runner.folder import Folder
 from knotary.operations.runner.nats_binary import find_nats_server
 from knotary.operations.runner.nats_config import write_config
-from knotary.settings import DEFAULT_PORTS, FRONTS, PARTS, SERVICES, Settings, chosen_address
+from knotary.settings import DEFAULT_PORTS, FRONTS, PARTS, RUNNER_VARIABLE, SERVICES, Settings, chosen_address
 from knotary.storage import durable
 
 _START_SECONDS = 600
@@ -71,6 +71,7 @@ class Stack:
     def spawn(self, service: str) -> None:
         """Starts a service, or starts again one that has ended."""
         own = self.settings.environment() | {"KNOTARY_METRICS_ADDRESS": self.metrics.get(service, "")}
+        own[RUNNER_VARIABLE] = "1"
         with self._spawning:
             if not self.stopping.is_set():
                 log = self._folder.log_of(service)

@@ -29,7 +29,10 @@ def running(
                 raise BadSetupError("These settings are a cluster's, whose services `serve` runs. Give --server.")
             folder.keep_to_store(stack.settings)
             stack.start(services, say)
-            yield stack
+            from knotary.operations.erasing.on_one_machine import finishing_erasures  # Slow: it imports gRPC.
+
+            with finishing_erasures(stack.settings, services, say):
+                yield stack
         except UnavailableError:
             stack.check_alive()  # A service that died is the better explanation.
             raise

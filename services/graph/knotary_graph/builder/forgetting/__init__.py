@@ -1,0 +1,1 @@
+"""Forgetting: finds a subject, has the ledger erase it, and gives the receipt."""

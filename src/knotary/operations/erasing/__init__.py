@@ -1,0 +1,1 @@
+"""Deletes what an erasure leaves behind, with credentials that no service holds."""
