@@ -8,6 +8,7 @@ import email.utils
 import html
 import io
 import itertools
+import json
 import quopri
 import re
 from collections import Counter
@@ -15,8 +16,10 @@ from datetime import date, datetime
 from decimal import Decimal, InvalidOperation
 from functools import cache
 from types import SimpleNamespace
+from urllib.parse import unquote
 
 import openpyxl
+import pyarrow.parquet as pq
 import pypdfium2
 
 from knotary.client.messages import as_dict
@@ -60,6 +63,19 @@ def check_every_citation(project):
     return checker.opened
 
 
+def check_passages(project, words):
+    """Opens the place of each passage that `search --text` and `ground` give for some words. Returns the passages."""
+    client, checker, passages = project.session.client, _Checker(project), []
+    for word in words:
+        passages += client.search_text(word, limit=100)["hits"] + client.ground(word, budget=50_000)["passages"]
+    for passage in passages:
+        first_line = next((line for line in passage["quote"].split("\n") if _squeezed(line)), "")
+        # The words of an invitation are written out for it, and a mail with none of its own is found by its subject.
+        opening = "SUMMARY" if first_line.startswith("Event: ") else " ".join(re.findall(r"\w+", first_line)[:4])
+        checker.find("passage", passage, [opening or passage["document"]["name"]], in_text=True)
+    return passages
+
+
 class _Checker:
     def __init__(self, project):
         self.folder, self.content, self.opened = project.folder, cache(project.session.ledger().content), Counter()
@@ -80,6 +96,9 @@ class _Checker:
                 self.find("value", traced["origin"], [*re.findall(r"\w+", traced["value"])[:1], "SUMMARY"])
             elif not (kind and _is_concluded(kind, name, properties)):
                 self.value(traced)
+        for join in trace["joins"]:
+            if join["rule"] != "merge":
+                self.find("join", join["origin"], [join["value"]] if join["value"] else join["key"])
         self.spans(trace)
         return known_as
 
@@ -94,7 +113,7 @@ class _Checker:
     def spans(self, trace):
         for span in trace["spans"]:
             words = "SUMMARY" if span["text"].startswith("Event: ") else span["text"]
-            self.find("mention", span["origin"], [words])
+            self.find("mention", span["origin"], [words], in_text=True)
 
     def edges(self, trace, start_known_as, end_known_as):
         for edge in trace["edges"]:
@@ -110,15 +129,16 @@ class _Checker:
                     self.value(one["current"])
         self.spans(trace)
 
-    def find(self, what, origin, candidates):
+    def find(self, what, origin, candidates, *, in_text=False):
         """Finds one of the candidates in the record, and in today's file if that is said to have it."""
         versions = [(self.content(origin["record"]), origin)]
         if latest := origin.get("latest"):
-            versions.append(((self.folder / origin["file"]).read_bytes(), origin | latest))
-            assert versions[1][0] == self.content(latest["record"])
+            versions.append((self.content(latest["record"]), origin | latest))
+            path = self.folder / versions[1][1]["file"]
+            assert not path.suffix or path.read_bytes() == versions[1][0]  # A database's table is no file.
             self.opened["moved"] += latest["record"] != origin["record"]
         for content, place in versions:
-            assert any(_holds(content, place, one) for one in candidates), (what, place, candidates)
+            assert any(_holds(content, place, one, in_text) for one in candidates), (what, place, candidates)
         self.opened[what] += 1
         self.opened[origin.get("line_is", "exact")] += 1
 
@@ -128,13 +148,30 @@ def _is_concluded(kind, name, properties):
     if kind == "Document" and name == "name" and given:
         return properties[name]["origin"]["file"].endswith(given)
     # The id of a mail, a person or a domain is written. Others are made up, and an event's name may be too.
-    return name in CONCLUDED or (name == "id" and ":" in given) or (kind, name, given) == ("Event", "name", "Meeting")
+    return (
+        name in CONCLUDED
+        or (name == "id" and bool({":", "#"} & set(given)))
+        or (kind, name, given) == ("Event", "name", "Meeting")
+    )
 
 
-def _holds(content, place, wanted):
+def _holds(content, place, wanted, in_text):
     extension, line_is = extension_of(place["file"]), place.get("line_is")
     if TABLE_EXTENSIONS.get(extension) == "xlsx":
-        return any(_is_cell(cell, wanted) for cell in _sheet(content, place["sheet"])[place["line"] - 1])
+        if line_is == "file":
+            return _squeezed(wanted).startswith(_squeezed(place["sheet"]))
+        cells = _sheet(content, place["sheet"])[place["line"] - 1]
+        in_row = in_text and _squeezed(wanted) in _squeezed("".join(str(cell or "") for cell in cells))
+        return in_row or any(_is_cell(cell, wanted) for cell in cells)
+    if line_is == "row":
+        row = pq.read_table(io.BytesIO(content)).to_pylist()[place["line"] - 1]
+        return any(_is_cell(cell, wanted) for cell in row.values())
+    if content.startswith(b"knotary-rows"):
+        return any(_is_cell(unquote(cell), wanted) for cell in _lines(content)[place["line"] - 1].split("\t"))
+    if line_is == "item" or extension == ".jsonl":
+        below = "".join(_lines(content)[place["line"] - 1 :]).lstrip(" ,")
+        item = json.JSONDecoder().raw_decode(below)[0]
+        return any(_is_cell(cell, wanted) for cell in item.values())
     lines = _lines(content)[place["line"] - 1 :] if line_is != "file" else []
     if extension == ".csv":
         rows = (next(csv.reader(lines, delimiter=delimiter)) for delimiter in ",;")

@@ -26,6 +26,7 @@ def index(tmp_path, monkeypatch):
     """Makes an index of some texts, by id. It may grow from any that was made before."""
     made = []
     monkeypatch.setattr(writing, "table_path", lambda *_: tmp_path / "documents.parquet")
+    monkeypatch.setattr("knotary_graph.snapshot.text.write_places.write_places", lambda *_: None)
 
     def make(texts):
         ids, none = sorted(texts), pa.nulls(len(texts), pa.string())

@@ -4,11 +4,16 @@ import base64
 import json
 import quopri
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
-from cited_places import check_every_citation
+from cited_places import check_every_citation, check_passages
 from harness import public_data
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "saltmarsh"
@@ -128,6 +133,9 @@ def test_mail_and_documents_in_every_encoding(p):
 
     opened = check_every_citation(p)
     assert opened["exact"] > 3 * (opened["part"] + opened["file"] + opened["header"])
+    passages = check_passages(p, ["Blue Heron", "pump", "noted", "Gil Marsh"])
+    assert {one.get("line_is") for one in passages} >= {None, "part", "file", "encoded"}
+    assert all("latest" in one for one in passages)
     spans = [span["origin"] for span in p.session.client.trace("T", "A")["spans"]]
     assert all("latest" in origin for origin in spans)
     assert {(one["file"], one["page"]) for one in spans if "page" in one} == {
@@ -147,6 +155,89 @@ def test_mail_and_documents_in_every_encoding(p):
         )
         assert any(line["marks"] for line in shown["lines"])
         assert not any("Nothing yet" in line["text"] for line in shown["lines"])
+
+
+def write_workbook(path, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+
+
+def test_every_format_of_table_and_files_that_are_renamed(p):
+    p.model("""
+        sources: {t: 't/*', items: items.json, lines: lines.jsonl, columns: columns.parquet, mail: 'mail/*',
+                  db: {url: 'sqlite:///db.sqlite', table: rows}, pairs: {path: pairs.xlsx, sheet: Pairs}}
+        entities:
+          T: {from: t, key: id, name: name, same: [{from: pairs, keys: [a, b]}]}
+          Item: {from: items, key: id}
+          Line: {from: lines, key: id}
+          Columnar: {from: columns, key: id}
+          Stored: {from: db, key: id}
+        extraction: {documents: [mail], dictionaries: [T]}
+    """)
+
+    def export(numbers):
+        rows = [{"id": f"K{n}", "size": n * 7} for n in numbers]
+        p.write("items.json", json.dumps(rows, indent=1))
+        p.write("lines.jsonl", "\n\n".join(map(json.dumps, rows)))
+        pq.write_table(pa.Table.from_pylist(rows), p.folder / "columns.parquet")
+        with closing(sqlite3.connect(p.folder / "db.sqlite")) as db, db:
+            db.executescript("drop table if exists rows; create table rows (id text, size integer)")
+            db.executemany("insert into rows values (:id, :size)", rows)
+
+    export([2, 3, 4])
+    p.write("t/old.csv", "id,name\nA,Blue Heron\nB,Grey Seal\nC,Grey Seal Ltd\n")
+    p.write("mail/old.mbox", mailbox(mail(1, SIGNED), mail(2, "-----\n_____\n\nBlue Heron sails.\n")))
+    write_workbook(p.folder / "pairs.xlsx", Notes=[["none"]], Pairs=[["a", "b"], ["B", "C"]])
+    stock = [[], [], [None, "Pumps", "cheap " * 150], [], [None, "Blue Heron", "sails " * 150]]
+    write_workbook(p.folder / "mail/stock.xlsx", Cover=[["Stock"]], Stock=stock)
+    p.build()
+    export([1, 2, 3, 4])
+    for old in p.folder.glob("*/old.*"):
+        old.rename(old.with_stem("new"))
+    p.build()
+    add_first_row(p.folder / "t/new.csv", "D,Red Kite")
+    p.build()
+
+    opened, trace = check_every_citation(p), p.session.client.trace
+    assert min(opened["item"], opened["row"], opened["join"]) > 0
+    for entity in ("Item", "Line", "Columnar", "Stored"):
+        origin = trace(entity, "K3")["properties"][1]["current"]["origin"]
+        assert origin["latest"]["line"] > origin["line"]
+    assert trace("T", "B")["joins"][0]["origin"]["sheet"] == "Pairs"
+    heron = trace("T", "A")
+    name = heron["properties"][1]["current"]["origin"]
+    assert (name["file"], name["line"], name["latest"]["file"], name["latest"]["line"]) == (
+        "t/old.csv",
+        2,
+        "t/new.csv",
+        3,
+    )
+    spans = {one["origin"]["file"]: one["origin"] for one in heron["spans"]}
+    assert spans["mail/old.mbox"]["latest"]["file"] == "mail/new.mbox"
+    cell = spans["mail/stock.xlsx"]
+    assert (cell["sheet"], cell["line"], "line_is" in cell) == ("Stock", 5, False)
+    shown = p.session.client.source(cell["record"], line=5, sheet="Stock")["lines"]
+    assert ["Blue Heron" in line["text"] for line in shown if line["cited"]] == [True]
+    passages = {one["file"]: one for one in check_passages(p, ["sails"])}
+    assert passages["mail/old.mbox"]["latest"]["file"] == "mail/new.mbox"
+    assert passages["mail/stock.xlsx"]["sheet"] == "Stock"
+    assert f"line {passages['mail/old.mbox']['line']}): " in p.session.client.ground("sails")["text"]
+    assert "mail/new.mbox, line " in p.cli("search", "--text", "sails")
+
+
+def test_an_earlier_value_cites_its_own_page(p):
+    p.model("sources: {mail: 'mail/*'}\nextraction: {documents: [mail]}")
+    p.write("mail/plan.pdf", pdf_of("Nothing yet.", "Write to Ada Quill <ada@quay.example>."))
+    p.build()
+    p.write("mail/more.eml", mail(3, "Yes.\n").replace(GIL, "Ada B Quill <ada@quay.example>"))
+    p.build()
+    traced = {one["name"]: one for one in p.session.client.trace("Person", "ada@quay.example")["properties"]}
+    assert [(one["value"], one["origin"]["page"]) for one in traced["name"]["earlier"]] == [("Ada Quill", 2)]
 
 
 def northwind(p, *more):

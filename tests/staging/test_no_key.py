@@ -1,5 +1,8 @@
 """Entities without a `key`, whose every row is a node or an edge."""
 
+from in_process import Folder
+from knotary.v1.record_pb2 import ImportMode
+
 HOURS = "MATCH (t:T) RETURN t.who, t.hours"
 DATED = "sources: {t: t-*.csv}\nentities: {T: {from: t, mode: preserving-merge, %s}}"
 
@@ -23,6 +26,29 @@ def test_a_row_that_exports_share_counts_once_unless_overlap_is_kept(p):
     assert p.build()["nodes"] == {"T": 3}
     p.model(DATED % "overlap: keep")
     assert p.build()["nodes"] == {"T": 4}
+
+
+def test_a_renamed_file_does_not_add_its_rows_again(tmp_path):
+    folder = Folder(tmp_path, DATED % "overlap: keep")
+
+    def count_after(renamed=(), written=(), **card):
+        for was, now in renamed:
+            (tmp_path / f"t-{was}.csv").rename(tmp_path / f"t-{now}.csv")
+        for name, rows in written:
+            folder.write(f"t-{name}.csv", "who,hours\n" + rows)
+        folder.build(**card)
+        return folder.state.entities["T"].nodes.rows
+
+    assert count_after(written=[("new", "A,8\nB,1\n")]) == 2
+    assert count_after(renamed=[("new", "old")], written=[("new", "A,8\n")]) == 3
+    assert "t-old.csv has the bytes that t-new.csv had" in "".join(folder.state.notes)
+    assert count_after(renamed=[("old", "older"), ("new", "old")]) == 3
+    assert count_after(written=[("older", "A,8\nB,1\nC,2\n"), ("new", "A,8\n")]) == 5
+    folder.write("knotary.yaml", DATED % "overlap: keep, types: {hours: integer}")
+    assert count_after() == 5
+    assert count_after(mode=ImportMode.IMPORT_MODE_MERGE) == count_after() == 5
+    assert count_after(written=[("2026-03-01", "D,8\n")]) == 6
+    assert count_after(renamed=[("2026-03-01", "2026-03-02")]) == 7
 
 
 def test_equal_link_rows_are_edges_and_a_delete_list_takes_them_all(p):

@@ -1,7 +1,7 @@
 """Commands that find nodes and say what is known of them."""
 
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -9,6 +9,7 @@ from knotary.cli.asking import ask
 from knotary.cli.options import json_option, with_snapshot, with_target
 from knotary.cli.session import Target
 from knotary.cli.terminal import cell_text, rfc3339, say, show, show_json, show_table
+from knotary.values.places import place_in_words
 
 if TYPE_CHECKING:
     from knotary.client.calls import Which
@@ -88,12 +89,14 @@ def _search_text(target: Target, text: str, only: dict[str, str], limit: int, wh
 
 
 def _show_heading(part: "FromDocument") -> None:
+    from knotary.v1.trace_pb2 import Origin
+
     show(part["document"]["name"], bold=True)
     sent = [f"from {part['sender']['name']}"] if "sender" in part else []
     dated = [rfc3339(part["date"], "seconds")] if "date" in part else []
-    show(
-        ", ".join([f"Key {_key(part['document'])}", *sent, *dated, f"record {part['record']}", part["file"]]), dim=True
-    )
+    fields: dict[str, Any] = {name: cell for name, cell in part.items() if name in Origin.DESCRIPTOR.fields_by_name}
+    place = place_in_words(Origin(**fields))
+    show(", ".join([f"Key {_key(part['document'])}", *sent, *dated, f"record {part['record']}", place]), dim=True)
 
 
 @click.command()

@@ -17,20 +17,23 @@ _LINES = {
 
 def place_in_words(origin: "Origin") -> str:
     """The place in the file's latest version if that holds the value, since that is the file that people can open."""
-    name, then, now = (
-        origin.file or origin.source,
-        _within(origin, origin.sheet, origin.page, origin.line),
-        origin.latest,
-    )
+    name, now = origin.file or origin.source, origin.latest
+    then = place_within(origin.member, origin.sheet, origin.page, origin.line, origin.line_is)
     if now.record in (0, origin.record):
-        return ", ".join([name, *then])
-    today = ", ".join([name, *_within(origin, now.sheet or origin.sheet, now.page or origin.page, now.line)])
-    return f"{today} (record {now.record}; first at {', '.join(then) or 'its start'})"
+        return _listed(name, then)
+    today = place_within(origin.member, now.sheet or origin.sheet, now.page or origin.page, now.line, origin.line_is)
+    first = _listed(name if now.file else "", then) or "its start"
+    return f"{_listed(now.file or name, today)} (record {now.record}; first at {first})"
 
 
-def _within(origin: "Origin", sheet: str, page: int, line: int) -> list[str]:
-    wording = _LINES.get(origin.line_is, "row {}" if sheet else "line {}")
+def place_within(member: str, sheet: str, page: int, line: int, line_is: str) -> str:
+    """A place in a file, without the file's name. It is empty for a whole file that has no lines."""
+    wording = _LINES.get(line_is, "row {}" if sheet else "line {}")
     at_line, in_sheet = wording.format(line) if line else "", f"sheet {sheet}" if sheet else ""
     # A row is in a sheet, but the sheet of an attachment is in its part.
-    inner = [at_line, in_sheet] if origin.line_is else [in_sheet, at_line]
-    return list(filter(None, [origin.member, *inner, f"page {page}" if page else ""]))
+    inner = [at_line, in_sheet] if line_is else [in_sheet, at_line]
+    return _listed(member, *inner, f"page {page}" if page else "")
+
+
+def _listed(*parts: str) -> str:
+    return ", ".join(filter(None, parts))

@@ -1,6 +1,6 @@
 """What the reader of a format gives."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -16,6 +16,8 @@ class Section(NamedTuple):
     text: str
     page: int | None = None
     sheet: str | None = None
+    # For a worksheet, the numbers of the rows that its last lines show.
+    rows: Sequence[int] = ()
 
 
 class Content(NamedTuple):

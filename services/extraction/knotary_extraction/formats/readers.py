@@ -2,7 +2,7 @@
 
 import importlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from knotary.tables.places import Place
 from knotary_extraction.document import UnreadableError, storable
@@ -45,11 +45,19 @@ def content_places(raw: Raw, decode: Decode, content: Content) -> list[Place]:
     """Where the text and the title that were read from a file are in it."""
     if raw.format in _BINARY:
         lines = []
-        places = [Place("text", at, 1, one.page or 0, one.sheet or "", "file") for at, one in content.starts()]
+        places = [place for start, one in content.starts() for place in _section_places(start, one)]
     else:
         lines = list(lines_of(_source_text(raw, decode)))
         places = places_of(content.text, without_markup(lines) if raw.format == "html" else lines)
     return places + title_places(content.title, content.text, places, lines)
+
+
+def _section_places(start: int, section: Section) -> Iterator[Place]:
+    yield Place("text", start, 1, section.page or 0, section.sheet or "", "file")
+    if section.rows:
+        line_starts = [0, *(found.end() for found in re.finditer("\n", section.text))]
+        for at, row in zip(line_starts[-len(section.rows) :], section.rows, strict=True):
+            yield Place("text", start + at, row, sheet=section.sheet or "")
 
 
 def _source_text(raw: Raw, decode: Decode) -> str:

@@ -24,13 +24,13 @@ def read_workbook(content: bytes) -> Content:
 def _sheets(book: CalamineWorkbook) -> Iterator[Section]:
     for one in book.sheets_metadata:
         if one.typ == SheetTypeEnum.WorkSheet and one.visible == SheetVisibleEnum.Visible:
-            sheet, lines, length = book.get_sheet_by_name(one.name), [], 0
-            for row in sheet.iter_rows() if sheet.start else ():
+            sheet, lines, length = book.get_sheet_by_name(one.name), {}, 0
+            for number, row in enumerate(sheet.iter_rows() if sheet.start else (), 1):
                 if row.count("") < len(row):
-                    lines.append(row_text(list(map(_cell_text, row))))
-                    check_length(length := length + len(lines[-1]))
+                    lines[number] = row_text(list(map(_cell_text, row)))
+                    check_length(length := length + len(lines[number]))
             if lines:
-                yield Section("\n".join([one.name, "", *lines]), sheet=one.name)
+                yield Section("\n".join([one.name, "", *lines.values()]), sheet=one.name, rows=list(lines))
 
 
 def _cell_text(value: object) -> str:

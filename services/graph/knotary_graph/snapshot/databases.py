@@ -20,6 +20,7 @@ from knotary.storage import durable
 from knotary.v1.state_pb2 import Progress, State
 from knotary_graph.snapshot import engine, index, text
 from knotary_graph.snapshot.checksums import Checksums, remove
+from knotary_graph.snapshot.current_files import documents_fingerprint
 from knotary_graph.snapshot.layout import LAYOUT_VERSION, graph_fingerprint, naming_fingerprint
 
 _TEXT = f"{fingerprint(text.VERSION, unidata_version)[:8]}.text"
@@ -77,7 +78,8 @@ class Databases:
         """
         database = self.path_of(state)
         name = f"{database.stem}.{fingerprint(index.VERSION, unidata_version, naming_fingerprint(state))[:16]}"
-        return Files(database, *(self._indexes / f"{name}.{kind}" for kind in ("arrays", "sqlite", _TEXT)))
+        kinds = ("arrays", "sqlite", f"{documents_fingerprint(state)[:8]}.{_TEXT}")
+        return Files(database, *(self._indexes / f"{name}.{kind}" for kind in kinds))
 
     def text_indexes(self) -> list[Path]:
         """The text indexes that a new one may grow from, latest first."""

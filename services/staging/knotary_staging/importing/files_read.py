@@ -12,7 +12,7 @@ import pyarrow as pa
 from knotary.model.formats import TABLE_EXTENSIONS, extension_of
 from knotary.model.names import fold
 from knotary.model.sources import Source
-from knotary.tables.sql import commas, value
+from knotary.tables.sql import commas, literal, value
 from knotary.tables.workbench import Workbench
 from knotary.v1.state_pb2 import EntityState, Table
 from knotary_staging.importing.typed_rows import Rows
@@ -41,11 +41,13 @@ def note_files(
 
 
 def reissued_rows(bench: Workbench, state: EntityState, parts: Sequence[Rows], key: Sequence[str]) -> Table:
-    """The rows of those of an import's files of which the entity has read another version."""
+    """The rows of those of an import's files of which the entity has read another version, under any path."""
     if not state.files_read.rows:
         return Table()
+    renamed = commas(literal(renaming.now) for one in state.imports.values() for renaming in one.renamings)
     reissued = f"""(select first as _record from {bench.scan(state.files_read)}
-        window same as (partition by source, path) qualify min(first) over same < max(first) over same)"""
+        window same as (partition by source, path)
+        qualify min(first) over same < max(first) over same or path in ({renamed or "null"}))"""
     records = {record for (record,) in bench.rows(f"from {reissued}")}
     parts = [part for part in parts if part.properties and any(one.record in records for one in part.files.values())]
     if not parts:

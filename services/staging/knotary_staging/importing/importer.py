@@ -25,6 +25,7 @@ from knotary_staging.importing.lone_import import apply_alone
 from knotary_staging.importing.overlay import imported_nodes
 from knotary_staging.importing.recipe import Recipe
 from knotary_staging.importing.rejects import RefusedFile, check_rejects, with_rejects
+from knotary_staging.importing.renamings import keep_names_in_keys, renamings
 from knotary_staging.importing.staged_rows import StagedRows
 from knotary_staging.importing.summaries import notes_on, repeated
 from knotary_staging.importing.typed_rows import typed_rows
@@ -131,6 +132,11 @@ class Importer:
         fresh = set(records) - set(from_ranges(before.records))
         deleting = run.mode == ImportMode.IMPORT_MODE_DELETE
         recipe = Recipe(self._entity, self._model.file.sources[rules.source], rules, self._types, deleting)
+        if fresh and before.records and not (pushed or deleting):
+            self._follow_renamings(build, run)
+        if run.mode == ImportMode.IMPORT_MODE_MERGE:
+            before.ClearField("names_in_keys")  # It gives what a fresh folder would.
+        recipe = replace(recipe, names_in_keys=before.names_in_keys)
         past_allowance = self._past_rules(build, run) if replaying else None
         tables = self._tables(records[applied:], recipe, list(before.properties), tolerant=bool(past_allowance))
         if not deleting:
@@ -157,6 +163,23 @@ class Importer:
             before.records.extend(to_ranges(records))
         complete = bool(records) and not (pushed or refused or applied)
         return Given(bench, run, self._entity.row_key, parts, summary, pushed, fresh, complete)
+
+    def _follow_renamings(self, build: Pinned, run: ImportRun) -> None:
+        """Notes the files that have new paths since the import last ran."""
+        before, ledger = self._state.imports[run.id], self._step.ledger
+        # With `files: latest`, an earlier file may be unread and still there.
+        pinned = next(files.records for files in build.pin.sources if files.source == run.source)
+        earlier, now = (
+            [file for span in spans for file in ledger.read(span.first, span.count)]
+            for spans in (before.records, pinned)
+        )
+        renamed = list(renamings(earlier, now))
+        before.renamings.extend(renamed)
+        if self._entity.all_imports[run.id].overlap == "keep" and run.mode != ImportMode.IMPORT_MODE_MERGE:
+            self.notes += (
+                f"{self._name}: {one.now} has the bytes that {one.was} had, so it counts as that file, renamed."
+                for one in keep_names_in_keys(before, renamed, now)
+            )
 
     def _rules(self, run: ImportRun, *, pushed: bool) -> Import:
         rules = self._entity.all_imports[run.id]

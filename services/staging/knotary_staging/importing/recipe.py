@@ -21,6 +21,8 @@ class Recipe:
     keys_only: bool = False
     # By folded name: the options that the source leaves open, as its files have settled them for that column.
     settled: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    # As `ImportState.names_in_keys`.
+    names_in_keys: Mapping[str, str] = field(default_factory=dict)
 
     def source_of(self, name: str) -> Source:
         return self.source.model_copy(update=self.settled.get(fold(name)))

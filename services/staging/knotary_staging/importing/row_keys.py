@@ -55,4 +55,5 @@ def _origin(file: File, recipe: Recipe) -> str:
     """What tells a file's rows from equal ones in other files. It is empty if they count as the same rows."""
     if recipe.source.push:
         return f"record {file.record}"
-    return f"file {bare_path(file.path)}" if recipe.rules.overlap == "keep" else ""
+    name = bare_path(file.path)
+    return f"file {recipe.names_in_keys.get(name, name)}" if recipe.rules.overlap == "keep" else ""

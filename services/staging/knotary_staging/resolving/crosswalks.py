@@ -14,7 +14,8 @@ from knotary.pipeline.steps import Step
 from knotary.tables.keys import key_properties
 from knotary.tables.sql import commas, key_as_text, value
 from knotary.tables.workbench import ORIGIN_TYPE
-from knotary.v1.state_pb2 import Property, Table
+from knotary.v1.state_pb2 import EntityState, Property, Table
+from knotary_staging.importing.files_read import note_files
 from knotary_staging.importing.recipe import Recipe
 from knotary_staging.importing.rejects import check_rejects
 from knotary_staging.importing.typed_rows import Rows, typed_rows
@@ -31,6 +32,7 @@ class Crosswalk:
     rule: Same
     # The source's current files, or all its batches.
     records: Sequence[int]
+    state: EntityState
 
     def link(self, links: Links, table: Table, rows: str, imports: ImportOrder) -> None:
         """Adds its links. `rows` are those of `table`, with their ranks."""
@@ -65,6 +67,7 @@ class Crosswalk:
         tables = read_tables(bench, self._files(), recipe.source, rules, wanted)
         parts = [typed_rows(bench, cells, recipe) for cells in tables]
         check_rejects(bench, parts, allowed=sum(part.read for part in parts) if self.step.working_out else 0)
+        note_files(bench, self.state, f"same {rule.source}", recipe.source, list(zip(tables, parts, strict=True)))
         needed = set(map(fold, [*rule.keys, *rule.by]))
         return [part for part in parts if needed <= {fold(one.name) for one in part.properties}]
 

@@ -62,7 +62,7 @@ class Grouper:
     def _apply(self, rule: Same, place: Place, links: Links, rows: str, imports: ImportOrder) -> None:
         if rule.source:
             if len(self.table.key) == len(self.model.entities[self.name].key):  # Or its rows are yet to be restaged.
-                crosswalk = Crosswalk(self.step, self.model, self.name, rule, self.crosswalks[rule.source])
+                crosswalk = Crosswalk(self.step, self.model, self.name, rule, self.crosswalks[rule.source], self.state)
                 crosswalk.link(links, self.table, rows, imports)
         elif all(by := [self._property(name, (*place, "by")) for name in rule.by]):
             links.add_equal_values(rule, rows, [one for one in by if one])

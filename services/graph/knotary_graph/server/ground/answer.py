@@ -15,6 +15,7 @@ from knotary_graph.server.ground.ranking import ranked_passages
 from knotary_graph.server.ground.text import Text
 from knotary_graph.server.reading import GraphReading
 from knotary_graph.server.reads.nodes import write_ref
+from knotary_graph.server.reads.origins import cite_passage
 from knotary_graph.server.reads.paging import within
 from knotary_graph.server.reads.walks import edges_to
 from knotary_graph.snapshot.index import ROW_BITS
@@ -124,6 +125,7 @@ class _Answer:
                     quote=item.text, start=item.start, end=item.end, record=item.record, offset=item.offset
                 )
                 write_ref(graph, item.document, passage.document)
+                cite_passage(self._reading, item.place, passage)
                 if item.about is not None:
                     write_ref(graph, item.about, passage.about)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from knotary_graph.server.reads.repeats import without_repeats
 from knotary_graph.snapshot.index.graph import Graph
 from knotary_graph.snapshot.text.cutting import WHOLE_CHARACTERS, Kind
-from knotary_graph.snapshot.text.passages import Passages
+from knotary_graph.snapshot.text.passages import PassagePlace, Passages
 
 _MAX_SUBJECTS = 20
 # A closing paragraph that more mails have is a footer.
@@ -22,10 +22,11 @@ class Quote(NamedTuple):
     offset: int
     # Whether the document only repeats it from another message.
     is_second_hand: bool
-    about: int | None
+    place: PassagePlace
+    about: int | None = None
     # Where `text` mentions that node.
-    start: int
-    end: int
+    start: int = 0
+    end: int = 0
 
 
 def quotes(
@@ -61,7 +62,8 @@ def _with_closing(passages: Passages, passage: int, given: set[int]) -> range:
 def _quote(graph: Graph, passages: Passages, run: range, named: Sequence[int]) -> Quote:
     documents, row, start = passages.documents, passages.document[run[0]], passages.start[run[0]]
     text, is_second_hand = passages.text(run[0], run[-1]), passages.kind(run[0]) >= Kind.QUOTED
-    quote = Quote(documents.base | row, documents.record_of("text", row), text, start, is_second_hand, None, 0, 0)
+    record, place = documents.record_of("text", row), passages.place(run[0])
+    quote = Quote(documents.base | row, record, text, start, is_second_hand, place)
     for node in named:
         nodes, node_row = graph.locate(node)
         for first, end in nodes.mentions(node_row, row):

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from itertools import islice
 
 from knotary.v1.record_pb2 import Envelope
+from knotary.values.places import place_within
 from knotary.values.plain import plain
 from knotary_graph.server.ground.findings import EdgeFinding, Finding, PropertyFinding, shortened
 from knotary_graph.server.ground.naming import Named
@@ -50,10 +51,10 @@ class Text:
         match finding:
             case PropertyFinding(about, record, name, value):
                 return self._add(about, (1, 0), f"- {name}: {_quoted(value)}", record, leaving)
-            case Quote(document, record, text, _, is_second_hand):
+            case Quote(document, record, text):
                 if len(quote := _quoted(text)) > self.room - leaving:  # That spares looking up its people.
                     return False
-                source = f"{self._title(document)}{self._particulars(document, is_second_hand)}"
+                source = f"{self._title(document)}{self._particulars(finding)}"
                 return self._add(None, (1, 0), f"- quoted from {source}: {quote}", record, leaving)
             case EdgeFinding():
                 return self._add_edge(finding, leaving)
@@ -98,8 +99,9 @@ class Text:
         self.cited.setdefault(record, citation)
         return True
 
-    def _particulars(self, document: int, is_second_hand: bool) -> str:
-        """A document's title, sender, first recipients and date, as far as it has them."""
+    def _particulars(self, quote: Quote) -> str:
+        """A document's title, sender, first recipients and date, as far as it has them, and the quote's place."""
+        document, place = quote.document, quote.place
         graph, (documents, row) = self._graph, self._graph.locate(document)
         title, date = (documents.properties[name](row) for name in ("title", "date"))
         said = [f"titled {_quoted(shortened(title))}"] if title and title != documents.name_of(row) else []
@@ -109,7 +111,9 @@ class Text:
         if names := [_quoted(shortened(graph.name_of(one))) for one in recipients[:_RECIPIENTS]]:
             said.append(f"to {', '.join(names)}{' and others' if len(recipients) > _RECIPIENTS else ''}")
         said += [date.date().isoformat()] if date else []
-        said += ["repeating an earlier message"] if is_second_hand else []
+        said += ["repeating an earlier message"] if quote.is_second_hand else []
+        member, sheet = (name and _quoted(shortened(name)) for name in (place.member, place.sheet))
+        said += filter(None, [place_within(member, sheet, place.page, place.line, place.line_is)])
         return f" ({'; '.join(said)})" if said else ""
 
     def _title(self, node: int) -> str:

@@ -7,7 +7,7 @@ from itertools import islice
 from knotary.ledger.bundles import origins_in
 from knotary.model.names import ALL_KEYS
 from knotary.tables.joined_rows import mentions_of_nodes
-from knotary.tables.places import PLACE, placed
+from knotary.tables.places import COPY, PLACE, placed
 from knotary.tables.sql import commas, literal, value
 from knotary.tables.workbench import Workbench
 from knotary.v1.state_pb2 import State
@@ -15,13 +15,8 @@ from knotary.v1.trace_pb2 import Origin, PropertyTrace, Span, TracedValue, Trace
 from knotary.values.messages import from_value, to_value
 from knotary_graph.server.reads.key_conditions import key_in_text
 from knotary_graph.server.reads.origins import MAX_LISTED, Origins, set_latest
+from knotary_graph.snapshot.copies import copies_today, parsed_copies
 from knotary_graph.snapshot.layout import document_entity
-
-
-def parsed_copies(bench: Workbench, state: State) -> str:
-    """Every copy of every document, with its `places`, as a relation. Empty if there are none."""
-    batches = [table for table in state.extraction.batches if table.rows]
-    return bench.scan(*batches) if batches else ""
 
 
 class DocumentOrigins:
@@ -36,7 +31,7 @@ class DocumentOrigins:
         if self._state.extraction.statements.rows:
             self._cite_statements(entity, node, traces)
         for earlier in (was for one in traces for was in one.earlier):
-            earlier.origin.CopyFrom(self.at_line(earlier.origin.record, earlier.origin.line))
+            earlier.origin.CopyFrom(self._of_earlier(earlier))
         for traced in (was for one in traces for was in (one.current, *one.earlier)):
             if not traced.value.WhichOneof("kind") or (traced.value.HasField("list") and not traced.value.list.values):
                 traced.ClearField("origin")
@@ -67,16 +62,19 @@ class DocumentOrigins:
     def at_line(self, record: int, line: int, spans: Iterable[Span] = (), *, whole: bool = False) -> Origin:
         """The origin of what is stored as only a record and a line: that of one of the spans, or of a header.
 
-        With `whole`, it is that of the document that starts there.
+        With `whole`, it is that of the document that starts there. A page or a sheet is given only if it is sure.
         """
         if words := next((one.origin for one in spans if (one.origin.record, one.origin.line) == (record, line)), None):
             return words
         found = self._copies and self._bench.row(f"""
-            select page, sheet, line_is, member from (
-                select _line, member, unnest(places, recursive := true) from {self._copies}
-                where _record = {record:d} and _line <= {line:d} qualify _line = max(_line) over (partition by member))
-            where _line + line - 1 = {line:d}
-            order by (property = '') <> {whole}, line_is, member, page, sheet""")
+            with on_line as (
+                select page, sheet, line_is, member, (property = '') <> {whole} as is_other from (
+                    select _line, member, unnest(places, recursive := true) from {self._copies}
+                    where _record = {record:d} and _line <= {line:d}
+                    qualify _line = max(_line) over (partition by member))
+                where _line + line - 1 = {line:d})
+            select if(min(page) = max(page), min(page), 0), if(min(sheet) = max(sheet), min(sheet), ''), line_is, member
+            from on_line group by is_other, line_is, member order by is_other, line_is, member""")
         return self._origins.at(record, line, *(found or ()))
 
     def add_latest(self, trace: TraceResponse) -> None:
@@ -87,20 +85,40 @@ class DocumentOrigins:
         for span in trace.spans:
             set_latest(span.origin, today.get((span.origin.file, span.text), span.origin))
 
+    def _of_earlier(self, earlier: TracedValue) -> Origin:
+        """The origin of an earlier value. All of a PDF has one line, so its page is found by the value's words."""
+        vague = self.at_line(earlier.origin.record, earlier.origin.line)
+        texts = [literal(one.text) for one in earlier.value.list.values or [earlier.value] if one.text]
+        if not (self._copies and texts):
+            return vague
+        rows = self._bench.temporary(f"""
+            select id as document, {commas(COPY)}, 'text' as property, instr(text, words) - 1 as start
+            from {self._copies}, unnest([{commas(texts[:MAX_LISTED])}]) wanted(words)
+            where _record = {vague.record:d} and _line <= {vague.line:d} and contains(text, words)""")
+        found = self._bench.row(f"""select {PLACE} from {placed(self._copies, rows, COPY)}
+            where _line = {vague.line:d} order by member, part, start""")
+        return self._origins.at(*found) if found else vague
+
     def _follow_moves(self, origins: Iterable[Origin]) -> None:
-        """Sets `latest` for places in mailboxes that have since changed. A message keeps its lines as it moves."""
-        outdated = [one for one in origins if not one.HasField("latest")]
-        if not (outdated and self._copies and (moved := self._state.extraction.moved).rows):
+        """Sets `latest` for places in a file that was renamed, or a mailbox that has changed.
+
+        A message keeps its lines as it moves.
+        """
+        reading = self._state.extraction.reading
+        outdated = [one for one in origins if one.source in reading and not one.HasField("latest")]
+        if not (outdated and self._copies):
             return
         asked = commas(f"({n}, {one.record:d}, {one.line:d}, {literal(one.member)})" for n, one in enumerate(outdated))
+        cited = f"_record in ({commas({str(one.record) for one in outdated})})"
         for number, record, line in self._bench.rows(f"""
-            select number, now._record, now._line + asked.line - was._line
+            select number, now_record, now_line + asked.line - was._line
             from (values {asked}) asked(number, record, line, in_zip)
-            asof join (select _record, _line, source, path, member, copy from {self._copies} where id is not null) was
+            asof join {copies_today(self._bench, self._state, cited)} was
                 on asked.record = was._record and in_zip = was.member and asked.line >= was._line
-            join {self._bench.scan(moved)} now using (source, path, member, copy) order by all"""):
+            where now_record is not null"""):
             was = outdated[number]
-            set_latest(was, self._origins.at(record, line, was.page, was.sheet, was.line_is, was.member))
+            now = self._origins.at(record, line, was.page, was.sheet, was.line_is, was.member)
+            set_latest(was, now, [now.file])
 
     def _cite_document(self, node: str, traces: Sequence[PropertyTrace]) -> None:
         if not self._copies:

@@ -1,8 +1,13 @@
 """Origins as replies give them: a record's envelope, the place in it, and that place in the file's latest version."""
 
-from knotary.ledger.records import from_ranges, without_retracted
+from collections.abc import Collection
+
+from knotary.v1.ground_pb2 import Passage
+from knotary.v1.text_pb2 import TextHit
 from knotary.v1.trace_pb2 import Latest, Origin
 from knotary_graph.server.reading import Reading
+from knotary_graph.snapshot.current_files import current_records
+from knotary_graph.snapshot.text.passages import PassagePlace
 
 MAX_LISTED = 1000
 
@@ -31,18 +36,30 @@ class Origins:
 
     def _current_files(self, source: str) -> set[int]:
         if source not in self._current:
-            state = self._reading.state
-            records = state.sources[source].records if source in state.sources else ()
-            self._current[source] = set(without_retracted(from_ranges(records), state.retracted))
+            self._current[source] = set(current_records(self._reading.state, source))
         return self._current[source]
 
 
-def set_latest(origin: Origin, now: Origin) -> None:
-    """Notes another place with the same value as an origin's `latest`, if it is in the latest version of its file."""
-    alike = all(getattr(now, name) == getattr(origin, name) for name in ("source", "file", "member", "line_is"))
-    if alike and now.HasField("latest") and not origin.HasField("latest"):
+def set_latest(origin: Origin, now: Origin, later_paths: Collection[str] = ()) -> None:
+    """Notes another place with the same value as an origin's `latest`, if it is in the latest version of its file.
+
+    `later_paths` are those that the file has had since.
+    """
+    alike = all(getattr(now, name) == getattr(origin, name) for name in ("source", "member", "line_is"))
+    if alike and now.file in (origin.file, *later_paths) and now.HasField("latest") and not origin.HasField("latest"):
         origin.latest.CopyFrom(now.latest)
-        if now.sheet != origin.sheet:
-            origin.latest.sheet = now.sheet
-        if now.page != origin.page:
-            origin.latest.page = now.page
+        for name in ("file", "sheet", "page"):
+            if getattr(now, name) != getattr(origin, name):
+                setattr(origin.latest, name, getattr(now, name))
+
+
+def cite_passage(reading: Reading, place: PassagePlace, into: Passage | TextHit) -> None:
+    """Gives a passage, which has its `record`, the other fields of an origin."""
+    into.file, into.line = reading.envelope(into.record).path, place.line
+    for name in ("page", "sheet", "line_is", "member"):
+        if part := getattr(place, name):
+            setattr(into, name, part)
+    if place.now_record:
+        into.latest.record, into.latest.line = place.now_record, place.now_line
+        if (path := reading.envelope(place.now_record).path) != into.file:
+            into.latest.file = path

@@ -57,7 +57,7 @@ class RowOrigins:
         for now, cells in self._reissued(entity, key, [one.origin for _, one in outdated]):
             for name, traced in outdated:
                 if name in cells and to_value(cells[name]) == traced.value:
-                    set_latest(traced.origin, now)
+                    set_latest(traced.origin, now, self._later_paths(entity, traced.origin))
         for traced in (one.current for one in traces):
             traced.items.extend(
                 TracedValue(value=item, origin=traced.origin) for item in traced.value.list.values[:MAX_LISTED]
@@ -67,6 +67,15 @@ class RowOrigins:
         if (entity, cited.record) not in self._files:
             self._files[entity, cited.record] = file_read(self._bench, self._state, cited.record, cited.source, entity)
         return self._files[entity, cited.record]
+
+    def _later_paths(self, entity: str, cited: Origin) -> set[str]:
+        """The paths that a cited file has had since."""
+        paths = {cited.file}
+        for one in self._state.entities[entity].imports.values():
+            for renaming in one.renamings:
+                if renaming.record > cited.record and renaming.was in paths:
+                    paths.add(renaming.now)
+        return paths
 
     def _reissued(
         self, entity: str, key: Sequence[object], cited: Sequence[Origin]

@@ -19,9 +19,9 @@ from knotary.v1.source_pb2 import GetSourceRequest, GetSourceResponse, Mark, Sou
 from knotary.v1.staging_pb2 import ReadLinesRequest, ReadLinesResponse
 from knotary.v1.state_pb2 import State, Table
 from knotary_graph.server.reading import Choice, Reading, Readings
-from knotary_graph.server.reads.document_origins import parsed_copies
 from knotary_graph.server.reads.paging import within
 from knotary_graph.server.reads.row_origins import FileRead, file_read
+from knotary_graph.snapshot.copies import parsed_copies
 from knotary_graph.snapshot.layout import document_entity
 
 _DEFAULT_AROUND, _MAX_AROUND = 3, 1000

@@ -10,6 +10,7 @@ from knotary_graph.server.reading import GraphReading
 from knotary_graph.server.reads.correspondence import ATTACHED, SENT, documents_by_role, related, sender_of
 from knotary_graph.server.reads.node_keys import no_such_node
 from knotary_graph.server.reads.nodes import write_ref
+from knotary_graph.server.reads.origins import cite_passage
 from knotary_graph.server.reads.paging import page_token, within
 from knotary_graph.server.reads.repeats import without_repeats
 from knotary_graph.server.reads.search import MAX_CHARACTERS, MAX_NAMES, keyed
@@ -46,6 +47,7 @@ def search_text(reading: GraphReading, request: pb.SearchTextRequest, cursor: Se
         if position >= first:
             hit = response.hits.add(quote=passages.text(passage), start=passages.start[passage])
             _describe(reading, passages, passages.document[passage], hit)
+            cite_passage(reading, passages.place(passage), hit)
     return response
 
 

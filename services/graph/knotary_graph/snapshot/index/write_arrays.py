@@ -40,7 +40,7 @@ def write_arrays(store: Store, state: State, path: Path) -> None:
 
             for position, mentions in mention_tables(store, state, path.parent):
                 for name in mentions.column_names:
-                    _write_column(out, f"mentions/{position}/{name}", "integer", mentions[name].chunks)
+                    write_column(out, f"mentions/{position}/{name}", "integer", mentions[name].chunks)
         out.finish()
 
 
@@ -48,11 +48,11 @@ def _write_nodes(out: ArrayWriter, prefix: str, nodes: Table, table: pq.ParquetF
     _write_properties(out, prefix, nodes, table)
     for name, kind in NODE_PROVENANCE.items():
         if name != "_missing_since" or _has_values(table, name):
-            _write_column(out, f"{prefix}/{name}", kind, _chunks(table, name))
+            write_column(out, f"{prefix}/{name}", kind, _chunks(table, name))
     for position, one in enumerate(nodes.properties):
         records = [pc.struct_field(chunk, "record") for chunk in _chunks(table, origin_column(one.name))]
         if any(chunk.null_count < len(chunk) for chunk in records):
-            _write_column(out, f"{prefix}/{position}/record", "integer", records)
+            write_column(out, f"{prefix}/{position}/record", "integer", records)
 
 
 def _has_values(table: pq.ParquetFile, column: str) -> bool:
@@ -62,14 +62,14 @@ def _has_values(table: pq.ParquetFile, column: str) -> bool:
 def _write_members(out: ArrayWriter, prefix: str, members: Table, table: pq.ParquetFile) -> None:
     """Writes the keys of the rows that share nodes, in order, each with the row of its node."""
     for position, part in enumerate(key_properties(members)):
-        _write_column(out, f"{prefix}/{position}", part.type, _chunks(table, value_column(part.name)))
-    _write_column(out, f"{prefix}/node", "integer", _chunks(table, "_node"))
+        write_column(out, f"{prefix}/{position}", part.type, _chunks(table, value_column(part.name)))
+    write_column(out, f"{prefix}/node", "integer", _chunks(table, "_node"))
 
 
 def _write_edges(out: ArrayWriter, prefix: str, edges: EdgeState, table: pq.ParquetFile) -> None:
     """Writes edges twice over: sorted by their starts, as stored, and by their ends, to be followed backwards."""
     _write_properties(out, prefix, edges.edges, table, (edges.start_key, edges.end_key))
-    _write_column(out, f"{prefix}/_record", "integer", _chunks(table, "_record"))
+    write_column(out, f"{prefix}/_record", "integer", _chunks(table, "_record"))
     starts, ends = (pa.concat_arrays([c.cast(pa.uint32()) for c in _chunks(table, end)]) for end in ("_from", "_to"))
     order = _sorting(ends)
     for name, array in (("from", starts), ("to", ends)):
@@ -93,14 +93,14 @@ def _write_properties(
 ) -> None:
     for position, one in enumerate(described.properties):
         if one.name not in read_from_nodes:
-            _write_column(out, f"{prefix}/{position}", one.type, _chunks(table, value_column(one.name)))
+            write_column(out, f"{prefix}/{position}", one.type, _chunks(table, value_column(one.name)))
 
 
 def _chunks(table: pq.ParquetFile, column: str) -> Iterator[pa.Array]:
     return (batch[column] for batch in table.iter_batches(_BATCH_ROWS, columns=[column], use_threads=False))
 
 
-def _write_column(out: ArrayWriter, name: str, property_type: str, chunks: Iterable[pa.Array]) -> None:
+def write_column(out: ArrayWriter, name: str, property_type: str, chunks: Iterable[pa.Array]) -> None:
     kind = type_named(property_type)
     present: list[pa.Array] = []
     lengths = [pa.array([0], pa.int64())]
@@ -126,7 +126,7 @@ def _write_column(out: ArrayWriter, name: str, property_type: str, chunks: Itera
         out.add(name, kind.index_code, (raw_bytes(kind.for_index(chunk)) for chunk in noted()))
     else:
         if kind.item:
-            _write_column(out, f"{name}/items", str(kind.item), items())
+            write_column(out, f"{name}/items", str(kind.item), items())
         else:
             out.add(name, "B", texts())
         ends = pc.cumulative_sum(pa.concat_arrays(lengths))

@@ -48,6 +48,22 @@ class Within(NamedTuple):
         return Within(lambda row: row in rows and self.test(row), rows)
 
 
+class PassagePlace(NamedTuple):
+    """Where a passage's first word is in the record of its document, as an Origin says that."""
+
+    line: int
+    page: int
+    sheet: str
+    line_is: str
+    member: str
+    # Where today's file has it; 0 if none does.
+    now_record: int
+    now_line: int
+
+
+PLACE_TYPES = {name: "integer" if kind is int else "text" for name, kind in PassagePlace.__annotations__.items()}
+
+
 def stored_weight(kind: Kind) -> float:
     """The value that makes Tantivy apply a kind's weight. It multiplies by log2(2 + value), which is at least 1."""
     return math.pow(2, WEIGHTS[kind] * _SCALE) - 2
@@ -61,6 +77,7 @@ class Passages:
         self.document, self.start, self.end, self.entry = map(arrays.__getitem__, ("document", "start", "end", "entry"))
         self._kind, self._first, self._by_date = map(arrays.__getitem__, ("kind", "first", "by_date"))
         self._by_entry, self._entries = arrays["by_entry"], arrays["by_entry/entry"]
+        self._place = [arrays.column(f"place/{name}", kind) for name, kind in PLACE_TYPES.items()]
         # For each document, a number that is greater for a later one.
         self._date_order = arrays["date_order"]
         self.date_of: Callable[[int], datetime | None] = documents.properties["date"]
@@ -82,6 +99,9 @@ class Passages:
         """The words of a passage; or of a run of them, in one document."""
         end = self.end[first if last is None else last]
         return self.documents.text_start("text", self.document[first], end)[self.start[first] :]
+
+    def place(self, passage: int) -> PassagePlace:
+        return PassagePlace(*(column(passage) for column in self._place))
 
     def copies(self, entry: int) -> memoryview:
         """The passages that have an entry's words, earliest first."""

@@ -1,6 +1,7 @@
 """Writes a state's text index. It grows from an earlier one where it can, so that only new documents are indexed."""
 
 import hashlib
+import re
 import shutil
 from array import array
 from collections.abc import Callable, Iterable, Iterator
@@ -27,11 +28,12 @@ from knotary_graph.snapshot.text.cutting import Kind, cut
 from knotary_graph.snapshot.text.passages import stored_weight
 from knotary_graph.snapshot.text.terms import folded, open_index
 
-_COLUMNS = {"document": "I", "start": "I", "end": "I", "kind": "B", "entry": "q"}
+_COLUMNS = {"document": "I", "start": "I", "end": "I", "first_word": "I", "kind": "B", "entry": "q"}
 _ARROW = {"I": pa.uint32(), "B": pa.uint8(), "q": pa.int64()}
 _HASH_BYTES = 16
 _BATCH_ROWS = 256
 _WRITER_BYTES = 128 * 2**20
+_WORD = re.compile(r"[^\W_]")
 
 
 class _Document(NamedTuple):
@@ -56,6 +58,8 @@ def write_text(
     described = state.entities[name].nodes if (name := document_entity(state)) else None
     if not (described and described.rows):
         return
+    from knotary_graph.snapshot.text.write_places import write_places  # DuckDB is slow to import.
+
     with pq.ParquetFile(table_path(store, described)) as table:
         hashes = b"".join(_hash(*document)[:_HASH_BYTES] for document in _documents(table))
         known = _grow_from(earlier, sound, _as_hashes(hashes), folder)
@@ -65,7 +69,12 @@ def write_text(
             raise UnavailableError(f"The text index could not be written: {error}") from error
         dates = table.read([value_column("date")]).column(0).cast(pa.int64())
     (folder / DOCUMENTS).write_bytes(hashes)
-    _write_passages(folder / PASSAGES, pa.concat_tables([known, added]), dates)
+    passages = pa.concat_tables([known, added]).sort_by([(name, "ascending") for name in ("document", "start", "end")])
+    with (folder / PASSAGES).open("wb") as file:
+        out = ArrayWriter(file)
+        _write_passages(out, passages, dates)
+        write_places(out, store, state, passages, folder.parent)
+        out.finish()
 
 
 def _documents(table: pq.ParquetFile) -> Iterator[_Document]:
@@ -126,7 +135,9 @@ def _add(folder: Path, documents: Iterable[tuple[int, _Document]], known: pa.Tab
             title = heading if kind == Kind.OWN else ""
             words = " ".join(document.text[start:end].replace(">", " ").split())
             entry = int.from_bytes(_hash(kind.name, title, words)[:8], signed=True)
-            for column, value in zip(columns.values(), (row, start, end, kind, entry), strict=True):
+            # A line with only a rule or a quotation mark on it has no place of its own.
+            first_word = found.start() if (found := _WORD.search(document.text, start, end)) else start
+            for column, value in zip(columns.values(), (row, start, end, first_word, kind, entry), strict=True):
                 column.append(value)
             if entry not in entries:
                 entries.add(entry)
@@ -153,9 +164,8 @@ def _entry(entry: int, kind: Kind, title: str, words: str) -> tantivy.Document:
     return made
 
 
-def _write_passages(path: Path, passages: pa.Table, dates: pa.ChunkedArray) -> None:
-    """Writes the passages in reading order, and the orders in which they and the documents are looked up."""
-    passages = passages.sort_by([("document", "ascending"), ("start", "ascending"), ("end", "ascending")])
+def _write_passages(out: ArrayWriter, passages: pa.Table, dates: pa.ChunkedArray) -> None:
+    """Writes the passages, which are in reading order, and the orders in which they and the documents are looked up."""
     stored = {name: passages[name].combine_chunks() for name in _COLUMNS}
     # Of an entry's copies, the earliest is the original.
     dated = passages.append_column("date", dates.take(passages["document"]))
@@ -168,8 +178,5 @@ def _write_passages(path: Path, passages: pa.Table, dates: pa.ChunkedArray) -> N
         "by_date": ("I", pc.sort_indices(dates)),
         "date_order": ("I", pc.rank(dates.fill_null(-(2**63)), tiebreaker="first")),
     }
-    with path.open("wb") as file:
-        out = ArrayWriter(file)
-        for name, (code, column) in columns.items():
-            out.add(name, code, [raw_bytes(column.cast(_ARROW[code]))])
-        out.finish()
+    for name, (code, column) in columns.items():
+        out.add(name, code, [raw_bytes(column.cast(_ARROW[code]))])
