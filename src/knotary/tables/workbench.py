@@ -39,6 +39,11 @@ _SIDE_BY_SIDE = min(8, 2 + (os.cpu_count() or 1))
 T = TypeVar("T")
 
 
+def _only(path: Path) -> str:
+    """A pattern for just that file. With a backslash in it, DuckDB finds no match, and takes it literally."""
+    return str(path) if "\\" in str(path) else glob.escape(str(path))
+
+
 class Workbench:
     def __init__(self, store: Store, folder: Path, db: duckdb.DuckDBPyConnection) -> None:
         self._store, self.folder, self._db = store, folder, db
@@ -161,7 +166,7 @@ class Workbench:
         for table in tables:
             if table.sha256 not in self._checked:
                 self._checked[table.sha256] = table_path(self._store, table)
-        paths = (literal(glob.escape(str(self._checked[table.sha256]))) for table in tables)
+        paths = (literal(_only(self._checked[table.sha256])) for table in tables)
         return f"read_parquet([{commas(paths)}], hive_partitioning = false)"
 
     def entity_rows(self, table: Table, properties: Sequence[Property] | None = None) -> str:
