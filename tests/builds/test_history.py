@@ -1,7 +1,9 @@
 from knotary.cli.reading import run_query
+from knotary.storage.state import tables_in
 from knotary.v1.graph_pb2 import QueryRequest
 from knotary.v1.graph_pb2_grpc import GraphServiceStub
 from knotary.v1.record_pb2 import ImportMode
+from knotary.v1.state_pb2 import State
 
 
 def test_a_plan_appends_nothing_and_shows_what_the_diff_later_does(p):
@@ -70,8 +72,10 @@ def test_old_builds_are_collected_but_never_under_a_reader_and_a_rollback_replay
     assert run_query(p.session, "MATCH (t:T) RETURN t.v", snapshot=2)[1] == [["2"]]
 
     build(4)
-    stored = [len(list(p.data.glob(f"{part}/*"))) for part in ("cache/graphs", "state/builds", "state/tables")]
-    assert stored == [2, 2, 2 + 3]  # Three tables hold the values that were replaced.
+    assert [len(list(p.data.glob(f"{part}/*"))) for part in ("cache/graphs", "state/builds")] == [2, 2]
+    kept = [State.FromString(path.read_bytes()) for path in p.data.glob("state/builds/*")]
+    named = {table.sha256 for state in kept for table in tables_in(state)}
+    assert {path.stem for path in p.data.glob("state/tables/*")} == named
     assert [one["kept"] for one in p.json("snapshots")] == [False, False, True, True]
     back = p.order(rollback=1)
     assert (back["snapshot"], back["digest"], p.one("MATCH (t:T) RETURN t.v")) == (5, first["digest"], "1")
