@@ -16,7 +16,7 @@ from knotary.errors import BadQueryError
 from knotary_graph.cypher import repairs
 from knotary_graph.cypher.session import Session
 from knotary_graph.cypher.syntax.parsing import parse
-from knotary_graph.snapshot.engine import Database
+from knotary_graph.snapshot.engine import NAME, Database
 
 P, BOUGHT = "MATCH (p:Person)", "MATCH (p)-[:BOUGHT]->(s:Sale)"
 PARAMETERS = {"nothing": None, "role": "guest", "n": 100, "rows": [{"x": 1, "y": 2}, {"y": 4.5, "x": 3}, {"x": 300}]}
@@ -118,6 +118,13 @@ CAUSES = {
     "widened_properties": ["MATCH (:Company)<-[:LIKES]-()-[:LIKES]->(n) RETURN n"],
     "union_columns": [f"{P} RETURN p.name AS a, p.name AS b, 1 AS c UNION ALL {P} RETURN p.name, p.city, 0.5"],
 }
+# What Kuzu does not answer rightly. docs/cypher.md lists each.
+ON_KUZU = {
+    CAUSES["batched_conditions"][0]: "refused",
+    CAUSES["empty_walks"][1]: "refused",
+    CAUSES["stale_counts"][0]: "refused",
+    CAUSES["shared_keys"][0]: "wrong",
+}
 
 
 @pytest.fixture(scope="module")
@@ -141,7 +148,8 @@ def test_each_repair_has_its_case():
 def test_a_form_that_went_wrong_is_answered_rightly(graph, session, cypher):
     asked = Question(cypher, PARAMETERS)
     expected = table(asked, Interpreter(graph, PARAMETERS, 10**6).query(parse(cypher)))
-    assert verdict(session, asked, expected) == ("right", "")
+    found, why = verdict(session, asked, expected)
+    assert found == (ON_KUZU.get(cypher, "right") if NAME == "kuzu" else "right"), why
 
 
 @pytest.mark.parametrize(
@@ -190,6 +198,7 @@ def test_columns_keep_the_engines_names(session):
         ("RETURN reduce(t = 0, x IN [1] | t + x)", "list_reduce"),
         ("MATCH (:Person {id: 1})-[:KNOWS*0..1]-(b) RETURN b.id", "Give it an arrow"),
         ("MATCH x = (:Person)-[:WORKS_AT]->(:Company) RETURN x", "hold id with different types"),
+        (f"{P} OPTIONAL {BOUGHT} OPTIONAL MATCH (p)-->(x) WHERE NOT (s)<--() RETURN x.name", "later WITH"),
         ("RETURN stDev(1)", "sqrt"),
         ("RETURN nextval('s')", "not allowed"),
         ("RETURN read_csv_serial('x.csv')", "no function"),

@@ -78,9 +78,10 @@ def _repaired(arm: Arm, context: Context) -> Arm:
     arm = own_steps.with_counted_edges(_in_expressions(arm, stale_counts))
     for step in (own_steps.repair, outer_values.repair):
         arm = _in_clauses(arm, step, context)
-    arm = tuple(in_clause(clause, item_positions.repair) for clause in arm)
-    for repair in (batched_conditions.repair, loose_conditions.repair):
-        arm = _in_matches(arm, partial(repair, context=context))
+    arm = tuple(item_positions.repair(clause, context) for clause in arm)
+    if not context.on_kuzu:
+        arm = _in_matches(arm, partial(batched_conditions.repair, context=context))
+    arm = _in_matches(arm, partial(loose_conditions.repair, context=context))
     if not context.on_kuzu:
         arm = _in_matches(arm, partial(chained_edges.repair, context=context))
     return _in_conditions(_in_expressions(arm, bare_conditions), bare_conditions.in_conditions)

@@ -35,7 +35,7 @@ def _repaired(path: Path, at: int, context: Context) -> Edge:
     if not (missed := staying.difference(*(touched[label] for label in edge.labels))):
         return edge
     added = {entity: min((label for label in touched if entity in touched[label]), default="") for entity in missed}
-    if path.variable.value or edge.variable.value or not all(added.values()):
+    if context.on_kuzu or path.variable.value or edge.variable.value or not all(added.values()):
         raise BadQueryError(
             f"A *0.. pattern would leave out each {min(missed)}, which none of its relationships touches."
             " Give its first node a label, or start from *1.. and add the first node with UNION."

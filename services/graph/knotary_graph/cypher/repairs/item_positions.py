@@ -4,21 +4,28 @@ That goes for the properties of an item, and for an item within CASE, coalesce, 
 over the list's positions instead, and looks each item up.
 """
 
+from knotary_graph.cypher.meaning.context import Context
 from knotary_graph.cypher.meaning.forms import form
 from knotary_graph.cypher.meaning.inference import make
-from knotary_graph.cypher.syntax.tree import Expression, variable
+from knotary_graph.cypher.syntax.tree import SUBQUERIES, Clause, Expression, Match, variable
 from knotary_graph.cypher.syntax.value_types import Type
-from knotary_graph.cypher.syntax.walking import everywhere, with_children
+from knotary_graph.cypher.syntax.walking import everywhere, expressions_of, in_clause, with_children
 
 _OPS = frozenset({"list_filter", "list_transform"})
 # The engine cannot work these out within such a function. A list that one gives is the first of its batch anyway.
 _NOT_WITHIN = frozenset({"PARAMETER", "LAMBDA"})
 
 
-def repair(expression: Expression) -> Expression:
+def repair(clause: Clause, context: Context) -> Clause:
+    # In the conditions of a pattern, Kuzu fails on such a function if it reads anything but its item.
+    has_pattern = isinstance(clause, Match) or any(one.ops & SUBQUERIES for one in expressions_of(clause))
+    return clause if context.on_kuzu and has_pattern else in_clause(clause, _by_position)
+
+
+def _by_position(expression: Expression) -> Expression:
     if expression.op == "LAMBDA" or expression.ops.isdisjoint(_OPS):
         return expression
-    call = with_children(expression, repair)
+    call = with_children(expression, _by_position)
     if call.op not in _OPS or call.args[-1].op != "LAMBDA" or call.args[0].ops & _NOT_WITHIN:
         return call
     items, function = call.args

@@ -4,6 +4,7 @@ The engine joins the inside to the outside on those values, and a null joins not
 never null. A value that a property must equal is only given a name, which lets the engine join on it by hashing.
 """
 
+from collections.abc import Set
 from dataclasses import replace
 
 from knotary.errors import BadQueryError
@@ -70,6 +71,8 @@ class _Carrier:
         where = tuple(self._condition(one, nulls_count=nulls_count) for one in match.where)
         for nested in (part for one in where for part in found(one, SUBQUERIES)):
             _refuse_nulls(nested.value, set(self.names.values()))
+        for condition in (one for one in where if one.op != "EXISTS"):
+            _refuse_null_nodes(condition, self._scope.keys() - {node.variable.value for node in match.nodes})
         return replace(match, where=where)
 
     def _condition(self, condition: Expression, *, nulls_count: bool) -> Expression:
@@ -99,6 +102,16 @@ class _Carrier:
 def _may_be_null(equality: Expression) -> bool:
     """Kuzu mishandles a null even as the key of a plain join."""
     return any(side.type.nullable for side in equality.args)
+
+
+def _refuse_null_nodes(condition: Expression, outer: Set[str]) -> None:
+    """A subquery within another pattern loses the rows in which a node from outside both is null."""
+    for node in (node.variable for subquery in found(condition, SUBQUERIES) for node in subquery.value.nodes):
+        if node.value in outer and node.type.nullable:
+            raise BadQueryError(
+                f"A subquery within another pattern cannot start from {node.value}, which may be null."
+                " Match the outer pattern first, and test the subquery in a later WITH ... WHERE."
+            )
 
 
 def _refuse_nulls(nested: Match, carriers: set[Expression]) -> None:
