@@ -88,6 +88,11 @@ def test_references(bench, entity, relationship, before, after):
     assert screened(bench, model, "s", "s.csv", before, forgotten_node(model, "T", "A"))[0].decode() == after
 
 
+def test_a_link_row_that_lacks_its_end_is_not_taken_for_it(bench):
+    model = SHOP % ("s.csv", "", "key: id", "{from: {entity: T, via: a}, to: {entity: T, via: b}, through: S}")
+    assert screened(bench, model, "s", "s.csv", "id,note\n7,x\n", forgotten_node(model, "T", "7"))[0] is None
+
+
 def test_a_crosswalk_loses_the_row(bench):
     model = one_entity("key: id, same: {from: x, keys: [a, b]}").replace("sources:", "sources:\n  x: x.csv")
     assert (

@@ -78,7 +78,7 @@ def read_tables(bench: Workbench, files: Iterable[File], source: Source, rules: 
         matched = match_columns(layout.names, layout.header_line, file, rules)
         # A dropped column is no property, unless it was one before. Its nulls then replace the earlier values.
         dropped = dropped_positions(source.drop, layout.names, rules.each)
-        matched = {name: at for name, at in matched.items() if at not in dropped or fold(name) in had}
+        matched = {n: at for n, at in matched.items() if at not in dropped or fold(rules.column_names(n)[0]) in had}
         shape = frozenset((fold(name), layout.types.get(position)) for name, position in matched.items())
         if shape not in groups:
             groups[shape] = _Group(bench, source, matched, layout, tolerant=wanted.tolerant)

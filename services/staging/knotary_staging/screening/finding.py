@@ -84,16 +84,17 @@ class ReadTable:
         return None if any(kept) else int(line)
 
     def _under_new_key(self, targets: Sequence[Target]) -> list[Target]:
-        """If nothing is known by the entity's key, and the file lacks the key that it had, that has been renamed."""
+        """If nothing is known by the entity's key, what neither the model nor the file has any more was its key."""
         key = self.reading.entity.key
         if any(set(map(fold, one.properties)) <= set(map(fold, key)) for one in targets):
             return list(targets)
-        return [
-            replace(one, properties=key)
-            if one.removes_row and len(one.properties) == len(key) and not self._cells_behind(one.properties)
-            else one
-            for one in targets
-        ]
+
+        def was_key(target: Target) -> bool:
+            names = target.properties
+            is_gone = not (self._cells_behind(names) or all(fold(name) in self.reading.named for name in names))
+            return is_gone and target.removes_row and len(names) == len(key)
+
+        return [replace(one, properties=key) if was_key(one) else one for one in targets]
 
     def _add_bad_rows(self, cut: Cut) -> None:
         """Which cell is which is not known in these. One stays only if none of its words can be a forgotten value."""

@@ -2,7 +2,7 @@
 
 import glob
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
@@ -27,6 +27,8 @@ class Reading:
     rules: Import
     required: Sequence[str]
     targets: list[Target] = field(default_factory=list)
+    # The folded names of the entity's properties that the model uses.
+    named: Collection[str] = ()
 
     @property
     def wanted(self) -> Wanted:
@@ -72,6 +74,7 @@ def readings_of(model: Model, name: str, forgotten: Forgotten) -> Iterator[Readi
     ]
     for reading in imports:
         reading.targets = [_as_called_now(one) for one in targets if one.rules is reading.rules]
+        reading.named = model.spelling(reading.entity_name)
     yield from imports
     crosswalks = [rule for entity in model.file.entities.values() for rule in entity.same if rule.source == name]
     for rule in crosswalks:

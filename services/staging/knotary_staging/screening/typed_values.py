@@ -38,19 +38,16 @@ def matching_rows(bench: Workbench, cells: Cells, reading: Reading, target: Targ
     read_as = {first: "list" if is_list and not target.separator else "text"} if many else types
     for table, present in _typed(bench, cells, reading, read_as):
         given = [value(name) if fold(name) in present else "null" for name in target.properties]
-        rows, item = f"(select _line, {commas(f'{one} as v{n}' for n, one in enumerate(given))} from {table})", "null"
+        rows = f"(select _line, {commas(f'{one} as v{n}' for n, one in enumerate(given))} from {table})"
         if many:
             items = f"string_split(v0, {literal(target.separator)})" if target.separator else "v0::varchar[]"
             trimmed = r"regexp_replace(item, '^[\s\pZ]+|[\s\pZ]+$', '', 'g')"
-            rows, item = (
-                f"(select _line, {trimmed} as v0 from (select _line, unnest({items}) as item from {rows}))",
-                "v0",
-            )
+            rows = f"(select _line, {trimmed} as v0 from (select _line, unnest({items}) as item from {rows}))"
         parts = commas(f"try_cast(v{n} as {sql_type(kind)})::varchar as t{n}" for n, kind in enumerate(target.types))
-        candidates = f"from (select _line, {item} as item, {parts} from {rows}) where {_may_match(bench, target)}"
-        for line, its_item, *texts in bench.rows(candidates):
+        candidates = f"from (select _line, v0::varchar, {parts} from {rows}) where {_may_match(bench, target)}"
+        for line, item, *texts in bench.rows(candidates):
             if any(texts) and target.matches(texts):
-                found[line].update(filter(None, [its_item]))
+                found[line].update([item] if many else [])
         if is_plain(target) and first in present and read_as[first] != "text":
             untyped = f"""select _line, written.{given[0]} from {cells.table} written
                 semi join (select _line from {table} where {given[0]} is null) using (_line)

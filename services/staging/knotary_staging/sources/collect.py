@@ -252,9 +252,8 @@ class _Collector:
         self, kind: RecordKind.ValueType, source: str, path: str, sha256: bytes, screening: Screening | None = None
     ) -> RecordHeader:
         # A build that is tried again from the same parent finds what the failed one appended.
-        request_id = fingerprint(self._parent, source, path, sha256.hex(), *([str(screening)] if screening else []))[
-            :32
-        ]
+        screened = [screening.original_sha256.hex(), screening.options] if screening else []
+        request_id = fingerprint(self._parent, source, path, sha256.hex(), *screened)[:32]
         return RecordHeader(kind=kind, request_id=request_id, source=source, path=path, screening=screening)
 
     def _append_later(self, record: NewRecord) -> None:
