@@ -17,6 +17,8 @@ COLUMNS = {"main": ["v", "n"], "bills": ["account", "v"], "fixes": ["v", "note"]
 CELLS = {"v": ["x", "y", "void", None], "n": ["2.500", "7", None], "account": ["900", None], "note": ["!", "?"]}
 # The one value that shows the decimal mark.
 FIRST_FILE = {"Z": {"v": "x", "n": "1.234,50"}}
+# A key that only the delete list has. No card may make a node of it.
+ONLY_TO_DELETE = "X"
 
 
 def as_csv(source, rows):
@@ -28,25 +30,34 @@ def as_csv(source, rows):
 class Week:
     def __init__(self, path, seed, *, pushed=False):
         self.random = random.Random(seed)
+        # Files have dates or numbers. Of dated bills, all are read or only the latest.
+        self.numbered, self.latest = seed // 4 % 3 == 1, ["bills"] * (seed // 4 % 3 == 2)
         others = self.random.sample(["bills", "fixes", "gone"], seed % 4)
         self.imports = self.random.sample(["main", *others], 1 + len(others)) + ["live"] * pushed
         listed = (f"{{from: {name}, mode: {MODES[name]}}}" for name in self.imports)
         imports = ", ".join(listed).replace("from: main", "from: main, where: \"v is distinct from 'void'\"")
-        model = "sources: {main: main-*, bills: bills-*, fixes: fixes-*, gone: gone-*, live: {push: true}}\n"
+        bills = "{path: bills-*, files: latest}" if self.latest else "bills-*"
+        model = f"sources: {{main: main-*, bills: {bills}, fixes: fixes-*, gone: gone-*, live: {{push: true}}}}\n"
         self.folder = Folder(path, model + f"entities: {{T: {{key: id, types: {{n: float}}, imports: [{imports}]}}}}")
         # By source, and then by day: the rows of each file.
         self.files = {name: {} for name in self.imports if name != "live"}
+        self.last_day = dict.fromkeys(self.files, 0)
         for name in self.files:
-            self.export(name, 1, FIRST_FILE if name == "main" else self.rows(name))
-        self.export("main", 10, self.rows("main"))
+            self.export(name, 1 + (name in self.latest), FIRST_FILE if name == "main" else self.rows(name, least=3))
+        for day in (9, 10) if self.numbered else (10,):
+            self.export("main", day, self.rows("main", least=3))
 
-    def rows(self, source):
-        keys = self.random.sample("ABCD", self.random.randint(0, 1 if source == "gone" else 4))
+    def rows(self, source, least=0):
+        keys = self.random.sample(
+            "ABCD", self.random.randint(0, 1) if source == "gone" else self.random.randint(least, 4)
+        )
+        keys += [ONLY_TO_DELETE] * (source == "gone")
         return {key: {column: self.random.choice(CELLS[column]) for column in COLUMNS[source]} for key in keys}
 
     def export(self, source, day, rows, *, packed=False):
-        """Writes, or with no rows removes, a day's file. Its name sorts as text in another order than its date."""
-        name = f"{source}-{day}-Mar-2026.csv"
+        """Writes, or with no rows removes, a day's file. Its name sorts as text in another order than its day."""
+        name = f"{source}-{day}.csv" if self.numbered else f"{source}-{day}-Mar-2026.csv"
+        self.last_day[source] = max(self.last_day[source], day)
         for old in self.folder.path.glob(f"{name}*"):
             old.unlink()
         self.files[source].pop(day, None)
@@ -59,10 +70,24 @@ class Week:
         for source in self.random.choices(list(self.files), k=2):
             day = self.random.choice([9, 10, 11] if source == "main" else [1, 1, 2])
             kept, act = self.files[source].get(day), self.random.choice(["write", "write", "pack", "remove"])
+            if self.numbered and kept is None and day <= self.last_day[source]:
+                continue  # A lower number that comes late stops the build.
             if act == "remove" and len(self.files[source]) > 1:
                 self.export(source, day, None)
             else:
                 self.export(source, day, kept if kept and act == "pack" else self.rows(source), packed=act == "pack")
+        for source in ("bills", "main"):
+            if source in self.files and self.random.random() < 0.7:
+                self.close_account(source)
+
+    def close_account(self, source):
+        """A source drops a key that another has too, from all its files. By chance alone, that would be rare."""
+        given = self.given()
+        shared = [key for key in given[source] if any(key in rows for other, rows in given.items() if other != source)]
+        for key in self.random.sample(shared, min(1, len(shared))):
+            for day, rows in list(self.files[source].items()):
+                if key in rows:
+                    self.export(source, day, {other: row for other, row in rows.items() if other != key})
 
     def card(self):
         mode = self.random.choice(["preserving-merge", "merge", "insert", "update", "delete"])
@@ -74,7 +99,10 @@ class Week:
         }
 
     def given(self):
-        return {name: reference.rows_of_files(files, filtered=name == "main") for name, files in self.files.items()}
+        read = {name: dict(sorted(files.items())[-1:]) for name, files in self.files.items() if name in self.latest}
+        return {
+            name: reference.rows_of_files(files, filtered=name == "main") for name, files in (self.files | read).items()
+        }
 
     def expected(self):
         return reference.fresh_rows([(MODES[name], rows) for name, rows in self.given().items()])
@@ -95,6 +123,7 @@ def test_a_repeat_changes_nothing_and_a_default_build_gives_a_fresh_folders_grap
             card = week.card()
             once = folder.build(**card), folder.state.entities["T"].staged.rows
             assert (folder.build(**card), folder.state.entities["T"].staged.rows) == once
+            assert ONLY_TO_DELETE not in folder.nodes()
             week.night()
         digest = folder.build()
         assert folder.nodes() == without_nulls(week.expected())

@@ -1,7 +1,11 @@
 """What exports do from one night to the next: their order, files that are not whole, and rows that leave."""
 
 import os
+import re
+import subprocess
+import sys
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +16,13 @@ from knotary_staging.sources import whole_files
 from knotary_staging.sources.name_order import series_among
 
 MERGE = ImportMode.IMPORT_MODE_MERGE
+TESTS = Path(__file__).parents[1]
+BUILD = """
+import pathlib, sys, in_process
+path = pathlib.Path(sys.argv[1])
+(path / "knotary-data").rmdir()
+in_process.Folder(path, (path / "knotary.yaml").read_text()).build()
+"""
 
 
 @pytest.fixture
@@ -126,15 +137,18 @@ def test_a_file_that_has_just_changed_is_waited_for(tmp_path):
     assert whole_files.read_when_still("t.csv", path, path.read_text, 0.5, finish_it) == "a\nb\n"
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root can list any folder")
 @pytest.mark.parametrize("pattern", ["*/t.csv", "**/t*.csv"])
 def test_a_folder_that_cannot_be_listed_fails_the_build(folder, pattern):
     f = folder(source=f"path: '{pattern}'")
     for region in ("north", "south"):
         f.write(f"{region}/t.csv", f"id\n{region}\n")
     (f.path / "south").chmod(0)
+    # Root can list any folder, so the build runs in a process that has given that right up.
+    unprivileged = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+    command = [sys.executable, "-c", BUILD, f.path]
     try:
-        assert "south/ cannot be listed" in refusal(f)
+        built = subprocess.run([*unprivileged, *command], cwd=TESTS, capture_output=True, text=True, check=False)
+        assert re.search("BadInputError: .*south/ cannot be listed", built.stderr), built.stderr
     finally:
         (f.path / "south").chmod(0o700)
 
