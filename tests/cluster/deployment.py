@@ -22,7 +22,7 @@ from harness import KNOTARY, Project, eventually
 DEPLOY = Path(__file__).resolve().parents[2] / "deploy"
 PATIENCE_SECONDS = 300
 _ADDRESS = re.compile(r"([a-z0-9.-]+):(74[0-9]{2})")
-_ROLES = ("ledger", "builds", "reads")
+_ROLES = ("ledger", "builds", "reads", "eraser")
 
 
 def bucket_policy(bucket, workspaces):
@@ -114,9 +114,9 @@ class Workspace(Project):
         [node] = eventually(serving, PATIENCE_SECONDS)
         return node
 
-    def remote(self, *args, server=0, **options):
+    def remote(self, *args, server=0, env=None, **options):
         aim = {"KNOTARY_SERVER": self.all("server")[server].address("7410"), "KNOTARY_TOKEN": self.token}
-        return self.cli(*args, env=aim | {"KNOTARY_TLS_CA": str(self.authority)}, **options)
+        return self.cli(*args, env=aim | {"KNOTARY_TLS_CA": str(self.authority)} | (env or {}), **options)
 
 
 class Cluster:

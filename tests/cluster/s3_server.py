@@ -61,6 +61,7 @@ rgw enable quota threads = false
 rgw dynamic resharding = false
 rgw run sync thread = false
 """
+_VERSIONING = "<VersioningConfiguration><Status>Enabled</Status></VersioningConfiguration>"
 _LOCK = """<ObjectLockConfiguration><ObjectLockEnabled>Enabled</ObjectLockEnabled><Rule><DefaultRetention>
 <Mode>COMPLIANCE</Mode><Days>1</Days></DefaultRetention></Rule></ObjectLockConfiguration>"""
 
@@ -94,11 +95,13 @@ class S3Server:
             }
         return self._users[user]
 
-    def make_bucket(self, name, policy=None, locked=False):
+    def make_bucket(self, name, policy=None, locked=False, versioned=False):
         """It belongs to the user `owner`. A locked one keeps every version of every object for a day."""
         self._put(name, "", *["x-amz-bucket-object-lock-enabled: true"] * locked)
         if locked:
             self._put(f"{name}?object-lock=", _LOCK)
+        if versioned:
+            self._put(f"{name}?versioning=", _VERSIONING)
         if policy:
             self._put(f"{name}?policy=", json.dumps(policy))
 

@@ -12,6 +12,7 @@ import pytest
 
 from cluster.deployment import PATIENCE_SECONDS, Cluster
 from cluster.load import ROWS, Load, push, session_of, write_mail, write_project
+from forgetting_harness import traces
 from harness import eventually
 from knotary import Client
 from knotary.cli.follow import follow, run_build, start_build
@@ -328,6 +329,48 @@ def test_the_archive_fills_a_nats_cluster_that_has_lost_every_disk(cluster, nort
     north.write("mail/3.eml", "From: a@harbour.example\n\nHello.\n")
     assert until(lambda: run_build(session_of(north), BuildOrder())).build > built.build
     north.remote("verify")
+
+
+def test_forgetting_reaches_the_bucket_every_replica_and_each_server(cluster, north, tmp_path):
+    marks, depots = ["ZQ7781", "Netherwallop"], (north.folder / "depots.csv").read_text()
+    north.write("depots.csv", f"{depots}ZQ7781,Netherwallop\nZQ7781,Netherwallop\n")
+    assert "ZQ7781" in north.remote("build", status=1)  # So that a job in the queue quotes it.
+    north.write("depots.csv", f"{depots}ZQ7781,Netherwallop\n")
+    build = str(json.loads(north.remote("build", "--json"))["build"])
+    north.write("depots.csv", depots)
+    assert "Netherwallop" in north.remote("show", "Depot", "ZQ7781", "--min-build", build, server=1)
+    (absent := north.all("server")[1]).kill()
+
+    # The services alone cannot delete, and the receipt says so.
+    assert "not every copy" in north.remote("forget", "Depot", "ZQ7781", "--reason", "a test", "--yes", status=1)
+    assert "no Depot" in north.remote("show", "Depot", "ZQ7781", "--snapshot", build, status=1)
+    unconfirmed = session_of(north).ledger().leftovers()
+    assert unconfirmed.streams
+    assert [absent.address("7410") in name for name in unconfirmed.servers] == [True]
+    assert all(traces(node.data, marks) for node in [absent, *cluster.nats])
+
+    absent.start()
+    until(lambda: absent.events("serving"))
+    eraser = cluster.s3.credentials("north-eraser") | {
+        "KNOTARY_STORE": absent.environment["KNOTARY_STORE"],
+        "KNOTARY_NATS_ADDRESS": absent.environment["KNOTARY_NATS_ADDRESS"],
+        "KNOTARY_KEYS": str(north.secrets / "eraser"),
+        "KNOTARY_TLS_CA": str(north.secrets / "eraser" / "ca.pem"),
+    }
+    assert json.loads(north.remote("forget", "--finish", "--json", env=eraser))["unconfirmed"] == []
+    assert "no Depot" in north.remote("show", "Depot", "ZQ7781", server=1, status=1)
+    with as_node(north.all("ledger")[0]) as process:
+        for name in (name for folder in ("archive", "state", "cache") for name in process.store.versions(folder)):
+            (tmp_path / name.replace("/", "-")).write_bytes(process.store.get(name))
+    assert traces(tmp_path, marks) == {}
+    eventually(lambda: not any(traces(node.data, marks) for node in [*north.nodes, *cluster.nats]))
+
+    old = north.leader("ledger")
+    old.stop()
+    assert north.leader("ledger") is not old
+    old.start()
+    assert until(lambda: run_build(session_of(north), BuildOrder())).build
+    assert "is an erasure" in north.remote("verify")
 
 
 def test_every_process_answers_the_probes_of_kubernetes(north):

@@ -229,6 +229,35 @@ def test_a_bucket_with_object_lock_is_written_but_never_without_conditional_writ
     assert store.get("archive/a") == b"mended"
 
 
+def test_object_lock_forbids_forgetting(s3, opened):
+    opened().require_deletable()
+    s3.make_bucket("kept", locked=True)
+    with pytest.raises(BadSetupError, match="Object Lock"):
+        opened(url="s3://kept").require_deletable()
+
+
+def test_only_the_eraser_deletes_old_versions_and_only_its_workspace_s(s3, opened):
+    for role in ("ledger", "builds", "reads", "eraser"):
+        s3.credentials(f"east-{role}")
+    s3.make_bucket("versioned", bucket_policy("versioned", ["east"]), versioned=True)
+
+    def versions(workspace):
+        return [one["Key"] for one in opened(url="s3://versioned", workspace=workspace)._versions()._versions()]
+
+    for workspace in ("east", "eastern"):
+        store = opened(url="s3://versioned", workspace=workspace)
+        for name, content in [("archive/a", b"old"), ("archive/a", b"new"), ("state/b", b"old")]:
+            store.put(name, content)
+        store.delete("state/b")
+    builds = opened("east-builds", "s3://versioned", "east")
+    builds.require_deletable()
+    with pytest.raises(UnavailableError, match="AccessDenied"):
+        builds.delete_old_versions()
+    (eraser := opened("east-eraser", "s3://versioned", "east")).delete_old_versions()
+    assert (eraser.get("archive/a"), eraser.has("state/b")) == (b"new", False)
+    assert (versions("east"), len(versions("eastern"))) == (["east/archive/a"], 3)
+
+
 def test_each_write_carries_the_checksum_that_object_lock_requires(opened):
     """Not every S3 server insists on it, so this looks at the request itself."""
     checksums = []

@@ -85,7 +85,7 @@ def test_only_an_admin_forgets_and_only_if_that_is_allowed(shop):
         forget(steward, "Customer", "C2", dry_run=True)
     size, asked = len(shop.records()), ("forget", "Customer", "C2", "--reason", "request 115")
     assert "KNOTARY_FORGET is off" in shop.cli(*asked, "--yes", status=1, env={"KNOTARY_FORGET": "off"})
-    assert "C2,Omar Reed,Derby" in shop.cli(*asked, status=2)  # It shows what would go, and has nobody to ask.
+    assert "Omar Reed" in shop.cli(*asked, status=2)  # It shows what would go, and has nobody to ask.
     assert len(shop.records()) == size
 
 

@@ -53,7 +53,9 @@ class Copies:
         self._take_from_archive()
         self._learn_indexed_erasures()
         tail_whole, known = self._tail_is_whole(), self.erasures
-        self.stream = Stream.latest(self._bus, self.erasures.latest)
+        # An outdated stream is the sign that leftovers await deletion, so an unfinished erasure always leaves one.
+        committed = any(one.envelope.index > known.latest for one in self._index.commits(before=2**62, count=1))
+        self.stream = Stream.latest(self._bus, known.latest if committed else 0)
         streamed = self._walk_stream(whole=False) if tail_whole and not thorough else None
         if streamed is None:
             for first in self._archive.segment_starts(self.tree.size):  # Past a gap. It must not be filled as it was.

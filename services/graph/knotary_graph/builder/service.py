@@ -10,7 +10,7 @@ from knotary.runtime.rpc.server import current_caller
 from knotary.settings import Settings
 from knotary.v1 import build_pb2 as pb
 from knotary.v1 import build_pb2_grpc
-from knotary_graph.builder.forgetting.calls import ForgetCalls
+from knotary_graph.builder.forget_calls import ForgetCalls
 from knotary_graph.builder.jobs import Jobs
 from knotary_graph.builder.model_calls import ModelCalls
 from knotary_graph.builder.states import States

@@ -53,7 +53,7 @@ def words_of(subject: Subject) -> list[SubjectWord]:
         names += [text for held, text in earlier if held in whole]
         words |= {("name", text) for text in names if text not in subject.persons}
         if subject.model.kind_of(name) != "Document":
-            texts = [text for one in properties for (text,) in nodes.values(name, keys, [one])]
+            texts = [text for one in properties for (text,) in nodes.values(name, keys, [one]) if text]
             words |= {("address", text) for text in (*texts, *(text for _, text in earlier)) if _is_address(text)}
     return [SubjectWord(kind=kind, text=text) for kind, text in sorted(words)]
 
@@ -78,9 +78,9 @@ class _Hasher:
         # By these, a later row would have become part of the node.
         same = [rule.by for rule in definition.same if rule.by and not rule.source]
         same += [[one.theirs] for one in self._model.identities if one.entity == entity]
-        for names in {tuple(by) for by in same if len(by) == 1}:
-            if addresses := self._own_addresses(entity, keys, names[0]):
-                yield self._hashed(entity, names, addresses, _REMOVE_ROW, caseless=True)
+        for name in sorted({by[0] for by in same if len(by) == 1}):
+            if addresses := self._own_addresses(entity, keys, name):
+                yield self._hashed(entity, [name], addresses, _REMOVE_ROW, caseless=True)
         key = set(map(fold, definition.key))
         for side in {
             (tuple(join.near.properties), join.near.separator) for join in self._joins if join.near.entity == entity
