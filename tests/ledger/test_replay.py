@@ -115,3 +115,30 @@ entities: {T: {from: t, key: id, mode: merge, types: {n: integer}, taxonomy: {pa
     assert replayed["digest"] == built["digest"]
     assert replayed["notes"][0].endswith("Each of the 2 that could be checked gave its recorded digest.")
     assert "now differ from their recorded digests: 2." in replayed["notes"][1]
+
+
+def test_working_out_joins_what_it_can_where_a_build_would_stop(p):
+    p.model("""
+        sources: {one: one.csv, two: two.csv, pairs: 'pairs*.csv'}
+        entities:
+          T:
+            key: id
+            types: {id: integer}
+            imports: [{from: one}, {from: two}]
+            same: [{by: email}, {from: pairs, keys: [a, b]}]
+    """)
+    p.write("one.csv", "id,email\n1,x\n2,\n3,\n")
+    p.write("two.csv", "id,email\n4,x\n5,\n6,\n")
+    p.write("pairs.csv", "a,b\n2,5\n")
+    p.build()
+    # A bad row, a key that both imports have, and a file that is no crosswalk.
+    p.write("pairs.csv", "a,b\n2,5\nthree,6\n3,6\n")
+    p.write("two.csv", "id,email\n3,\n4,x\n5,\n6,\n")
+    p.write("pairs-notes.csv", "no,keys\nat,all\n")
+    p.failure()
+    accept_under_other_rules(p)
+
+    rows = p.session.client.query("MATCH (t:T) RETURN t._keys ORDER BY t.id", min_build=2)
+    assert rows.values == [[["3", "6"]], [["1", "4"]], [["2", "5"]]]
+    assert "T: rows or files of pairs that were set aside: 2." in p.status()["notes"]
+    assert "pairs" in p.failure()  # A real build still refuses them.

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from knotary.errors import BadInputError
 from knotary.formats.file import File, UnreadableFileError
 from knotary.ledger.records import from_ranges, to_ranges
 from knotary.model.entities import Import
@@ -14,7 +13,7 @@ from knotary.pipeline.pinned import Pinned
 from knotary.pipeline.rules import fingerprint
 from knotary.pipeline.steps import Step
 from knotary.tables.sql import commas, value
-from knotary.v1.record_pb2 import ImportMode, ImportRun, RecordKind
+from knotary.v1.record_pb2 import ImportMode, ImportRun
 from knotary.v1.state_pb2 import EntityState, ImportSummary
 from knotary_staging.importing.column_changes import check_columns
 from knotary_staging.importing.conventions import settle_conventions
@@ -24,7 +23,7 @@ from knotary_staging.importing.layers import Layers
 from knotary_staging.importing.lone_import import apply_alone
 from knotary_staging.importing.overlay import imported_nodes
 from knotary_staging.importing.recipe import Recipe
-from knotary_staging.importing.rejects import RefusedFile, check_rejects, with_rejects
+from knotary_staging.importing.rejects import RefusedFile, advising_on_batches, check_rejects, with_rejects
 from knotary_staging.importing.renamings import keep_names_in_keys, renamings
 from knotary_staging.importing.staged_rows import StagedRows
 from knotary_staging.importing.summaries import notes_on, repeated
@@ -56,15 +55,8 @@ class Importer:
             for run in (one for one in runs if not build.collects(one.source)):
                 self._state.imports[run.id].cursor = build.index  # Or each build would search from further back.
             return list(self._state.settled_summaries)
-        try:
+        with advising_on_batches(self._step):
             summaries = self._run_all(build, runs, replaying)
-        except UnreadableFileError as error:
-            if self._step.records.entry(error.record).envelope.kind != RecordKind.RECORD_KIND_BATCH:
-                raise
-            advice = (
-                f"That is the pushed batch in record {error.record}. `knotary retract {error.record}` withdraws it."
-            )
-            raise BadInputError(f"{error}\n{advice}") from None
         self._state.settled = self._inputs(build, runs)
         del self._state.settled_summaries[:]
         self._state.settled_summaries.extend(

@@ -1,11 +1,15 @@
 """Holds an import's bad rows to its allowance, and keeps them where people can look at them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
-from knotary.errors import quoted
+from knotary.errors import BadInputError, quoted
+from knotary.formats.file import UnreadableFileError
+from knotary.pipeline.steps import Step
 from knotary.tables.sql import commas, literal
 from knotary.tables.workbench import Workbench
+from knotary.v1.record_pb2 import RecordKind
 from knotary.v1.state_pb2 import Table
 from knotary_staging.importing.typed_rows import Rows
 
@@ -60,3 +64,15 @@ def with_rejects(
     if kept.rows:
         selects.append(f"from {bench.scan(kept)}" + (f" where import_id <> {literal(label)}" if replacing else ""))
     return bench.save(f"from ({' union all by name '.join(selects)}) order by all")
+
+
+@contextmanager
+def advising_on_batches(step: Step) -> Iterator[None]:
+    """Says how to withdraw a batch that cannot be read. It cannot be corrected, and would stop every build."""
+    try:
+        yield
+    except UnreadableFileError as error:
+        if step.records.entry(error.record).envelope.kind != RecordKind.RECORD_KIND_BATCH:
+            raise
+        advice = f"That is the pushed batch in record {error.record}. `knotary retract {error.record}` withdraws it."
+        raise BadInputError(f"{error}\n{advice}") from None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from knotary.errors import BadInputError, listed, quoted
-from knotary.formats.file import File
+from knotary.formats.file import File, UnreadableFileError
 from knotary.model.entities import Entity, Import
 from knotary.model.identity import Same
 from knotary.model.model import Model
@@ -17,7 +17,7 @@ from knotary.tables.workbench import ORIGIN_TYPE
 from knotary.v1.state_pb2 import EntityState, Property, Table
 from knotary_staging.importing.files_read import note_files
 from knotary_staging.importing.recipe import Recipe
-from knotary_staging.importing.rejects import check_rejects
+from knotary_staging.importing.rejects import advising_on_batches, check_rejects
 from knotary_staging.importing.typed_rows import Rows, typed_rows
 from knotary_staging.readers.tables import read_tables
 from knotary_staging.resolving.import_order import ImportOrder
@@ -37,7 +37,9 @@ class Crosswalk:
     def link(self, links: Links, table: Table, rows: str, imports: ImportOrder) -> None:
         """Adds its links. `rows` are those of `table`, with their ranks."""
         bench, key = self.step.bench, key_properties(table)
-        if not (parts := self._read(key)):
+        with advising_on_batches(self.step):
+            parts = self._read_what_can_be(key, links.notes)
+        if not parts:
             return
         by = [one for name in self.rule.by for one in parts[0].properties if fold(one.name) == fold(name)]
         keys = commas(f"k{n}" for n in range(len(key)))
@@ -57,22 +59,38 @@ class Crosswalk:
                 f"{self.entity}: {count:,} of the keys in {self.rule.source} name no row, such as {examples}."
             )
 
-    def _read(self, key: Sequence[Property]) -> list[Rows]:
+    def _read_what_can_be(self, key: Sequence[Property], notes: list[str]) -> list[Rows]:
+        """Reads the crosswalk. A build that is being worked out sets aside the files and rows that a build refuses."""
+        records = list(self.records)
+        while True:
+            try:
+                parts, bad_rows = self._read(key, records)
+                break
+            except UnreadableFileError as error:
+                if not self.step.working_out or error.record not in records:
+                    raise
+                records.remove(error.record)
+        if set_aside := bad_rows + len(self.records) - len(records):
+            notes.append(f"{self.entity}: rows or files of {self.rule.source} that were set aside: {set_aside:,}.")
+        return parts
+
+    def _read(self, key: Sequence[Property], records: Sequence[int]) -> tuple[list[Rows], int]:
+        """The rows of some records, and how many others are bad."""
         rule, bench = self.rule, self.step.bench
         types = {column: key[n % len(key)].type for n, column in enumerate(rule.keys)}
         types |= {column: kind for column, kind in rule.types.items() if fold(column) not in map(fold, types)}
         rules = Import.model_construct(source=rule.source, compute=rule.compute, where=rule.where, duplicates="first")
         recipe = Recipe(Entity.model_construct(types=types), self.model.file.sources[rule.source], rules)
         wanted = recipe.wanted([*rule.keys, *rule.by, *rules.filtered_by], tolerant=True)
-        tables = read_tables(bench, self._files(), recipe.source, rules, wanted)
+        tables = read_tables(bench, self._files(records), recipe.source, rules, wanted)
         parts = [typed_rows(bench, cells, recipe) for cells in tables]
-        check_rejects(bench, parts, allowed=sum(part.read for part in parts) if self.step.working_out else 0)
+        bad_rows = check_rejects(bench, parts, allowed=sum(part.read for part in parts) if self.step.working_out else 0)
         note_files(bench, self.state, f"same {rule.source}", recipe.source, list(zip(tables, parts, strict=True)))
         needed = set(map(fold, [*rule.keys, *rule.by]))
-        return [part for part in parts if needed <= {fold(one.name) for one in part.properties}]
+        return [part for part in parts if needed <= {fold(one.name) for one in part.properties}], bad_rows
 
-    def _files(self) -> Iterator[File]:
-        for entry in self.step.records.entries(self.records):
+    def _files(self, records: Sequence[int]) -> Iterator[File]:
+        for entry in self.step.records.entries(records):
             yield File.of_record(entry.envelope, self.rule.source, partial(self.step.records.pieces, entry))
 
     def _keys_named(self, parts: Sequence[Rows], width: int) -> str:
