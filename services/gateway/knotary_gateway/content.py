@@ -72,7 +72,7 @@ class Content:
             for start in range(len(pieces))
             for end in range(min(len(pieces), start + _MAX_COMMAS_IN_NAME + 1), start, -1)
         }
-        resolved = await self._client.resolve(list(filter(None, set(runs.values()))), snapshot=self._snapshot)
+        resolved = await self._client.resolve(list(filter(None, dict.fromkeys(runs.values()))), snapshot=self._snapshot)
         nodes = [node for node in resolved["nodes"] if node["entity"] in self._naming]
         known, meant, taken = {_loosely(node["name"]) for node in nodes}, set(), 0
         # A name may hold commas itself, so at each piece the longest run that is a name is the one meant.

@@ -8,7 +8,8 @@ from knotary.tables.joined_rows import text_list
 from knotary.tables.keys import key_properties
 from knotary.tables.sql import commas, origin, ranked, value
 from knotary.tables.workbench import Workbench
-from knotary.v1.state_pb2 import EntityState, Property, Resolution, Table
+from knotary.v1.state_pb2 import EntityState, Resolution, Table
+from knotary_staging.views.shown_rows import with_shown_origins
 
 
 def shown_resolution(
@@ -33,13 +34,14 @@ def shown_resolution(
             from {bench.scan(whole.resolution.links)} join {numbers} using (_node)
             where list_contains({text_list(told)}, rule) order by all"""
         resolution.links.CopyFrom(bench.save(links))
-    columns = commas(
-        f"if({one.name in nodes.key} or {passing}, {value(one.name)}, null) as {value(one.name)}, {origin(one.name)}"
-        for one in shown
+    values = (
+        f"if({one.name in nodes.key} or {passing}, {value(one.name)}, null) as {value(one.name)}" for one in shown
     )
-    rows = f"""select {columns}, _record, _line, 1::bigint as _records,
-            null::timestamp as _first_seen, null::timestamp as _last_changed
-        from {bench.scan(whole.resolution.rows)} semi join ({keys}) using ({key}) order by {key}"""
+    rows = f"""(select * replace ({commas(values)})
+        from {bench.entity_rows(whole.resolution.rows)} semi join ({keys}) using ({key}))"""
+    rows = with_shown_origins(rows, shown, nodes.key, layered=str(len(whole.imports) > 1))
+    unknown = commas(f"null::timestamp as {name}" for name in ("_first_seen", "_last_changed", "_missing_since"))
+    rows = f"select * replace (1::bigint as _records, {unknown}) from {rows} order by {key}"
     resolution.rows.CopyFrom(bench.save(rows, shown, nodes.key))
     return resolution
 
@@ -56,7 +58,7 @@ def linkable_rows(bench: Workbench, entity: EntityState, without: Sequence[str])
     # A pattern may find any of a node's keys.
     rows = f"""select {own} from {bench.scan(nodes)}
         union select {theirs} from {bench.scan(members)} member join {ranked(bench.scan(nodes))} node on _node = _rank
-        union by name select {commas(map(value, nodes.key))} from {bench.scan(members)} where {_lists_keys(nodes)}"""
+        union by name select {commas(map(value, nodes.key))} from {bench.scan(members)} where {lists_keys(nodes)}"""
     return bench.save(f"from ({rows}) order by all", properties, nodes.key)
 
 
@@ -64,14 +66,14 @@ def drop_joining_values(bench: Workbench, entity: EntityState) -> None:
     """Leaves of a node's rows what reads need, once the edges are made: their keys, unless those are hidden too."""
     if not (members := entity.resolution.members).rows:
         return
-    if not _lists_keys(entity.nodes):
+    if not lists_keys(entity.nodes):
         entity.ClearField("resolution")
         entity.staged.CopyFrom(entity.nodes)
         return
-    key: list[Property] = key_properties(members)
+    key = key_properties(members)
     rows = f"select {commas(map(value, members.key))}, _node from {bench.scan(members)}"
     members.CopyFrom(bench.save(rows, key, members.key))
 
 
-def _lists_keys(nodes: Table) -> bool:
+def lists_keys(nodes: Table) -> bool:
     return any(one.name == ALL_KEYS for one in nodes.properties)

@@ -4,23 +4,30 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from knotary.model.model import Model
-from knotary.model.names import ENGINE_KEY, fold
+from knotary.model.names import ALL_KEYS, ENGINE_KEY, fold
 from knotary.model.view_properties import entity_views, shown_properties
 from knotary.tables.joined_rows import text_list
 from knotary.tables.sql import commas, origin, sql_type, value
 from knotary.tables.view_conditions import Conditions
-from knotary.tables.workbench import ROW_PROVENANCE, Workbench
+from knotary.tables.workbench import ORIGIN_TYPE, ROW_PROVENANCE, Workbench
 from knotary.v1.state_pb2 import EntityState, Property, State, Table, ViewWork
 from knotary.v1.view_pb2 import EntityView, PropertyRule
 from knotary_staging.relating.mention_counts import uncount_evidence
-from knotary_staging.views.joined_rows import shown_resolution
-from knotary_staging.views.shown_rows import stamped, stamped_afresh, with_shown_origins, with_shown_row_keys
+from knotary_staging.views.joined_rows import lists_keys, shown_resolution
+from knotary_staging.views.shown_rows import (
+    cited_as_before,
+    stamped,
+    stamped_afresh,
+    with_shown_origins,
+    with_shown_row_keys,
+)
 
 
 class Narrower:
     def __init__(self, bench: Workbench, model: Model, whole: State, work: ViewWork, *, lenient: bool) -> None:
         """`whole` has its nodes as they were before mentions were counted."""
         self._bench, self._model, self._time_micros = bench, model, whole.time.ToMicroseconds()
+        self._retracted = [one.record for one in whole.retracted]
         self._conditions = Conditions(bench, model, work.definition.name, lenient)
         # What the view shows of each entity that the whole graph has.
         self.views = {
@@ -55,6 +62,7 @@ class Narrower:
             )
             order = "" if entity.link else f"order by {commas(map(value, nodes.key))}"
             nodes = self._bench.save(f"from {rows} {order}", shown, nodes.key)
+            nodes = _earlier_if_equal(self._bench, nodes, self._earlier_nodes(name))
         narrowed = EntityState(nodes=nodes, staged=nodes, link=entity.link)
         if not nodes.rows:
             return narrowed
@@ -84,16 +92,24 @@ class Narrower:
         """The shown rows of one of the model's own entities, with the provenance that they have in the view."""
         hiding = self.views[name].rule != PropertyRule.PROPERTY_RULE_UNSPECIFIED
         if hiding:
-            layered = len(entity.imports) > 1 and not entity.HasField("resolution")
+            # A joined node's values may be from rows with other keys.
+            one_row = (
+                f"len({value(ALL_KEYS)}) = 1" if entity.resolution.members.rows and lists_keys(entity.nodes) else "true"
+            )
+            layered = one_row if len(entity.imports) > 1 else "false"
             rows = with_shown_origins(rows, nodes.properties, nodes.key, layered=layered)
             if _has_hidden_import(entity, nodes):
                 rows = f"(select * replace (null::timestamp as _missing_since) from {rows})"
+        earlier = self._earlier_nodes(name)
         if self._has_new_keys(name, nodes):
             rows = with_shown_row_keys(rows, nodes.properties)
+            rows = cited_as_before(self._bench, rows, nodes, earlier, self._retracted)
         if not self._has_past:
             return stamped_afresh(rows, self._time_micros, hiding=hiding)
-        earlier = self.earlier.entities[name].nodes if name in self.earlier.entities else Table()
         return stamped(self._bench, rows, nodes, earlier, self._time_micros)
+
+    def _earlier_nodes(self, name: str) -> Table:
+        return self.earlier.entities[name].nodes if name in self.earlier.entities else Table()
 
     def _has_new_keys(self, name: str, nodes: Table) -> bool:
         return bool(self.views[name].rule) and list(nodes.key) == [ENGINE_KEY]
@@ -106,19 +122,27 @@ class Narrower:
             list_intersect(properties, {names}) as properties from {self._bench.scan(files)} order by all""")
 
     def _reissued(self, name: str, table: Table, rows: Table) -> Table:
-        """Today's places of the shown rows, with their shown values."""
+        """Today's places of the shown rows, with their shown values. An import that gives none has no places."""
         if self.is_whole(name):
             return table
         names = {fold(one.name) for one in rows.properties}
         shown, key = [one for one in table.properties if fold(one.name) in names], commas(map(value, table.key))
-        if list(map(fold, table.key)) != list(map(fold, rows.key)):
+        only_key = len(shown) == len(table.key) < len(rows.properties)
+        if only_key or list(map(fold, table.key)) != list(map(fold, rows.key)):
             return Table()
         return self._bench.save(
-            f"""select _record, _line, {commas(value(one.name) for one in shown)} from {self._bench.scan(table)}
-            semi join {self._bench.scan(rows)} using ({key}) order by _record, _line""",
+            f"""select _record, _line, {commas(value(one.name) for one in shown)} from {self._bench.scan(table)} today
+            semi join {self._bench.scan(rows)} shown using ({key}) order by _record, _line""",
             shown,
             table.key,
         )
+
+
+def _earlier_if_equal(bench: Workbench, now: Table, earlier: Table) -> Table:
+    """Equal rows may be written as other bytes. With the earlier file, the view keeps its edges and its database."""
+    alike = now.rows and (now.rows, now.properties, now.key) == (earlier.rows, earlier.properties, earlier.key)
+    equal = alike and not bench.row(f"from {bench.entity_rows(now)} except from {bench.entity_rows(earlier)}")
+    return earlier if equal else now
 
 
 def _extracted(rows: str, nodes: Table, shown: Sequence[Property]) -> str:
@@ -127,7 +151,9 @@ def _extracted(rows: str, nodes: Table, shown: Sequence[Property]) -> str:
     A hidden property keeps an empty column, since the text index and citations read a document's by name.
     """
     columns = (
-        f"{value(one.name)}, {origin(one.name)}" if one in shown else f"null::{sql_type(one.type)} as {value(one.name)}"
+        f"{value(one.name)}, {origin(one.name)}"
+        if one in shown
+        else f"null::{sql_type(one.type)} as {value(one.name)}, null::{ORIGIN_TYPE} as {origin(one.name)}"
         for one in nodes.properties
     )
     return f"(select {commas([*columns, *ROW_PROVENANCE])} from {rows})"

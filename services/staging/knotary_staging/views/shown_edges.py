@@ -88,5 +88,5 @@ def _as_carried(
         return Table(properties=properties)
     rows = bench.scan(carried)
     if filtered:
-        rows = f"(from {rows} semi join {bench.scan(joined)} using (_from, _to, _record, _line))"
+        rows = f"(from {rows} carried semi join {bench.scan(joined)} joined using (_from, _to, _record, _line))"
     return save_edges(bench, rows, properties)

@@ -10,16 +10,18 @@ from knotary.v1.state_pb2 import Property, Table
 from knotary_staging.importing.row_keys import hash_of_values
 
 
-def with_shown_origins(rows: str, shown: Sequence[Property], key: Sequence[str], *, layered: bool) -> str:
+def with_shown_origins(rows: str, shown: Sequence[Property], key: Sequence[str], *, layered: str) -> str:
     """Rows with only some properties. Each cites the last place that gave one of those, and not one that hid another.
 
-    With `layered`, the key may have been first read from an import whose values are all hidden. It is then cited
-    where a shown value is, since every row that gives a value has the key too.
+    Where the condition `layered` holds, the key may have been first read from an import whose values are all
+    hidden. It is then cited where a shown value is, since every row that gives a value has the key too.
     """
     cited = [one.name for one in shown if one.name != ALL_KEYS]
     origins = {name: f"coalesce({origin(name)}, (_record, _line)::{ORIGIN_TYPE})" for name in cited}
-    if layered and (stated := [f"if({value(n)} is null, null, {origins[n]})" for n in cited if n not in key]):
-        origins |= {part: f"coalesce(least({commas(stated)}), {origins[part]})" for part in key}
+    # A correction is cited at line 0, and is no row.
+    stated = [f"if({value(n)} is null or {origins[n]}.line = 0, null, {origins[n]})" for n in cited if n not in key]
+    if stated:
+        origins |= {part: f"coalesce(if({layered}, least({commas(stated)}), null), {origins[part]})" for part in key}
     columns = commas(
         f"{value(one.name)}, {origins.get(one.name, f'null::{ORIGIN_TYPE}')} as {origin(one.name)}" for one in shown
     )
@@ -36,6 +38,20 @@ def with_shown_row_keys(rows: str, shown: Sequence[Property]) -> str:
     key = "_hash || '-' || row_number() over (partition by _hash order by _record, _line)"
     return f"""(select * exclude (_hash) replace ({key} as {value(ENGINE_KEY)})
         from (select *, {hash_of_values(values)} as _hash from {rows}))"""
+
+
+def cited_as_before(bench: Workbench, rows: str, now: Table, earlier: Table, retracted: Sequence[int]) -> str:
+    """Rows without a `key`, each citing the place where the view first had it, unless that record is retracted.
+
+    To the whole graph, a row whose hidden value changes is a new row. Its new origin would give the change away.
+    """
+    if not (earlier.rows and same_key(earlier, now)):
+        return rows
+    before = f"""(select {value(ENGINE_KEY)}, _record, _line from {bench.scan(earlier)}
+        where not list_contains({list(retracted)}::bigint[], _record))"""
+    return f"""(select new.* replace (
+            coalesce(old._record, new._record) as _record, coalesce(old._line, new._line) as _line)
+        from {rows} new left join {before} old on {on_key(now.key)})"""
 
 
 def stamped(bench: Workbench, rows: str, now: Table, earlier: Table, time_micros: int) -> str:

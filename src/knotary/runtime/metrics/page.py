@@ -29,9 +29,11 @@ class _Gathered:
 def offering(address: str, keys: Keys, gather: Gather) -> AbstractContextManager[None]:
     def page(request: Request) -> Response:
         try:
-            keys.bearer(authorization := request.headers.get("authorization", ""))
+            caller = keys.bearer(authorization := request.headers.get("authorization", ""))
         except BadTokenError as refusal:
             return PlainTextResponse(f"{refusal}\n", 401, {"www-authenticate": "Bearer"})
+        if caller.view:  # The metrics count the whole graph.
+            return PlainTextResponse("The metrics are not for the readers of a view.\n", 403)
         return Response(generate_latest(_Gathered(gather(authorization))), media_type=CONTENT_TYPE_LATEST)
 
     # A probe can send no token, and learns only that the process runs.
