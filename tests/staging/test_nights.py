@@ -11,9 +11,9 @@ import pytest
 
 from in_process import Folder
 from knotary.errors import BadInputError
+from knotary.formats.name_order import series_among
 from knotary.v1.record_pb2 import ImportMode
 from knotary_staging.sources import whole_files
-from knotary_staging.sources.name_order import series_among
 
 MERGE = ImportMode.IMPORT_MODE_MERGE
 TESTS = Path(__file__).parents[1]

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from knotary.formats.file_names import bare_path
+from knotary.formats.name_order import series_among
 from knotary.v1.record_pb2 import Envelope
 from knotary.v1.state_pb2 import ImportState, Renaming
-from knotary_staging.sources.name_order import series_among
 
 
 def renamings(earlier: Sequence[Envelope], now: Sequence[Envelope]) -> Iterator[Renaming]:

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from knotary.errors import listed
+from knotary.formats.name_order import natural, series_among
 from knotary.formats.table_header import Row
 from knotary.model.names import fold
 from knotary_staging.init.inputs import matches_exactly
 from knotary_staging.init.words import MONTH
-from knotary_staging.sources.name_order import natural, series_among
 
 _PART = rf"(?:\d+|(?<![a-z])(?:{MONTH})(?![a-z]))"
 # A number or a date in a path.

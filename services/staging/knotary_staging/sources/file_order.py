@@ -5,10 +5,10 @@ from collections.abc import Collection, Sequence
 
 from knotary.errors import BadInputError
 from knotary.formats.file_names import bare_path
+from knotary.formats.name_order import Series, natural, series_among
 from knotary.ledger.records import to_ranges
 from knotary.model.sources import Source
 from knotary.v1.record_pb2 import Envelope, SourceFiles
-from knotary_staging.sources.name_order import Series, natural, series_among
 
 
 def pinned_files(
