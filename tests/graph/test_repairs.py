@@ -30,6 +30,11 @@ CAUSES = {
         f"{P} RETURN p.id, COUNT {{ MATCH (p)-[:KNOWS]-()-[:KNOWS]-(c)-[:KNOWS]-()-[:KNOWS]-() WHERE c.age > 1 }}",
     ],
     "concatenation": [f"{P} RETURN p.name + ' of ' + p.city"],
+    "cut_rows": [
+        f"{P} WITH p ORDER BY p.id SKIP 2 LIMIT 3 MATCH (p)-[:KNOWS*1..2]->(q) RETURN p.id, q.id",
+        "MATCH (:Sale)<-[:BOUGHT]-(p) WITH p, count(*) AS n ORDER BY p.id SKIP 2"
+        " MATCH (p)-[:KNOWS*1..2]->(q) RETURN count(q)",
+    ],
     "dropped_sorts": [
         "MATCH (s:Sale) WITH s ORDER BY s.price, s.id LIMIT 3 RETURN avg(s.price)",
         f"{P} WITH p ORDER BY p.id DESC RETURN collect(p.id)",
@@ -40,6 +45,7 @@ CAUSES = {
     "grouping": [
         "MATCH (s:Sale) RETURN s.item, count(DISTINCT s.day), sum(s.amount), count(*)",
         f"{P} WITH DISTINCT 1 AS one RETURN count(*)",
+        "MATCH (n) WITH DISTINCT n RETURN coalesce(n.age, n.score) AS c UNION ALL RETURN 1.5 AS c",
     ],
     "impossible_patterns": [f"{P} RETURN EXISTS {{ MATCH (p)<-[:BOUGHT]-(:Person) }}"],
     "item_functions": [f"{P} WHERE p.id > 4 RETURN [t IN p.tags WHERE t > 'B'], [t IN p.tags WHERE p.age > 1]"],

@@ -11,6 +11,7 @@ from knotary_graph.cypher.repairs import (
     batched_conditions,
     chained_edges,
     concatenation,
+    cut_rows,
     dropped_sorts,
     eager_branches,
     elements,
@@ -62,7 +63,7 @@ def _repaired(arm: Arm, context: Context) -> Arm:
     for repair in (empty_walks.repair, walk_modes.repair, property_maps.repair, impossible_patterns.repair):
         arm = _in_matches(arm, partial(repair, context=context))
     arm = _in_clauses(merged_matches.repair(arm), separate_pieces.repair, context)
-    arm = widened_properties.repair(_in_expressions(arm, lone_nodes), context)
+    arm = widened_properties.repair(_in_expressions(cut_rows.repair(arm, context), lone_nodes), context)
     arm = _in_matches(arm, partial(repeated_nodes.repair, context=context))
     if not context.on_kuzu:
         arm = _in_clauses(arm, chained_edges.with_start_found_first, context)

@@ -1,7 +1,8 @@
 """Grouping becomes a step of its own, with only keys and bare aggregates, and the DISTINCT ones last.
 
 Kuzu gives 0 or null for a plain aggregate that follows a DISTINCT one. Neither engine finds every aggregate that is
-part of a larger expression. And both skip a DISTINCT of constants, so one that may be so is done by grouping.
+part of a larger expression. DISTINCT is done by grouping too: both skip one of constants, and where Ladybug finds
+one needless, it removes it but keeps a plan that counted on it.
 """
 
 from dataclasses import replace
@@ -19,7 +20,7 @@ def repair(clause: Clause, scope: Scope, context: Context) -> list[Clause]:
         raise BadQueryError(
             "An aggregate can stand only in an item of WITH or RETURN. Name it there, and use the name."
         )
-    if isinstance(clause, Projection) and clause.distinct and not clause.aggregates and not _reads_graph(clause):
+    if isinstance(clause, Projection) and clause.distinct and not clause.aggregates:
         counted = Projection((*clause.items, Item(make("count_star", value=False), context.fresh_name())))
         return [counted, replace(clause, items=passed_on(scope_after(clause, scope)), distinct=False)]
     if not (isinstance(clause, Projection) and clause.aggregates):
@@ -46,8 +47,3 @@ def repair(clause: Clause, scope: Scope, context: Context) -> list[Clause]:
             f"{min(loose)} stands beside an aggregate, but is not grouped by. Make it an item of its own."
         )
     return [grouped, replace(clause, items=items)]
-
-
-def _reads_graph(clause: Projection) -> bool:
-    values = (item.expression for item in clause.items)
-    return any((one.args[0] if one.op == "PROPERTY" else one).type.matched for one in values)
