@@ -37,6 +37,7 @@ def diff_json(diff: "GraphDiff") -> dict[str, object]:
             "change": _KINDS[change.kind],
             **{n: list(map(from_value, k)) for n, k in keys.items()},
             "properties": values,
+            **({"more_properties": change.more_properties} if change.more_properties else {}),
         }
 
     def counts_json(parts: list["TableDiff"]) -> dict[str, int]:
@@ -68,9 +69,13 @@ def show_diff(diff: "GraphDiff", if_none: str) -> None:
 
 
 def _line(change: "Change") -> str:
+    from knotary.values.changes import skip_common_start
+
+    for one in change.properties:
+        skip_common_start(one.before, one.after)
     keys = " -> ".join(", ".join(map(shown, key)) for key in (change.key, change.to_key) if key)
     if preposition := _PREPOSITIONS.get(_KINDS[change.kind]):
         return f"{keys} {_KINDS[change.kind]} {preposition} {', '.join(map(shown, change.other_key))}"
     sides = {"added": ("after",), "changed": ("before", "after"), "removed": ("before",)}[_KINDS[change.kind]]
     values = (f"{one.name}: {' -> '.join(shown(getattr(one, side)) for side in sides)}" for one in change.properties)
-    return "  ".join([keys, *values])
+    return "  ".join([keys, *values, *([f"and {change.more_properties:,} more"] if change.more_properties else [])])

@@ -48,7 +48,7 @@ if TYPE_CHECKING:
     from knotary.model.model import Model
 
 _APPEND_ATTEMPTS = 3
-_PLAN_SAMPLES = 5
+_PLAN_SAMPLES, _MAX_PLAN_SAMPLES = 5, 50
 
 log = structlog.get_logger()
 
@@ -194,7 +194,9 @@ class Builder:
         summary = summarise(Commit(), state)
         summary.failed_checks.extend(self._check(job, draft, _parsed(model), pin, parent, state))
         with self._states.steps.bench(job) as bench:
-            summary.planned.CopyFrom(diff_of(bench, parent, state, _PLAN_SAMPLES, brief=True))
+            page = job.order.changes
+            limit, offset = min(page.limit or _PLAN_SAMPLES, _MAX_PLAN_SAMPLES), min(page.offset, 2**48)
+            summary.planned.CopyFrom(diff_of(bench, parent, state, limit, offset, only=page.table, brief=True))
         return summary
 
     def _make_views(

@@ -11,20 +11,26 @@ from knotary.tables.workbench import Workbench
 from knotary.types import type_named
 from knotary.v1.diff_pb2 import Change, ChangeKind, GraphDiff, TableDiff
 from knotary.v1.state_pb2 import EdgeState, EntityState, State, Table
+from knotary.values.changes import ELLIPSIS, skip_common_start
 from knotary.values.messages import write_value
 from knotary_graph.snapshot.layout import node_tables
 
 _BRIEF_CHARACTERS = 60
 _BRIEF_PROPERTIES = 6
+# Of a row that is added or removed a few values give the idea, but of one that changes each matters.
+_BRIEF_CHANGED_PROPERTIES = 30
 
 
 def diff_of(
-    bench: Workbench, before: State, after: State, limit: int, offset: int = 0, *, brief: bool = False
+    bench: Workbench, before: State, after: State, limit: int, offset: int = 0, *, only: str = "", brief: bool = False
 ) -> GraphDiff:
-    """Counts what was added, changed and removed in each table, with a page of samples. `brief` shortens those."""
+    """Counts what was added, changed and removed in each table, with a page of samples.
+
+    `only` names the one entity or relationship to compare, and `brief` shortens the samples.
+    """
     page, diff = f"limit {limit:d} offset {offset:d}", GraphDiff()
     old_nodes, new_nodes = node_tables(before), node_tables(after)
-    for name in new_nodes | old_nodes:
+    for name in (name for name in new_nodes | old_nodes if only in ("", name)):
         was, now = (
             state.entities[name] if name in state.graph_entities else EntityState() for state in (before, after)
         )
@@ -32,7 +38,7 @@ def diff_of(
     old_edges, new_edges = (
         {(e.relationship, e.label, e.from_entity, e.to_entity): e for e in s.edges} for s in (before, after)
     )
-    for route in new_edges | old_edges:
+    for route in (route for route in new_edges | old_edges if only in ("", route[0])):
         ends = [(old_nodes.get(name, Table()), new_nodes.get(name, Table())) for name in route[2:]]
         old, new = (edges.get(route, EdgeState()).edges for edges in (old_edges, new_edges))
         diff.edges.extend(_edges(bench, route[0], old, new, ends, page))
@@ -181,13 +187,18 @@ def _add(
 
 
 def _shorten(change: Change) -> None:
-    del change.properties[_BRIEF_PROPERTIES:]
+    most = _BRIEF_CHANGED_PROPERTIES if change.kind == ChangeKind.CHANGE_KIND_CHANGED else _BRIEF_PROPERTIES
+    change.more_properties = len(change.properties[most:])
+    del change.properties[most:]
+    for one in change.properties:
+        skip_common_start(one.before, one.after)
     for shown in (
         *change.key,
         *change.to_key,
         *(side for one in change.properties for side in (one.before, one.after)),
     ):
         if len(shown.text) > _BRIEF_CHARACTERS:
-            shown.text = shown.text[:_BRIEF_CHARACTERS] + "..."
+            shown.text = shown.text[:_BRIEF_CHARACTERS] + ELLIPSIS
         elif len(shown.list.values) > _BRIEF_PROPERTIES:
             del shown.list.values[_BRIEF_PROPERTIES:]
+            shown.list.values.add(text=ELLIPSIS)

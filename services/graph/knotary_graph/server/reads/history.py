@@ -33,7 +33,7 @@ def diff(before: Reading, after: Reading, request: pb.DiffRequest) -> pb.DiffRes
 
     limit = min(request.limit or DEFAULT_CHANGES, MAX_CHANGES)
     with after.bench() as bench:
-        found = diff_of(bench, before.state, after.state, limit, min(request.offset, 2**48))
+        found = diff_of(bench, before.state, after.state, limit, min(request.offset, 2**48), only=request.table)
     notes = dict.fromkeys(filter(None, [before.worked_out, after.worked_out]))
     return pb.DiffResponse(
         from_snapshot=before.number, to_snapshot=after.number, diff=found, worked_out=" ".join(notes) or None
