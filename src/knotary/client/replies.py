@@ -172,9 +172,17 @@ class Edge(TypedDict):
     record: int
 
 
+class EdgeCount(TypedDict):
+    relationship: str
+    outgoing: bool
+    entity: str
+    edges: int
+
+
 class Expansion(OneNode):
     nodes: list[NodeRef]
     edges: list[Edge]
+    counts: list[EdgeCount]
     next_page_token: str
 
 

@@ -11,6 +11,7 @@ from knotary_graph.server.reading import GraphReading
 from knotary_graph.server.reads.nodes import MAX_NODES, require, write_node, write_ref
 from knotary_graph.server.reads.paging import PAGE_BYTES, page_token, within
 from knotary_graph.server.reads.walks import Edge, Walk, edges_among, shortest_paths
+from knotary_graph.snapshot.index import ROW_BITS
 from knotary_graph.snapshot.index.graph import Graph, Side
 
 MAX_EDGES, MAX_DEPTH, MAX_LENGTH, MAX_PATHS = 10_000, 6, 30, 100
@@ -57,6 +58,11 @@ def expand(reading: GraphReading, request: pb.ExpandRequest, start: Sequence[int
             reading.check()
             measure_at += measure_at // 2
         ends.write(edge, response.edges.add())
+    if not start and (response.next_page_token or len(response.edges) == limit):
+        for side in sides(node >> ROW_BITS):
+            if edges := len(side.run(node)):
+                relationship, entity = side.edges.relationship, side.other.entity
+                response.counts.add(relationship=relationship, outgoing=side.outgoing, entity=entity, edges=edges)
     return response
 
 

@@ -8,6 +8,7 @@ from knotary.v1 import text_pb2 as pb
 from knotary.values.messages import as_utc
 from knotary_graph.server.reading import GraphReading
 from knotary_graph.server.reads.correspondence import ATTACHED, SENT, documents_by_role, related, sender_of
+from knotary_graph.server.reads.highlights import matched, mentioned
 from knotary_graph.server.reads.node_keys import no_such_node
 from knotary_graph.server.reads.nodes import write_ref
 from knotary_graph.server.reads.origins import cite_passage
@@ -47,6 +48,8 @@ def search_text(reading: GraphReading, request: pb.SearchTextRequest, cursor: Se
         if position >= first:
             hit = response.hits.add(quote=passages.text(passage), start=passages.start[passage])
             _describe(reading, passages, passages.document[passage], hit)
+            if request.with_marks:
+                hit.matched.CopyFrom(matched(hit.quote, request.text))
             cite_passage(reading, passages.place(passage), hit)
     return response
 
@@ -71,6 +74,7 @@ def read_document(reading: GraphReading, request: pb.ReadDocumentRequest) -> pb.
         start=request.start,
         next_start=end if end < len(text) else 0,
         length=len(text),
+        mentioned=mentioned(reading.graph, node, range(request.start, end)) if request.with_mentions else None,
     )
     _describe(reading, passages, row, response)
     return response
