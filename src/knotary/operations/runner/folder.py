@@ -60,6 +60,15 @@ class Folder:
         if name != self.last_workspace():
             durable.write(self._run / "workspace", name.encode(), replace=True)
 
+    def last_console_port(self) -> int:
+        """The port that the console last had here; 0 if it has had none."""
+        path = self._run / "console-port"
+        return int(path.read_text()) if path.exists() else 0
+
+    def remember_console_port(self, port: int) -> None:
+        if port != self.last_console_port():
+            durable.write(self._run / "console-port", str(port).encode(), replace=True)
+
     def lock(self, name: str = "folder", *, shared: bool = False) -> BinaryIO | None:
         """Takes a lock, or gives None if it is held.
 

@@ -45,7 +45,9 @@ class Stack:
         self.stopping = threading.Event()
         # Where each service offers its metrics, if they are wanted. The chosen address is then that of all together.
         self.metrics: dict[str, str] = {}
-        chosen = {name: addresses.get(name) or chosen_address(name) or self._free_address() for name in DEFAULT_PORTS}
+        chosen = {
+            name: addresses.get(name) or chosen_address(name) or self._address_for(name) for name in DEFAULT_PORTS
+        }
         self.settings = Settings(folder.project, workspace, chosen, tuple(transient))
 
     def start(self, services: Sequence[str], say: Callable[[str], None]) -> None:
@@ -125,10 +127,21 @@ class Stack:
         finally:
             overdue.cancel()
 
-    def _free_address(self) -> str:
+    def _address_for(self, service: str) -> str:
+        """A free address. The console gets its last one if it can, since a browser keeps drafts by address."""
+        if service != "console":
+            return self._free_address()
+        try:
+            address = self._free_address(self._folder.last_console_port())
+        except OSError:
+            address = self._free_address()
+        self._folder.remember_console_port(int(address.rpartition(":")[2]))
+        return address
+
+    def _free_address(self, port: int = 0) -> str:
         holder = self._reserved.enter_context(socket.socket())
         holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        holder.bind(("127.0.0.1", 0))
+        holder.bind(("127.0.0.1", port))
         address = f"127.0.0.1:{holder.getsockname()[1]}"
         # Linux lets the service bind beside this socket, which meanwhile keeps the port from being handed to others.
         if sys.platform != "linux":
