@@ -49,7 +49,11 @@ class _Parts:
         settings, queue = self.process.settings, QueueStream(self.process)
         builder = Builder(self.process, states.ledger, states, self.databases, self.workers, on_commit)
         jobs = Jobs(builder, queue, settings, Forgetting(settings, self.ledger, states, builder))
-        return build_api(BuildService(settings, self.ledger, states, jobs, Workflows(settings, jobs, queue)))
+        return build_api(
+            BuildService(
+                settings, self.ledger, states, jobs, Workflows(settings, jobs, queue), self.process.channel("staging")
+            )
+        )
 
     def readings(self, states: StoredStates, builder: grpc.Channel) -> Readings:
         settings = self.process.settings

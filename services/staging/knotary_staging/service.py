@@ -11,6 +11,7 @@ from knotary.runtime.rpc.channel import calling
 from knotary.runtime.rpc.server import token_of
 from knotary.v1 import staging_pb2 as pb
 from knotary.v1.staging_pb2_grpc import StagingServiceServicer, StagingServiceStub
+from knotary_staging.model_trial import try_model
 from knotary_staging.record_lines import read_lines
 from knotary_staging.relating.relate import relate
 from knotary_staging.resolving.unjoined_imports import stage_unjoined
@@ -84,6 +85,15 @@ class StagingService(StagingServiceServicer):
     def ReadLines(self, request: pb.ReadLinesRequest, context: grpc.ServicerContext) -> pb.ReadLinesResponse:
         [reply] = self._steps.run(
             "read lines", context, lambda step: read_lines(step, request), lambda _progress: pb.ReadLinesResponse()
+        )
+        return reply
+
+    def TryModel(self, request: pb.TryModelRequest, context: grpc.ServicerContext) -> pb.TryModelResponse:
+        [reply] = self._steps.run(
+            "try model",
+            context,
+            lambda step: try_model(step, self._settings, request.text),
+            lambda _progress: pb.TryModelResponse(),
         )
         return reply
 

@@ -14,11 +14,14 @@ import webencodings
 
 from knotary.access.keys import Role
 from knotary.errors import BadModelError, BadRequestError, StaleParentError
+from knotary.runtime.rpc.channel import calling
 from knotary.runtime.rpc.server import current_caller
 from knotary.settings import MODEL_FILE, Settings
 from knotary.storage import durable
 from knotary.v1 import model_pb2 as pb
 from knotary.v1.build_pb2 import SaveWorkflowRequest, SaveWorkflowResponse
+from knotary.v1.staging_pb2 import TryModelRequest
+from knotary.v1.staging_pb2_grpc import StagingServiceStub
 
 if TYPE_CHECKING:
     from knotary.model.model import Model
@@ -27,14 +30,15 @@ if TYPE_CHECKING:
 MODEL_ROLES = {"DescribeModel": Role.READER} | dict.fromkeys(
     ("GetModel", "ValidateModel", "SaveModel", "SaveWorkflow"), Role.BUILDER
 )
+_TRIAL_SECONDS = 60
 _LINE_PREFIX = re.compile(rf"^{re.escape(MODEL_FILE)}, line (\d+): ", re.MULTILINE)
 
 
 class ModelCalls:
     """Shows, checks and saves the model. `knotary.model` is imported on first use, so that reads start sooner."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings, self._saving = settings, threading.Lock()
+    def __init__(self, settings: Settings, staging: grpc.Channel) -> None:
+        self._settings, self._staging, self._saving = settings, StagingServiceStub(staging), threading.Lock()
 
     def DescribeModel(
         self, request: pb.DescribeModelRequest, context: grpc.ServicerContext
@@ -55,14 +59,17 @@ class ModelCalls:
     def ValidateModel(
         self, request: pb.ValidateModelRequest, context: grpc.ServicerContext
     ) -> pb.ValidateModelResponse:
-        response = pb.ValidateModelResponse()
         try:
             self._check(request.text)
         except BadModelError as error:
-            for mistake in str(error).split("\n"):
-                prefix = _LINE_PREFIX.match(mistake)
-                response.mistakes.add(line=int(prefix[1]) if prefix else 0, message=_LINE_PREFIX.sub("", mistake))
-        return response
+            return pb.ValidateModelResponse(mistakes=map(_mistake, str(error).split("\n")))
+        if not request.with_sources:
+            return pb.ValidateModelResponse()
+        with calling("staging"):
+            tried = self._staging.TryModel(TryModelRequest(text=request.text), timeout=_TRIAL_SECONDS)
+        return pb.ValidateModelResponse(
+            source_mistakes=map(_mistake, tried.mistakes), untried_sources=tried.untried_sources
+        )
 
     def SaveModel(self, request: pb.SaveModelRequest, context: grpc.ServicerContext) -> pb.SaveModelResponse:
         self._check(request.text)
@@ -136,6 +143,11 @@ class ModelCalls:
                 )
             durable.publish(draft, path, replace=True)
         return _hash_of(content)
+
+
+def _mistake(message: str) -> pb.ModelMistake:
+    prefix = _LINE_PREFIX.match(message)
+    return pb.ModelMistake(line=int(prefix[1]) if prefix else 0, message=_LINE_PREFIX.sub("", message))
 
 
 def _parsed(content: bytes) -> "Model":

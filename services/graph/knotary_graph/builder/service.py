@@ -21,9 +21,15 @@ from knotary_graph.snapshot.ledger_reader import LedgerReader
 
 class BuildService(ForgetCalls, ModelCalls, StatusCalls, build_pb2_grpc.BuildServiceServicer):
     def __init__(
-        self, settings: Settings, ledger: LedgerReader, states: States, jobs: Jobs, workflows: Workflows
+        self,
+        settings: Settings,
+        ledger: LedgerReader,
+        states: States,
+        jobs: Jobs,
+        workflows: Workflows,
+        staging: grpc.Channel,
     ) -> None:
-        ModelCalls.__init__(self, settings)
+        ModelCalls.__init__(self, settings, staging)
         StatusCalls.__init__(self, settings, ledger, states)
         self._own_states, self._jobs, self._workflows = states, jobs, workflows
 
@@ -50,7 +56,7 @@ class BuildService(ForgetCalls, ModelCalls, StatusCalls, build_pb2_grpc.BuildSer
     def ListWorkflows(
         self, request: pb.ListWorkflowsRequest, context: grpc.ServicerContext
     ) -> pb.ListWorkflowsResponse:
-        return pb.ListWorkflowsResponse(workflows=self._workflows.all())
+        return pb.ListWorkflowsResponse(workflows=self._workflows.described())
 
     def RunWorkflow(self, request: pb.RunWorkflowRequest, context: grpc.ServicerContext) -> pb.RunWorkflowResponse:
         return pb.RunWorkflowResponse(

@@ -27,9 +27,13 @@ def summarise(commit: Commit, state: State) -> BuildSummary:
         )
     relationships: dict[str, RelationshipSummary] = {}
     for edges in state.edges:
-        total = relationships.setdefault(edges.relationship, RelationshipSummary(name=edges.relationship))
+        total = relationships.setdefault(
+            edges.relationship, RelationshipSummary(name=edges.relationship, never_built=True)
+        )
+        total.never_built &= edges.never_built
         total.edges += edges.edges.rows
         total.unmatched_from += edges.unmatched.from_rows
+        total.unmatched_both += edges.unmatched.both_rows
         total.unmatched_to += edges.unmatched.to_rows
     summary.relationships.extend(relationships.values())
     return summary

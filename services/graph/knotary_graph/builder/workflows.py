@@ -62,6 +62,14 @@ class Workflows:
                 del self._states()[name]
             return [self._standing(name, definition) for name, definition in definitions.items()]
 
+    def described(self) -> list[Workflow]:
+        """The workflows with their cards. Those are the model's, so they are not stored."""
+        with self._lock:
+            workflows, definitions = self.all(), self._definitions()
+        for workflow in (one for one in workflows if one.name in definitions):
+            workflow.cards.extend(card.as_card() for card in definitions[workflow.name].cards)
+        return workflows
+
     def run(self, name: str, request_id: str, actor: str) -> Job:
         with self._lock:
             definition = self._definition(name)
@@ -123,7 +131,7 @@ class Workflows:
             job = Job()
         workflow.last_state = job.state
         if job.state == JobState.JOB_STATE_FAILED and not job.transient:
-            if job.retry < definition.retries:
+            if job.retry < definition.retries and not workflow.paused:
                 workflow.next_retry.FromDatetime(self._clock() + _retry_delay(job.retry))
             else:
                 from knotary_graph.builder.webhook import report_failure

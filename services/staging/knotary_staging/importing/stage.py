@@ -1,5 +1,6 @@
 """The clear and import steps: brings each card's staged rows up to date."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -37,7 +38,9 @@ def stage(step: Step, pin: int, state: State) -> Imported:
     for name in model.entities.keys() - entities.keys():
         entities[name].link = name in model.links
     for route in model.routes:
-        imported.empty_edges.add(relationship=route.relationship, from_entity=route.start, to_entity=route.end)
+        imported.empty_edges.add(
+            relationship=route.relationship, from_entity=route.start, to_entity=route.end, never_built=True
+        )
 
     cards = [card for card in build.pin.cards if card.entity in model.file.entities]
     staged = step.bench.side_by_side(
@@ -174,20 +177,28 @@ def _missing_properties(model: Model, card: PinnedCard, entity: EntityState) -> 
     # A pushed batch may be partial, so what it lacks may yet come.
     collected = [label for label, one in imports.items() if not model.file.sources[one.source].push]
     had = {label: entity.imports[label].properties for label in collected if label in entity.imports}
-    mistakes = []
+    reading = any(run.mode != ImportMode.IMPORT_MODE_DELETE for run in card.imports)
+    return missing_columns(model, card.entity, had, reading=reading)
+
+
+def missing_columns(model: Model, entity: str, had: Mapping[str, Sequence[str]], *, reading: bool) -> list[Mistake]:
+    """What the model names and is not among the properties that each import has `had`, where those are known.
+
+    Unless it is `reading`, it only deletes rows, for which their keys are enough.
+    """
+    imports, mistakes = model.entities[entity].all_imports, []
     for position, (label, one) in enumerate(imports.items()):
         for name, columns in (one.columns or {}).items() if had.get(label) else ():
             if fold(name) not in map(fold, had[label]):
-                place = ("entities", card.entity, "imports", position, "columns", name)
+                place = ("entities", entity, "imports", position, "columns", name)
                 path = model.file.sources[one.source].path or f"the source {one.source}"
                 mistakes.append(Mistake(place, f"{path} has no column {' or '.join(map(repr, columns))}."))
         if had.get(label):
-            mistakes += unknown_inputs(one, had[label], ("entities", card.entity, "imports", position))
+            mistakes += unknown_inputs(one, had[label], ("entities", entity, "imports", position))
     writing = [label for label, one in imports.items() if one.mode != "delete"]
-    reading = any(run.mode != ImportMode.IMPORT_MODE_DELETE for run in card.imports)
     if not mistakes and reading and all(had.get(label) for label in writing):
         computed = [one.compute for one in imports.values()]
-        mistakes += unknown_properties(model, card.entity, [n for names in [*had.values(), *computed] for n in names])
+        mistakes += unknown_properties(model, entity, [n for names in [*had.values(), *computed] for n in names])
     return mistakes
 
 

@@ -69,7 +69,7 @@ def make_edges(
     table = save_edges(bench, edges, join.properties, join.repeated_keys)
     one_each = join.links and join.start.by_key and join.end.by_key and not join.caseless
     all_joined = one_each and table.rows == bench.count(join.links or "")
-    return table, count_strays(bench, strays if counting_strays and not all_joined else [])
+    return table, count_strays(bench, strays if counting_strays and not all_joined else [], of_links=bool(join.links))
 
 
 def _most_edges(bench: Workbench, join: Join) -> int:
@@ -103,17 +103,20 @@ def _edges_by_value(join: Join, starts: str, ends: str) -> str:
         from {ours} a join {theirs} b using ({parts}) left join {loops} using ({parts})"""
 
 
-def count_strays(bench: Workbench, strays: Sequence[str]) -> Unmatched:
+def count_strays(bench: Workbench, strays: Sequence[str], *, of_links: bool = False) -> Unmatched:
     """Counts the rows that found no partner, and stores their values.
 
-    Each query gives their `side`, `_rank` and `value`.
+    Each query gives their `side`, `_rank` and `value`. With `of_links`, both sides rank the same rows.
     """
     if not strays:
         return Unmatched()
     found = bench.temporary(" union all ".join(strays))
     counts = dict(bench.rows(f"select side, count(distinct _rank) from {found} group by side"))
     values = f"select side, value, count(*) as rows from {found} group by all order by all"
-    return Unmatched(from_rows=counts.get("from", 0), to_rows=counts.get("to", 0), values=bench.save(values))
+    unmatched = Unmatched(from_rows=counts.get("from", 0), to_rows=counts.get("to", 0), values=bench.save(values))
+    if of_links and len(counts) == 2:
+        unmatched.both_rows = sum(counts.values()) - bench.count(f"(select distinct _rank from {found})")
+    return unmatched
 
 
 def save_edges(bench: Workbench, edges: str, properties: Sequence[Property], repeated: Sequence[str] = ()) -> Table:

@@ -71,6 +71,7 @@ def relate(step: Step, state: State) -> Related:
         if (kept := earlier.get((route.relationship, route.start, route.end))) is not None:
             edges.CopyFrom(kept)
         edges.relationship, edges.label, edges.from_entity, edges.to_entity = route[:4]
+        edges.never_built = route.relationship not in in_scope and (kept is None or kept.never_built)
         if route.relationship in in_scope:
             tasks.append(partial(join_or_set_aside, step, model, state, route, edges))
         else:
