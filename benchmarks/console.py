@@ -39,7 +39,7 @@ def actions(page, url):
     click = lambda selector: lambda: page.locator(selector).first.click()  # noqa: E731
     return [
         ("Open the model", lambda: page.goto(url), ".node >> nth=99"),
-        ("Select an entity", click("[aria-label^='Kind7,']"), "text=Browse all"),
+        ("Select an entity", lambda: page.press("[aria-label^='Kind7,']", "Enter"), "text=Browse all"),
         ("Open Build", click("text=Build Selected"), "text=1 entity queued"),
         ("Select all", click("text=Select all"), ".build-card >> nth=19"),
         ("Open the queue", click("nav >> text=Queue"), "text=Totals"),

@@ -9,6 +9,8 @@ from harness import Project
 from knotary.access.keys import ADMIN, Keys, Role
 from knotary.cli.session import Session
 from knotary.operations.runner.folder import Folder
+from knotary.v1.build_pb2 import ListJobsRequest
+from knotary.v1.build_pb2_grpc import BuildServiceStub
 
 PATIENCE_MS = 60_000
 MARKUP = "<script>alert(1)</script><img src=x onerror=alert(2)> {{7*7}} `${alert(3)}` \"'"
@@ -38,7 +40,7 @@ extraction: {documents: [notes], dictionaries: [Depot]}
 class Up(Project):
     """Its services are those of the command, as a user would run it."""
 
-    def up(self):
+    def write_sources(self):
         self.model(MODEL)
         quoted = MARKUP.replace('"', '""')
         self.write("depots.csv", f'id,town,lat,lon\nD1,Leeds,53.8,-1.55\nD2,Derby,52.92,-1.47\nD3,"{quoted}",51.5,0\n')
@@ -46,15 +48,25 @@ class Up(Project):
         self.write("hired.csv", "id,depot,seats\nV5,D3,9\n")
         self.write("drivers.csv", "id,name,van\nR1,Ada Quill,V1\n")
         self.write("notes/roof.txt", "😀 The <u>roof</u> at Leeds leaks.\n")
-        self._command = self.start("up")
+
+    def up(self, env=None):
+        self._command = self.start("up", env=env)
         self._exit.callback(self._end)
         self.link = next(found[0] for line in self._command.stderr if (found := re.search(r"http\S+#token=\S+", line)))
         self.url, _, self.link_token = self.link.partition("/#token=")
         self.keys = Keys(self.data / "keys")
         self._session = Session(Folder(self.folder).announced("serving"), self.keys.token(ADMIN), lasting=True)
 
-    def link_for(self, name, role):
-        return f"{self.url}/#token={self.keys.issue(name, Role(role))}"
+    def link_for(self, name, role, view=""):
+        return f"{self.url}/#token={self.keys.issue(name, Role(role), view)}"
+
+    def edit(self, name, old, new):
+        content = (self.folder / name).read_text()
+        assert old in content
+        self.write(name, content.replace(old, new))
+
+    def jobs(self):
+        return BuildServiceStub(self.session.channel).ListJobs(ListJobsRequest()).jobs
 
     def _end(self):
         self._command.send_signal(signal.SIGTERM)
@@ -64,20 +76,23 @@ class Up(Project):
 class Visit:
     """One browser profile. It notes everything that no page should do."""
 
-    def __init__(self, browser, url):
+    def __init__(self, browser, url, width=1440, **options):
         self.url, self.faults, self.requested = url, [], []
         self.context = browser.new_context(
-            base_url=url, viewport={"width": 1440, "height": 900}, permissions=["clipboard-read", "clipboard-write"]
+            base_url=url,
+            viewport={"width": width, "height": 900 if width > 1280 else 768},
+            permissions=["clipboard-read", "clipboard-write"],
+            **options,
         )
         self.context.set_default_timeout(PATIENCE_MS)
         self.page = self.context.new_page()
         self.page.on("console", lambda message: message.type == "error" and self.faults.append(message.text))
         self.page.on("pageerror", lambda error: self.faults.append(str(error)))
-        self.page.on("dialog", self._asked)
-        self.page.on("websocket", lambda socket: self.requested.append(socket.url.replace("ws:", "http:")))
+        self.page.on("dialog", self.asked)
+        self.page.on("websocket", lambda socket: self.requested.append(socket.url.replace("ws", "http", 1)))
         self.context.on("request", lambda request: self.requested.append(request.url))
 
-    def _asked(self, dialog):
+    def asked(self, dialog):
         if dialog.type != "beforeunload":
             self.faults.append(f"a script ran: {dialog.message}")
         dialog.accept()
@@ -97,6 +112,17 @@ class Visit:
 
     def region(self, name):
         return self.page.get_by_role("region", name=name, exact=True)
+
+    def text(self, words):
+        return self.page.get_by_text(words)
+
+    @property
+    def panel(self):
+        return self.page.get_by_role("complementary")
+
+    @property
+    def dialog(self):
+        return self.page.get_by_role("dialog").last
 
     def node(self, name):
         return self.page.locator(".drawing").get_by_role("button", name=re.compile(f"^{re.escape(name)}, "))

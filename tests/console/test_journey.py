@@ -6,12 +6,7 @@ from playwright.sync_api import expect
 
 from console_harness import MARKUP
 from knotary.v1 import build_pb2 as pb
-from knotary.v1.build_pb2_grpc import BuildServiceStub
 from knotary.v1.record_pb2 import ImportMode
-
-
-def last_job(served):
-    return BuildServiceStub(served.session.channel).ListJobs(pb.ListJobsRequest()).jobs[0]
 
 
 def test_from_the_canvas_to_a_proof(visit, served, tmp_path):
@@ -82,7 +77,7 @@ def preview_and_run(v, served):
     v.button("Run build").click()
     expect(v.page.get_by_text("The build of 4 entities is queued.")).to_be_visible()
     bulk = {"clear_staging": True, "since": {"seconds": 1577934240}}
-    assert {card.entity: card for card in last_job(served).order.cards} == {
+    assert {card.entity: card for card in served.jobs()[0].order.cards} == {
         "Van": pb.Card(
             entity="Van",
             mode=ImportMode.IMPORT_MODE_INSERT,
@@ -147,7 +142,7 @@ def compare_and_roll_back(v, served):
     v.go("Build")
     v.button("Clear entire graph").click()
     expect(v.page.get_by_text("Clear the entire graph?")).to_be_visible()
-    assert not last_job(served).order.clear_entire_graph
+    assert not served.jobs()[0].order.clear_entire_graph
     v.button("Clear graph").click()
     v.page.get_by_role("link", name="View job").click()
     expect(v.region("Job").get_by_role("status")).to_have_text("Done")
@@ -185,4 +180,4 @@ def save_a_workflow(v, served):
     expect(nightly).to_contain_text("Failed")
     nightly.get_by_role("link").click()
     expect(v.region("Job").get_by_role("alert")).to_contain_text("drivers.csv")
-    assert list(last_job(served).order.cards[0].imports) == ["hired", "vans"]
+    assert list(served.jobs()[0].order.cards[0].imports) == ["hired", "vans"]

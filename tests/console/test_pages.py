@@ -28,7 +28,7 @@ def test_values_stay_text_and_a_link_brings_the_view_back(visit, built, served):
 
     v.page.goto("/explore?q=script")
     v.region("Results").get_by_role("button", name=MARKUP).click()
-    expect(v.page.get_by_role("complementary").get_by_role("heading")).to_have_text(MARKUP)
+    expect(v.panel.get_by_role("heading", level=2)).to_have_text(MARKUP)
     expect(v.page.locator(".node title").first).to_have_text(f"{MARKUP} · Depot")
     v.page.get_by_role("tab", name="Map").click()
     v.node("Derby").click()
@@ -70,7 +70,7 @@ def test_a_reader_sees_no_control_that_writes(visit, built, served):
     v = visit(served.link_for("looker", "reader"))
     writing = re.compile("Build|Edit|Save|Run|Pause|Roll back|Cancel|Clear entire")
     seen = {"/": "BASED_AT · 3", "/queue": "Totals", "/snapshots": "Snapshot 1", "/workflows": "Next run"}
-    refused = {"/build": "This token cannot build", "/model/edit": "needs the role builder"}
+    refused = {"/build": "This token cannot build", "/model/edit": "This needs the role builder"}
     for path, words in (seen | refused).items():
         if path != "/":
             v.page.goto(path)

@@ -12,13 +12,16 @@ from knotary.runtime.web import Site
 from knotary.settings import Settings
 from knotary_console.building.page import build_page
 from knotary_console.explore.page import explore_page
+from knotary_console.forgetting import forget_page
 from knotary_console.frame import add_page
 from knotary_console.guard import Guard
 from knotary_console.jobs.page import queue_page
 from knotary_console.model.editor import editor_page
 from knotary_console.model.page import model_page
+from knotary_console.region import log_fault
+from knotary_console.rejects import rejects_page
 from knotary_console.snapshots import snapshots_page
-from knotary_console.widgets import log_fault
+from knotary_console.stewards.page import decisions_page
 from knotary_console.workflows import workflows_page
 
 _ASSETS = Path(__file__).with_name("assets")
@@ -29,9 +32,12 @@ _PAGES = {
     "/queue": ("Queue", queue_page),
     "/explore": ("Exploration", explore_page),
     "/snapshots": ("Snapshots", snapshots_page),
+    "/rejects": ("Rejects", rejects_page),
+    "/decisions": ("Decisions", decisions_page),
     "/workflows": ("Workflows", workflows_page),
+    "/forget": ("Forget", forget_page),
 }
-# How long a page outlives its connection, with any text that is not yet saved.
+# How long a page outlives its connection. After that, the browser loads it again.
 _RECONNECT_SECONDS = 60
 
 

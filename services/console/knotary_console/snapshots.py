@@ -2,18 +2,24 @@
 
 from collections.abc import Sequence
 from functools import partial
+from urllib.parse import urlencode
 
 from nicegui import ui
 from starlette.datastructures import QueryParams
 
+from knotary.errors import counted
 from knotary.v1.build_pb2 import BuildOrder
-from knotary.v1.graph_pb2 import DiffRequest, ListSnapshotsRequest, SnapshotInfo
+from knotary.v1.diff_pb2 import ChangePage, GraphDiff
+from knotary.v1.graph_pb2 import DiffRequest, DiffResponse, ListSnapshotsRequest, SnapshotInfo
 from knotary.v1.ledger_pb2 import GetCheckpointRequest
+from knotary_console.advice import note
 from knotary_console.api import Api
-from knotary_console.diffs import show_diff
+from knotary_console.diffs import CHANGES_PER_PAGE, show_diff
 from knotary_console.jobs.progress import job_path
-from knotary_console.widgets import Region, box, button, card, confirmed, copy, empty, header, link, named, text
-from knotary_console.wording import counted, time_text
+from knotary_console.nights import night_field, number_or_time, on_swap
+from knotary_console.region import Region
+from knotary_console.widgets import box, button, card, confirmed, copy, empty, header, link, named, text, titled
+from knotary_console.wording import time_text
 
 _MAX_SNAPSHOTS = 5000
 _ROWS_PER_PAGE = 10
@@ -23,25 +29,47 @@ _INK, _RULE = "#7d8890", "#7d889030"
 
 
 async def snapshots_page(api: Api, query: QueryParams) -> None:
+    async def redraw(_served: int) -> None:
+        latest = await _history(api)
+        count.set_text(_counted(latest))
+        overview.show(partial(_show_overview, api, latest))
+
+    history = await _history(api)
+    with header("Snapshots", _counted(history)) as count:
+        _offer_any_night()
+    if not history:
+        empty("o_history", "There is no snapshot yet", "Each build that processes an entity makes one.")
+        on_swap(api, 0, lambda _served: ui.navigate.reload())
+        return
+    overview = Region()
+    overview.show(partial(_show_overview, api, history))
+    with card("Compare"):
+        _compare(api, [one.snapshot for one in history])
+    on_swap(api, history[0].snapshot, redraw)
+
+
+async def _history(api: Api) -> list[SnapshotInfo]:
     page = await api.call(api.graph.ListSnapshots, ListSnapshotsRequest())
     history = list(page.snapshots)
     while page.next_before and len(history) < _MAX_SNAPSHOTS:
         page = await api.call(api.graph.ListSnapshots, ListSnapshotsRequest(before=page.next_before))
         history += page.snapshots
-    with header("Snapshots", ("The latest " if page.next_before else "") + counted(len(history), "snapshot")):
-        pass
-    if not history:
-        empty("o_history", "There is no snapshot yet", "Each build that processes an entity makes one.")
-        return
-    with box("halves major"):
+    return history
+
+
+def _counted(history: Sequence[SnapshotInfo]) -> str:
+    return ("The latest " if len(history) >= _MAX_SNAPSHOTS else "") + counted(len(history), "snapshot")
+
+
+async def _show_overview(api: Api, history: Sequence[SnapshotInfo]) -> None:
+    with box("" if api.caller.view else "halves major"):
         with card("Growth"):
             _plot(history[::-1])
-        with card("Ledger checkpoint"):
-            Region().show(partial(_show_checkpoint, api))
+        if not api.caller.view:
+            with card("Ledger checkpoint"):
+                Region().show(partial(_show_checkpoint, api))
     with card("History"):
         _show_history(api, history)
-    with card("Compare"):
-        _compare(api, [one.snapshot for one in history])
 
 
 def _plot(history: Sequence[SnapshotInfo]) -> None:
@@ -104,26 +132,48 @@ def _show_snapshot(api: Api, one: SnapshotInfo, *, served: bool) -> None:
             text(f"Snapshot {one.snapshot}", "strong")
             if served:
                 text("Served", "badge done")
+            elif not one.kept:
+                text("Not kept", "badge").props["title"] = "Opening it first works it out from the ledger."
         text(time_text(one.time), "muted")
         text(f"{counted(one.nodes, 'node')} · {counted(one.edges, 'edge')}")
         text(one.digest[:12], "code muted").props["title"] = f"Digest {one.digest}"
         with box("line end"):
             if api.caller.may_build and not served:
                 button("Roll back", roll_back, icon="undo", kind="quiet")
+            if not api.caller.view:
+                link("Rejects", f"/rejects?build={one.snapshot}", classes="remedy")
             link("Explore", f"/explore?snapshot={one.snapshot}", classes="button")
+
+
+def _offer_any_night() -> None:
+    def explore() -> None:
+        number, as_of = number_or_time(field.value)
+        ui.navigate.to(f"/explore?{urlencode({'as_of': as_of} if as_of else {'snapshot': number})}")
+
+    field = night_field("Snapshot or date").on("keydown.enter", explore)
+    button("Open", explore, icon="o_travel_explore")
 
 
 def _compare(api: Api, numbers: list[int]) -> None:
     async def draw() -> None:
-        reply = await api.call(api.graph.Diff, DiffRequest(from_snapshot=earlier.value, to_snapshot=later.value))
-        show_diff(reply.diff, "These two are the same.")
+        (first, first_time), (second, second_time) = number_or_time(earlier.value), number_or_time(later.value)
+        request = DiffRequest(
+            from_snapshot=first, from_as_of=first_time, to_snapshot=second, to_as_of=second_time, limit=CHANGES_PER_PAGE
+        )
+        reply = await api.call(api.graph.Diff, request)
+        titled("h3", f"From snapshot {reply.from_snapshot} to snapshot {reply.to_snapshot}")
+        if reply.worked_out:
+            note(reply.worked_out)
+        show_diff(reply.diff, "These two are the same.", partial(more, reply))
 
-    if len(numbers) < 2:
-        text("After the next build there will be two snapshots to compare.", "muted")
-        return
-    options = {number: f"Snapshot {number}" for number in numbers}
+    async def more(first: DiffResponse, page: ChangePage) -> GraphDiff:
+        request = DiffRequest(from_snapshot=first.from_snapshot, to_snapshot=first.to_snapshot)
+        request.table, request.offset, request.limit = page.table, page.offset, page.limit
+        return (await api.call(api.graph.Diff, request)).diff
+
     with box("line"):
-        earlier = ui.select(options, label="From", value=numbers[1]).classes("narrow")
-        later = ui.select(options, label="To", value=numbers[0]).classes("narrow")
+        earlier, later = night_field("From", str(numbers[:2][-1])), night_field("To", str(numbers[0]))
         button("Compare", lambda: result.show(draw), icon="o_difference")
     result = Region()
+    for field in (earlier, later):
+        field.on_value_change(result.erase).on("keydown.enter", partial(result.show, draw))

@@ -1,20 +1,21 @@
 """The parts that pages are made of. Each takes text as text: none reads HTML or Markdown, or parses it as a prop."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+import inspect
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal
 
-import structlog
-from nicegui import background_tasks, ui
+from nicegui import ui
 
-from knotary.errors import KnotaryError, NoSnapshotError, explain
 from knotary_console.wording import shortened
 
+# How long to wait for the browser's answer.
+BROWSER_SECONDS = 60
+# A click's handler in the browser, which passes a double click on as one.
+ONCE = "(event) => knotary.isRepeat(event) || emit()"
 _ROWS_PER_PAGE = 25
 _MAX_CELL_CHARACTERS = 500
-
-log = structlog.get_logger()
 
 
 def box(classes: str = "", tag: str = "div") -> ui.element:
@@ -39,12 +40,28 @@ def named(element: ui.element, name: str) -> ui.element:
 
 def button(
     label: str,
-    action: Callable[..., Any] | None = None,
+    action: Callable[[], Any] | None = None,
     *,
     icon: str | None = None,
     kind: Literal["plain", "primary", "danger", "quiet", "icon"] = "plain",
 ) -> ui.button:
-    made = ui.button("" if kind == "icon" else label, on_click=action, icon=icon, color=None)
+    """A button. A double click presses it once, and it ignores presses while its action is under way."""
+    busy = False
+
+    async def act() -> None:
+        nonlocal busy
+        if busy or not action:
+            return
+        busy = True
+        try:
+            if inspect.iscoroutine(result := action()):
+                await result
+        finally:
+            busy = False
+
+    made = ui.button("" if kind == "icon" else label, icon=icon, color=None)
+    if action:
+        made.on("click", act, js_handler=ONCE)
     made.props("unelevated no-caps no-wrap :ripple=false").classes(f"is-{kind}")
     if kind == "icon":
         named(made, label).props["title"] = label
@@ -80,7 +97,8 @@ def card(title: str) -> Iterator[None]:
 def dialog(title: str, classes: str = "") -> Iterator[ui.dialog]:
     # At the top of the page, so that it outlives the button that opened it.
     with ui.context.client.content, ui.dialog(value=True) as opened, box(f"card stack modal {classes}"):
-        named(opened, title).on("hide", opened.delete)
+        # The second click of a double click lands beside the dialog, and must not close it.
+        named(opened, title).props("no-backdrop-dismiss").on("hide", opened.delete)
         titled("h2", title)
         yield opened
 
@@ -94,19 +112,17 @@ async def confirmed(question: str, consequence: str, action: str) -> bool:
     return bool(await asking)
 
 
-def copy(words: str, what: str) -> None:
-    ui.clipboard.write(words)
-    ui.notify(f"{what} is copied.")
-
-
-def problem(message: str) -> None:
-    text(message, "notice bad").props("role=alert")
-
-
-def log_fault(error: Exception) -> None:
-    """Logs a fault of the console's own. A service's refusal is only shown to the user."""
-    if not isinstance(error, KnotaryError):
-        log.error("page failed", exc_info=error)
+async def copy(words: str, what: str, *, is_path: bool = False) -> None:
+    """Puts words, or the console's address with a path, on the clipboard. If the browser refuses, it shows them."""
+    written = f"{'location.origin + ' if is_path else ''}{json.dumps(words)}"
+    if not (refused := await ui.run_javascript(f"knotary.copy({written})", timeout=BROWSER_SECONDS)):
+        ui.notify(f"{what} is copied.")
+        return
+    with dialog(f"{what} was not copied") as showing:
+        text("The browser did not allow it. Copy it from here.")
+        field = ui.input(what, value=refused).props("readonly autofocus")
+        field.on("focus", js_handler="(event) => event.target.select()")
+        button("Close", showing.close)
 
 
 def empty(icon: str, title: str, advice: str = "") -> ui.element:
@@ -123,55 +139,21 @@ def figure(value: str, meaning: str) -> None:
         text(meaning, "muted")
 
 
-def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Draws a table, in pages if it is long. Whole numbers are counts, and stand at the right."""
+def table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, whole: bool = False) -> None:
+    """Draws a table. Unless it is `whole`, it has pages and cuts long cells. Whole numbers stand at the right."""
     listed = list(rows)
     heads = [
         {"name": f"c{n}", "field": f"c{n}", "label": label}
         | {"align": "right" if any(isinstance(row[n], int) for row in listed) else "left"}
         for n, label in enumerate(columns)
     ]
-    cells = [{"id": at} | {f"c{n}": _cell(cell) for n, cell in enumerate(row)} for at, row in enumerate(listed)]
-    made = ui.table(columns=heads, rows=cells, pagination=_ROWS_PER_PAGE if len(cells) > _ROWS_PER_PAGE else None)
+    cells = [{"id": at} | {f"c{n}": _cell(cell, whole) for n, cell in enumerate(row)} for at, row in enumerate(listed)]
+    paged = len(cells) > _ROWS_PER_PAGE and not whole
+    made = ui.table(columns=heads, rows=cells, pagination=_ROWS_PER_PAGE if paged else None)
     made.props('flat dense hide-no-data :rows-per-page-options="[25]"')
 
 
-def _cell(cell: object) -> str:
+def _cell(cell: object, whole: bool) -> str:
     if isinstance(cell, int):
         return f"{cell:,}"
-    return shortened(str(cell), _MAX_CELL_CHARACTERS)
-
-
-class Region(ui.element):
-    """A part of a page that waits for a service. It shows that it is loading, and then the answer or the error."""
-
-    def __init__(self, classes: str = "stack") -> None:
-        super().__init__()
-        self.classes(classes)
-        self._drawing: asyncio.Task[None] | None = None
-
-    def show(self, draw: Callable[[], Awaitable[None]]) -> None:
-        """Draws the region anew. It gives up what it was drawing, so a slow answer never replaces a later one."""
-        self._stop()
-        self.clear()
-        self.classes("loading").props("aria-busy=true")
-        self._drawing = background_tasks.create(self._draw(draw), name="region")
-
-    async def _draw(self, draw: Callable[[], Awaitable[None]]) -> None:
-        with self:
-            try:
-                await draw()
-            except NoSnapshotError:
-                empty("o_hub", "There is no graph yet", "The first build makes it.")
-            except Exception as error:
-                log_fault(error)
-                problem(str(explain(error)))
-        self.classes(remove="loading").props(remove="aria-busy")
-
-    def _stop(self) -> None:
-        if self._drawing:
-            self._drawing.cancel()
-
-    def _handle_delete(self) -> None:
-        self._stop()
-        super()._handle_delete()
+    return str(cell) if whole else shortened(str(cell), _MAX_CELL_CHARACTERS)

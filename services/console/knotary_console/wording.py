@@ -12,6 +12,7 @@ from knotary.values.places import place_in_words
 from knotary.values.plain import plain
 
 NOTHING = "—"
+NOT_BUILT = "not built"
 
 
 def value_text(value: Value) -> str:
@@ -33,11 +34,14 @@ def time_text(moment: Timestamp) -> str:
 
 
 def origin_text(origin: Origin) -> str:
-    return f"{place_in_words(origin)} · record {origin.record}" if origin.record else "No source states it"
+    if not origin.record:
+        return "No source states it"
+    return f"{place_in_words(origin)} · record {origin.record}".removeprefix(" · ")
 
 
-def counted(count: int, one: str, several: str = "") -> str:
-    return f"{count:,} {one if count == 1 else several or one + 's'}"
+def record_text(origin: Origin) -> str:
+    hashed = f" SHA-256 {origin.sha256}" if origin.sha256 else ""
+    return f"The ledger took record {origin.record} at {time_text(origin.time)}.{hashed}"
 
 
 def shortened(words: str, most: int) -> str:

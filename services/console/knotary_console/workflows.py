@@ -6,13 +6,15 @@ from functools import partial
 from nicegui import ui
 from starlette.datastructures import QueryParams
 
-from knotary.errors import KnotaryError
+from knotary.errors import KnotaryError, counted
 from knotary.v1.build_pb2 import ListWorkflowsRequest, PauseWorkflowRequest, RunWorkflowRequest, Workflow
+from knotary_console.advice import error_text
 from knotary_console.api import Api
+from knotary_console.building.cards import card_text
 from knotary_console.building.saving import ask_for_workflow
 from knotary_console.jobs.progress import job_path, state_badge
 from knotary_console.widgets import box, button, empty, header, link, named, text, titled
-from knotary_console.wording import NOTHING, counted, time_text
+from knotary_console.wording import NOTHING, time_text
 
 _POLL_SECONDS = 1
 
@@ -36,7 +38,7 @@ class _Workflows:
         try:
             workflows = list((await self._api.call(self._api.builds.ListWorkflows, ListWorkflowsRequest())).workflows)
         except KnotaryError as error:
-            self._count.set_text(str(error))
+            self._count.set_text(error_text(error))
             return
         self._count.set_text(counted(len(workflows), "workflow"))
         if workflows != self._shown:
@@ -66,11 +68,12 @@ class _Workflows:
                 titled("h3", "Next run")
                 text("Paused" if one.paused else time_text(one.next_run), "badge changed" if one.paused else "")
                 if one.HasField("next_retry"):
-                    text(f"Tried again at {time_text(one.next_retry)}", "muted")
+                    text(f"Will be tried again at {time_text(one.next_retry)}", "muted")
             if self._api.caller.may_build:
                 with box("line end"):
                     button("Resume" if one.paused else "Pause", partial(self._pause, one.name, not one.paused))
                     button("Run now", partial(self._run, one.name), icon="play_arrow")
+            text(f"Builds {', '.join(map(card_text, one.cards)) or 'every entity'}.", "muted across")
 
     async def _pause(self, name: str, paused: bool) -> None:
         await self._api.call(self._api.builds.PauseWorkflow, PauseWorkflowRequest(name=name, paused=paused))

@@ -1,11 +1,12 @@
 // Places nodes so that their distance on the page follows their distance in the graph (stress majorization), then
 // pushes apart those that overlap. The same input always gives the same picture.
 const ROUNDS = 120;
-const GOLDEN_ANGLE = 2.399963;
+const MOST_FILLED = 0.6;
+export const GOLDEN_ANGLE = 2.399963;
 
 // `sizes` is a [width, height] for each node, `links` are [from, to, length, width of the label], and `known` has earlier places.
-// `aspect` is the width of the page over its height.
-export function layOut(sizes, links, known, aspect) {
+// `aspect` is the width of the page over its height. If the nodes can lie within `room`, a [width, height], they do.
+export function layOut(sizes, links, known, aspect, room) {
   const distances = shortestDistances(sizes.length, links);
   const places = sizes.map((_, n) => {
     const neighbour = links.find(([a, b]) => (a === n && known[b]) || (b === n && known[a]));
@@ -19,7 +20,24 @@ export function layOut(sizes, links, known, aspect) {
   const labels = sizes.map(() => []);
   for (const [a, b, , width] of links) labels[a][b] = labels[b][a] = Math.max(labels[a][b] ?? 0, width);
   for (let round = 0; round < ROUNDS && separate(places, sizes, labels); round++);
+  if (room) squeeze(places, sizes, room);
   return places;
+}
+
+// Gives up the space for labels, and draws the nodes together until they fit the room.
+function squeeze(places, sizes, room) {
+  const area = sizes.reduce((sum, [width, height]) => sum + width * height, 0);
+  if (area > MOST_FILLED * room[0] * room[1]) return;
+  const noLabels = sizes.map(() => []);
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const axis of [0, 1]) {
+      const ends = (sign) => places.map((place, n) => place[axis] + (sign * sizes[n][axis]) / 2);
+      const part = Math.min(1, room[axis] / (Math.max(...ends(1)) - Math.min(...ends(-1))));
+      for (const place of places) place[axis] *= part;
+    }
+    if (!separate(places, sizes, noLabels)) return;
+  }
+  for (let round = 0; round < ROUNDS && separate(places, sizes, noLabels); round++);
 }
 
 function shortestDistances(count, links) {

@@ -1,7 +1,18 @@
-// Located nodes on a grid of degrees, with a scale. East and west shrink with the latitude, so near distances are true.
-import { framed, pickable, shortened, viewport } from "/assets/viewport.js";
+// Located nodes, over coastlines and a grid of degrees. East and west shrink with the latitude, so near distances are true.
+import { loadLand } from "/assets/coastlines.js";
+import { GOLDEN_ANGLE } from "/assets/layout.js";
+import { around, framed, overlap, pickable, shortened, viewport } from "/assets/viewport.js";
 
 const METRES_PER_DEGREE = 111195;
+// In pixels to a degree.
+const CLOSEST_COASTS = 900;
+const MOST_IN_A_COLUMN = 6;
+
+// Where the nth of several dots at one point goes: in a column, which leaves room for labels, or else in a spiral.
+function fannedOut(n, count) {
+  if (count <= MOST_IN_A_COLUMN) return [count > 1 ? 14 : 0, 20 * (n - (count - 1) / 2)];
+  return [Math.cos, Math.sin].map((side) => 9 * Math.sqrt(n) * side(n * GOLDEN_ANGLE));
+}
 
 // The round number that is next above a size.
 function roundStep(size) {
@@ -20,6 +31,9 @@ function degreesBetween(least, most, step, hemispheres) {
 export default {
   mixins: [viewport],
   template: framed(`
+    <g v-if="nodes.length" class="land" :transform="'matrix(' + [scale * narrowing, 0, 0, -scale, x, y] + ')'">
+      <path v-for="coast in coasts" :key="coast.bounds.join()" :d="coast.path" />
+    </g>
     <g v-if="nodes.length && width" class="grid">
       <g v-for="line in meridians" :transform="'translate(' + across(line.at) + ' 0)'">
         <line :y2="height" /><text x="5" y="14">{{ line.label }}</text>
@@ -31,16 +45,13 @@ export default {
         <path :d="'M0 -5v5h' + -ruler.pixels + 'v-5'" /><text x="-4" y="-7">{{ ruler.label }}</text>
       </g>
     </g>
-    <g v-for="node in nodes" :key="node.id" ${pickable}
-      :transform="'translate(' + across(node.lon) + ' ' + down(node.lat) + ')'">
+    <g v-for="node in inOrder" :key="node.id" ${pickable} :transform="'translate(' + spotOf(node, x, y) + ')'">
       <title>{{ node.label }} · {{ node.detail }} · {{ node.lat }}, {{ node.lon }}</title>
-      <circle class="ring" r="10" /><circle class="mark" r="6" />
-      <text v-if="labelled.has(node.id) && !selected.includes(node.id)" class="tag beside" x="13" y="4">{{ shortened(node.label) }}</text>
-    </g>
-    <text v-for="node in chosen" class="tag" :x="across(node.lon) + 13" :y="down(node.lat) + 4">
-      {{ shortened(node.label) }}
-    </text>`),
-  data: () => ({ margin: 110, closest: 20000 }),
+      <path class="tether" :d="'M0 0L' + shifts.get(node).map((shift) => -shift)" />
+      <circle class="ring" r="9" /><circle class="mark" r="6" />
+      <text v-if="labelled.has(node)" class="tag beside" x="13" y="4">{{ shortened(node.label) }}</text>
+    </g>`),
+  data: () => ({ margin: 110, land: [] }),
   computed: {
     outline() {
       return JSON.stringify(this.nodes.map((node) => node.id));
@@ -52,6 +63,11 @@ export default {
     extent() {
       const xs = this.nodes.map((node) => node.lon * this.narrowing), ys = this.nodes.map((node) => -node.lat);
       return [Math.min(...xs), Math.min(...ys), Math.max(...xs), Math.max(...ys)];
+    },
+    // A lone point is shown with the country around it.
+    closest() {
+      const [left, top, right, bottom] = this.extent;
+      return left === right && top === bottom ? 100 : 20000;
     },
     meridians() {
       const perDegree = this.scale * this.narrowing;
@@ -67,24 +83,50 @@ export default {
       const label = metres < 1000 ? `${metres} m` : `${metres / 1000} km`;
       return { label, pixels: (metres / METRES_PER_DEGREE) * this.scale };
     },
-    chosen() {
-      return this.nodes.filter((node) => this.selected.includes(node.id));
+    // The outlines that are in sight. They are good to a few kilometres, so closer up they would mislead.
+    coasts() {
+      const perDegree = this.scale * this.narrowing;
+      const sight = [-this.x / perDegree, (this.y - this.height) / this.scale, (this.width - this.x) / perDegree, this.y / this.scale];
+      return this.scale > CLOSEST_COASTS ? [] : this.land.filter(({ bounds }) => overlap(bounds, sight));
     },
-    // The selected node, and those whose labels have room at this zoom.
+    // How far each dot is drawn from its place, in pixels. Those at one point fan out, so that each can be seen and picked.
+    shifts() {
+      const atOnePoint = Map.groupBy(this.nodes, (node) => `${node.lat} ${node.lon}`).values();
+      return new Map([...atOnePoint].flatMap((nodes) => nodes.map((node, n) => [node, fannedOut(n, nodes.length)])));
+    },
+    // The selected node, and those that no other dot covers and whose labels have room at this zoom.
     labelled() {
-      const chosen = [...this.chosen];
-      const collide = (a, b) =>
-        Math.abs(a.lat - b.lat) * this.scale < 14 && Math.abs(a.lon - b.lon) * this.scale * this.narrowing < 150;
-      const covers = (a, b) => b.lon > a.lon && collide(a, b);
-      for (const node of this.nodes) {
-        if (!chosen.some((b) => collide(node, b)) && !this.nodes.some((b) => covers(node, b))) chosen.push(node);
+      const spots = this.nodes.map((node) => this.spotOf(node, 0, 0)), dots = spots.map((spot) => around(spot, 12, 12));
+      const chosen = (n) => this.selected.includes(this.nodes[n].id), taken = [], labelled = new Set();
+      for (const n of [...spots.keys()].sort((a, b) => chosen(b) - chosen(a))) {
+        const [x, y] = spots[n], box = [x - 2, y - 7, x + 14 + 7 * shortened(this.nodes[n].label).length, y + 7];
+        const inTheWay = [...taken, ...dots.toSpliced(n, 1)];
+        if (!chosen(n) && inTheWay.some((other) => overlap(box, other))) continue;
+        taken.push(box);
+        labelled.add(this.nodes[n]);
       }
-      return new Set(chosen.map((node) => node.id));
+      return labelled;
+    },
+    // The selected node is drawn last, so that it is the one under its label.
+    inOrder() {
+      return this.nodes.toSorted((a, b) => this.selected.includes(a.id) - this.selected.includes(b.id));
     },
   },
-  watch: { outline: "fit" },
+  watch: {
+    async outline() {
+      this.fit();
+      if (!this.land.length) this.land = Object.freeze(await loadLand());
+    },
+  },
   methods: {
     shortened,
+    resized() {
+      this.fit();
+    },
+    spotOf(node, left, top) {
+      const [dx, dy] = this.shifts.get(node);
+      return [left + node.lon * this.narrowing * this.scale + dx, top - node.lat * this.scale + dy];
+    },
     across(lon) {
       return this.x + lon * this.narrowing * this.scale;
     },

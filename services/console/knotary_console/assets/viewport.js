@@ -1,5 +1,5 @@
 // Panning and zooming, for both drawings. A drawing gives `extent`, the [left, top, right, bottom] of what it shows,
-// `margin` around that in pixels, and `closest`, the largest zoom that fitting may choose.
+// `margin` around that in pixels, `closest`, the largest zoom that fitting may choose, and `resized`.
 const ARROWS = { ArrowLeft: [60, 0], ArrowRight: [-60, 0], ArrowUp: [0, 60], ArrowDown: [0, -60] };
 const MAX_LABEL = 26;
 
@@ -7,6 +7,11 @@ export const shortened = (label) => {
   const characters = [...label];
   return characters.length > MAX_LABEL ? characters.slice(0, MAX_LABEL - 1).join("") + "…" : label;
 };
+
+// Whether two boxes, each a [left, top, right, bottom], have any part in common.
+export const overlap = (a, b) => a[0] < b[2] && b[0] < a[2] && a[1] < b[3] && b[1] < a[3];
+
+export const around = ([x, y], width, height) => [x - width / 2, y - height / 2, x + width / 2, y + height / 2];
 
 export const framed = (svg) => `
   <div class="drawing" @keydown="nudge">
@@ -20,7 +25,7 @@ export const framed = (svg) => `
 
 export const pickable = `
   role="button" tabindex="0" :aria-label="node.label + ', ' + node.detail" :aria-pressed="selected.includes(node.id)"
-  :class="'node colour-' + node.colour" @click="dragged || $emit('pick', node.id)"
+  class="node" :class="{link: !node.colour}" :style="{'--colour': node.colour}" @click="dragged || $emit('pick', node.id)"
   @keydown.enter.space.prevent="$emit('pick', node.id)"`;
 
 export const viewport = {
@@ -30,7 +35,7 @@ export const viewport = {
   mounted() {
     this.observer = new ResizeObserver(([{ contentRect }]) => {
       ({ width: this.width, height: this.height } = contentRect);
-      this.fit();
+      if (this.width) this.resized();
     });
     this.observer.observe(this.$el);
   },

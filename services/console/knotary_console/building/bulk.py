@@ -5,14 +5,13 @@ from typing import Any
 
 from nicegui import ui
 
-from knotary.errors import listed
+from knotary.errors import counted, listed
 from knotary.v1.build_pb2 import Card, Scope
 from knotary.v1.model_pb2 import EntityDescription
 from knotary.v1.record_pb2 import ImportMode
 from knotary_console.building import cards
 from knotary_console.building.card_view import time_field
 from knotary_console.widgets import box, button, dialog, named, text, titled
-from knotary_console.wording import counted
 
 _ON_OFF = {True: "On", False: "Off"}
 _SCOPES = {scope: name for scope, name in cards.SCOPES.items() if scope != Scope.SCOPE_SELECTED}

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 
 from nicegui import app
 
-from knotary.errors import BadRequestError
+from knotary.errors import BadRequestError, listed
 from knotary.model.modes import name_of_mode
 from knotary.model.workflows import parse_time
 from knotary.v1.build_pb2 import BuildOrder, Card, Scope
 from knotary.v1.model_pb2 import EntityDescription
 from knotary.v1.record_pb2 import ImportMode
+from knotary_console.wording import time_text
 
 # The choices of Import mode are the modes, and these two.
 OWN_MODES, NO_IMPORT = 0, -1
@@ -33,6 +34,24 @@ def remember_cards(cards: Iterable[Card]) -> None:
 def mode_choices(modes: Iterable[ImportMode.ValueType]) -> dict[int, str]:
     named: dict[int, str] = {mode: name_of_mode(mode).replace("-", " ").capitalize() for mode in modes}
     return {OWN_MODES: "As in the model", NO_IMPORT: "No import", **named}
+
+
+def card_text(card: Card) -> str:
+    """A card's entity, and those of its parameters that are not the usual ones."""
+    parameters = [
+        card.mode and name_of_mode(card.mode),
+        card.imports and f"imports {listed(card.imports)}",
+        card.no_import and "no import",
+        card.clear_staging and "clears staging",
+        card.distinct and "distinct",
+        card.relationships and f"relationships {listed(card.relationships)}",
+        card.scope > Scope.SCOPE_ALL and not card.relationships and f"relationships: {SCOPES[card.scope].lower()}",
+        card.clear_graph and "clears its nodes",
+        card.no_process and "not processed",
+        card.HasField("since") and f"rows after {time_text(card.since)}",
+    ]
+    unusual = "; ".join(str(one) for one in parameters if one)
+    return f"{card.entity} ({unusual})" if unusual else card.entity
 
 
 def set_mode(card: Card, choice: int) -> None:

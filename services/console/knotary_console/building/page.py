@@ -6,6 +6,7 @@ from functools import partial
 from nicegui import ui
 from starlette.datastructures import QueryParams
 
+from knotary.errors import WrongRoleError, counted
 from knotary.v1.build_pb2 import BuildOrder, CancelJobRequest, Card, Job, Scope
 from knotary.v1.model_pb2 import DescribeModelRequest, DescribeModelResponse
 from knotary_console.api import Api
@@ -14,8 +15,8 @@ from knotary_console.building.card_view import CardView
 from knotary_console.building.cards import recall_cards, remember_cards
 from knotary_console.building.saving import ask_for_workflow
 from knotary_console.jobs.progress import follow_job, job_path
-from knotary_console.widgets import Region, box, button, confirmed, dialog, empty, header, link, named, text, titled
-from knotary_console.wording import counted
+from knotary_console.region import Region
+from knotary_console.widgets import box, button, confirmed, dialog, empty, header, link, named, text, titled
 
 # A card has a dozen controls, and the browser redraws them all at each change.
 _CARDS_PER_PAGE = 20
@@ -23,8 +24,7 @@ _CARDS_PER_PAGE = 20
 
 async def build_page(api: Api, query: QueryParams) -> None:
     if not api.caller.may_build:
-        empty("o_lock", "This token cannot build", "Sign in with one that has the role builder.")
-        return
+        raise WrongRoleError("This token cannot build. That needs the role builder.")
     _BuildPage(api, await api.call(api.builds.DescribeModel, DescribeModelRequest()), query.getlist("entity"))
 
 
@@ -50,7 +50,7 @@ class _BuildPage:
                     )
                     self._list = box("stack")
                 self._pages = ui.pagination(1, 1, direction_links=True, value=1, on_change=self._draw_cards)
-        self._queue(selected or self._cards)
+        self._add(selected)
         ui.navigate.history.replace("/build")
 
     def _available(self) -> None:

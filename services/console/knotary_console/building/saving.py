@@ -9,7 +9,8 @@ from knotary.model.workflows import MAX_RETRIES
 from knotary.v1.build_pb2 import SaveWorkflowRequest
 from knotary_console.api import Api
 from knotary_console.building.cards import recall_cards
-from knotary_console.widgets import Region, box, button, dialog, text
+from knotary_console.region import Region
+from knotary_console.widgets import box, button, dialog, text
 
 
 def ask_for_workflow(api: Api) -> None:
@@ -20,6 +21,7 @@ def ask_for_workflow(api: Api) -> None:
             name=name.value.strip(), cron=cron.value, timezone=zone.value.strip(), retries=retries.value, cards=cards
         )
         await api.call(api.builds.SaveWorkflow, request)
+        asking.close()
         ui.navigate.to("/workflows")
 
     with dialog("Save as workflow") as asking:
@@ -33,4 +35,4 @@ def ask_for_workflow(api: Api) -> None:
         outcome = Region()
         with box("line end"):
             button("Cancel", asking.close)
-            button("Save", partial(outcome.show, save), kind="primary")
+            button("Save", partial(outcome.attempt, save), kind="primary")

@@ -1,79 +1,93 @@
-"""A node: its values with where each came from, the passages that mention it, and the proof of both."""
+"""A node: its relationships, its values with where each came from, and the passages that mention it."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Callable
 from functools import partial
+from urllib.parse import urlencode
 
-from nicegui import ui
+from knotary.access.keys import Role
+from knotary.errors import NotFoundError
+from knotary.v1.trace_pb2 import TraceRequest, TraceResponse
+from knotary.v1.walk_pb2 import ExpandRequest
+from knotary_console.advice import note
+from knotary_console.explore.documents import open_reader
+from knotary_console.explore.exploration import Branch, Exploration
+from knotary_console.explore.graph import EDGES_PER_CLICK, branches_of
+from knotary_console.explore.origins import Evidence
+from knotary_console.explore.reading import Reading
+from knotary_console.nodes import NodeId
+from knotary_console.stewards.deciding import decision_text, offer_decisions
+from knotary_console.widgets import box, button, link, named, text, titled
+from knotary_console.wording import time_text, value_text
 
-from knotary.ledger.bundles import records_in
-from knotary.v1.node_pb2 import GetNodeRequest
-from knotary.v1.trace_pb2 import PropertyTrace, Span, TracedValue, TraceRequest, TraceResponse
-from knotary.values.messages import to_value
-from knotary_console.explore.reading import Reading, show_passage
-from knotary_console.explore.view import NodeId
-from knotary_console.widgets import Region, box, button, text, titled
-from knotary_console.wording import origin_text, shortened, time_text, value_text
 
-_PASSAGES_PER_CLICK = 10
-_CONTEXT_CHARACTERS = 110
-_MAX_EARLIER_VALUES = 10
-_MAX_VALUE_CHARACTERS = 20_000
-
-
-async def show_node(reading: Reading, node: NodeId) -> None:
+async def show_node(reading: Reading, node: NodeId, on_branch: Callable[[Branch], None]) -> None:
     api, snapshot = reading.api, reading.snapshot
-    found = await api.call(api.graph.GetNode, GetNodeRequest(snapshot=snapshot, entity=node.entity, key=node.key))
+    tracing = TraceRequest(snapshot=snapshot, entity=node.entity, key=node.key)
+    try:
+        request = ExpandRequest(snapshot=snapshot, entity=node.entity, key=node.key, limit=1)
+        around = await api.call(api.graph.Expand, request)
+    except NotFoundError:
+        _show_gone(reading, node, await api.call(api.graph.Trace, tracing))
+        return
+    found, node = around.node, NodeId.of(node.entity, around.node.key)
     with box():
         with box("line tight"):
             reading.swatch(node.entity)
             text(node.entity, "muted")
-        titled("h2", found.node.name)
-        text(f"First seen {time_text(found.node.first_seen)}", "muted")
-    trace = await api.call(api.graph.Trace, TraceRequest(snapshot=snapshot, entity=node.entity, key=node.key))
-    button("Download proof", partial(_download_proof, reading, node, trace), icon="o_verified")
-    with box("properties", "dl"):
-        for one in trace.properties:
-            _show_property(one)
-    if trace.spans:
-        titled("h3", "Passages")
-        await _show_passages(reading, trace.spans)
+        titled("h2", found.name)
+        text(f"First seen {time_text(found.first_seen)}", "muted")
+    if found.HasField("missing_since"):
+        note(f"Its source has not had it since {time_text(found.missing_since)}.")
+    trace = await api.call(api.graph.Trace, tracing)
+    document = node.parts[0] if node.entity == reading.document_entity else ""
+    evidence = Evidence(reading, tracing, trace, document)
+    evidence.offer_proof(node.entity, *node.parts)
+    if document:
+        button("Read document", partial(open_reader, reading, document), icon="o_article")
+    with box("line tight"):
+        offer_decisions(api, node, found.name)
+        if api.may(Role.ADMIN):
+            link("Forget", f"/forget?{urlencode({'node': str(node)})}", classes="remedy warns")
+    _show_branches(reading, branches_of(node, around), on_branch)
+    evidence.show_properties(trace.properties)
+    _show_identity(evidence, trace)
+    await evidence.show_passages()
 
 
-def _show_property(one: PropertyTrace) -> None:
-    titled("dt", one.name)
-    with box("", "dd"):
-        text(_shown(one.current), "value")
-        origin = one.current.origin
-        text(origin_text(origin), "origin").props["title"] = f"{time_text(origin.time)}\nSHA-256 {origin.sha256}"
-        for earlier in one.earlier[:_MAX_EARLIER_VALUES]:
-            text(f"was {_shown(earlier)} · {origin_text(earlier.origin)}", "origin")
-        if len(one.earlier) > _MAX_EARLIER_VALUES:
-            text("knotary trace lists the values before those.", "origin")
+def _show_gone(reading: Reading, node: NodeId, trace: TraceResponse) -> None:
+    last = Exploration(trace.snapshot, reading.shown.view, expanded=[node], selected=node)
+    with note(f"{node.entity} {node.key_text} left the graph in snapshot {trace.gone_in}, {time_text(trace.gone_at)}."):
+        link(f"Open it in snapshot {trace.snapshot}", last.path, classes="remedy")
 
 
-def _shown(traced: TracedValue) -> str:
-    return shortened(value_text(traced.value), _MAX_VALUE_CHARACTERS)
+def _show_branches(reading: Reading, branches: dict[Branch, int], on_branch: Callable[[Branch], None]) -> None:
+    with named(box("branches").props("role=group"), "Relationships"):
+        for branch, count in branches.items():
+            with box("choice", "button").on("click", partial(on_branch, branch)) as row:
+                row.props["title"] = f"Draw up to {EDGES_PER_CLICK} more of these"
+                reading.swatch(branch.entity)
+                text(f"{branch.relationship} {'to' if branch.outgoing else 'from'} {branch.entity}", "grow")
+                text(f"{count:,}", "badge")
 
 
-async def _show_passages(reading: Reading, spans: Sequence[Span]) -> None:
-    entity = next(one.name for one in reading.schema.entities if one.naming.extracted == "Document")
-    shown, rest = spans[:_PASSAGES_PER_CLICK], spans[_PASSAGES_PER_CLICK:]
-    for span in shown:
-        request = GetNodeRequest(snapshot=reading.snapshot, entity=entity, key=[to_value(span.document)])
-        document = (await reading.api.call(reading.api.graph.GetNode, request)).node
-        words = document.properties[span.property].text
-        first, last = max(0, span.start - _CONTEXT_CHARACTERS), span.end + _CONTEXT_CHARACTERS
-        before = ("…" if first else "") + words[first : span.start]
-        quote = before + words[span.start : last] + ("…" if last < len(words) else "")
-        source = f"{document.name} · {origin_text(span.origin)} · rule {span.rule}"
-        show_passage(quote, len(before), len(before) + span.end - span.start, source)
-    if rest:
-        with Region() as more:
-            button("More passages", partial(more.show, partial(_show_passages, reading, rest)), kind="quiet")
-
-
-async def _download_proof(reading: Reading, node: NodeId, trace: TraceResponse) -> None:
-    name = re.sub(r"[^\w-]+", "_", "-".join([node.entity, *node.parts]))[:80] + ".proof"
-    ui.download.content(await reading.api.proof(records_in(trace)), name, "application/octet-stream")
-    ui.notify(f"knotary verify {name} checks it, offline.")
+def _show_identity(evidence: Evidence, trace: TraceResponse) -> None:
+    """Says why a node's rows were joined, which of their values lost, and what stewards decided about it."""
+    if trace.joins:
+        titled("h3", "Joined rows")
+    for join in trace.joins:
+        with box():
+            shared = f": {join.value}" if join.value else ""
+            text(f"{', '.join(join.key)} and {', '.join(join.other)}, {join.rule}{shared}")
+            evidence.cite(join.origin, join.value)
+    if trace.lost:
+        titled("h3", "Values that lost")
+    for lost in trace.lost:
+        with box():
+            text(f"{lost.name} of {', '.join(lost.key)}: {value_text(lost.lost.value)}")
+            evidence.cite(lost.lost.origin, value_text(lost.lost.value), lost.name)
+    if trace.decisions:
+        titled("h3", "Decisions")
+    for one in trace.decisions:
+        with box():
+            text(decision_text(one.decision))
+            evidence.cite(one.origin)

@@ -1,15 +1,16 @@
-"""The located nodes, on a grid of latitude and longitude."""
+"""The located nodes, on a map."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
-from knotary.v1.node_pb2 import GetNodeRequest
+from knotary.errors import BadRequestError, NotFoundError, counted
 from knotary.v1.place_pb2 import NearRequest
 from knotary.values.messages import from_value
 from knotary_console.drawings import Dot, PlaceMap
 from knotary_console.explore.reading import Reading
-from knotary_console.explore.view import NodeId
-from knotary_console.widgets import Region, box, button, empty, text
-from knotary_console.wording import counted
+from knotary_console.nodes import NodeId
+from knotary_console.region import Region
+from knotary_console.widgets import box, button, empty, text
 
 _MAX_PLACES = 500
 
@@ -25,6 +26,12 @@ class MapTab:
 
     def locates(self, entity: str) -> bool:
         return entity in self._located
+
+    def centre_on_chosen(self) -> None:
+        shown = self._reading.shown
+        if shown.selected and self.locates(shown.selected.entity):
+            shown.around = shown.selected
+            shown.publish()
 
     def redraw(self) -> None:
         self._caption.show(self._draw)
@@ -54,16 +61,21 @@ class MapTab:
         )
         if near.more:
             text(f"The {_MAX_PLACES} places nearest to {centre}.")
-            button("Look around the chosen node", self.redraw, kind="quiet")
+            button("Look around the chosen node", self._look_around, kind="quiet")
         else:
             text(f"{counted(len(near.places), 'place')}.")
 
+    def _look_around(self) -> None:
+        self.centre_on_chosen()
+        self.redraw()
+
     async def _centre(self) -> tuple[float, float, str]:
-        node, api = self._reading.view.selected, self._reading.api
+        """The place and name of the node that the map is drawn around. Without a place on the globe, it is 0°, 0°."""
+        node = self._reading.shown.around
         if node and self.locates(node.entity):
-            request = GetNodeRequest(snapshot=self._reading.snapshot, entity=node.entity, key=node.key)
-            found = (await api.call(api.graph.GetNode, request)).node
-            lat, lon = (from_value(found.properties[name]) for name in self._located[node.entity])
-            if lat is not None and lon is not None:
-                return float(lat), float(lon), found.name
+            with suppress(NotFoundError, BadRequestError):  # The panel says what became of it.
+                found = await self._reading.node(node)
+                lat, lon = (from_value(found.properties[name]) for name in self._located[node.entity])
+                if lat is not None and lon is not None and abs(lat) <= 90 and abs(lon) <= 180:
+                    return float(lat), float(lon), found.name
         return 0, 0, "0°, 0°"

@@ -1,22 +1,25 @@
-"""What the parts of the page share: one snapshot, and one view of it."""
+"""What the parts of the page share: one snapshot, and what is shown of it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
 
 from knotary.v1.graph_pb2 import GetSchemaResponse
+from knotary.v1.node_pb2 import GetNodeRequest, Node
 from knotary_console.api import Api
 from knotary_console.drawings import colours_of
-from knotary_console.explore.view import NodeId, View
-from knotary_console.widgets import box, text, titled
+from knotary_console.explore.exploration import Exploration
+from knotary_console.nodes import NodeId
+from knotary_console.widgets import box, text
 
 
 @dataclass(frozen=True)
 class Reading:
     api: Api
     schema: GetSchemaResponse
-    view: View
+    shown: Exploration
+    # Adds a node to the graph, and selects it.
+    choose: Callable[[NodeId], None]
 
     @property
     def snapshot(self) -> int:
@@ -24,28 +27,30 @@ class Reading:
         return self.schema.snapshot
 
     @cached_property
-    def colours(self) -> dict[str, int]:
+    def colours(self) -> dict[str, str]:
         return colours_of(one.name for one in self.schema.entities)
+
+    @cached_property
+    def document_entity(self) -> str:
+        return next((one.name for one in self.schema.entities if one.naming.extracted == "Document"), "")
 
     @property
     def shown_entities(self) -> list[str]:
-        return [name for name in self.colours if name not in self.view.hidden]
+        return [name for name in self.colours if name not in self.shown.hidden]
+
+    async def node(self, node: NodeId) -> Node:
+        request = GetNodeRequest(snapshot=self.snapshot, entity=node.entity, key=node.key)
+        return (await self.api.call(self.api.graph.GetNode, request)).node
+
+    def colour_style(self, entity: str) -> str:
+        return f"--colour: {self.colours[entity]}"
 
     def swatch(self, entity: str) -> None:
-        box(f"swatch colour-{self.colours[entity]}")
+        box("swatch").style(self.colour_style(entity))
 
-    def offer(self, node: NodeId, name: str, on_choice: Callable[[NodeId], Any]) -> None:
-        with box("choice", "button").on("click", partial(on_choice, node)):
+    def offer(self, node: NodeId, name: str) -> None:
+        with box("choice", "button").on("click", partial(self.choose, node)):
             self.swatch(node.entity)
             with box("grow"):
                 text(name, "strong clip")
-                text(f"{node.entity} · {', '.join(node.parts)}", "muted clip")
-
-
-def show_passage(words: str, start: int, end: int, source: str) -> None:
-    with box("passage", "figure"):
-        with box("", "blockquote"):
-            titled("span", words[:start])
-            titled("mark", words[start:end])
-            titled("span", words[end:])
-        titled("figcaption", source).classes("muted")
+                text(f"{node.entity} · {node.key_text}", "muted clip")

@@ -7,9 +7,11 @@ from starlette.datastructures import QueryParams
 
 from knotary.errors import KnotaryError
 from knotary.v1.build_pb2 import Job, JobState, ListJobsRequest
+from knotary_console.advice import error_text
 from knotary_console.api import Api
-from knotary_console.jobs.progress import follow_job, job_path, job_title, state_badge
-from knotary_console.widgets import Region, box, empty, header, named, text
+from knotary_console.jobs.progress import follow_job, job_path, job_title, outcome_badge
+from knotary_console.region import Region
+from knotary_console.widgets import box, empty, header, named, text
 from knotary_console.wording import time_text
 
 _POLL_SECONDS = 1
@@ -47,7 +49,7 @@ class _Queue:
         try:
             jobs = (await self._api.call(self._api.builds.ListJobs, ListJobsRequest())).jobs
         except KnotaryError as error:
-            self._count.set_text(str(error))
+            self._count.set_text(error_text(error))
             return
         for gone in self._rows.keys() - {job.id for job in jobs}:
             self._rows.pop(gone).delete()
@@ -72,7 +74,7 @@ class _Queue:
             with box("grow"):
                 text(job_title(job), "strong clip")
                 text(time_text(job.queued), "muted")
-            state_badge(job.state)
+            outcome_badge(job)
 
     def _mark_chosen(self) -> None:
         for job_id, row in self._rows.items():

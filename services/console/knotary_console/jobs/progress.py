@@ -1,14 +1,18 @@
 """One job, followed until it ends."""
 
+import re
+from functools import partial
 from urllib.parse import urlencode
 
 from nicegui import ui
 
 from knotary.errors import listed
-from knotary.v1.build_pb2 import CancelJobRequest, Job, JobState, Step, StepProgress, WatchJobRequest
+from knotary.v1.build_pb2 import BuildOrder, CancelJobRequest, Job, JobState, Step, StepProgress, WatchJobRequest
+from knotary.v1.ledger_pb2 import RetractRequest
+from knotary_console.advice import note, problem
 from knotary_console.api import Api
 from knotary_console.jobs.summary import show_summary
-from knotary_console.widgets import box, button, problem, text, titled
+from knotary_console.widgets import box, button, confirmed, text, titled
 from knotary_console.wording import time_text
 
 _ICONS = {
@@ -33,10 +37,17 @@ def state_badge(state: JobState.ValueType) -> ui.label:
     return text(state_name(state).capitalize(), f"badge {state_name(state)}")
 
 
+def outcome_badge(job: Job) -> ui.label:
+    """A job's state. A plan that has run to its end is still no success if the build would stop."""
+    return text("Would stop", "badge failed") if job.summary.failed_checks else state_badge(job.state)
+
+
 def job_title(job: Job) -> str:
     order = job.order
     if job.workflow:
         return f"Workflow {job.workflow}"
+    if order.forget:
+        return "Preview of forgetting" if order.plan else "Forgetting"
     if order.reopen:
         return f"Reopening of snapshot {order.reopen}"
     if order.rollback:
@@ -54,12 +65,38 @@ async def follow_job(api: Api, job_id: str) -> None:
         job = reply.job
         view = view or _Progress(api, job)
         view.update(job)
+    failures = [job.error.message] if job.state == JobState.JOB_STATE_FAILED else job.summary.failed_checks
+    for show, messages in ((problem, failures), (note, job.summary.notes)):
+        for message in messages:
+            with show(message):
+                if api.caller.may_build:
+                    _offer_remedies(api, job, message)
     if job.state == JobState.JOB_STATE_DONE:
         await show_summary(api, job)
-    elif job.state == JobState.JOB_STATE_FAILED:
-        problem(job.error.message)
     elif job.state == JobState.JOB_STATE_CANCELLED:
-        text("It was cancelled, and changed nothing.", "notice")
+        note("It was cancelled, and changed nothing.")
+
+
+def _offer_remedies(api: Api, job: Job, message: str) -> None:
+    """Offers a button for each thing that a message advises doing on the command line."""
+
+    async def force() -> None:
+        consequence = "The build will go ahead even if it empties an entity, or reads a file that seems cut short."
+        if await confirmed("Build anyway?", consequence, "Build"):
+            order = BuildOrder.FromString(job.order.SerializeToString())
+            order.force, order.plan = True, False
+            ui.navigate.to(job_path((await api.start(order)).id))
+
+    async def retract(record: int) -> None:
+        consequence = "From the next build on, it counts as never appended. The ledger still holds it."
+        if await confirmed(f"Retract record {record}?", consequence, "Retract"):
+            await api.call(api.ledger.Retract, RetractRequest(record=record))
+            ui.notify(f"Record {record} is retracted.")
+
+    if "--force" in message:
+        button("Build anyway", force, kind="quiet")
+    for record in re.findall(r"`knotary retract (\d{1,18})`", message):
+        button(f"Retract record {record}", partial(retract, int(record)), kind="quiet")
 
 
 class _Progress:
@@ -83,14 +120,18 @@ class _Progress:
     def update(self, job: Job) -> None:
         self._state.clear()
         with self._state:
-            state_badge(job.state)
+            outcome_badge(job)
         self._actions.set_visibility(job.state < JobState.JOB_STATE_DONE)
-        started = {one.step: one for one in job.steps}
+        started, order = {one.step: one for one in job.steps}, list(self._steps)
         for step, view in self._steps.items():
-            if step in started:
+            if step == Step.STEP_CHECK and job.summary.failed_checks:
+                view.update("failed", started[step])
+            elif step in started:
                 view.update(state_name(job.state) if step == job.steps[-1].step else "done", started[step])
             else:
-                passed = job.state >= JobState.JOB_STATE_DONE or step < max(started, default=0)
+                passed = job.state >= JobState.JOB_STATE_DONE or not started.keys().isdisjoint(
+                    order[order.index(step) :]
+                )
                 view.update("skipped" if passed else "waiting", StepProgress())
 
 

@@ -2,29 +2,32 @@
 
 from functools import partial
 
+from knotary.access.keys import Role
+from knotary.errors import counted
 from knotary.model.modes import name_of_mode
-from knotary.v1.build_pb2 import BuildSummary, Job
-from knotary.v1.staging_pb2 import ListRejectsRequest, ListUnmatchedRequest
+from knotary.v1.build_pb2 import BuildOrder, BuildSummary, Job
+from knotary.v1.diff_pb2 import ChangePage, GraphDiff
 from knotary_console.api import Api
 from knotary_console.diffs import show_diff
-from knotary_console.widgets import Region, box, button, figure, link, problem, table, text, titled
-from knotary_console.wording import NOTHING, counted
+from knotary_console.receipts import show_receipt_of
+from knotary_console.region import Region
+from knotary_console.rejects import offer_unmatched, show_rejects
+from knotary_console.widgets import box, figure, link, table, text, titled
+from knotary_console.wording import NOT_BUILT, NOTHING
 
 _COUNTS = ("read", "added", "updated", "unchanged", "skipped", "removed", "rejected", "kept")
-_MAX_LISTED = 500
 
 
 async def show_summary(api: Api, job: Job) -> None:
     summary = job.summary
-    for check in summary.failed_checks:
-        problem(check)
-    for note in summary.notes:
-        text(note, "notice")
-    if job.order.reopen:
+    if job.order.forget and api.may(Role.ADMIN):
+        await show_receipt_of(api, job.id)
+    if job.order.reopen or job.order.forget:
         return
     if job.order.plan:
         titled("h3", "Changes to the graph")
-        show_diff(summary.planned, "The graph would not change.")
+        more = partial(_more_changes, api, job.order) if api.caller.may_build else None
+        show_diff(summary.planned, "The graph would not change.", more)
     else:
         _show_totals(summary)
     if summary.imports:
@@ -39,13 +42,16 @@ async def show_summary(api: Api, job: Job) -> None:
     if not job.order.plan:
         if any(one.rejected for one in summary.entities):
             titled("h3", "Rejected rows")
-            Region().show(partial(_show_rejects, api, summary.build))
-        _offer_unmatched(api, summary)
+            Region().show(partial(show_rejects, api, summary.build))
+        if unmatched := _unmatched_rows(summary):
+            titled("h3", "Unmatched values")
+            offer_unmatched(api, summary.build, unmatched)
     titled("h3", "Totals")
     with box("halves apart"):
         rows = ([one.name, one.staged, NOTHING if one.link else one.nodes] for one in summary.entities)
         table(["Entity", "Staged", "Nodes"], rows)
-        table(["Relationship", "Edges"], ([one.name, one.edges] for one in summary.relationships))
+        edges = ([one.name, NOT_BUILT if one.never_built else one.edges] for one in summary.relationships)
+        table(["Relationship", "Edges"], edges)
 
 
 def _show_totals(summary: BuildSummary) -> None:
@@ -61,30 +67,13 @@ def _show_totals(summary: BuildSummary) -> None:
         text(f"Digest {summary.digest}", "code muted")
 
 
-async def _show_rejects(api: Api, build: int) -> None:
-    reply = await api.call(api.staging.ListRejects, ListRejectsRequest(snapshot=build, page_size=_MAX_LISTED))
-    rows = ([one.entity, one.path or one.source, one.line, one.reason, one.text] for one in reply.rejects)
-    table(["Entity", "File", "Line", "Reason", "Row"], rows)
-    _note_rest(reply.total, f"knotary rejects --snapshot {build}")
+async def _more_changes(api: Api, order: BuildOrder, page: ChangePage) -> GraphDiff:
+    """Plans again, since a job keeps only a few changes of each table."""
+    again = BuildOrder.FromString(order.SerializeToString())
+    again.changes.CopyFrom(page)
+    return (await api.await_job((await api.start(again)).id)).summary.planned
 
 
-def _offer_unmatched(api: Api, summary: BuildSummary) -> None:
-    async def show_values(relationship: str) -> None:
-        request = ListUnmatchedRequest(snapshot=summary.build, relationship=relationship, page_size=_MAX_LISTED)
-        reply = await api.call(api.staging.ListUnmatched, request)
-        rows = ([one.value, f"{one.side} {one.entity}", one.rows] for one in reply.values)
-        table([f"Value without a partner in {relationship}", "End", "Rows"], rows)
-        _note_rest(reply.total, f"knotary unmatched {relationship} --snapshot {summary.build}")
-
-    counts = {one.name: rows for one in summary.relationships if (rows := one.unmatched_from + one.unmatched_to)}
-    if counts:
-        titled("h3", "Unmatched values")
-        choices, values = box("line tight"), Region()
-        with choices:
-            for name, count in counts.items():
-                button(f"{name} · {counted(count, 'row')}", partial(values.show, partial(show_values, name)))
-
-
-def _note_rest(total: int, command: str) -> None:
-    if total > _MAX_LISTED:
-        text(f"These are the first {_MAX_LISTED} of {total:,}. {command} --json lists them all.", "muted")
+def _unmatched_rows(summary: BuildSummary) -> dict[str, str]:
+    rows = {one.name: one.unmatched_from + one.unmatched_to - one.unmatched_both for one in summary.relationships}
+    return {name: counted(count, "row") for name, count in rows.items() if count}

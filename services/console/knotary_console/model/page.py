@@ -1,6 +1,5 @@
 """The canvas of entities and relationships."""
 
-from collections import Counter
 from functools import partial
 from itertools import pairwise
 from urllib.parse import urlencode
@@ -8,15 +7,20 @@ from urllib.parse import urlencode
 from nicegui import ui
 from starlette.datastructures import QueryParams
 
-from knotary.errors import BadModelError, NoSnapshotError
+from knotary.errors import BadModelError, NoSnapshotError, counted
 from knotary.v1.build_pb2 import BuildSummary, EntitySummary, GetStatusRequest
 from knotary.v1.graph_pb2 import GetSchemaRequest, GetSchemaResponse
 from knotary.v1.model_pb2 import DescribeModelRequest, DescribeModelResponse, EntityDescription
+from knotary_console.advice import problem
 from knotary_console.api import Api
 from knotary_console.drawings import Dot, Line, Network, colours_of
-from knotary_console.model.panel import show_entity
-from knotary_console.widgets import Region, box, button, empty, header, link, named, problem
-from knotary_console.wording import counted, time_text
+from knotary_console.model.panel import EdgeCounts, show_entity
+from knotary_console.region import Region
+from knotary_console.widgets import box, button, empty, header, link, named
+from knotary_console.wording import NOT_BUILT, time_text
+
+# What was typed, unless the arrow keys have picked an option.
+_TYPED = "({target}) => target.getAttribute('aria-activedescendant') || emit(target.value)"
 
 
 async def model_page(api: Api, query: QueryParams) -> None:
@@ -49,7 +53,10 @@ class _Canvas:
     ) -> None:
         self._api, self._entities = api, {one.name: one for one in model.entities}
         self._totals = {name: EntitySummary() for name in self._entities} | {one.name: one for one in summary.entities}
-        self._edges = Counter({(one.name, one.from_entity, one.to_entity): one.edges for one in schema.relationships})
+        built = {one.name for one in summary.relationships if not one.never_built}
+        self._edges: EdgeCounts = {
+            (one.name, one.from_entity, one.to_entity): one.edges for one in schema.relationships if one.name in built
+        }
         self._model, self._selected = model, list[str]()
         with actions:
             self._clear = button("Clear selection", lambda: self._select([]), kind="quiet").move(target_index=0)
@@ -61,6 +68,7 @@ class _Canvas:
                 self._network = Network("box", self._toggle)
                 finder = ui.select(list(self._entities), label="Find an entity", with_input=True).classes("finder")
                 finder.on_value_change(lambda event: self._find(finder, event.value))
+                finder.on("keydown.enter", lambda event: self._find_typed(finder, event.args), js_handler=_TYPED)
             self._panel = Region("card stack panel")
             named(self._panel, "Entity").props("role=complementary")
         colours = colours_of(name for name, entity in self._entities.items() if not entity.link)
@@ -69,19 +77,19 @@ class _Canvas:
         )
         self._select([])
 
-    def _dot(self, entity: EntityDescription, colours: dict[str, int]) -> Dot:
+    def _dot(self, entity: EntityDescription, colours: dict[str, str]) -> Dot:
         totals = self._totals[entity.name]
         detail = counted(totals.staged, "link row") if entity.link else counted(totals.nodes, "node")
-        return Dot(id=entity.name, label=entity.name, detail=detail, colour=colours.get(entity.name, -1))
+        return Dot(id=entity.name, label=entity.name, detail=detail, colour=colours.get(entity.name, ""))
 
     def _lines(self, *, built: bool) -> list[Line]:
         lines = []
         for one in self._model.relationships:
-            edges = self._edges[one.name, one.from_entity, one.to_entity]
+            edges = self._edges.get((one.name, one.from_entity, one.to_entity))
             # Extraction could join almost any pair. Once there is a graph, only those that it did join are drawn.
             if one.written or edges or not built:
                 stops = [one.from_entity, *filter(None, [one.through]), one.to_entity]
-                label = f"{one.name} · {edges:,}"
+                label = f"{one.name} · {NOT_BUILT if edges is None else f'{edges:,}'}"
                 lines += [Line(start=a, end=b, label=label, faint=not one.written) for a, b in pairwise(stops)]
         return lines
 
@@ -94,6 +102,14 @@ class _Canvas:
             self._select([*(one for one in self._selected if one != name), name])
             self._network.run_method("reveal", name)
             finder.set_value(None)
+
+    def _find_typed(self, finder: ui.select, typed: str) -> None:
+        matches = [name for name in self._entities if typed.casefold() in name.casefold()]
+        matches = [name for name in matches if name.casefold() == typed.casefold()] or matches
+        if typed and len(matches) == 1:
+            finder.run_method("hidePopup")
+            finder.run_method("updateInputValue", "")
+            self._find(finder, matches[0])
 
     def _select(self, names: list[str]) -> None:
         self._selected = names

@@ -1,6 +1,5 @@
 """One entity, beside the canvas."""
 
-from collections import Counter
 from functools import partial
 
 from knotary.errors import NotFoundError
@@ -9,8 +8,12 @@ from knotary.v1.build_pb2 import EntitySummary
 from knotary.v1.model_pb2 import DescribeModelResponse, EntityDescription, RelationshipDescription
 from knotary.v1.staging_pb2 import ListStagedRequest, ListStagedResponse
 from knotary_console.api import Api
-from knotary_console.widgets import Region, box, button, dialog, figure, table, text, titled
-from knotary_console.wording import NOTHING, time_text, value_text
+from knotary_console.region import Region
+from knotary_console.widgets import box, button, dialog, figure, table, text, titled
+from knotary_console.wording import NOT_BUILT, NOTHING, time_text, value_text
+
+# By a relationship's name and its two entities. One that was never built has no entry.
+EdgeCounts = dict[tuple[str, str, str], int]
 
 _SAMPLE_ROWS = 5
 _PAGE_ROWS = 25
@@ -21,7 +24,7 @@ async def show_entity(
     entity: EntityDescription,
     totals: EntitySummary,
     model: DescribeModelResponse,
-    edges: Counter[tuple[str, str, str]],
+    edges: EdgeCounts,
 ) -> None:
     titled("h2", entity.name)
     if entity.link or entity.extracted:
@@ -44,10 +47,10 @@ async def show_entity(
         ),
     )
     routes = [
-        [one.name, _other_end(entity.name, one), count]
+        [one.name, _other_end(entity.name, one), NOT_BUILT if count is None else count]
         for one in model.relationships
         if entity.name in (one.from_entity, one.to_entity, one.through)
-        and ((count := edges[one.name, one.from_entity, one.to_entity]) or one.written)
+        and ((count := edges.get((one.name, one.from_entity, one.to_entity))) or one.written)
     ]
     if routes:
         table(["Relationship", "With", "Edges"], routes)

@@ -1,0 +1,1 @@
+"""What stewards do: correct, merge and split, and undo."""
