@@ -5,9 +5,12 @@ import pytest
 from forgetting_harness import forget, traces
 from knotary.errors import BadRequestError, NotFoundError
 from knotary.runtime.rpc.channel import calling
+from knotary.screening.hashes import salted
 from knotary.v1.build_pb2 import DecideRequest
 from knotary.v1.build_pb2_grpc import BuildServiceStub
-from knotary.v1.record_pb2 import Decision
+from knotary.v1.ledger_pb2 import RecordHeader
+from knotary.v1.record_pb2 import Correction, Decision, ForgottenValues, RecordKind
+from knotary_graph.builder.forgetting.decisions import take_out
 
 MODEL = """
 sources: {customers: customers.csv, sales: sales.csv, lines: lines.csv, tickets: tickets.csv, towns: towns.csv,
@@ -146,3 +149,31 @@ def test_a_record_goes_whole_and_a_file_that_no_build_could_read_goes_with_its_s
     p.failure()
     assert [one["removed"] for one in forget(p, "T", "ZQ7781")["records"]] == [True]
     assert traces(p.data) == {}
+
+
+def test_batches_that_no_build_has_read_lose_the_subject(p):
+    def push(source, rows):
+        p.session.ledger().append(RecordHeader(kind=RecordKind.RECORD_KIND_BATCH, source=source, path="b.csv"), rows)
+
+    p.model("sources: {a: {push: true}}\nentities: {T: {from: a, key: id}}")
+    push("a", b"id,town\nZQ7781,Netherwallop\nC2,Derby\nC3,Upperwallop\n")
+    assert forget(p, "T", "ZQ7781")["build"] == 1
+    assert p.build()["nodes"] == {"T": 2}
+    p.model("sources: {a: {push: true}, b: {push: true}}\nentities: {T: {key: id, imports: [{from: a}, {from: b}]}}")
+    push("b", b"id,owner\nC3,Quillfeather\nC4,Reed\n")
+    forget(p, "T", "C3")
+    assert (p.build()["nodes"], traces(p.data)) == ({"T": 2}, {})
+
+
+def test_a_correction_loses_only_the_item_that_refers_to_the_subject():
+    place = ForgottenValues(hashes=[salted("salt", ["7"])])
+    for separator, value, left in [
+        ("", "7", None),
+        ("", "A-7", "A-7"),
+        (";", "6; 7", "6"),
+        ("", '["7", "8"]', '["8"]'),
+    ]:
+        place.separator, correction = separator, Correction(value=value, source_values=["7", "17", "[7, 8]"])
+        take_out(correction, place, "salt")
+        assert (correction.value if correction.HasField("value") else None) == left
+        assert correction.source_values == (["17", "[7, 8]"] if separator else ["17"])

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from knotary.v1.forget_pb2 import SubjectWord
 
 _BLANK = "[forgotten]"
-# A shorter number, or a shorter part of a name, is seldom the subject's.
 _LEAST_TELLING = 4
 
 
@@ -30,13 +29,18 @@ class SubjectWords:
         name = _spaced(path)
         return any(f" {spaced} " in f" {name} " for word in self.words if (spaced := _spaced(word.text)))
 
-    def blanked(self, text: str) -> str:
-        """Someone's remark without the subject's words, nor any longer part of a name."""
-        texts = {word.text for word in self.words if len(word.text) >= _LEAST_TELLING or not word.text.isdecimal()}
-        parts = (part for word in self.words if word.kind == "name" for part in re.findall(r"\w+", word.text))
-        for one in sorted(texts | {part for part in parts if len(part) >= _LEAST_TELLING}, key=len, reverse=True):
+    def blanked(self, text: str, *, parts: bool = False) -> str:
+        """Someone's remark without the subject's words. With `parts`, it also loses each longer part of a name."""
+        texts = {word.text for word in self.words}
+        texts |= {part for word in self.words if parts and word.kind == "name" for part in word.text.split()}
+        for one in sorted(filter(_is_telling, texts), key=len, reverse=True):
             text = re.sub(rf"(?<!\w){re.escape(one)}(?!\w)", _BLANK, text, flags=re.IGNORECASE)
         return text
+
+
+def _is_telling(word: str) -> bool:
+    """A short number, or a short word, is seldom the subject's."""
+    return len(word) >= _LEAST_TELLING or not (word.isdecimal() or word.rstrip(".").isalpha())
 
 
 def _spellings(text: str) -> Iterator[str]:

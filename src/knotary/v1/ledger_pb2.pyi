@@ -1183,7 +1183,7 @@ Global___HoldIntakeRequest: _TypeAlias = HoldIntakeRequest  # noqa: Y015
 
 @_typing.final
 class HoldIntakeResponse(_message.Message):
-    """None is. It is sent again every second."""
+    """None is, until the call ends."""
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -2,14 +2,16 @@
 
 from bisect import bisect
 from collections.abc import Iterator
-from functools import cache
+from contextlib import suppress
+from functools import cache, cached_property
 
-from knotary.errors import BadModelError
+from knotary.errors import BadModelError, BadSetupError
 from knotary.ledger.records import from_ranges, to_ranges
-from knotary.model.load import recorded_model
+from knotary.model.load import read_model_file, recorded_model
 from knotary.model.model import Model
 from knotary.pipeline.pinned import Pinned
 from knotary.pipeline.steps import Step
+from knotary.settings import Settings
 from knotary.v1.record_pb2 import Commit, Envelope, RecordKind
 
 
@@ -35,6 +37,8 @@ class RecordHistory:
         near = [self._pinned.get(record.index, 0), *self._models[max(0, at - 1) : at + 1]]
         then = next((one for one in map(self._model_in, near) if one and record.source in one.file.sources), None)
         now = self._todays if record.source in self._todays.file.sources else None
+        if not (then or now) and self._unbuilt and record.source in self._unbuilt.file.sources:
+            return [self._unbuilt]
         return [one for one in (then, None if then and now and then.file == now.file else now) if one]
 
     def version_before(self, record: Envelope) -> int:
@@ -45,6 +49,13 @@ class RecordHistory:
             one for one in self._pinned_before(record) if (one.source, one.path) == (record.source, record.path)
         )
         return max((one.index for one in versions), default=0)
+
+    @cached_property
+    def _unbuilt(self) -> Model | None:
+        """The model's file. Batches may be pushed to a source that no build has seen yet."""
+        with suppress(BadModelError, BadSetupError):
+            return recorded_model(read_model_file(Settings.from_environment().project))
+        return None
 
     def _pinned_before(self, record: Envelope) -> Iterator[Envelope]:
         for span in to_ranges(sorted(index for index in self._pinned if index < record.index)):

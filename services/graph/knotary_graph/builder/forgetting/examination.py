@@ -49,7 +49,7 @@ class Examination:
         else:
             with states.steps.bench(job) as bench:
                 self._subject = self._find_node(bench)
-        self.erasure.reason = self.words.blanked(asked.reason.strip())
+        self.erasure.reason = self.words.blanked(asked.reason.strip(), parts=True)
 
     def examine(self, end: int) -> None:
         """Examines the records that are new since the last call, up to an index."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import structlog
 
-from knotary.errors import NotFoundError, UnavailableError, listed, quoted
+from knotary.errors import NotFoundError, UnavailableError
 from knotary.settings import Settings, has_runner
 from knotary.storage.opening import open_store
 from knotary.v1.build_pb2 import BuildSummary, Step
@@ -107,7 +107,13 @@ class Forgetting:
         for index, erasure in self._ledger.erasures().by_record.items():
             if _hashes_in(now) and _hashes_in(now) <= _hashes_in(erasure.forgotten):
                 return index
-        raise NotFoundError(f"No record has a {asked.entity} with the key ({listed(map(quoted, asked.key))}).")
+        # The queue stores a job's error, so this does not quote the key.
+        missing = (
+            f"Record {asked.record} has no content left"
+            if asked.record
+            else f"No record has a {asked.entity} with that key"
+        )
+        raise NotFoundError(f"{missing}.")
 
     def _erase(self, job: RunningJob, examination: "Examination") -> None:
         with self._ledger.holding_intake():

@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from knotary.errors import BadRequestError, listed, quoted
+from knotary.errors import BadRequestError, listed
 from knotary.model.names import fold
 from knotary.tables.joined_rows import unjoined_rows
 from knotary.tables.keys import key_properties
@@ -28,9 +28,7 @@ def key_in_tables(bench: Workbench, entity: str, parts: Sequence[Property], give
         typed = [f"{typed_in(part.type, text)}::varchar" for part, text in zip(parts, given, strict=True)]
     except ValueError:
         types = listed(part.type for part in parts)
-        raise BadRequestError(
-            f"The key of {entity} is ({types}), which ({listed(map(quoted, given))}) is not."
-        ) from None
+        raise BadRequestError(f"The key of {entity} is ({types}), and the one given is not.") from None
     return bench.rows(f"select {commas(typed)}")[0]
 
 
