@@ -114,6 +114,7 @@ class _ViewMaker:
                 mentions=found.mentions,
                 statements=found.statements,
                 moved=found.moved,
+                reading=dict.fromkeys(self._work.definition.documents, ""),
             )
         )
         decisions = {

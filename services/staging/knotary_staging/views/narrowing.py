@@ -10,7 +10,7 @@ from knotary.tables.joined_rows import text_list
 from knotary.tables.sql import commas, origin, sql_type, value
 from knotary.tables.view_conditions import Conditions
 from knotary.tables.workbench import ORIGIN_TYPE, ROW_PROVENANCE, Workbench
-from knotary.v1.state_pb2 import EntityState, Property, State, Table, ViewWork
+from knotary.v1.state_pb2 import EntityState, ImportState, Property, State, Table, ViewWork
 from knotary.v1.view_pb2 import EntityView, PropertyRule
 from knotary_staging.relating.mention_counts import uncount_evidence
 from knotary_staging.views.joined_rows import lists_keys, shown_resolution
@@ -67,6 +67,9 @@ class Narrower:
         if not nodes.rows:
             return narrowed
         narrowed.files_read.CopyFrom(self._files_read(entity.files_read, shown))
+        for label, one in entity.imports.items():
+            if one.renamings and (len(entity.imports) == 1 or _gives_a_value(one, nodes)):
+                narrowed.imports[label].renamings.extend(one.renamings)
         if self._has_new_keys(name, nodes):
             return narrowed
         if entity.HasField("resolution"):
@@ -161,6 +164,10 @@ def _extracted(rows: str, nodes: Table, shown: Sequence[Property]) -> str:
 
 def _has_hidden_import(entity: EntityState, nodes: Table) -> bool:
     """Whether one of several imports keeps keys and gives no shown value. `_missing_since` would tell what it holds."""
-    values = {fold(one.name) for one in nodes.properties} - set(map(fold, nodes.key))
-    hidden = (one.keeps_keys and values.isdisjoint(map(fold, one.properties)) for one in entity.imports.values())
+    hidden = (one.keeps_keys and not _gives_a_value(one, nodes) for one in entity.imports.values())
     return len(entity.imports) > 1 and any(hidden)
+
+
+def _gives_a_value(imported: ImportState, nodes: Table) -> bool:
+    values = {fold(one.name) for one in nodes.properties} - set(map(fold, nodes.key))
+    return not values.isdisjoint(map(fold, imported.properties))
