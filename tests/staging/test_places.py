@@ -50,7 +50,7 @@ def test_nearest_with_ties_groups_and_bounds_and_what_lies_near_a_point(p):
     near = p.json("near", "0", "-179.95", "--within", "6km")
     assert [(one["key"], one["distance_m"]) for one in near] == [(["A"], 5560), (["M"], 5560)]
     p.write("t.csv", "id,lat,lon,kind\nB,179.9,0,x\n")
-    assert "t.csv, line 2: lat 179.9" in p.build()["notes"][0]
+    assert any("t.csv, line 2: lat 179.9" in note for note in p.build()["notes"])
     assert p.rows("MATCH (:T {id: 'B'})-[]-(b) RETURN b.id") == []
 
 
