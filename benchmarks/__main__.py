@@ -13,6 +13,7 @@ PARTS = (
     "engines",
     "large",
     "history",
+    "reopening",
     "forgetting",
     "identity",
     "append",

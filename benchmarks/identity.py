@@ -1,13 +1,11 @@
 """First builds that join rows, in processor time: what it adds to a million rows, and how chains of pairs scale."""
 
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 
 import duckdb
-import psutil
 
-from benchmarks.measure import Bench, Run, knotary, report, services
+from benchmarks.measure import Bench, Run, knotary, processor_timed, report, services
 from benchmarks.tables import floor, workload
 from knotary.settings import DATA_FOLDER
 
@@ -74,15 +72,3 @@ def first_build(folder: Path, options: str, nodes: int) -> float:
         built = processor_timed(lambda: knotary(folder, "build"))
     assert built.result["nodes"]["Customer"] == nodes
     return built.seconds
-
-
-def processor_timed(work: Callable[[], object]) -> Run:
-    """Counts all processes below this one, whether they still run or have ended."""
-
-    def used() -> float:
-        own = psutil.Process()
-        return sum(own.cpu_times()[2:4]) + sum(sum(child.cpu_times()[:4]) for child in own.children(recursive=True))
-
-    before = used()
-    result = work()
-    return Run(used() - before, result=result)

@@ -65,6 +65,18 @@ def timed(work: Callable[[], Any]) -> Run:
         sampler.join()
 
 
+def processor_timed(work: Callable[[], object]) -> Run:
+    """Counts all processes below this one, whether they still run or have ended."""
+
+    def used() -> float:
+        own = psutil.Process()
+        return sum(own.cpu_times()[2:4]) + sum(sum(child.cpu_times()[:4]) for child in own.children(recursive=True))
+
+    before = used()
+    result = work()
+    return Run(used() - before, result=result)
+
+
 def command(folder: Path, *words: object, **settings: str) -> str:
     """Runs a program in a folder, and returns its output."""
     ran = subprocess.run(list(map(str, words)), cwd=folder, env=os.environ | settings, capture_output=True, text=True)

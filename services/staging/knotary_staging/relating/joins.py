@@ -73,15 +73,15 @@ def make_edges(
 
 
 def _most_edges(bench: Workbench, join: Join) -> int:
-    """A quick bound on the edges, which spares most joins their count. A value finds one node by its key."""
-    start, end = (
-        1 if side.by_key and not (join.caseless or side.members) else side.nodes.rows for side in (join.start, join.end)
-    )
+    """A quick bound on the edges, which spares most joins their count. A key finds one node, joined or not."""
+    start, end = (1 if side.by_key and not join.caseless else side.nodes.rows for side in (join.start, join.end))
     if join.links:
         return bench.count(join.links) * start * end
-    if join.start.many or join.end.many or join.start.members or join.end.members:
+    if join.start.many or join.end.many:
         return join.start.nodes.rows * join.end.nodes.rows
-    return min(start * join.end.nodes.rows, end * join.start.nodes.rows)
+    # A joined node has the values of all its rows.
+    starts, ends = (side.nodes.rows + (side.members.rows if side.members else 0) for side in (join.start, join.end))
+    return min(start * ends, end * starts)
 
 
 def _edges_by_value(join: Join, starts: str, ends: str) -> str:
