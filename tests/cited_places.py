@@ -187,6 +187,8 @@ def _holds(content, place, wanted, in_text):
     first, below = (_seen(_decoded(some) if line_is else some) for some in (lines[0], "".join(lines[:8])))
     if isinstance(wanted, datetime):
         return bool(re.search(rf"(?<!\d)0?{wanted.day}(?!\d)|{wanted:%Y%m%d}", first))
+    if not _squeezed(wanted):  # A rule of underscores.
+        return wanted in first
     # The words start on the line, and may run on below it.
     return 0 <= _squeezed(below).find(_squeezed(wanted)) < len(_squeezed(first))
 
