@@ -16,6 +16,7 @@ PARTS = (
     "reopening",
     "forgetting",
     "identity",
+    "views",
     "append",
     "mail",
     "reads",
