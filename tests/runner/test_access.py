@@ -16,6 +16,7 @@ from knotary import Client
 from knotary.access.keys import Keys, Role
 from knotary.errors import BadTokenError
 from knotary.settings import SERVICES
+from knotary.v1.source_pb2 import GetSourceRequest
 
 PROTOS = Path(__file__).parents[2] / "proto/knotary/v1"
 MAY_CALL = {
@@ -25,6 +26,8 @@ MAY_CALL = {
     "steward": {"reader", "steward"},
     "admin": {"reader", "writer", "builder", "steward", "admin"},
 }
+# An empty one would ask for a record, which only an admin may open.
+REQUESTS = {"/knotary.v1.GraphService/GetSource": GetSourceRequest(document="none").SerializeToString()}
 REFLECTION = "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
 
 
@@ -69,6 +72,9 @@ def calls(served):
         offered = {one.name for one in reply.list_services_response.service}
         found |= {(address, call): role for call, role in roles.items() if call.split("/")[1] in offered}
         found[address, REFLECTION] = "reader"
+    # The graph service answers only the lists of StagingService. It refuses every user the rest.
+    graph = served.session.addresses["graph"]
+    found |= {(at, call): "service" for at, call in found if at == graph and re.search("StagingService/(?!List)", call)}
     assert {call for _, call in found} == {*roles, REFLECTION}
     return found
 
@@ -82,11 +88,11 @@ def routes(served):
 
 
 def refused(calls, token, code):
-    """The calls that answer an empty request with this code."""
+    """The calls that answer the plainest request with this code."""
     found = set()
     for address, call in calls:
         with grpc.insecure_channel(address) as channel:
-            replies = channel.stream_stream(call)(iter([b""]), metadata=bearer(token), timeout=10)
+            replies = channel.stream_stream(call)(iter([REQUESTS.get(call, b"")]), metadata=bearer(token), timeout=10)
             try:
                 next(replies, None)
             except grpc.RpcError as error:

@@ -350,7 +350,7 @@ class LedgerServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ConfirmErasure(self, request, context):
-        """A graph server says up to which erasure it has emptied its cache. Role: reader, with a server's own token.
+        """A graph server says up to which erasure it has emptied its cache. Role: service, or a server's own token.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -90,7 +90,7 @@ class LedgerServiceStub:
     ListLeftovers: _grpc.UnaryUnaryMultiCallable[_ledger_pb2.ListLeftoversRequest, _ledger_pb2.ListLeftoversResponse]
     """Names what may still hold erased content, and that the ledger cannot delete. Role: admin."""
     ConfirmErasure: _grpc.UnaryUnaryMultiCallable[_ledger_pb2.ConfirmErasureRequest, _ledger_pb2.ConfirmErasureResponse]
-    """A graph server says up to which erasure it has emptied its cache. Role: reader, with a server's own token."""
+    """A graph server says up to which erasure it has emptied its cache. Role: service, or a server's own token."""
 
 @_typing.type_check_only
 class LedgerServiceAsyncStub(LedgerServiceStub):
@@ -154,7 +154,7 @@ class LedgerServiceAsyncStub(LedgerServiceStub):
     ListLeftovers: _aio.UnaryUnaryMultiCallable[_ledger_pb2.ListLeftoversRequest, _ledger_pb2.ListLeftoversResponse]  # type: ignore[assignment]
     """Names what may still hold erased content, and that the ledger cannot delete. Role: admin."""
     ConfirmErasure: _aio.UnaryUnaryMultiCallable[_ledger_pb2.ConfirmErasureRequest, _ledger_pb2.ConfirmErasureResponse]  # type: ignore[assignment]
-    """A graph server says up to which erasure it has emptied its cache. Role: reader, with a server's own token."""
+    """A graph server says up to which erasure it has emptied its cache. Role: service, or a server's own token."""
 
 class LedgerServiceServicer(metaclass=_abc_1.ABCMeta):
     """The only writer of the ledger. It answers an append once the record is synced in both the stream and the archive."""
@@ -371,6 +371,6 @@ class LedgerServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _ledger_pb2.ConfirmErasureRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_ledger_pb2.ConfirmErasureResponse, _abc.Awaitable[_ledger_pb2.ConfirmErasureResponse]]:
-        """A graph server says up to which erasure it has emptied its cache. Role: reader, with a server's own token."""
+        """A graph server says up to which erasure it has emptied its cache. Role: service, or a server's own token."""
 
 def add_LedgerServiceServicer_to_server(servicer: LedgerServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -89,7 +89,7 @@ def _settled(column: _Evidence, columns: Collection[_Evidence], earlier: Mapping
         answers = own or answers or set(known.values())
     if len(answers) == 1:
         return _read_as(answers.pop(), column.affected)
-    return column.doubtful and _read_as(".", column.doubtful, assumed=True)
+    return _read_as(".", column.doubtful, assumed=True) if column.doubtful else None
 
 
 def _evidence(bench: Workbench, tables: Sequence[Cells], recipe: Recipe, option: str) -> dict[str, _Evidence]:
