@@ -94,6 +94,22 @@ def test_mistakes_come_with_their_lines(builds):
     assert mistakes(DEPOTS + "name: other\n") == [(10, "`name` must stay 'default' while that workspace is running.")]
 
 
+def test_a_large_csv_is_tried_by_its_start_and_what_is_not_opened_is_named(running, builds):
+    running.write("large.csv", "id,remark\n" + '1,"two\nlines, é"\n' * 300_000)
+    running.write("large.json", "[" + '{"id": 1},' * 500_000 + "{}]")
+    text = """sources: {csv: large.csv, json: large.json, pings: {push: true}}
+entities:
+  A: {from: csv, key: id, name: remarks}
+  B: {from: json, key: id, name: nothing}
+  C: {from: pings, key: id}
+"""
+    reply = builds.ValidateModel(pb.ValidateModelRequest(text=text, with_sources=True))
+    assert [(one.line, one.message) for one in reply.source_mistakes] == [
+        (3, "A has no property 'remarks'. Did you mean 'remark'?")
+    ]
+    assert (list(reply.mistakes), reply.untried_sources) == ([], ["json", "pings"])
+
+
 def test_saving_keeps_the_mode_the_line_ends_and_a_link(builds, path, tmp_path):
     target = tmp_path / "kept.yaml"
     target.write_bytes(DEPOTS.replace("\n", "\r\n").encode())

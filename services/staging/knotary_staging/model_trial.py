@@ -54,6 +54,7 @@ class _Trial:
 
     def compare_columns(self, entity: str) -> None:
         had, mistakes = {}, []
+        self.untried.update(self.model.entities[entity].crosswalks)
         for position, (label, rules) in enumerate(self.model.entities[entity].all_imports.items()):
             try:
                 if not (columns := self._columns(entity, rules)):
