@@ -29,6 +29,7 @@ def test_labels_are_legible_and_panels_in_sight(open_link, firm, width):
     for entity in ("Customer", "Warehouse", "Document"):
         expect(v.node(entity)).to_be_in_viewport(ratio=1)
     check_labels(v)
+    expect(v.page.locator(".edge-label")).to_have_count(7)  # INCLUDES has one on each side of its link entity.
     colours = v.page.locator(".node .mark").evaluate_all("(marks) => marks.map((m) => getComputedStyle(m).fill)")
     assert len(set(colours)) == len(colours) > 11
 

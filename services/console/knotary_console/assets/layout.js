@@ -20,22 +20,22 @@ export function layOut(sizes, links, known, aspect, room) {
   const labels = sizes.map(() => []);
   for (const [a, b, , width] of links) labels[a][b] = labels[b][a] = Math.max(labels[a][b] ?? 0, width);
   for (let round = 0; round < ROUNDS && separate(places, sizes, labels); round++);
-  if (room) squeeze(places, sizes, room);
+  if (room) squeeze(places, sizes, labels, room);
   return places;
 }
 
-// Gives up the space for labels, and draws the nodes together until they fit the room.
-function squeeze(places, sizes, room) {
+// Draws the nodes together until they fit the room. The space for labels is given up only if it must be.
+function squeeze(places, sizes, labels, room) {
   const area = sizes.reduce((sum, [width, height]) => sum + width * height, 0);
   if (area > MOST_FILLED * room[0] * room[1]) return;
   const noLabels = sizes.map(() => []);
-  for (let round = 0; round < ROUNDS; round++) {
+  for (let round = 0; round < 2 * ROUNDS; round++) {
     for (const axis of [0, 1]) {
       const ends = (sign) => places.map((place, n) => place[axis] + (sign * sizes[n][axis]) / 2);
       const part = Math.min(1, room[axis] / (Math.max(...ends(1)) - Math.min(...ends(-1))));
       for (const place of places) place[axis] *= part;
     }
-    if (!separate(places, sizes, noLabels)) return;
+    if (!separate(places, sizes, round < ROUNDS ? labels : noLabels)) return;
   }
   for (let round = 0; round < ROUNDS && separate(places, sizes, noLabels); round++);
 }

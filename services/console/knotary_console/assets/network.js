@@ -8,6 +8,8 @@ const RADIUS = 12;
 const LEGIBLE = 0.7;
 // Where along its edge a label may stand, the best first.
 const LABEL_SPOTS = [0.5, 0.36, 0.64, 0.24, 0.76];
+// Failing those, it moves off its edge by these parts of its own width and height.
+const LABEL_NUDGES = [[0, 0], [0, -1], [0, 1], [0.5, 0], [-0.5, 0], [0, -2], [0, 2]];
 
 export default {
   mixins: [viewport],
@@ -72,20 +74,23 @@ export default {
     labels() {
       const mark = (node) => (this.shape === "box" ? [this.widthOf(node), BOX_HEIGHT] : [2 * RADIUS, 2 * RADIUS]);
       const taken = this.nodes.map((node) => around(this.places.get(node.id), ...mark(node)));
-      const take = (spot, characters, regardless) => {
-        const box = around(spot, 7.2 * characters * this.growth, 15 * this.growth);
+      const sizeOf = (label) => [7.2 * label.length * this.growth, 15 * this.growth];
+      const spotsOf = ({ spots, label }) =>
+        LABEL_NUDGES.flatMap((nudge) => spots.map((spot) => sizeOf(label).map((size, axis) => spot[axis] + nudge[axis] * size)));
+      const take = (spot, label, regardless) => {
+        const box = around(spot, ...sizeOf(label));
         return (regardless || !taken.some((other) => overlap(box, other))) && taken.push(box);
       };
       const chosen = (node) => node.id === this.pointed || this.selected.includes(node.id);
       const dots = this.shape === "box" ? [] : this.nodes.toSorted((a, b) => chosen(b) - chosen(a));
       const nodes = dots.filter((node) => {
         const [x, y] = this.places.get(node.id);
-        return take([x, y + this.tagDrop - 4 * this.growth], shortened(node.label).length, chosen(node));
+        return take([x, y + this.tagDrop - 4 * this.growth], shortened(node.label), chosen(node));
       });
       const edges = this.curves
         .filter((edge) => !edge.faint || this.touches(edge, this.pointed) || this.selected.includes(edge.id))
         .sort((a, b) => this.lit(b) - this.lit(a))
-        .map((edge) => [edge, edge.spots.find((spot) => take(spot, edge.label.length))]);
+        .map((edge) => [edge, spotsOf(edge).find((spot) => take(spot, edge.label))]);
       return { nodes: new Set(nodes), edges: edges.filter(([, spot]) => spot) };
     },
     curves() {
