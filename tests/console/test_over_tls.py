@@ -50,7 +50,6 @@ def test_pages_and_their_socket_speak_tls(open_link, secured):
 def test_an_admin_previews_and_forgets_a_node(open_link, secured):
     v = open_link(secured.link_for("officer", "admin"), ignore_https_errors=True)
     v.go("Exploration")
-    v.page.get_by_label("Search by name or key").fill("ada")
     v.region("Results").get_by_role("button", name="Ada Quill").click()
     v.panel.get_by_role("link", name="Forget").click()
     v.button("Preview").click()

@@ -3,7 +3,7 @@ const TOKEN = "knotary-token";
 // A token from a link or the form. It takes the place of the kept one only when the services have accepted it.
 const OFFERED = "knotary-offered-token";
 const REPEAT_MS = 500;
-const lastPresses = new WeakMap();
+let lastPresses = new WeakMap();
 
 const knotary = {
   tokens: () => [sessionStorage.getItem(OFFERED), localStorage.getItem(TOKEN)],
@@ -61,6 +61,8 @@ if (linked) {
 
 applyTheme();
 addEventListener("load", applyTheme);
+// After a field has changed, a second press asks for something new.
+addEventListener("input", () => (lastPresses = new WeakMap()), true);
 // A page is drawn from its address, so Back and Forward draw it again. So does a sign-in link for this same page.
 addEventListener("popstate", startAgain);
 addEventListener("pageshow", ({ persisted }) => persisted && startAgain());
