@@ -98,7 +98,7 @@ class _Checker:
                 self.value(traced)
         for join in trace["joins"]:
             if join["rule"] != "merge":
-                self.find("join", join["origin"], [join["value"]] if join["value"] else join["key"])
+                self.find("join", join["origin"], self.spellings(join) if join["value"] else join["key"])
         self.spans(trace)
         return known_as
 
@@ -128,6 +128,11 @@ class _Checker:
                 elif one["name"] not in CONCLUDED:
                     self.value(one["current"])
         self.spans(trace)
+
+    def spellings(self, join):
+        """A caseless rule gives the value that it joins on in lower case, and the file may have it in any."""
+        text = self.content(join["origin"]["record"]).decode(errors="replace")
+        return set(re.findall(re.escape(join["value"]), text, re.IGNORECASE))
 
     def find(self, what, origin, candidates, *, in_text=False):
         """Finds one of the candidates in the record, and in today's file if that is said to have it."""
