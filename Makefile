@@ -23,7 +23,8 @@ demo: $(READY) ## Build the example firm; in a terminal, serve it until Ctrl-C
 test: $(READY) ## Run the tests
 	@# The tests start hundreds of processes, each of which would compile these where Python may not cache them.
 	@$(BIN)/python -m compileall -q src services
-	$(BIN)/pytest --numprocesses 2
+	@# A file's tests share their projects, so each file stays in one process. A third fills the others' waits.
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 test-cypher: $(READY) ## Compare the answers to 20,000 generated queries with a naive interpreter's
 	PYTHONPATH=tests $(BIN)/python -m differential
