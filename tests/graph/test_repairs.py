@@ -121,7 +121,10 @@ CAUSES = {
         "MATCH (a:Person)-[:KNOWS* ACYCLIC 2..3]-(b) RETURN count(*)",
         "MATCH (s:Sale)<-[:BOUGHT*1..2]-() WHERE false MATCH (s)<-[:BOUGHT* ALL SHORTEST 1..1]-() RETURN s.id",
     ],
-    "widened_properties": ["MATCH (:Company)<-[:LIKES]-()-[:LIKES]->(n) RETURN n"],
+    "widened_properties": [
+        "MATCH (:Company)<-[:LIKES]-()-[:LIKES]->(n) RETURN n",
+        "MATCH (p:Person)-[*1..2]->(n)<-[:LIKES]-(:Company) WHERE p.score < 66 RETURN n, count(*)",
+    ],
     "union_columns": [f"{P} RETURN p.name AS a, p.name AS b, 1 AS c UNION ALL {P} RETURN p.name, p.city, 0.5"],
 }
 # What Kuzu does not answer rightly. docs/cypher.md lists each.

@@ -30,8 +30,10 @@ def _apart(clause: Clause, read: set[str], context: Context) -> Clause:
     stand_ins = {
         node: context.fresh(node.variable.type)
         for path in clause.paths
-        if path.edges and not path.variable.value and not any(edge.walk for edge in path.edges)
-        for node in path.nodes
+        if not path.variable.value
+        for at, edge in enumerate(path.edges)
+        if not edge.walk
+        for node in path.nodes[at : at + 2]
         if node.variable.value in read
         and not node.repeat
         and not any(other.repeat and other.variable == node.variable for other in clause.nodes)
