@@ -114,7 +114,7 @@ def test_a_mention_in_a_zip_names_its_member_and_opens_there(built):
     assert sorted((one["member"], one["line"], one.get("sheet", "")) for one in origins) == [
         ("a/one.txt", 1, ""),
         ("a/two.txt", 3, ""),
-        ("sums.xlsx", 1, "Sheet"),
+        ("sums.xlsx", 2, "Sheet"),
     ]
     for origin in origins:
         place = {name: origin[name] for name in ("line", "member", "sheet") if name in origin}
