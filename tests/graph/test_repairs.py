@@ -69,6 +69,7 @@ CAUSES = {
         "UNWIND [{a: 1, b: 2}, {b: 4, a: 3}] AS m RETURN m.a, m.b",
         "UNWIND $rows AS r RETURN r.x * r.x, r.y, $n + $n",
     ],
+    "negative_zeros": ["UNWIND [-4.5, -0.25, 1.0] AS x WITH x ORDER BY ceil(x) LIMIT 1 RETURN x"],
     "null_keys": [
         f"{P}, (q:Person) WHERE p.city = q.city AND p.age = q.age RETURN p.id, q.id",
         f"{P} WHERE NOT EXISTS {{ MATCH (c:Company) WHERE c.city = p.city }} RETURN p.id",

@@ -26,6 +26,7 @@ from knotary_graph.cypher.repairs import (
     membership,
     merged_matches,
     mixed_types,
+    negative_zeros,
     null_keys,
     null_operands,
     optional_paths,
@@ -79,7 +80,7 @@ def _repaired(arm: Arm, context: Context) -> Arm:
     arm = own_steps.with_counted_edges(_in_expressions(arm, stale_counts))
     for step in (own_steps.repair, outer_values.repair):
         arm = _in_clauses(arm, step, context)
-    arm = tuple(item_positions.repair(clause, context) for clause in arm)
+    arm = tuple(negative_zeros.repair(item_positions.repair(clause, context)) for clause in arm)
     if not context.on_kuzu:
         arm = _in_matches(arm, partial(batched_conditions.repair, context=context))
     arm = _in_matches(arm, partial(loose_conditions.repair, context=context))
