@@ -99,7 +99,7 @@ class Visit:
 
     def end(self):
         self.context.close()
-        assert self.faults == []
+        assert self.faults == [], self.faults
         assert [url for url in self.requested if not url.removeprefix("blob:").startswith(f"{self.url}/")] == []
         assert [url for url in self.requested if "knotary_" in url] == []
 
