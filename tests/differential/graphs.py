@@ -75,8 +75,8 @@ class Graph:
             held.append(edge)
 
 
-def made(seed, people):
-    """With nulls in all but the keys, self-loops and parallel edges. Its floats add up exactly, in any order."""
+def made(seed, people, parallel=True):
+    """With nulls in all but the keys and, if `parallel`, self-loops and parallel edges. Its floats add up exactly."""
     pick = random.Random(seed)
     values = {
         "integer": lambda: pick.choice([0, 1, 2, 30, 30, -7, pick.randrange(100), pick.randrange(people)]),
@@ -101,11 +101,17 @@ def made(seed, people):
         for _ in range(len(starts) * (4 if label == "KNOWS" else 3) // 4):
             at = pick.randrange(len(starts))
             near = ends[(at * len(ends) // len(starts) + pick.randrange(-3, 4)) % len(ends)]
-            for _ in range(pick.choice([1, 1, 1, 2])):
+            if not parallel and near in (starts[at], *_neighbours(starts[at], label)):
+                continue
+            for _ in range(pick.choice([1, 1, 1, 2]) if parallel else 1):
                 graph.connect(label, starts[at], near, drawn(graph.kinds[label]))
-        if start == end:
+        if start == end and parallel:
             graph.connect(label, starts[0], starts[0], drawn(graph.kinds[label]))
     return graph
+
+
+def _neighbours(node, label):
+    return [end for edge in (*node.leaving, *node.arriving) if edge.label == label for end in edge.ends]
 
 
 def write(graph, path):

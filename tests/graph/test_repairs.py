@@ -5,6 +5,7 @@ import os
 import pkgutil
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -184,6 +185,18 @@ def test_a_form_that_went_wrong_is_answered_rightly(graph, session, cypher):
 )
 def test_an_expression_has_the_value_worked_out_by_hand(session, expression, expected):
     assert list(session.query(f"RETURN {expression} AS end", PARAMETERS)[1]) == [[expected]]
+
+
+@pytest.mark.parametrize("condition", ["true", "b.age > 1", "a.id = 3 AND r.since IS NOT NULL"])
+def test_a_cycle_is_left_whole_where_no_edges_are_parallel(tmp_path, condition):
+    graphs.write(graph := graphs.made(6, 6, parallel=False), tmp_path / "graph")
+    pattern = "(a:Person)-[r:KNOWS]-(b:Person)-[:KNOWS]-(c:Person)-[:KNOWS]-(d:Person)-[:KNOWS]-(a)"
+    asked = Question(f"MATCH {pattern} WHERE {condition} RETURN a.id, b.id, c.id, d.id", {})
+    expected = table(asked, Interpreter(graph, {}, 10**6).query(parse(asked.cypher)))
+    with closing(Database(tmp_path / "graph", buffer_bytes=2**28)) as database:
+        assert expected
+        assert verdict(Session(database), asked, expected) == ("right", "")
+        assert "(`d`:`Person`)-[:`KNOWS`]-(`a`)" in Session(database).translation(asked.cypher, {}).text
 
 
 def test_columns_keep_the_engines_names(session):

@@ -138,6 +138,11 @@ class Database:
         patterns = (f"(a:{entity})-[:{_name(label)}]->(b:{entity})" for entity in entities)
         return any(self._rows(f"MATCH {pattern} WHERE id(a) = id(b) RETURN 1 LIMIT 1") for pattern in patterns)
 
+    def has_parallels(self, label: str, arrow: str) -> bool:
+        """Whether two edges of that label join the same nodes. `arrow` is ">", or empty to ignore their direction."""
+        pairs = f"MATCH (a)-[:{_name(label)}]-{arrow}(b) WITH id(a) AS one, id(b) AS other, count(*) AS edges"
+        return bool(self._rows(f"{pairs} WHERE edges > 1 RETURN 1 LIMIT 1"))
+
     def functions(self) -> frozenset[str]:
         """The functions that expressions may call, in lower case. The others read files and change settings."""
         kinds = "'SCALAR FUNCTION', 'AGGREGATE FUNCTION', 'REWRITE FUNCTION'"

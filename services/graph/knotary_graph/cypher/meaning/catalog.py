@@ -13,6 +13,7 @@ class Catalog:
         self._database = database
         self.ends = cache(database.ends_of)
         self.has_loops = cache(database.has_loops)
+        self.has_parallels = cache(database.has_parallels)
         self._columns = cache(database.columns_of)
         self.properties = cache(self._properties)
 

@@ -19,27 +19,34 @@ _FEWEST_EDGES = 2
 
 
 class _Shape:
-    """How the single edges of a match join its nodes. All nodes have names, and cycles have been cut."""
+    """How the single edges of a match join its nodes. All nodes have names. An edge that closes a cycle is left out."""
 
     def __init__(self, match: Match, context: Context) -> None:
         self.nodes = {node.variable.value: node.variable for node in match.nodes}
         self._neighbours: dict[str, list[str]] = defaultdict(list)
         self._start_of: dict[str, str] = {}
         self._mixed: set[str] = set()
+        self._has_cycle = False
         for path in match.paths:
             for left, edge, right in zip(path.nodes, path.edges, path.nodes[1:], strict=False):
                 if not edge.walk:
-                    self._neighbours[left.variable.value].append(right.variable.value)
-                    self._neighbours[right.variable.value].append(left.variable.value)
+                    self._join(left.variable.value, right.variable.value)
                     self._start_of[edge.variable.value] = left.variable.value
                     routes = sum(len(context.catalog.ends(label)) for label in edge.variable.type.labels)
                     ends = (left.variable, right.variable)
                     if not edge.arrow or routes > 1 or any(len(end.type.labels) > 1 for end in ends):
                         self._mixed |= {end.value for end in ends}
 
+    def _join(self, one: str, other: str) -> None:
+        if other in self._tree(one):
+            self._has_cycle = True
+        else:
+            self._neighbours[one].append(other)
+            self._neighbours[other].append(one)
+
     def is_unsafe_start(self, name: str, came_from: str = "") -> bool:
         onward = [one for one in self._neighbours[name] if one != came_from]
-        if onward and came_from and name in self._mixed:
+        if self._has_cycle or (onward and came_from and name in self._mixed):
             return True
         if len(onward) == 1:
             return self.is_unsafe_start(onward[0], name)
@@ -58,7 +65,7 @@ class _Shape:
         read = {one.args[0].value for one in found(condition, {"PROPERTY"})} & self.nodes.keys()
         if len(read) > 1 or not any(map(self.is_unsafe_start, read or tree)):
             return []
-        return [self.nodes[name] for name in tree if len(self._neighbours[name]) == 1]
+        return [self.nodes[name] for name in tree if self._has_cycle or len(self._neighbours[name]) == 1]
 
 
 def repair(match: Match, context: Context) -> Match:

@@ -28,7 +28,9 @@ def repair(match: Match, context: Context) -> Match:
                 if node.labels and not of.labels <= {*node.labels}:
                     conditions.append(has_label(node.variable, frozenset(node.labels)))
                 node = Node(node.variable, repeat=True)
-                if name in reached or not of.matched or name in misjoined:
+                is_loop = bool(nodes) and nodes[-1].variable.value == name
+                is_cut = name in reached and (is_loop or not _may_keep_cycles(match, context))
+                if is_cut or not of.matched or name in misjoined:
                     stand_in = context.fresh(Type("node", False, labels=of.labels, matched=True))
                     conditions.append(make("=", stand_in, node.variable))
                     node, name = Node(stand_in, tuple(sorted(of.labels))), ""
@@ -37,6 +39,16 @@ def repair(match: Match, context: Context) -> Match:
             nodes.append(node)
         paths.append(replace(path, nodes=tuple(nodes)))
     return Match(tuple(paths), (*conditions, *match.where), match.optional)
+
+
+def _may_keep_cycles(match: Match, context: Context) -> bool:
+    """Whether no edge of the pattern can have a parallel one. A cycle that is cut takes far longer to match."""
+    return len(match.edges) > 2 and all(
+        not edge.walk
+        and len(edge.labels) == 1
+        and not context.catalog.has_parallels(edge.labels[0], ">" if edge.arrow else "")
+        for edge in match.edges
+    )
 
 
 def _misjoined(match: Match, context: Context) -> set[str]:
