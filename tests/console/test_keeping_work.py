@@ -48,10 +48,10 @@ def test_a_draft_outlasts_a_restart(open_link, firm):
     firm.up()
     assert firm.url == address
     expect(v.text("Your unsaved draft is back.")).to_be_visible()
+    v.faults.clear()  # Whichever requests the stop cut off have failed. From here on, none may.
     v.button("Save").click()
     expect(v.text(SAVED)).to_be_visible()
     assert (firm.folder / "knotary.yaml").read_text() == MODEL + "# typed while it was down"
-    v.faults = [fault for fault in v.faults if "net::ERR_" not in fault and "WebSocket" not in fault]
 
 
 def test_an_old_link_keeps_a_good_token_and_signing_out_ends_every_tab(open_link, firm):
