@@ -20,7 +20,8 @@ def repair(match: Match, context: Context) -> Match:
     misjoined = _misjoined(match, context)
     paths: list[Path] = []
     for path in match.paths:
-        pieces, nodes = pieces_of(tuple(paths)), []
+        pieces = pieces_of(tuple(paths))
+        nodes: list[Node] = []
         reached: set[str] = set()
         for node in path.nodes:
             name, of = node.variable.value, node.variable.type
