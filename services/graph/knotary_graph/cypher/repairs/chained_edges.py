@@ -13,7 +13,7 @@ from knotary_graph.cypher.meaning.context import Context, Scope, adding, scope_a
 from knotary_graph.cypher.meaning.forms import form, joined
 from knotary_graph.cypher.repairs import repeated_nodes
 from knotary_graph.cypher.syntax.tree import SUBQUERIES, Clause, Expression, Match, Node, Path
-from knotary_graph.cypher.syntax.walking import found, names_in
+from knotary_graph.cypher.syntax.walking import found, item_names_in, names_in
 
 _FEWEST_EDGES = 2
 
@@ -57,8 +57,7 @@ class _Shape:
 
     def awaited_by(self, condition: Expression) -> list[Expression]:
         """The outermost nodes, if the condition must wait for them."""
-        own = {name for function in found(condition, {"LAMBDA"}) for name in function.value}
-        names = {self._start_of.get(name, name) for name in names_in(condition) - own}
+        names = {self._start_of.get(name, name) for name in names_in(condition) - item_names_in(condition)}
         if not names or condition.ops & SUBQUERIES or not names <= {*(tree := self._tree(min(names)))}:
             return []
         # The engine reads a node's properties while it follows edges only if it starts at that node.

@@ -22,7 +22,7 @@ from knotary_graph.cypher.syntax.tree import (
     Unwind,
     variable,
 )
-from knotary_graph.cypher.syntax.walking import found, names_in, with_children
+from knotary_graph.cypher.syntax.walking import found, item_names_in, names_in, with_children
 
 _NULL_FOR_NULL = COMPARISONS | {
     "+",
@@ -92,7 +92,7 @@ class _Carrier:
         return Expression("PROPERTY", (self._named(make("MAP", part, value=("v",))),), "v", part.type)
 
     def _is_outer(self, part: Expression) -> bool:
-        names = names_in(part) - {name for function in found(part, {"LAMBDA"}) for name in function.value}
+        names = names_in(part) - item_names_in(part)
         return bool(names) and names <= self._scope.keys() and not part.ops & SUBQUERIES
 
     def _named(self, value: Expression) -> Expression:
@@ -119,7 +119,7 @@ def _refuse_nulls(nested: Match, carriers: set[Expression]) -> None:
     for condition in nested.where:
         if condition.ops <= _NULL_FOR_NULL:
             continue
-        own = {*nested.introduced, *(name for function in found(condition, {"LAMBDA"}) for name in function.value)}
+        own = {*nested.introduced, *item_names_in(condition)}
         own |= {one.value for one in carriers} | {
             n for one in found(condition, SUBQUERIES) for n in one.value.introduced
         }

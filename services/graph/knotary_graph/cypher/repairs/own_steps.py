@@ -11,7 +11,14 @@ from knotary_graph.cypher.meaning.context import Context, Scope, adding, passed_
 from knotary_graph.cypher.meaning.forms import form
 from knotary_graph.cypher.meaning.patterns import in_scope
 from knotary_graph.cypher.syntax.tree import SUBQUERIES, Arm, Clause, Expression, Item, Match, Projection, Unwind
-from knotary_graph.cypher.syntax.walking import everywhere, expressions_of, found, in_clause, with_children
+from knotary_graph.cypher.syntax.walking import (
+    everywhere,
+    expressions_of,
+    found,
+    in_clause,
+    item_names_in,
+    with_children,
+)
 
 _OPS = SUBQUERIES | {"LAMBDA"}
 
@@ -60,7 +67,7 @@ def _needs_step(*expressions: Expression) -> bool:
 
 def outer_reads(function: Expression) -> list[Expression]:
     """The variables other than its items that a function reads, and their properties."""
-    own = {name for one in found(function, {"LAMBDA"}) for name in one.value}
+    own = item_names_in(function)
     reads = {one.value: one for one in found(function, {"VARIABLE"}) if one.value not in own}
     properties = [one for one in found(function, {"PROPERTY"}) if one.args[0] in reads.values()]
     return list(dict.fromkeys([*reads.values(), *properties]))

@@ -32,6 +32,11 @@ def names_in(expression: Expression) -> set[str]:
     return {one.value for one in found(expression, {"VARIABLE"})}
 
 
+def item_names_in(expression: Expression) -> set[str]:
+    """The names that functions of a list's items give to those items."""
+    return {name for function in found(expression, {"LAMBDA"}) for name in function.value}
+
+
 def expressions_of(clause: Clause) -> tuple[Expression, ...]:
     if isinstance(clause, Match):
         return clause.expressions
