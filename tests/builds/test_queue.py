@@ -19,7 +19,7 @@ from knotary_graph.snapshot.latest_erasure import LatestErasure
 
 
 def frozen_loader(p):
-    """Stops the loader where it is, so that a job stays in the middle of its load."""
+    """Stops the loader where it is, so that a job gets no further than its load."""
 
     def found():
         try:
@@ -36,7 +36,8 @@ def test_cancelling_stops_a_load_and_leaves_nothing(p):
     p.depots()
     running, waiting = (start_build(p.session, pb.BuildOrder()) for _ in range(2))
     loader = frozen_loader(p)
-    assert [(job["state"], job["step"]) for job in p.json("jobs")] == [("running", "process"), ("queued", None)]
+    stalled = [("running", "process"), ("queued", None)]
+    eventually(lambda: [(job["state"], job["step"]) for job in p.json("jobs")] == stalled)
     for job in (waiting, running):
         assert p.json("cancel", job.id)["state"] == "cancelled"
     assert not loader.is_running()

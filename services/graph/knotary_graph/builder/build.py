@@ -27,7 +27,7 @@ from knotary.v1.build_pb2 import BuildSummary, Step
 from knotary.v1.graph_pb2 import QueryRequest, QueryResponse
 from knotary.v1.ledger_pb2 import Head, RecordHeader
 from knotary.v1.record_pb2 import Commit, Envelope, Pin, RecordKind
-from knotary.v1.state_pb2 import State
+from knotary.v1.state_pb2 import Progress, State
 from knotary.v1.view_pb2 import ViewDefinition
 from knotary.versions import RULES_VERSION
 from knotary_graph.builder.edge_advice import lighter_edges
@@ -42,6 +42,7 @@ from knotary_graph.builder.views import view_notes
 from knotary_graph.cypher.workers import Workers
 from knotary_graph.snapshot.databases import Databases
 from knotary_graph.snapshot.layout import graph_fingerprint, graph_totals
+from knotary_graph.snapshot.loader_process import Loader
 from knotary_graph.snapshot.worked_out import digest_now, worked_out_note
 
 if TYPE_CHECKING:
@@ -107,7 +108,10 @@ class Builder:
                 self._ledger.repair()  # Raises, unless the file has been put back since.
                 continue
             try:
-                return self._plan(job, head) if job.order.plan else self._build(job, head)
+                if job.order.plan:
+                    return self._plan(job, head)
+                with self._databases.loader() as loader:
+                    return self._build(job, head, loader)
             except CancelledError:
                 raise
             except KnotaryError as error:
@@ -121,7 +125,7 @@ class Builder:
                 else:
                     raise
 
-    def _build(self, job: RunningJob, head: Head) -> BuildSummary:
+    def _build(self, job: RunningJob, head: Head, loader: Loader) -> BuildSummary:
         parent = start = self._states.load(head.commit, job)
         start_note = worked_out_note(head.commit, parent)
         if job.order.forget:
@@ -139,6 +143,8 @@ class Builder:
 
         job.report(Step.STEP_PIN)
         pinned = self._append(RecordKind.RECORD_KIND_PIN, job, pin)
+        if makes_snapshot(pin) and pinned.index > head.commit_record + 1:  # New records most likely change the graph.
+            loader.start()
         with ThreadPoolExecutor(1) as beside:  # The first model that a process parses takes it a while.
             model = beside.submit(_parsed, self._ledger.content(pin.model)) if pin.cards else None
             state = self._states.steps.derive(job, pinned, pin, start)
@@ -158,8 +164,7 @@ class Builder:
         )
         if makes_snapshot(pin):
             unchanged = graph_fingerprint(state) == graph_fingerprint(parent)
-            with self._states.views.loading(job, state):
-                commit.digest = self._load(job, state, commit.digest if unchanged else b"")
+            commit.digest = self._load(job, loader, state, commit.digest if unchanged else b"")
             commit.snapshot = commit.build
             if start_note:
                 state.notes.append(f"{start_note} This build starts from that.")
@@ -224,14 +229,22 @@ class Builder:
             bench = cache(lambda: opened.enter_context(self._states.steps.bench(job)))
             return Checks(bench, ledger, query, model, pin, parent, state).failures(force=job.order.force)
 
-    def _load(self, job: RunningJob, state: State, known_digest: bytes) -> bytes:
-        """Makes the database, unless the cache has it, and meanwhile works out the digest."""
+    def _load(self, job: RunningJob, loader: Loader, state: State, known_digest: bytes) -> bytes:
+        """Makes the databases of a state and its views, unless the cache has them. Gives the state's digest."""
+
+        def report(step: str, progress: Progress) -> None:
+            job.report(Step.Value(f"STEP_{step.upper()}"), progress)
+
         job.report(Step.STEP_PROCESS)
-        if known_digest and all(path.exists() for path in self._databases.files_of(state)):
-            return known_digest
-        with self._databases.loading(state, digest=not known_digest) as load, job.stoppable(load.kill):
-            load.follow(lambda step, progress: job.report(Step.Value(f"STEP_{step.upper()}"), progress))
-        return known_digest or bytes.fromhex(load.sums["digest"])
+        digests = [known_digest]
+        with job.stoppable(loader.kill):
+            if not (known_digest and self._databases.has(state)):
+                self._databases.load(state, loader, report, None if known_digest else digests.append)
+            for view in state.views.values():
+                if not self._databases.has(view.graph):
+                    self._databases.load(view.graph, loader)
+        loader.close()
+        return digests[-1]
 
     def _append(self, kind: RecordKind.ValueType, job: RunningJob, content: Pin | Commit) -> Envelope:
         header = RecordHeader(kind=kind, request_id=f"{job.id}-{secrets.token_hex(4)}")

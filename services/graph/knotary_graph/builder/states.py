@@ -40,7 +40,7 @@ class States(StoredStates):
     def __init__(self, process: Process, ledger: LedgerClient, databases: Databases, erasure: LatestErasure) -> None:
         super().__init__(process.store, databases, erasure)
         self.ledger, self.steps = ledger, Steps(process)
-        self.views = Views(self.steps, process.store, databases)
+        self.views = Views(self.steps, process.store)
         self.retention = Retention(process.settings, process.store, ledger)
         # Held by whatever writes tables that no commit names yet, or deletes such tables.
         self.working = threading.RLock()

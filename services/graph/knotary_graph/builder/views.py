@@ -1,28 +1,22 @@
-"""Makes a state's views, and loads their databases."""
+"""Makes a state's views."""
 
-import os
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Sequence
 from copy import deepcopy
 
 from knotary.errors import listed
 from knotary.pipeline.rules import fingerprint
 from knotary.storage.store import Store
-from knotary.tables import memory
-from knotary.v1.build_pb2 import Job
 from knotary.v1.state_pb2 import EntityState, State, View, ViewBatch, ViewWork
 from knotary.v1.view_pb2 import ViewDefinition
 from knotary_graph.builder.running_job import RunningJob
 from knotary_graph.builder.steps import Steps
 from knotary_graph.builder.view_definitions import definition_hash, withheld_properties
-from knotary_graph.snapshot.databases import Databases
 from knotary_graph.snapshot.layout import graph_fingerprint
 
 
 class Views:
-    def __init__(self, steps: Steps, store: Store, databases: Databases) -> None:
-        self._steps, self._store, self._databases = steps, store, databases
+    def __init__(self, steps: Steps, store: Store) -> None:
+        self._steps, self._store = steps, store
 
     def make(
         self, job: RunningJob, state: State, definitions: Sequence[ViewDefinition], *, new_graph: bool, lenient: bool
@@ -48,28 +42,6 @@ class Views:
             state.views[work.definition.name].CopyFrom(work.view)
         for definition in definitions:
             _bring_up_to_date(state.views[definition.name], definition, state)
-
-    @contextmanager
-    def loading(self, job: RunningJob, state: State) -> Iterator[None]:
-        """Loads each view's database and index, beside the caller's work unless the memory is limited."""
-        graphs, beside = [view.graph for view in state.views.values()], RunningJob(Job())
-        # Two loaders must not make one file at once, as they would for a view that shows everything.
-        apart = [graph for graph in graphs if self._databases.path_of(graph) != self._databases.path_of(state)]
-        with ThreadPoolExecutor(1) as thread:
-            loads = thread.submit(self._load, beside, [] if memory.SETTING in os.environ else apart)
-            try:
-                yield
-                with job.stoppable(beside.cancel):
-                    loads.result()
-            finally:
-                beside.cancel()
-        self._load(job, graphs)
-
-    def _load(self, job: RunningJob, graphs: Sequence[State]) -> None:
-        for graph in graphs:
-            if not all(path.exists() for path in self._databases.files_of(graph)):
-                with self._databases.loading(graph) as load, job.stoppable(load.kill):
-                    load.follow(lambda _step, _progress: None)
 
     def _digest(self, job: RunningJob, work: ViewWork) -> bytes:
         if work.earlier.digest and graph_fingerprint(work.earlier.graph) == graph_fingerprint(work.view.graph):

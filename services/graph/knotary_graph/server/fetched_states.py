@@ -43,16 +43,16 @@ class FetchedStates(StoredStates):
     def database_of(self, commit: Commit, state: State, view: View | None = None) -> Path:
         """Makes the database if it is missing, and keeps it only if it has the digest and counts on record."""
         graph, digest = (view.graph, view.digest) if view else (state, digest_now(commit, state))
+        counted = state.worked_out.build == commit.build or graph_totals(state) == (commit.nodes, commit.edges)
+
+        def check(found: bytes) -> None:
+            if not counted or found != digest:
+                raise DamagedError(f"The tables of build {commit.build} lack its digest, and are not served.")
+
         with self._loading:
             if not self._databases.path_of(graph).exists():
-                with self._databases.loading(graph, digest=True) as load:
-                    load.follow(lambda _step, _progress: None)
-                    counted = state.worked_out.build == commit.build or graph_totals(state) == (
-                        commit.nodes,
-                        commit.edges,
-                    )
-                    if not counted or load.sums["digest"] != digest.hex():
-                        raise DamagedError(f"The tables of build {commit.build} lack its digest, and are not served.")
+                with self._databases.loader() as loader:
+                    self._databases.load(graph, loader, with_digest=check)
         return super().database_of(commit, state, view)
 
     def let_go(self) -> None:

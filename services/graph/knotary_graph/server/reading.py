@@ -216,7 +216,7 @@ class Reading:
 
     def database_for(self, engine: str) -> AbstractContextManager[Path]:
         """The graph as a database of an engine other than the server's, made for this read alone."""
-        return self._readings.databases.made_by(engine, self.state, lambda load: self._context.add_callback(load.kill))
+        return self._readings.databases.made_by(engine, self.state, lambda one: self._context.add_callback(one.kill))
 
     def of_snapshot(self, number: int) -> AbstractContextManager["Reading"]:
         """The same caller's read of another snapshot."""

@@ -1,55 +1,24 @@
 """The cache of databases and their indexes: one for each distinct graph, made from its state when it is missing."""
 
-import json
-import os
-import subprocess
-import sys
 import tempfile
 import threading
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 from unicodedata import unidata_version
 
-from knotary.errors import UnavailableError, error_of
 from knotary.pipeline.rules import fingerprint
-from knotary.runtime.hangs import killed_if_hung
 from knotary.settings import Settings
 from knotary.storage import durable
-from knotary.v1.state_pb2 import Progress, State
+from knotary.v1.state_pb2 import State
 from knotary_graph.snapshot import engine, index, text
 from knotary_graph.snapshot.checksums import Checksums, remove
 from knotary_graph.snapshot.current_files import documents_fingerprint
 from knotary_graph.snapshot.layout import LAYOUT_VERSION, graph_fingerprint, naming_fingerprint
+from knotary_graph.snapshot.loader_process import Loader, Report
 
 _TEXT = f"{fingerprint(text.VERSION, unidata_version)[:8]}.text"
-
-
-class Load:
-    """A running loader."""
-
-    def __init__(self, process: subprocess.Popen[bytes]) -> None:
-        self._process = process
-        # In hex, for each part that is made: the digest, or a file's checksum.
-        self.sums: dict[str, str] = {}
-
-    def kill(self) -> None:
-        self._process.kill()
-
-    def follow(self, report: Callable[[str, Progress], None]) -> None:
-        assert self._process.stdout
-        with killed_if_hung(self._process):
-            for event in map(json.loads, self._process.stdout):
-                if "error" in event:
-                    raise error_of(event["reason"], event["error"])
-                if "part" in event:
-                    self.sums[event["part"]] = event["sum"]
-                else:
-                    report(event.pop("step"), Progress(**event))
-            status = self._process.wait()
-        if status:
-            raise UnavailableError(f"The process that loads the graph ended with status {status}. Is memory short?")
 
 
 class Files(NamedTuple):
@@ -106,47 +75,47 @@ class Databases:
         if not all(map(self._checksums.is_sound, files)):
             with self._reloading:
                 if not all(map(self._checksums.is_sound, files)):
-                    with self.loading(state) as load:
-                        load.follow(lambda _step, _progress: None)
+                    with self.loader() as loader:
+                        self.load(state, loader)
         return files.database
 
-    @contextmanager
-    def loading(self, state: State, *, digest: bool = False) -> Iterator[Load]:
-        """Starts making the files that are missing, and names them in the cache if the caller raises nothing.
+    def loader(self, engine_name: str = engine.NAME) -> closing[Loader]:
+        return closing(Loader(self._settings, self._scratch, engine_name))
 
-        The caller must follow the load to its end.
+    def load(
+        self,
+        state: State,
+        loader: Loader,
+        report: Report | None = None,
+        with_digest: Callable[[bytes], object] | None = None,
+    ) -> None:
+        """Makes the files that are missing, and names them in the cache.
+
+        If `with_digest` is given, the digest is worked out meanwhile. Should that function raise, nothing is kept.
         """
         files = self.files_of(state)._asdict()
         missing = {part: path for part, path in files.items() if not self._checksums.is_sound(path)}
         with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
-            with self._loader(state, [*missing, *["digest"] * digest], folder, engine.NAME) as load:
-                yield load
+            sums = loader.make(Path(folder), state, [*missing, *(["digest"] if with_digest else [])], report)
+            if with_digest:
+                with_digest(bytes.fromhex(sums["digest"]))
             for part, path in missing.items():
                 durable.make_folder(path.parent)
-                self._checksums.mark(Path(folder) / part, path, load.sums[part])
+                self._checksums.mark(Path(folder) / part, path, sums[part])
                 _publish(Path(folder) / part, path)
 
-    @contextmanager
-    def made_by(self, engine_name: str, state: State, started: Callable[[Load], object]) -> Iterator[Path]:
-        """A database in either engine's format, outside the cache. It is removed when the caller is done."""
-        with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
-            with self._loader(state, ["database"], folder, engine_name) as load:
-                started(load)
-                load.follow(lambda _step, _progress: None)
-            yield Path(folder) / "database"
+    def has(self, state: State) -> bool:
+        """Whether all of a state's files are there. They may yet be damaged."""
+        return all(path.exists() for path in self.files_of(state))
 
     @contextmanager
-    def _loader(self, state: State, parts: Sequence[str], folder: str, engine_name: str) -> Iterator[Load]:
-        with tempfile.TemporaryFile(dir=folder) as given:
-            given.write(state.SerializeToString())
-            given.seek(0)
-            command = [sys.executable, "-P", "-m", "knotary_graph.snapshot.loader", *parts]
-            environment = os.environ | self._settings.environment() | {"KNOTARY_ENGINE": engine_name}
-            with subprocess.Popen(command, stdin=given, stdout=subprocess.PIPE, cwd=folder, env=environment) as process:
-                try:
-                    yield Load(process)
-                finally:
-                    process.kill()
+    def made_by(self, engine_name: str, state: State, started: Callable[[Loader], object]) -> Iterator[Path]:
+        """A database in either engine's format, outside the cache. It is removed when the caller is done."""
+        with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
+            with self.loader(engine_name) as loader:
+                started(loader)
+                loader.make(Path(folder), state, ["database"], None)
+            yield Path(folder) / "database"
 
 
 def _publish(draft: Path, path: Path) -> None:

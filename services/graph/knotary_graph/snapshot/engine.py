@@ -1,10 +1,12 @@
 """Ladybug, or Kuzu, which it continues. No other module imports either."""
 
 import datetime
-import importlib.util  # noqa: F401 Kuzu uses it without importing it.
+import importlib.util  # Kuzu uses it too, without importing it.
 import os
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -51,6 +53,15 @@ class EngineError(Exception):
 
 class OutOfMemoryError(EngineError):
     pass
+
+
+def spare_polars() -> None:
+    """Keeps the engine from importing polars, where that is installed, only to see that an Arrow table is not its.
+
+    That takes longer than loading a small graph. Call it only in a process that has no use for polars.
+    """
+    stand_in = sys.modules["polars"] = importlib.util.module_from_spec(ModuleSpec("polars", None))
+    vars(stand_in)["DataFrame"] = type("DataFrame", (), {})
 
 
 def _name(name: str) -> str:

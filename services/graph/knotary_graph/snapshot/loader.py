@@ -1,8 +1,9 @@
 """Makes what a snapshot needs from its state, in a process that can be killed and that gives its memory back.
 
-`python -m knotary_graph.snapshot.loader PART...` reads a State on standard input. It makes the parts named in the
-working folder: the files `database`, `arrays` and `names`, the folder `text`, and the `digest`. It writes a JSON line
-for each step, for each part that is made, and for an error.
+`python -m knotary_graph.snapshot.loader` reads requests on standard input, each a line of JSON with a `folder` and
+`parts`. The folder has a file `state`, and gets the parts named: the files `database`, `arrays` and `names`, the folder
+`text`, and the `digest`. It writes a JSON line for each step, for each part that is made, for a request that is
+finished, and for an error, which ends the process.
 """
 
 import itertools
@@ -12,6 +13,7 @@ import sqlite3
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor, wait
+from contextlib import chdir
 from functools import partial
 from pathlib import Path
 
@@ -28,7 +30,7 @@ from knotary.v1.state_pb2 import State
 from knotary_graph.snapshot.checksums import checksum_of, files_in
 from knotary_graph.snapshot.databases import Databases
 from knotary_graph.snapshot.digest import digest_of
-from knotary_graph.snapshot.engine import EngineError
+from knotary_graph.snapshot.engine import EngineError, spare_polars
 from knotary_graph.snapshot.engine_load import check_counts, fill, start_edge_files
 from knotary_graph.snapshot.index.write_arrays import write_arrays
 from knotary_graph.snapshot.index.write_names import write_names
@@ -86,8 +88,14 @@ def _say(**event: object) -> None:
 
 def main() -> None:
     give_way_to_readers()
+    spare_polars()
     try:
-        make(Settings.from_environment(), State.FromString(sys.stdin.buffer.read()), sys.argv[1:])
+        settings = Settings.from_environment()
+        for request in map(json.loads, sys.stdin):
+            with chdir(request["folder"]):
+                make(settings, State.FromString(Path("state").read_bytes()), request["parts"])
+            _say(finished=True)
+            pa.default_memory_pool().release_unused()
     except (KnotaryError, EngineError, OSError, sqlite3.OperationalError) as cause:
         error = (
             explain(cause)
