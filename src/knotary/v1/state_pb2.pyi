@@ -518,6 +518,8 @@ class EntityState(_message.Message):
     RESOLUTION_FIELD_NUMBER: _builtins.int
     FILES_READ_FIELD_NUMBER: _builtins.int
     REISSUED_FIELD_NUMBER: _builtins.int
+    MOST_REMOVED_FIELD_NUMBER: _builtins.int
+    HISTORY_RULES_FIELD_NUMBER: _builtins.int
     definition: _builtins.str
     """A hash of how the model says its rows are read."""
     standing: Global___StagedStanding.ValueType
@@ -526,6 +528,12 @@ class EntityState(_message.Message):
     """A hash of the imports that last ran, if running them again would change nothing."""
     link: _builtins.bool
     """Whether its rows become edges, and no nodes."""
+    most_removed: _builtins.int
+    """The most nodes that the latest relate step can have removed, if that is known without comparing the tables."""
+    history_rules: _builtins.str
+    """A hash of the imports' modes and allowances, if every import so far ran under them. Staging its history again would
+    then give the same rows, so that may start from here.
+    """
     @_builtins.property
     def staged(self) -> Global___Table:
         """Its staged rows."""
@@ -591,12 +599,16 @@ class EntityState(_message.Message):
         resolution: Global___Resolution | None = ...,
         files_read: Global___Table | None = ...,
         reissued: _abc.Mapping[_builtins.str, Global___Table] | None = ...,
+        most_removed: _builtins.int | None = ...,
+        history_rules: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["deleted", b"deleted", "files_read", b"files_read", "nodes", b"nodes", "rejects", b"rejects", "removed", b"removed", "resolution", b"resolution", "staged", b"staged", "uncounted", b"uncounted"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_most_removed", b"_most_removed", "deleted", b"deleted", "files_read", b"files_read", "most_removed", b"most_removed", "nodes", b"nodes", "rejects", b"rejects", "removed", b"removed", "resolution", b"resolution", "staged", b"staged", "uncounted", b"uncounted"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["definition", b"definition", "deleted", b"deleted", "files_read", b"files_read", "imports", b"imports", "link", b"link", "nodes", b"nodes", "reissued", b"reissued", "rejects", b"rejects", "removed", b"removed", "resolution", b"resolution", "settled", b"settled", "settled_summaries", b"settled_summaries", "staged", b"staged", "standing", b"standing", "uncounted", b"uncounted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_most_removed", b"_most_removed", "definition", b"definition", "deleted", b"deleted", "files_read", b"files_read", "history_rules", b"history_rules", "imports", b"imports", "link", b"link", "most_removed", b"most_removed", "nodes", b"nodes", "reissued", b"reissued", "rejects", b"rejects", "removed", b"removed", "resolution", b"resolution", "settled", b"settled", "settled_summaries", b"settled_summaries", "staged", b"staged", "standing", b"standing", "uncounted", b"uncounted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__most_removed: _TypeAlias = _typing.Literal["most_removed"]  # noqa: Y015
+    _WhichOneofArgType__most_removed: _TypeAlias = _typing.Literal["_most_removed", b"_most_removed"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__most_removed) -> _WhichOneofReturnType__most_removed | None: ...
 
 Global___EntityState: _TypeAlias = EntityState  # noqa: Y015
 
