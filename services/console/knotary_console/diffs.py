@@ -34,8 +34,9 @@ def show_diff(diff: GraphDiff, if_none: str, more: _More | None) -> None:
         for what, tables in (("nodes", diff.nodes), ("edges", diff.edges)):
             for name in dict.fromkeys(one.name for one in tables):
                 parts = _parts(diff, name)
+                # It opens at once: a slide would clip the changes, which come meanwhile, and move them under a click.
                 with (
-                    ui.expansion(name).classes("difference").props("dense") as row,
+                    ui.expansion(name).classes("difference").props("dense :duration=0") as row,
                     row.add_slot("header"),
                     box("line grow"),
                 ):
