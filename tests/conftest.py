@@ -4,18 +4,29 @@ from collections import Counter
 import pytest
 from hypothesis import HealthCheck, settings
 
+import warm_start
 from harness import Project
 from knotary.operations.runner.nats_binary import find_nats_server
 from knotary.storage.store import Store
 from knotary.tables.workbench import Workbench
 
+SLOW = tuple(
+    f"tests/{name}" for name in ["builds", "console", "faults", "forgetting", "screening", "test_docs", "views"]
+)
+
 os.environ.setdefault("KNOTARY_STILL_MS", "0")  # A test has finished writing its files when it builds.
+warm_start.install()
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
 
 
 def pytest_configure(config):
     find_nats_server(print)  # Once, before the workers start.
+
+
+def pytest_collection_modifyitems(items):
+    """Runs the slow files first, so that no process is left alone with one at the end."""
+    items.sort(key=lambda item: not item.nodeid.startswith(SLOW))
 
 
 @pytest.fixture

@@ -142,8 +142,14 @@ class Project:
 
     def processes(self):
         """Those that were started for this folder."""
-        found = psutil.process_iter(["environ"])
-        return [one for one in found if (one.info["environ"] or {}).get("KNOTARY_PROJECT") == str(self.folder)]
+        # The system shows a forked service with the environment of the process that it was forked from.
+        children = self.stack.children.values() if self.stack else ()
+        forked = {child.process.pid for child in children if child.process.poll() is None}
+        return [
+            one
+            for one in psutil.process_iter(["environ"])
+            if one.pid in forked or (one.info["environ"] or {}).get("KNOTARY_PROJECT") == str(self.folder)
+        ]
 
 
 class Served(Project):

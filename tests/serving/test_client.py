@@ -5,6 +5,7 @@ import sys
 from decimal import Decimal
 
 import httpx2
+import psutil
 import pyarrow as pa
 import pytest
 
@@ -77,9 +78,8 @@ def test_values_too_deep_or_too_large_are_refused(graph):
 @pytest.mark.parametrize("ending", ["deadline", "cancel", "hang-up"])
 def test_a_query_stops_when_its_caller_has_gone(firm, graph, ending):
     def workers():
-        return {child.pid for service in services for child in service.children()}
+        return {child.pid for child in psutil.Process(firm.stack.children["graph"].process.pid).children()}
 
-    services = [one for one in firm.processes() if one.cmdline()[-1:] == ["knotary_graph"]]
     graph.query("RETURN 1")
     before = workers()
     if ending == "deadline":
