@@ -1,7 +1,6 @@
 """From what a writer sends to drafts of records, and on to the writer."""
 
 import hashlib
-import os
 import tempfile
 import threading
 from collections import deque
@@ -15,7 +14,8 @@ import grpc
 import structlog
 
 from knotary.errors import BadRequestError, KnotaryError, LimitError
-from knotary.ledger.archive import CHUNK_BYTES, Archive
+from knotary.ledger.archive import CHUNKS_AT_ONCE, Archive
+from knotary.ledger.chunking import cut
 from knotary.ledger.records import MAX_BATCH_BYTES, MAX_CONTENT_BYTES, MAX_INLINE_BYTES
 from knotary.runtime.priority import give_way_to_readers
 from knotary.runtime.process import Process
@@ -31,7 +31,7 @@ from knotary_ledger.writer import Writer
 
 _NOT_AS_ANNOUNCED = "The content does not have the SHA-256 that was announced."
 _ENVELOPE_BYTES = 160
-_CHUNKS_AT_ONCE = min(8, 1 + (os.cpu_count() or 1))
+_PIECE_BYTES = 2**20
 
 log = structlog.get_logger()
 
@@ -84,14 +84,15 @@ class Intake:
                 if screened := self._screened_large(header, sha256, spool):
                     return self.write([screened])[0]
                 spool.seek(0)
-                pieces = iter(lambda: spool.read(CHUNK_BYTES), b"")
+                pieces = iter(lambda: spool.read(_PIECE_BYTES), b"")
             draft = self.archived(header, pieces)
         if draft.sha256 != sha256:
             raise BadRequestError(_NOT_AS_ANNOUNCED)
         return self.write([draft])[0]
 
     def _screened_large(self, header: RecordHeader, sha256: bytes, spool: BufferedRandom) -> Draft | None:
-        if not (suspects := self._screen.suspects([Batch(header, sha256, iter(lambda: spool.read(2**20), b""))])):
+        pieces = iter(lambda: spool.read(_PIECE_BYTES), b"")
+        if not (suspects := self._screen.suspects([Batch(header, sha256, pieces)])):
             return None
         spool.seek(0)
         if hashlib.file_digest(spool, "sha256").digest() != sha256:
@@ -126,32 +127,18 @@ class Intake:
         """Writes large content to the archive, before any record names it, and gives the record's draft."""
         actor, whole, size = current_caller.get().name, hashlib.sha256(), 0
         writing: list[Future[bytes]] = []
-        with ThreadPoolExecutor(_CHUNKS_AT_ONCE, initializer=give_way_to_readers) as threads:
-            for chunk in _chunks(pieces):
+        with ThreadPoolExecutor(CHUNKS_AT_ONCE, initializer=give_way_to_readers) as threads:
+            for chunk in cut(pieces):
                 if not size and len(chunk) <= MAX_INLINE_BYTES:
-                    return Draft.inline(header, actor, chunk)
+                    return Draft.inline(header, actor, bytes(chunk))
                 size += len(chunk)
                 if size > MAX_CONTENT_BYTES:
                     raise LimitError(f"A record may have {MAX_CONTENT_BYTES // 2**30} GiB of content.")
-                if len(writing) >= _CHUNKS_AT_ONCE:
-                    writing[-_CHUNKS_AT_ONCE].result()
+                if len(writing) >= CHUNKS_AT_ONCE:
+                    writing[-CHUNKS_AT_ONCE].result()
                 writing.append(threads.submit(self._archive.write_chunk, chunk))
                 whole.update(chunk)
         return Draft(header, actor, size, whole.digest(), chunks=[one.result() for one in writing])
-
-
-def _chunks(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    """Cuts pieces into the archive's chunks. Each is full but the last."""
-    parts, room = list[bytes](), CHUNK_BYTES
-    for piece in pieces:
-        while len(piece) >= room:
-            yield b"".join([*parts, piece[:room]])
-            piece, parts, room = piece[room:], [], CHUNK_BYTES
-        if piece:
-            parts.append(piece)
-            room -= len(piece)
-    if parts:
-        yield b"".join(parts)
 
 
 def _groups(requests: Iterator[Sequence[NewRecord]], wanted: Callable[[], bool]) -> Iterator[list[Sequence[NewRecord]]]:

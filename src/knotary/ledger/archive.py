@@ -3,7 +3,9 @@
 import hashlib
 import re
 import struct
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -13,7 +15,8 @@ from knotary.errors import DamagedError
 from knotary.ledger.records import Entry, open_batch
 from knotary.storage.store import Store
 
-CHUNK_BYTES = 4 * 2**20
+# How many are read or written at once. More than there may be cores, since each also waits for a disk or a bucket.
+CHUNKS_AT_ONCE = 8
 NAME = re.compile(
     r"segments/[0-9]{20}\.zst|content/(?P<fan>[0-9a-f]{2})/(?P=fan)[0-9a-f]{62}\.zst|checkpoints/[0-9]{20}-[0-9]{20}\.txt"
 )
@@ -21,6 +24,8 @@ NAME = re.compile(
 _SEAL = struct.pack("<II", 0x184D2A50, 32)
 _SEAL_BYTES = len(_SEAL) + 32
 _MAX_UNSEALED_BYTES = 256 * 2**20
+# With a smaller table of matches than level 1 has, tables compress as well in two thirds of the time.
+_COMPRESSION = zstandard.ZstdCompressionParameters.from_level(1, hash_log=12)
 
 
 class CheckpointFile(NamedTuple):
@@ -86,7 +91,7 @@ class Archive:
         """Writes a segment over the one that is there: to mend it, or to put stand-ins in it."""
         self.put(segment_name(first), seal(body))
 
-    def write_chunk(self, chunk: bytes) -> bytes:
+    def write_chunk(self, chunk: bytes | memoryview) -> bytes:
         sha256 = hashlib.sha256(chunk).digest()
         name = chunk_name(sha256)
         with suppress(DamagedError):
@@ -108,12 +113,22 @@ class Archive:
             yield entry.record.content
             return
         whole = hashlib.sha256()
-        for number in range(len(entry.record.chunks)):
-            chunk = self.read_chunk(entry, number)
+        for chunk in self._chunks(entry):
             whole.update(chunk)
             yield chunk
         if whole.digest() != entry.held.sha256:
             raise DamagedError(f"The content of record {entry.envelope.index} does not match its hash.")
+
+    def _chunks(self, entry: Entry) -> Iterator[bytes]:
+        yield self.read_chunk(entry, 0)  # Many callers look only at the start.
+        ahead = deque[Future[bytes]]()
+        with ThreadPoolExecutor(CHUNKS_AT_ONCE) as threads:
+            for number in range(1, len(entry.record.chunks)):
+                ahead.append(threads.submit(self.read_chunk, entry, number))
+                if len(ahead) == CHUNKS_AT_ONCE:
+                    yield ahead.popleft().result()
+            while ahead:
+                yield ahead.popleft().result()
 
     def checkpoints(self, least: int = 0) -> list[CheckpointFile]:
         return [CheckpointFile(*numbers_in(name)) for name in self.names("checkpoints", least)]
@@ -126,8 +141,8 @@ def open_segment(name: str, sealed: bytes) -> list[Entry]:
     return entries
 
 
-def seal(content: bytes) -> bytes:
-    frame = zstandard.compress(content, level=1)
+def seal(content: bytes | memoryview) -> bytes:
+    frame = zstandard.ZstdCompressor(compression_params=_COMPRESSION).compress(content)
     return frame + _SEAL + hashlib.sha256(frame).digest()
 
 

@@ -1,5 +1,6 @@
 """Reads records from the JetStream stream, in order and refusing any gap."""
 
+import hashlib
 import threading
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -61,10 +62,20 @@ class Consumer:
         return next(self.read(index, index))
 
     def pieces(self, entry: Entry) -> Iterator[bytes]:
-        return self._archive.content(entry)
+        return self._archive_of(entry).content(entry)
+
+    def chunk(self, entry: Entry, number: int) -> bytes:
+        """One of the chunks that a record lists, checked against its own hash."""
+        chunk = self._archive_of(entry).read_chunk(entry, number)
+        if hashlib.sha256(chunk).digest() != entry.record.chunks[number]:
+            raise DamagedError(f"The content of record {entry.envelope.index} does not match its hash.")
+        return chunk
 
     def content(self, entry: Entry) -> bytes:
         return b"".join(self.pieces(entry))
+
+    def _archive_of(self, entry: Entry) -> Archive:
+        return self._archive
 
     def _read_stream(self, first: int, last: int) -> Iterator[Entry]:
         entries: list[Entry] = getattr(self._last, "entries", [])

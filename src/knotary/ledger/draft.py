@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 
 from knotary.errors import BadRequestError, UnavailableError
 from knotary.ledger.archive import Archive
+from knotary.ledger.chunking import cut
 from knotary.ledger.client import LedgerClient
 from knotary.ledger.consumer import Consumer
 from knotary.ledger.records import Entry, encode_batch
@@ -62,10 +63,10 @@ class Draft:
 
     def append_large(self, header: RecordHeader, sha256: bytes, pieces: Iterable[bytes]) -> Envelope:
         record, whole, size = Record(), hashlib.sha256(), 0
-        for piece in pieces:
-            record.chunks.append(self.archive.write_chunk(piece))
-            whole.update(piece)
-            size += len(piece)
+        for chunk in cut(pieces):
+            record.chunks.append(self.archive.write_chunk(chunk))
+            whole.update(chunk)
+            size += len(chunk)
         if whole.digest() != sha256:
             raise BadRequestError("The content does not have the SHA-256 that was announced.")
         return self._add([(header, size, sha256, record)])[0]
@@ -109,7 +110,5 @@ class DraftConsumer(Consumer):
         yield from super().read(first, min(last, start - 1))
         yield from self._draft.entries[max(0, first - start) : max(0, last + 1 - start)]
 
-    def pieces(self, entry: Entry) -> Iterator[bytes]:
-        return (
-            self._draft.archive.content(entry) if entry.envelope.index >= self._draft.first else super().pieces(entry)
-        )
+    def _archive_of(self, entry: Entry) -> Archive:
+        return self._draft.archive if entry.envelope.index >= self._draft.first else self._archive
