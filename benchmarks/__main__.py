@@ -13,6 +13,7 @@ PARTS = (
     "engines",
     "large",
     "history",
+    "growth",
     "reopening",
     "forgetting",
     "identity",

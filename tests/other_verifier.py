@@ -39,7 +39,11 @@ def verify(folder):
         for record in pb.RecordBatch.FromString(opened(segment)).records:
             envelope = pb.Envelope.FromString(record.envelope)
             chunks = [folder / f"content/{chunk.hex()[:2]}/{chunk.hex()}.zst" for chunk in record.chunks]
-            content = record.content + b"".join(map(opened, chunks))
+            parts = list(map(opened, chunks))
+            assert list(map(sha256, parts)) == record.chunks
+            assert all(len(part) <= 4 * 2**20 for part in parts)
+            assert not (record.content and parts)
+            content = record.content + b"".join(parts)
             assert envelope.index == len(leaves)
             assert envelope.kind in KINDS[envelope.version]
             if record.HasField("stand_in"):

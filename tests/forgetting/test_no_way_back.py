@@ -123,18 +123,24 @@ def test_a_restored_ledger_goes_on_screening(shop, other):
     assert traces(other.data) == {}
 
 
-def test_the_chunks_of_a_large_file_go_and_are_not_mended_from_the_file(p):
+def test_the_chunks_that_versions_share_go_and_are_not_mended_from_the_file(p):
     p.model(SHOP)
     p.write("sales.csv", "id,customer\nS2,C2\n")
-    rows = "".join(f"C{n},{random.Random(n).randbytes(100).hex()},Derby\n" for n in range(3000))
-    p.write("customers.csv", f"id,name,town\nZQ7781,Wilhelmina Quillfeather,Netherwallop\n{rows}")
-    p.build()
+    rows = [f"C{n},{random.Random(n).randbytes(500).hex()},Derby\n" for n in range(3000)]
+    rows[1500] = "ZQ7781,Wilhelmina Quillfeather,Netherwallop\n"
+    for top in ("", "C0a,Omar Reed,Derby\n"):
+        p.write("customers.csv", "".join(["id,name,town\n", top, *rows]))
+        p.build()
     back_up(p.session.ledger(), p.folder / "backup")
-    assert "erased this from 1 record" in p.cli(*FORGET)
+    [shared] = traces(p.data / "archive/content")["Quillfeather"]
+    before = set(p.data.glob("archive/content/*/*"))
+    assert "erased this from 2 records" in p.cli(*FORGET)
+    after = set(p.data.glob("archive/content/*/*"))
+    assert (before - after, len(after - before)) == ({shared}, 1)
     back_up(p.session.ledger(), p.folder / "backup")
     assert traces(p.data) == traces(p.folder / "backup") == {}
-    [file] = (one for one in other_verifier.verify(p.folder / "backup") if one.path == "customers.csv")
-    assert file.kind == RecordKind.RECORD_KIND_FILE
+    files = [one for one in other_verifier.verify(p.folder / "backup") if one.path == "customers.csv"]
+    assert [one.kind for one in files] == [RecordKind.RECORD_KIND_FILE] * 2
 
     shutil.rmtree(p.data / "archive/content")
     assert "missing" in p.failure(clear_staging=True)

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from knotary.errors import BadRequestError, LimitError, RequestIdReusedError, StaleParentError, UnavailableError
-from knotary.ledger.archive import CHUNK_BYTES, Archive
+from knotary.ledger.archive import Archive
 from knotary.ledger.merkle import Tree
 from knotary.v1.ledger_pb2 import Head, NewRecord, RecordHeader
 from knotary.v1.record_pb2 import Commit, RecordKind
@@ -49,12 +49,19 @@ def test_a_request_id_gives_its_first_answer_even_after_the_index_is_lost(ledger
     assert ledger.contents() == [b"a"]
 
 
-def test_a_file_that_grows_costs_what_it_grew(ledger):
-    content = random.Random(1).randbytes(2 * CHUNK_BYTES + 100)
+def test_a_row_at_either_end_of_a_file_costs_one_chunk(ledger):
+    def stored():
+        return [path.stat().st_size for path in ledger.project.data.glob("archive/content/*/*")]
+
+    content = random.Random(1).randbytes(6 * 2**20)
+    versions = [content, content + b"more", b"first" + content + b"more"]
     ledger.append(content)
-    ledger.append(content + b"more")
-    assert len(list(ledger.project.data.glob("archive/content/*/*"))) == 4
-    assert ledger.contents() == [content, content + b"more"]
+    for version in versions[1:]:
+        before = stored()
+        ledger.append(version)
+        assert len(stored()) == len(before) + 1
+        assert sum(stored()) - sum(before) < 10**6
+    assert ledger.contents() == versions
 
 
 def test_refusals_append_nothing(ledger):

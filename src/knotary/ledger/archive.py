@@ -24,7 +24,8 @@ NAME = re.compile(
 _SEAL = struct.pack("<II", 0x184D2A50, 32)
 _SEAL_BYTES = len(_SEAL) + 32
 _MAX_UNSEALED_BYTES = 256 * 2**20
-# With a smaller table of matches than level 1 has, tables compress as well in two thirds of the time.
+# With a smaller table of matches than level 1 has, it takes two thirds of the time. Tables come out as small,
+# and prose a tenth larger.
 _COMPRESSION = zstandard.ZstdCompressionParameters.from_level(1, hash_log=12)
 
 
