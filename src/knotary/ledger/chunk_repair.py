@@ -5,6 +5,7 @@ A chunk of a large file is not in the stream. Its second copy is the file itself
 
 import hashlib
 import threading
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -58,7 +59,8 @@ def _places_in(path: Path, entry: Entry) -> dict[bytes, tuple[int, int]]:
     evenly = entry.envelope.version == 1 and not entry.record.HasField("stand_in")
     with path.open("rb") as file:
         pieces = (file.read(min(_PIECE_BYTES, size - start)) for start in range(0, size, _PIECE_BYTES))
-        for chunk in map(memoryview, pieces) if evenly else cut(pieces):
+        chunks: Iterable[bytes | memoryview] = pieces if evenly else cut(pieces)
+        for chunk in chunks:
             places[hashlib.sha256(chunk).digest()] = offset, len(chunk)
             offset += len(chunk)
     return places
