@@ -161,12 +161,15 @@ class Workbench:
     def drop_all(self) -> None:
         self.drop(*(name for (name,) in self.rows("select table_name from duckdb_tables() where temporary")))
 
+    def path(self, table: Table) -> Path:
+        """A stored table's file, checked against its hash."""
+        if table.sha256 not in self._checked:
+            self._checked[table.sha256] = table_path(self._store, table)
+        return self._checked[table.sha256]
+
     def scan(self, *tables: Table) -> str:
         """Stored tables of one shape, as a relation that keeps their order."""
-        for table in tables:
-            if table.sha256 not in self._checked:
-                self._checked[table.sha256] = table_path(self._store, table)
-        paths = (literal(_only(self._checked[table.sha256])) for table in tables)
+        paths = (literal(_only(self.path(table))) for table in tables)
         return f"read_parquet([{commas(paths)}], hive_partitioning = false)"
 
     def entity_rows(self, table: Table, properties: Sequence[Property] | None = None) -> str:
@@ -180,8 +183,16 @@ class Workbench:
         return widened(f"(select {provenance} where false)", [], properties)
 
     def save(self, query: str, properties: Iterable[Property] = (), key: Iterable[str] = ()) -> Table:
+        return self.keep(*self.draft(query), properties, key)
+
+    def draft(self, query: str) -> tuple[Path, int]:
+        """Writes a Parquet file in scratch space. Returns it, and how many rows it has."""
         draft = self.folder / f"{next(self._numbers)}.parquet"
         [(rows,)] = self.rows(f"copy ({query}) to {literal(str(draft))} ({_PARQUET})")
+        return draft, rows
+
+    def keep(self, draft: Path, rows: int, properties: Iterable[Property] = (), key: Iterable[str] = ()) -> Table:
+        """Moves a Parquet file into the store."""
         table = Table(sha256=save_table(self._store, draft) if rows else "", rows=rows, properties=properties, key=key)
         draft.unlink(missing_ok=True)
         return table

@@ -267,6 +267,8 @@ class ImportState(_message.Message):
     KEEPS_KEYS_FIELD_NUMBER: _builtins.int
     RENAMINGS_FIELD_NUMBER: _builtins.int
     NAMES_IN_KEYS_FIELD_NUMBER: _builtins.int
+    LAST_READ_FIELD_NUMBER: _builtins.int
+    CARRIED_FIELD_NUMBER: _builtins.int
     cursor: _builtins.int
     """For a pushed source, the pin up to which its batches have been read."""
     turn: _builtins.int
@@ -301,6 +303,14 @@ class ImportState(_message.Message):
     def names_in_keys(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """Under `overlap: keep`, by a file's path without its packing: what stands for it in its rows' keys, if not that path."""
 
+    @_builtins.property
+    def last_read(self) -> Global___LastRead:
+        """Set if the next version of its one file may be read only where it differs."""
+
+    @_builtins.property
+    def carried(self) -> Global___CarriedRows:
+        """Set if the entity's `reissued` has only some of that file's rows."""
+
     def __init__(
         self,
         *,
@@ -314,14 +324,94 @@ class ImportState(_message.Message):
         keeps_keys: _builtins.bool = ...,
         renamings: _abc.Iterable[Global___Renaming] | None = ...,
         names_in_keys: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        last_read: Global___LastRead | None = ...,
+        carried: Global___CarriedRows | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["layer", b"layer"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["carried", b"carried", "last_read", b"last_read", "layer", b"layer"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["conventions", b"conventions", "cursor", b"cursor", "keeps_keys", b"keeps_keys", "layer", b"layer", "names_in_keys", b"names_in_keys", "properties", b"properties", "records", b"records", "renamings", b"renamings", "shared_properties", b"shared_properties", "turn", b"turn"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["carried", b"carried", "conventions", b"conventions", "cursor", b"cursor", "keeps_keys", b"keeps_keys", "last_read", b"last_read", "layer", b"layer", "names_in_keys", b"names_in_keys", "properties", b"properties", "records", b"records", "renamings", b"renamings", "shared_properties", b"shared_properties", "turn", b"turn"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ImportState: _TypeAlias = ImportState  # noqa: Y015
+
+@_typing.final
+class LastRead(_message.Message):
+    """What must be known of a file to read only the changes in its next version. The staged rows have all of its rows."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RECORD_FIELD_NUMBER: _builtins.int
+    SHA256_FIELD_NUMBER: _builtins.int
+    CONCLUSIONS_FIELD_NUMBER: _builtins.int
+    LINES_FIELD_NUMBER: _builtins.int
+    READ_FIELD_NUMBER: _builtins.int
+    KEYS_FIELD_NUMBER: _builtins.int
+    record: _builtins.int
+    """Its record."""
+    sha256: _builtins.bytes
+    """The SHA-256 of its content."""
+    conclusions: _builtins.str
+    """A hash of all that was concluded from the file as a whole, such as its columns and its decimal mark."""
+    read: _builtins.int
+    """How many rows were read."""
+    keys: _builtins.int
+    """How many keys the good ones have."""
+    @_builtins.property
+    def lines(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The lines to read again even if they do not change: those that show a conclusion, are bad, or share a key."""
+
+    def __init__(
+        self,
+        *,
+        record: _builtins.int = ...,
+        sha256: _builtins.bytes = ...,
+        conclusions: _builtins.str = ...,
+        lines: _abc.Iterable[_builtins.int] | None = ...,
+        read: _builtins.int = ...,
+        keys: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conclusions", b"conclusions", "keys", b"keys", "lines", b"lines", "read", b"read", "record", b"record", "sha256", b"sha256"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LastRead: _TypeAlias = LastRead  # noqa: Y015
+
+@_typing.final
+class CarriedRows(_message.Message):
+    """The rows that today's version of a file has kept from an earlier one."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROWS_FIELD_NUMBER: _builtins.int
+    STRETCHES_FIELD_NUMBER: _builtins.int
+    RECORD_FIELD_NUMBER: _builtins.int
+    record: _builtins.int
+    """Today's record."""
+    @_builtins.property
+    def rows(self) -> Global___Table:
+        """The earlier version's rows, each with its `_line` there."""
+
+    @_builtins.property
+    def stretches(self) -> Global___Table:
+        """The stretches of those lines that are still there: `first`, `last`, and the `shift` to add to a line's number."""
+
+    def __init__(
+        self,
+        *,
+        rows: Global___Table | None = ...,
+        stretches: Global___Table | None = ...,
+        record: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["rows", b"rows", "stretches", b"stretches"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["record", b"record", "rows", b"rows", "stretches", b"stretches"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CarriedRows: _TypeAlias = CarriedRows  # noqa: Y015
 
 @_typing.final
 class Renaming(_message.Message):
@@ -579,7 +669,9 @@ class EntityState(_message.Message):
 
     @_builtins.property
     def reissued(self) -> _containers.MessageMap[_builtins.str, Global___Table]:
-        """By import id: the rows of its current files of which it has read an earlier version, with `_record` and `_line`."""
+        """By import id: the rows of its current files of which it has read an earlier version, with `_record` and `_line`.
+        The import's `carried` may stand for most of them.
+        """
 
     def __init__(
         self,
