@@ -1,6 +1,6 @@
 """Forgetting one customer after 30 nightly exports, against the 30 builds that read those."""
 
-from benchmarks.builds import change_one_percent
+from benchmarks.builds import scattered_night
 from benchmarks.measure import Bench, Run, knotary, report, services, timed
 from benchmarks.tables import workload
 
@@ -12,7 +12,7 @@ def run(bench: Bench) -> None:
     project, builds = workload(bench.folder / "tables", bench.size), []
     with services(project, KNOTARY_STILL_MS="0"):
         for night in range(NIGHTS):
-            change_one_percent(project, night)
+            scattered_night(project, night)
             builds.append(timed(lambda: knotary(project, "build")))
         forgetting = timed(lambda: knotary(project, "forget", "Customer", CUSTOMER, "--reason", "a request", "--yes"))
     assert sum(one["rows"] for one in forgetting.result["records"]) == NIGHTS

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from grpc_health.v1.health_pb2 import HealthCheckRequest
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
-from benchmarks.builds import change_one_percent
+from benchmarks.builds import scattered_night
 from benchmarks.measure import Bench, Run, client, knotary, report, services
 from benchmarks.tables import workload
 from knotary import Client
@@ -63,7 +63,7 @@ def run(bench: Bench) -> None:
         knotary(project, "build")
         reader = Reader(client(project, addresses), bench)
         for round_number in range(bench.rounds):
-            change_one_percent(project, round_number)
+            scattered_night(project, round_number)
             resting.append(reader.read_while(lambda turns: turns < TURNS))
             build = beside.submit(knotary, project, "build")
             building.append(reader.read_while(lambda _, build=build: not build.done()))
