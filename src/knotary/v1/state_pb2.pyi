@@ -1201,11 +1201,14 @@ class State(_message.Message):
     SUPERSEDED_FIELD_NUMBER: _builtins.int
     WORKED_OUT_FIELD_NUMBER: _builtins.int
     VIEWS_FIELD_NUMBER: _builtins.int
+    VIEW_FIELD_NUMBER: _builtins.int
     ERASURE_FIELD_NUMBER: _builtins.int
     pin: _builtins.int
     """The pin record of the build."""
     model: _builtins.int
     """Its model record."""
+    view: _builtins.str
+    """If this is a view's graph: that view's `definition`. Its database is amended only from another such."""
     erasure: _builtins.int
     """The ledger's latest erasure record when this was made. After a later one, the state counts as missing."""
     @_builtins.property
@@ -1278,11 +1281,12 @@ class State(_message.Message):
         superseded: _abc.Mapping[_builtins.str, Global___Superseded] | None = ...,
         worked_out: Global___WorkedOut | None = ...,
         views: _abc.Mapping[_builtins.str, Global___View] | None = ...,
+        view: _builtins.str = ...,
         erasure: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["extraction", b"extraction", "time", b"time", "worked_out", b"worked_out"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["edges", b"edges", "entities", b"entities", "erasure", b"erasure", "extraction", b"extraction", "graph_entities", b"graph_entities", "imports", b"imports", "model", b"model", "naming", b"naming", "notes", b"notes", "pin", b"pin", "retracted", b"retracted", "sources", b"sources", "superseded", b"superseded", "time", b"time", "views", b"views", "worked_out", b"worked_out"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["edges", b"edges", "entities", b"entities", "erasure", b"erasure", "extraction", b"extraction", "graph_entities", b"graph_entities", "imports", b"imports", "model", b"model", "naming", b"naming", "notes", b"notes", "pin", b"pin", "retracted", b"retracted", "sources", b"sources", "superseded", b"superseded", "time", b"time", "view", b"view", "views", b"views", "worked_out", b"worked_out"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
