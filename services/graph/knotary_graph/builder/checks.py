@@ -64,7 +64,8 @@ class Checks:
             if had < GUARDED_ROWS and (new.nodes.rows or not had):
                 continue
             # Without a key, a row that changes is another row, so only the fall in their number tells.
-            removed, examples = self._removed(name) if self.model.entities[name].key else (had - new.nodes.rows, "")
+            keyed = self.model.entities[name].key
+            removed, examples = self._removed(name, had / 2) if keyed else (had - new.nodes.rows, "")
             if removed > had / 2:
                 yield (
                     f"The build would remove {removed:,} of the {counted(had, 'row' if new.link else 'node')} of"
@@ -86,17 +87,21 @@ class Checks:
         if check.min is not None and (has := self.after.entities[name].nodes.rows) < check.min:
             yield f"{name} would have {counted(has, 'node')}, and `min` is {check.min:,}."
         if check.max_removed and name in self.before.entities:
-            (removed, examples), had = self._removed(name), self.before.entities[name].nodes.rows
-            if removed > allowance(check.max_removed, had):
+            allowed = allowance(check.max_removed, had := self.before.entities[name].nodes.rows)
+            removed, examples = self._removed(name, allowed)
+            if removed > allowed:
                 yield (
                     f"{name} would lose {removed:,} of its {counted(had, 'node')}{examples},"
                     f" and `max_removed` is {check.max_removed}."
                 )
 
-    def _removed(self, name: str) -> tuple[int, str]:
+    def _removed(self, name: str, allowed: float) -> tuple[int, str]:
+        """How many nodes have gone, with examples. They are not counted if they cannot be more than are allowed."""
         old, new = self.before.entities[name], self.after.entities[name]
         if old.nodes.sha256 == new.nodes.sha256 or not old.nodes.rows:
             return 0, ""
+        if new.HasField("most_removed") and new.most_removed <= allowed:
+            return new.most_removed, ""
         from knotary_graph.snapshot.diff import removed_keys
 
         count, keys = removed_keys(self.bench(), old, new, _EXAMPLES)

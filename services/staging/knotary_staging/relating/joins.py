@@ -1,6 +1,6 @@
 """Makes edges by joining nodes on equal values. An edge's ends are row numbers in the sorted node tables."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from knotary.model.names import fold
@@ -38,6 +38,7 @@ class Join:
     start: Side
     end: Side
     links: str | None = None
+    link_rows: int = 0
     properties: Sequence[Property] = field(default_factory=list)
     caseless: bool = False
     drop_loops: bool = False
@@ -45,6 +46,11 @@ class Join:
     identity: Sequence[str] = ()
     # Whether extraction found the links. Those that come to have the same ends are then one edge, with their hits.
     found: bool = False
+
+    @property
+    def one_edge_each(self) -> bool:
+        """Whether each link row names its ends by their keys, and so gives one edge at most."""
+        return bool(self.links) and self.start.by_key and self.end.by_key and not self.caseless
 
     @property
     def repeated_keys(self) -> tuple[str, str]:
@@ -59,24 +65,35 @@ class Join:
 
 
 def make_edges(
-    bench: Workbench, join: Join, limit: EdgeLimit | None, *, counting_strays: bool = True
+    bench: Workbench,
+    join: Join,
+    limit: EdgeLimit | None,
+    *,
+    counting_strays: bool = True,
+    amend: Callable[[str, str], Table | None] | None = None,
 ) -> tuple[Table, Unmatched]:
+    """`amend` is given the values of both ends, and may have a quicker way to the same edges."""
     starts, ends = (joined_values(bench, side, join.caseless) for side in (join.start, join.end))
-    if limit and _most_edges(bench, join) > limit.most:
+    if limit and _most_edges(join) > limit.most:
         limit.check(bench, _edges_by_value(join, starts, ends))
-    edges, strays = _direct(join, starts, ends) if join.links is None else _through(bench, join, starts, ends)
-    edges = f"(from {edges} where _from <> _to)" if join.drop_loops else edges
-    table = save_edges(bench, edges, join.properties, join.repeated_keys)
-    one_each = join.links and join.start.by_key and join.end.by_key and not join.caseless
-    all_joined = one_each and table.rows == bench.count(join.links or "")
-    return table, count_strays(bench, strays if counting_strays and not all_joined else [], of_links=bool(join.links))
+    if not (amend and (table := amend(starts, ends))):
+        table = save_edges(bench, edges_of(bench, join, starts, ends), join.properties, join.repeated_keys)
+    if not counting_strays or (join.one_edge_each and table.rows == join.link_rows):
+        return table, Unmatched()
+    return table, count_strays(bench, _strays_of(join, starts, ends), of_links=bool(join.links))
 
 
-def _most_edges(bench: Workbench, join: Join) -> int:
+def edges_of(bench: Workbench, join: Join, starts: str, ends: str) -> str:
+    """A query of a join's edges, in no order, given the `joined_values` of its ends."""
+    edges = _direct(join, starts, ends) if join.links is None else _through(bench, join, starts, ends)
+    return f"(from {edges} where _from <> _to)" if join.drop_loops else edges
+
+
+def _most_edges(join: Join) -> int:
     """A quick bound on the edges, which spares most joins their count. A key finds one node, joined or not."""
     start, end = (1 if side.by_key and not join.caseless else side.nodes.rows for side in (join.start, join.end))
     if join.links:
-        return bench.count(join.links) * start * end
+        return join.link_rows * start * end
     if join.start.many or join.end.many:
         return join.start.nodes.rows * join.end.nodes.rows
     # A joined node has the values of all its rows.
@@ -119,14 +136,22 @@ def count_strays(bench: Workbench, strays: Sequence[str], *, of_links: bool = Fa
     return unmatched
 
 
+def edge_columns(properties: Sequence[Property]) -> list[str]:
+    return ["_from", "_to", *map(value, sorted((one.name for one in properties), key=fold)), "_record", "_line"]
+
+
 def save_edges(bench: Workbench, edges: str, properties: Sequence[Property], repeated: Sequence[str] = ()) -> Table:
-    """Stores edges in the order that the digest reads them.
+    return bench.save(in_stored_order(edges, properties, repeated), properties)
+
+
+def in_stored_order(edges: str, properties: Sequence[Property], repeated: Sequence[str] = ()) -> str:
+    """A query of edges in the order that the digest reads them.
 
     A property that repeats an end's key cannot change that order.
     """
-    columns = ["_from", "_to", *map(value, sorted((one.name for one in properties), key=fold)), "_record", "_line"]
+    columns = edge_columns(properties)
     order = commas(column for column in columns if column not in map(value, filter(None, repeated)))
-    return bench.save(f"select {commas(columns)} from {edges} order by {order}", properties)
+    return f"select {commas(columns)} from {edges} order by {order}"
 
 
 def joined_values(bench: Workbench, side: Side, caseless: bool) -> str:
@@ -169,6 +194,14 @@ def _equal(parts: Sequence[str], node: str) -> str:
     return " and ".join(f"{part} = {node}.v{n}" for n, part in enumerate(parts))
 
 
+def _strays_of(join: Join, starts: str, ends: str) -> list[str]:
+    if join.links:
+        rows, (from_parts, to_parts) = ranked(join.links), _vias(join)
+        return [_strays("from", rows, from_parts, starts), _strays("to", rows, to_parts, ends)]
+    parts = [f"own.v{n}" for n in range(len(join.start.by))]
+    return [_node_strays("from", join.start, starts, parts, ends), _node_strays("to", join.end, ends, parts, starts)]
+
+
 def _node_strays(name: str, side: Side, rows: str, parts: Sequence[str], partners: str) -> str:
     """A joined node counts by its own values, and only if none of its other rows found a partner."""
     if side.members:
@@ -183,7 +216,7 @@ def _strays(side: str, rows: str, parts: Sequence[str], partners: str) -> str:
         from {rows} own anti join {partners} node on {_equal(parts, "node")} where {_present(parts)}"""
 
 
-def _direct(join: Join, starts: str, ends: str) -> tuple[str, list[str]]:
+def _direct(join: Join, starts: str, ends: str) -> str:
     parts = [f"own.v{n}" for n in range(len(join.start.by))]
     # The edge comes from the value that points at a key.
     holder = "node" if [fold(p.name) for p in join.start.by] == [fold(part) for part in join.start.nodes.key] else "own"
@@ -193,8 +226,7 @@ def _direct(join: Join, starts: str, ends: str) -> tuple[str, list[str]]:
         from {starts} own join {ends} node on {_equal(parts, "node")})"""
     if (join.start.members or join.end.members) and all(side.many or side.members for side in (join.start, join.end)):
         edges = f"(from {edges} qualify row_number() over (partition by _from, _to order by _record, _line) = 1)"
-    strays = [_node_strays("from", join.start, starts, parts, ends), _node_strays("to", join.end, ends, parts, starts)]
-    return edges, strays
+    return edges
 
 
 def _vias(join: Join) -> tuple[list[str], list[str]]:
@@ -214,7 +246,7 @@ def finds_both_ends(bench: Workbench, join: Join) -> str:
     )
 
 
-def _through(bench: Workbench, join: Join, starts: str, ends: str) -> tuple[str, list[str]]:
+def _through(bench: Workbench, join: Join, starts: str, ends: str) -> str:
     from_parts, to_parts = _vias(join)
     columns = ["own._record", "own._line", *(f"own.{value(one.name)}" for one in join.properties)]
     joined = [
@@ -237,8 +269,13 @@ def _through(bench: Workbench, join: Join, starts: str, ends: str) -> tuple[str,
         join {starts} a on {_equal(from_parts, "a")} join {ends} b on {_equal(to_parts, "b")})"""
     if joined:
         edges = added_up(edges, join.properties) if join.found else without_repeats(edges)
-    rows = ranked(join.links or "")
-    return edges, [_strays("from", rows, from_parts, starts), _strays("to", rows, to_parts, ends)]
+    return edges
+
+
+def row_numbers(bench: Workbench, old: Table, new: Table) -> str:
+    """For each node that two tables share, the number that its row `was` and is `now`."""
+    return f"""(select old._rank as was, new._rank as now from {ranked(bench.scan(old))} old
+        join {ranked(bench.scan(new))} new using ({commas(map(value, new.key))}))"""
 
 
 def carry_edges(bench: Workbench, edges: Table, *ends: tuple[Table, Table]) -> Table:
@@ -247,11 +284,7 @@ def carry_edges(bench: Workbench, edges: Table, *ends: tuple[Table, Table]) -> T
         return edges
     if any(not new.rows or not same_key(old, new, in_order=False) for old, new in ends):
         return Table(properties=edges.properties)
-    starts, finishes = (
-        f"""(select old._rank as was, new._rank as now from {ranked(bench.scan(old))} old
-            join {ranked(bench.scan(new))} new using ({commas(map(value, new.key))}))"""
-        for old, new in ends
-    )
+    starts, finishes = (row_numbers(bench, old, new) for old, new in ends)
     moved = f"""(select edge.* replace (a.now as _from, b.now as _to) from {bench.scan(edges)} edge
         join {starts} a on _from = a.was join {finishes} b on _to = b.was)"""
     return save_edges(bench, moved, edges.properties)

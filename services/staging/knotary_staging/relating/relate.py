@@ -17,7 +17,8 @@ from knotary_staging.relating.joins import carry_edges
 from knotary_staging.relating.mention_counts import count_evidence, uncount_evidence
 from knotary_staging.relating.nodes import count_unstaged, describe, naming, process
 from knotary_staging.relating.replaced_values import keep_superseded
-from knotary_staging.relating.route_edges import join_or_set_aside
+from knotary_staging.relating.route_edges import LastBuild, join_or_set_aside
+from knotary_staging.relating.row_changes import RowChanges, only_imported, row_changes
 from knotary_staging.relating.shared_labels import check_shared_labels
 from knotary_staging.resolving.resolve import Resolver, rejoined, unresolve
 
@@ -60,6 +61,7 @@ def relate(step: Step, state: State) -> Related:
         notes.extend(_misplaced(step, model, name, state.entities[name].nodes))
     state.graph_entities[:] = [name for name in model.entities if name not in model.links]
 
+    last = LastBuild(before, _changes(step.bench, before, state, build.time_micros))
     in_scope = {name for card in cards for name in card.relationships}
     in_scope |= {route.relationship for route in model.routes if moved & {route.start, route.end, route.through}}
     cleared = {card.entity for card in cards if card.clear_graph}
@@ -73,11 +75,11 @@ def relate(step: Step, state: State) -> Related:
         edges.relationship, edges.label, edges.from_entity, edges.to_entity = route[:4]
         edges.never_built = route.relationship not in in_scope and (kept is None or kept.never_built)
         if route.relationship in in_scope:
-            tasks.append(partial(join_or_set_aside, step, model, state, route, edges))
+            tasks.append(partial(join_or_set_aside, step, model, state, route, edges, last=last))
         else:
             emptied = not cleared.isdisjoint([route.start, route.end, route.through])
             tasks.append(partial(_carry, before, state, edges, cleared=emptied))
-    tasks.append(partial(keep_superseded, before, state))
+    tasks.append(partial(keep_superseded, before, state, known=last.changes))
     with closing(step.bench.side_by_side(tasks)) as finished:
         for done, route in enumerate(model.routes):
             step.report(route.relationship, done, len(model.routes))
@@ -93,6 +95,19 @@ def relate(step: Step, state: State) -> Related:
         superseded=state.superseded,
         notes=notes,
     )
+
+
+def _changes(bench: Workbench, before: State, state: State, time_micros: int) -> dict[str, RowChanges]:
+    """The changed rows of each entity that only its imports have changed. It also sets their `most_removed`."""
+    tasks = {}
+    for name, entity in state.entities.items():
+        entity.ClearField("most_removed")
+        if only_imported(was := before.entities[name], entity):
+            entity.most_removed = was.removed.rows
+            if was.nodes.sha256 != entity.nodes.sha256:
+                tasks[name] = partial(row_changes, was, entity, time_micros)
+    found = list(bench.side_by_side(list(tasks.values())))
+    return {name: changes for name, changes in zip(tasks, found, strict=True) if changes}
 
 
 def _misplaced(step: Step, model: Model, name: str, nodes: Table) -> Iterator[str]:

@@ -1,19 +1,27 @@
 """Keeps the values that a build replaces, and the keys of the nodes that it removes, for later traces."""
 
+from collections.abc import Mapping
+
 from knotary.model.names import fold
 from knotary.tables.keys import same_key
 from knotary.tables.sql import commas, key_as_text, literal, on_key, origin, value
 from knotary.tables.workbench import ORIGIN_TYPE, Workbench
 from knotary.v1.state_pb2 import State, Table
+from knotary_staging.relating.row_changes import RowChanges
 
 _MAX_TABLES = 8
 
 
-def keep_superseded(before: State, after: State, bench: Workbench) -> None:
+def keep_superseded(
+    before: State, after: State, bench: Workbench, known: Mapping[str, RowChanges] | None = None
+) -> None:
+    """Where an entity's changes are `known`, only those rows are compared."""
     for name in after.superseded.keys() - after.entities.keys():
         del after.superseded[name]
     for name in before.entities.keys() & after.entities.keys():
         old, new = before.entities[name].nodes, after.entities[name].nodes
+        if known and name in known:
+            old, new = known[name].left, known[name].arrived
         if old.rows and old.sha256 != new.sha256 and (not new.rows or same_key(old, new)):
             tables = after.superseded[name].tables
             changes = [_replaced(bench, old, new, after.pin)] if new.rows else []
@@ -37,7 +45,8 @@ def _first_to_merge(rows: list[int]) -> int:
 
 def _replaced(bench: Workbench, old: Table, new: Table, pin: int) -> str:
     changed_since = f"_last_changed > (select min(_last_changed) from {bench.scan(old)})"
-    rows = f"(from {bench.entity_rows(new, old.properties)} where {changed_since})"
+    # Once DuckDB sees how few these are, it hashes them and not the old rows.
+    rows = bench.temporary(f"from {bench.entity_rows(new, old.properties)} where {changed_since}")
     values = (
         f"""case when old.{value(one.name)}::varchar is distinct from new.{value(one.name)}::varchar then {{
             'property': {literal(fold(one.name))}, 'type': {literal(one.type)}, 'value': old.{value(one.name)}::varchar,

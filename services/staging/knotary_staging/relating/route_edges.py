@@ -1,7 +1,8 @@
 """Makes the edges of one route, unless the tables that they are joined from are the same as before."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 from knotary.errors import BadInputError, BadModelError, BadRequestError, counted
 from knotary.model.model import BROADER, Model, Route
@@ -15,10 +16,19 @@ from knotary.tables.sql import value
 from knotary.tables.workbench import Workbench
 from knotary.types import type_named
 from knotary.v1.state_pb2 import EdgeState, Property, State, Table
+from knotary_staging.relating.amended_edges import EarlierJoin, amend_edges
 from knotary_staging.relating.distance_joins import DISTANCE, make_distance_edges
 from knotary_staging.relating.hierarchy import check_hierarchy
 from knotary_staging.relating.join_size import EdgeLimit
 from knotary_staging.relating.joins import Join, Side, make_edges
+from knotary_staging.relating.row_changes import RowChanges
+
+
+@dataclass(frozen=True)
+class LastBuild:
+    state: State
+    # By entity, where they are known: how its nodes have changed since.
+    changes: Mapping[str, RowChanges]
 
 
 def join_or_set_aside(
@@ -30,10 +40,11 @@ def join_or_set_aside(
     bench: Workbench,
     *,
     counting_strays: bool = True,
+    last: LastBuild | None = None,
 ) -> str | None:
     """Makes a relationship's edges. A build that is being worked out gets a note in place of a refusal."""
     try:
-        _make_anew(replace(step, bench=bench), model, state, route, edges, counting_strays=counting_strays)
+        _make_anew(replace(step, bench=bench), model, state, route, edges, last, counting_strays=counting_strays)
     except (BadInputError, BadModelError, BadRequestError) as refusal:
         if not step.working_out:
             raise
@@ -69,13 +80,21 @@ def edge_inputs(model: Model, state: State, route: Route) -> str:
 
 
 def _make_anew(
-    step: Step, model: Model, state: State, route: Route, edges: EdgeState, *, counting_strays: bool
+    step: Step,
+    model: Model,
+    state: State,
+    route: Route,
+    edges: EdgeState,
+    last: LastBuild | None,
+    *,
+    counting_strays: bool,
 ) -> None:
     if (inputs := edge_inputs(model, state, route)) == edges.inputs:
         return
     start, end = state.entities[route.start].nodes, state.entities[route.end].nodes
     relationship, locations = model.definition(route), [model.entities[e].location for e in (route.start, route.end)]
     bench, links = step.bench, _links_of(model, state, route)
+    earlier = _earlier_join(model, state, route, edges, last) if last else None
     for outdated in ("edges", "unmatched", "inputs", "start_key", "end_key"):
         edges.ClearField(outdated)
     join = (
@@ -91,7 +110,8 @@ def _make_anew(
     elif relationship and relationship.by_distance and locations[0] and locations[1]:
         table, unmatched = make_distance_edges(bench, join, relationship, (locations[0], locations[1]), limit)
     else:
-        table, unmatched = make_edges(bench, join, limit, counting_strays=counting_strays)
+        amend = partial(amend_edges, bench, join, earlier) if earlier else None
+        table, unmatched = make_edges(bench, join, limit, counting_strays=counting_strays, amend=amend)
     edges.edges.CopyFrom(table)
     listed = relationship and relationship.properties is not None
     edges.start_key, edges.end_key = join.repeated_keys if join and not listed else ("", "")
@@ -100,6 +120,20 @@ def _make_anew(
     if relationship and route.relationship == BROADER and BROADER not in model.file.relationships:
         check_hierarchy(step, start, relationship.start.by[0], edges)
     edges.inputs = inputs
+
+
+def _earlier_join(model: Model, state: State, route: Route, edges: EdgeState, last: LastBuild) -> EarlierJoin | None:
+    """What a route through a link entity was joined from, if its edges are up to date with the last build's tables."""
+    if not route.through or any(_members(one, end) for one in (last.state, state) for end in (route.start, route.end)):
+        return None
+    start, end, links = (last.state.entities[name].nodes for name in (route.start, route.end, route.through))
+    changes = last.changes.get(route.through)
+    if links == state.entities[route.through].nodes:
+        changes = RowChanges(*[Table(properties=links.properties, key=links.key)] * 2)
+    if changes is None or edges.inputs != edge_inputs(model, last.state, route):
+        return None
+    had_strays = bool(edges.unmatched.from_rows or edges.unmatched.to_rows)
+    return EarlierJoin(Table.FromString(edges.edges.SerializeToString()), had_strays, start, end, changes)
 
 
 def _link_rows(state: State, route: Route, relationship: Relationship) -> Table | None:
@@ -143,6 +177,7 @@ def declared_join(
         start=sides[0],
         end=sides[1],
         links=rows,
+        link_rows=links.rows if links is not None else 0,
         properties=links.properties if links is not None else [],
         caseless=relationship.match == "caseless",
         drop_loops=not relationship.loops and route.start == route.end,
@@ -201,4 +236,4 @@ def _found_join(bench: Workbench, state: State, route: Route, links: Table) -> J
         via = [f"{side}_{n}" for n in range(len(nodes.key))]
         sides.append(Side(nodes, key_properties(nodes), via=via, members=_members(state, name)))
     merged_ends = route.start == route.end and bool(sides[0].members)
-    return Join(sides[0], sides[1], bench.scan(links), links.properties, drop_loops=merged_ends, found=True)
+    return Join(sides[0], sides[1], bench.scan(links), links.rows, links.properties, drop_loops=merged_ends, found=True)
