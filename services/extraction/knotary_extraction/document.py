@@ -14,6 +14,7 @@ MAX_DOCUMENT_BYTES = 256 * 2**20
 MAX_TEXT_CHARACTERS = 16_000_000
 # Mail repeats its names and addresses, so what is made of this many short texts is kept.
 REMEMBERED = 50_000
+_as_json = json.JSONEncoder(default=str).encode
 
 
 class UnreadableError(Exception):
@@ -85,7 +86,7 @@ class Outcome:
 
 
 def hash_of(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()
+    return hashlib.sha256(_as_json(parts).encode()).hexdigest()
 
 
 def event_id(*identity: object) -> str:

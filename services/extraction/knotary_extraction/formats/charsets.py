@@ -4,6 +4,7 @@ import binascii
 import codecs
 import encodings.aliases
 import re
+from functools import lru_cache
 
 import webencodings
 
@@ -12,14 +13,22 @@ _BEYOND_THE_WEB = {"utf_7", "utf_32", "cp437", "cp850", "cp852", "iso2022_kr", "
 
 
 def mail_text(content: bytes, charset: str = "") -> str:
-    label = encodings.normalize_encoding(charset.lower())
-    codec, known = encodings.aliases.aliases.get(label, label), webencodings.lookup(charset)
+    codec, known = _looked_up(charset)
+    if codec == "utf_8" and known and content.isascii():
+        return content.decode()
     if codec in _BEYOND_THE_WEB and not (known and known.name != "replacement"):
         return content.decode(codec, errors="replace")
     if not known or codec == "ascii" or known.name == "replacement":
         # Programs that name no charset, or only ASCII, write one of these two.
         known = webencodings.lookup("utf-8" if is_utf8(content) else "windows-1252")
     return str(webencodings.decode(content, known)[0])
+
+
+@lru_cache(maxsize=1000)
+def _looked_up(charset: str) -> tuple[str, webencodings.Encoding | None]:
+    """What Python calls a charset, and what browsers take it for."""
+    label = encodings.normalize_encoding(charset.lower())
+    return encodings.aliases.aliases.get(label, label), webencodings.lookup(charset)
 
 
 def header_text(value: str, charset: str = "") -> str:

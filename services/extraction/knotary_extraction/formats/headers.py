@@ -22,6 +22,9 @@ VIA = re.compile(r"(.+?) \(?(?:via|über) \S.*")
 # Pipermail's archives disguise addresses.
 _DISGUISED = re.compile(r"([\w.+=-]+) at ([\w-]+(?:\.[\w-]+)+)(?= \(|$)")
 _EXCHANGE = re.compile(rf"(?<=<){EXCHANGE_ADDRESS}(?=>)|^{EXCHANGE_ADDRESS}$")
+HEADERS_END = re.compile(rb"\n\r?\n")
+# The start of a line that is neither a header, as the standard writes one, nor the rest of one.
+_ODD_LINE = re.compile(rb"\n(?![ \t]|[!-9;-~]+:)")
 _FIELD = re.compile(rb"[!-9;-~]+[ \t]*:")
 # RFC 2047: a charset, perhaps a language, b or q, and the text. Space between two such words means nothing.
 _ENCODED_WORD = re.compile(r"=\?([^?*\s]+)(?:\*[\w-]*)?\?([bBqQ])\?([^?]*)\?=")
@@ -39,7 +42,7 @@ class Headers:
         return not self._values.keys().isdisjoint(names)
 
     def text(self, name: str) -> str:
-        return decoded(self._first(name))
+        return decoded(self._first(name)) if name in self._values else ""
 
     def message_ids(self, name: str) -> list[str]:
         value = clean(self._first(name))
@@ -51,7 +54,9 @@ class Headers:
 
     def mailboxes(self, name: str, *, keep_via: bool = False) -> list[Mailbox]:
         """The people in a header. A reply to "Ines via Dev" goes to the list, whose name is not Ines."""
-        found = [mailbox for value in self._values.get(name, []) for mailbox in _mailboxes(one_line(value))]
+        if name not in self._values:
+            return []
+        found = [mailbox for value in self._values[name] for mailbox in _mailboxes(one_line(value))]
         return [one._replace(name=None) if not keep_via and VIA.fullmatch(one.name or "") else one for one in found]
 
     def _first(self, name: str) -> str:
@@ -60,11 +65,13 @@ class Headers:
 
 def with_broken_lines_named(message: bytes) -> bytes:
     """Gives each line among the headers that is not one a name of its own. Python would end the headers there."""
-    blank = re.search(rb"\n\r?\n", message)
-    lines = message[: blank.start() if blank else 0].split(b"\n")
-    last = max((number for number, line in enumerate(lines) if _FIELD.match(line)), default=0)
+    blank = HEADERS_END.search(message)
     if not (blank and (_FIELD.match(message) or message.startswith(b"From "))):
         return message
+    if not _ODD_LINE.search(b"\n" + message[: blank.start()]):
+        return message
+    lines = message[: blank.start()].split(b"\n")
+    last = max((number for number, line in enumerate(lines) if _FIELD.match(line)), default=0)
     for number, line in enumerate(lines[: last + 1]):
         if field := _FIELD.match(line):
             lines[number] = field[0][:-1].rstrip() + b":" + line[field.end() :]
@@ -105,14 +112,14 @@ def _mailboxes(value: str) -> list[Mailbox]:
     """
     if disguised := _DISGUISED.match(value):
         value = f"{disguised[1]}@{disguised[2]}{value[disguised.end() :]}"
-    value = _EXCHANGE.sub(lambda address: wrapped(address[0]), value)
+    if "/" in value:
+        value = _EXCHANGE.sub(lambda address: wrapped(address[0]), value)
     found, surname = [], ""
     for written_name, written_address in _pairs(value):
         # A name outlives an address of another mail system, such as <Ines Varga/Sales/Harbour@Harbour>.
         if not ((address := as_address(written_address)) or (written_name and "/" in written_address)):
-            surname = (
-                "" if "@" in written_address else written_address
-            )  # The first half of an unquoted "Varga, Ines <...>".
+            # The first half of an unquoted "Varga, Ines <...>".
+            surname = "" if "@" in written_address else written_address
             continue
         name = decoded(f"{surname}, {written_name}" if surname and written_name else written_name).strip("'\" ")
         found.append(Mailbox(address, name if name and ("@" not in name or VIA.fullmatch(name)) else None))

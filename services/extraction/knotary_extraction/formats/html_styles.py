@@ -47,15 +47,13 @@ class Look(NamedTuple):
 
 class Styles:
     def __init__(self, sheets: Iterable[str], *, has_linked_sheet: bool) -> None:
-        self._matcher = cssselect2.Matcher()
+        self._matcher, self._has_rules = cssselect2.Matcher(), False
         # A style sheet that we cannot see may put a dark ground behind white letters.
         self.page = Look(background=None) if has_linked_sheet else Look()
         for sheet in sheets:
-            for rule in _rules(tinycss2.parse_stylesheet(_tokens(sheet), skip_comments=True, skip_whitespace=True)):
-                if declarations := _declarations(tinycss2.serialize(rule.content)):
-                    with suppress(cssselect2.SelectorError):  # A browser passes over such a rule too.
-                        for selector in cssselect2.compile_selector_list(rule.prelude):
-                            self._matcher.add_selector(selector, declarations)
+            for selector, declarations in _selectors(sheet):
+                self._matcher.add_selector(selector, declarations)
+                self._has_rules = True
 
     def look(self, element: Any, outer: Look) -> Look | None:
         """How an element looks. None if it is not shown, and nor is anything inside it."""
@@ -75,14 +73,27 @@ class Styles:
     def _style(self, element: Any) -> dict[str, str]:
         """The values that win the cascade: those of attributes, then rules, then `style`, then `!important`."""
         attributes = element.etree_element.attrib
+        if not (attributes or self._has_rules or element.etree_element.tag.endswith(("a", "dialog"))):
+            return {}
         given = [(name, attributes[old].lower(), False) for old, name in _OLD_ATTRIBUTES.items() if old in attributes]
         if element.local_name == "a":
             given.append(("color", "blue", False))
         if "hidden" in attributes or (element.local_name == "dialog" and "open" not in attributes):
             given.append(("display", "none", False))
-        given += [one for _, _, pseudo, rule in self._matcher.match(element) if not pseudo for one in rule]
+        if self._has_rules:
+            given += [one for _, _, pseudo, rule in self._matcher.match(element) if not pseudo for one in rule]
         given += _declarations(attributes.get("style", ""))
         return {name: value for name, value, _ in sorted(given, key=lambda one: one[2])}
+
+
+@lru_cache(maxsize=16)  # A mail program puts the same sheet into every mail.
+def _selectors(sheet: str) -> list[tuple[Any, tuple[Declaration, ...]]]:
+    found = []
+    for rule in _rules(tinycss2.parse_stylesheet(_tokens(sheet), skip_comments=True, skip_whitespace=True)):
+        if declarations := _declarations(tinycss2.serialize(rule.content)):
+            with suppress(cssselect2.SelectorError):  # A browser passes over such a rule too.
+                found += [(selector, declarations) for selector in cssselect2.compile_selector_list(rule.prelude)]
+    return found
 
 
 def _tokens(css: str) -> list[Any]:

@@ -74,7 +74,7 @@ class _Tree:
         self._depth += 1
         if self._depth > _MAX_DEPTH:
             raise UnreadableError(f"its HTML nests more than {_MAX_DEPTH:,} deep")
-        self._builder.start(tag, dict(attributes))
+        self._builder.start(tag, dict(attributes) if attributes else {})
 
     def end(self, tag: str) -> None:
         self._depth -= 1
@@ -169,10 +169,12 @@ class _Reader:
         return look
 
     def _write(self, text: str | None, look: Look) -> None:
-        if text and look.hides_text:
+        if not text:
+            return
+        if look.hides_text:
             self.needs_html |= not text.isspace()
             text = " "
-        for number, piece in enumerate(text.split("\n") if text and self._preformatted else [text or ""]):
+        for number, piece in enumerate(text.split("\n") if self._preformatted else [text]):
             if number:
                 self._flows[-1].end_line()
             self._flows[-1].line.append(piece)

@@ -13,11 +13,12 @@ from knotary.tables.places import Place
 from knotary_extraction.document import Document, one_line
 from knotary_extraction.formats.charsets import header_text, mail_text
 from knotary_extraction.formats.headers import decoded
-from knotary_extraction.formats.places import LINE_END, WHOLE_FILE, Piece, Spot, lines_of, places_of
+from knotary_extraction.formats.places import WHOLE_FILE, Piece, Spot, lines_of, on_line, places_of, split_lines
 
 _UNENCODED = ("", "7bit", "8bit", "binary")
 # Beyond its own header, a name or an address may be from one of these.
 _NAMING = re.compile(r"from|to|b?cc|sender|reply-to|x-(from|to|b?cc|original-from|original-sender)")
+_LONE_RETURN = re.compile(r"\r(?!\n)")
 _ESCAPE = re.compile(r"=(?:[0-9A-Fa-f]{2}|\s*$)")
 
 
@@ -40,8 +41,8 @@ class _Header:
     @cached_property
     def pieces(self) -> list[Piece]:
         return [
-            (decoded(header_text(line)), Spot(number, line_is="encoded" if "=?" in line else ""))
-            for number, line in enumerate(LINE_END.split(self.value), self.line)
+            (decoded(header_text(line)), Spot(number, line_is="encoded") if "=?" in line else on_line(number))
+            for number, line in enumerate(split_lines(self.value), self.line)
         ]
 
     @cached_property
@@ -72,11 +73,11 @@ class Written:
         if self.is_verbatim:
             yield from lines_of(text, self.body_line)
         elif self.transfer_encoding == "quoted-printable":
-            for number, line in enumerate(LINE_END.split(self.body), self.body_line):
+            for number, line in enumerate(split_lines(self.body), self.body_line):
                 words = mail_text(binascii.a2b_qp(line.encode(errors="surrogateescape")), charset).strip("\ufffd")
-                yield words, Spot(number, line_is="encoded" if _ESCAPE.search(line) else "")
+                yield words, Spot(number, 0, "", "encoded") if "=" in line and _ESCAPE.search(line) else on_line(number)
         else:
-            yield from ((line, self.content) for line in LINE_END.split(text))
+            yield from ((line, self.content) for line in split_lines(text))
 
 
 def written(part: Message) -> Written:
@@ -86,13 +87,15 @@ def written(part: Message) -> Written:
 def note_lines(message: Message, text: str, first_line: int) -> None:
     """Notes on each part of a message where it is, by finding its headers and content in the text, in their order."""
     at, line = 0, first_line
+    # A carriage return ends a line only with no line feed after it.
+    ends = _LONE_RETURN.sub("\n", text) if "\r" in text else text
 
     def pass_over(words: str) -> int:
         """Moves past the next such words, and gives the line that they start on."""
         nonlocal at, line
         start = max(at, text.find(words, at))
-        starts_on = line + _line_ends(text, at, start)
-        at, line = start + len(words), starts_on + _line_ends(text, start, start + len(words))
+        starts_on, at = line + ends.count("\n", at, start), start + len(words)
+        line = starts_on + ends.count("\n", start, at)
         return starts_on
 
     for part in message.walk():
@@ -142,8 +145,3 @@ def within_part(places: Sequence[Place], where: Written, *, verbatim: bool) -> l
         else one._replace(line=where.start.line, line_is=where.start.line_is)
         for one in places
     ]
-
-
-def _line_ends(text: str, start: int, end: int) -> int:
-    """How many lines end in a stretch of text. A carriage return counts only with no line feed after it."""
-    return text.count("\n", start, end) + text.count("\r", start, end) - text.count("\r\n", start, end + 1)

@@ -4,13 +4,13 @@ import codecs
 import email
 import email.errors
 import email.policy
-import re
 from email.message import Message
+from functools import lru_cache
 from typing import Any
 
 from knotary_extraction.document import UnreadableError
 from knotary_extraction.formats.charsets import base64_bytes, header_text, mail_text
-from knotary_extraction.formats.headers import with_broken_lines_named
+from knotary_extraction.formats.headers import HEADERS_END, with_broken_lines_named
 from knotary_extraction.formats.mail_places import note_lines
 
 MAX_DEPTH = 50
@@ -28,6 +28,9 @@ class _Policy(email.policy.Compat32):
         return value if "boundary" in value.lower() else header_text(value)
 
 
+_POLICY = _Policy()
+
+
 class _Part(Message):
     _depth = 0
 
@@ -42,14 +45,22 @@ class _Part(Message):
         super().attach(payload)
 
     def get_param(self, param: str, failobj: Any = None, header: str = "content-type", unquote: bool = True) -> Any:
-        """A parameter of a header, or `failobj` if it is broken. Python raises on some broken RFC 2231 parameters."""
-        if len(str(self.get(header, ""))) > _MAX_PARAMETERS:
-            return failobj
-        try:
-            found = super().get_param(param, failobj, header, unquote)
-            return mail_text(found[2].encode("latin-1"), found[0] or "") if isinstance(found, tuple) else found
-        except (TypeError, ValueError):
-            return failobj
+        """A parameter of a header, or `failobj` if it is broken."""
+        value = self.get(header)
+        found = None if value is None or len(value) > _MAX_PARAMETERS else _parameter(value, param, unquote)
+        return failobj if found is None else found
+
+
+@lru_cache(maxsize=256)
+def _parameter(value: str, name: str, unquote: bool) -> str | None:
+    """A parameter in a header's value. Python raises on some broken RFC 2231 parameters."""
+    holder = Message(_POLICY)
+    holder["content-type"] = value
+    try:
+        found = holder.get_param(name, unquote=unquote)
+        return mail_text(found[2].encode("latin-1"), found[0] or "") if isinstance(found, tuple) else found
+    except (TypeError, ValueError):
+        return None
 
 
 class _PartSavedAsUnicode(_Part):
@@ -64,14 +75,14 @@ def parse_message(content: bytes) -> Message:
     kind = _PartSavedAsUnicode if content.startswith(codecs.BOM_UTF8) else _Part
     content = content.removeprefix(codecs.BOM_UTF8)
     text = with_broken_lines_named(trimmed := content.lstrip()).decode("ascii", "surrogateescape")
-    message = email.message_from_string(text, kind, policy=_Policy())
+    message = email.message_from_string(text, kind, policy=_POLICY)
     note_lines(message, text, first_line=1 + content.count(b"\n", 0, len(content) - len(trimmed)))
     return message
 
 
 def body_size(content: bytes) -> int | None:
     """The bytes that follow the headers, whatever the line ends. None if the headers never end."""
-    blank = re.search(rb"\n\r?\n", content.lstrip())
+    blank = HEADERS_END.search(content.lstrip())
     return blank and len(blank.string[blank.end() :].strip().replace(b"\r", b""))
 
 

@@ -8,11 +8,12 @@ Words that no piece has get a coarser spot, which says so. A citation can thus b
 import html
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
 from knotary.tables.places import Place
-from knotary_extraction.document import storable
+from knotary_extraction.document import REMEMBERED, storable
 
 # How far past the last piece the next is looked for. Without a bound, pieces that the text lacks take quadratic time.
 _REACH = 300
@@ -39,6 +40,16 @@ Piece = tuple[str, Spot]
 WHOLE_FILE = Spot(1, line_is="file")
 
 
+@lru_cache(maxsize=REMEMBERED)
+def on_line(number: int) -> Spot:
+    """The spot of words that can be read on a line. Every line needs one, and they are slow to make."""
+    return Spot(number)
+
+
+def split_lines(text: str) -> list[str]:
+    return LINE_END.split(text) if "\r" in text else text.split("\n")
+
+
 def places_of(text: str, pieces: Iterable[Piece], whole: Spot = WHOLE_FILE, name: str = "text") -> list[Place]:
     """The places of the property `name`, whose value is `text`. What no piece has is at `whole`."""
     starts: list[tuple[int, Spot]] = []
@@ -46,7 +57,7 @@ def places_of(text: str, pieces: Iterable[Piece], whole: Spot = WHOLE_FILE, name
     for words, spot in pieces:
         if next_word == len(text):
             break
-        if found := _found(text, storable(words).strip(), done, next_word + _REACH):
+        if words and (found := _found(text, storable(words).strip(), done, next_word + _REACH)):
             if next_word < found[0]:
                 starts.append((done, whole))
             starts.append((found[0], spot))
@@ -54,15 +65,16 @@ def places_of(text: str, pieces: Iterable[Piece], whole: Spot = WHOLE_FILE, name
             next_word = next_word if next_word >= done else _next_word(text, done)
     if next_word < len(text):
         starts.append((done, whole))
-    places: list[Place] = []
+    places, last = list[Place](), None
     for start, spot in starts:
-        if not places or places[-1][2:] != spot:
-            places.append(Place(name, start if places else 0, *spot))
+        if spot != last:
+            places.append(Place._make((name, start if places else 0, *spot)))
+            last = spot
     return places
 
 
 def lines_of(text: str, first: int = 1) -> Iterator[Piece]:
-    return ((line, Spot(number)) for number, line in enumerate(LINE_END.split(text), first))
+    return ((line, on_line(number)) for number, line in enumerate(split_lines(text), first))
 
 
 def title_places(title: str | None, text: str, places: Sequence[Place], lines: Iterable[Piece]) -> list[Place]:
@@ -92,14 +104,14 @@ def _found(text: str, words: str, start: int, last_start: int) -> tuple[int, int
     """Where some words first stand in a stretch of a text, however they are spaced."""
     if not _WORD_START.search(words):
         return None
-    first, *others = words.split(maxsplit=1)
+    first = words.split(None, 1)[0]
     start = max(start, last_start - 2 * _REACH)  # Or a long run of punctuation would be searched for each piece.
     if (at := text.find(first, start, last_start + len(first))) < 0:
         return None
     if text.startswith(words, at):
         return at, at + len(words)
     end = at + len(first)
-    for word in others[0].split():
+    for word in words.split()[1:]:
         found = text.find(word, end, end + _BETWEEN_WORDS + len(word))
         if found < 0 or _WORD_START.search(text, end, found):
             return None

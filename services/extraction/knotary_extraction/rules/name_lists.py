@@ -4,9 +4,10 @@ import importlib
 import pkgutil
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
+from knotary_extraction.document import REMEMBERED
 from knotary_extraction.rules.vocabulary import BUSINESS_WORDS
 
 # One capitalised word, in Latin, Greek or Cyrillic letters.
@@ -62,6 +63,7 @@ def name_lists() -> NameLists:
     )
 
 
+@lru_cache(maxsize=REMEMBERED)
 def is_ordinary(word: str) -> bool:
     """Whether a word in lower case is an ordinary English word, or a form of one."""
     ordinary = name_lists().ordinary

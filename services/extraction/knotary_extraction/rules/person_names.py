@@ -70,7 +70,8 @@ def as_mention(document: str, person: Mailbox, start: int, end: int, rule: str) 
     return Mention(start, end, rule, "Person", key, name=person.name, email=person.address, domain=domain)
 
 
-def looks_personal(parts: Sequence[str]) -> bool:
+@lru_cache(maxsize=REMEMBERED)
+def looks_personal(parts: tuple[str, ...]) -> bool:
     """Whether a name looks like a person's. Headers also name desks, lists and robots."""
     lists = name_lists()
     return (

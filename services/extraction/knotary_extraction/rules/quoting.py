@@ -1,6 +1,7 @@
 """What a document says in its own words. A reply repeats the message that it answers, which is not matched again."""
 
 import re
+from functools import lru_cache
 
 from knotary_extraction.document import Document
 
@@ -16,6 +17,7 @@ _QUOTED_TAIL = re.compile(
     re.MULTILINE | re.IGNORECASE,
 )
 _STRESS = re.compile(r"(?<!\w)_{1,3}(?=[^\W_])|(?<=[^\s_])_{1,3}(?!\w)")
+_FORWARD = re.compile(r"^[- ]{0,20}(?:begin )?forwarded (?:message|by)", re.MULTILINE | re.IGNORECASE)
 _FORWARDED = re.compile(r"(?:\[[^\]]*\] *)?\[?(?:fwd?|wg|tr|rv) ?:", re.IGNORECASE)
 
 
@@ -30,6 +32,7 @@ def own_words(document: Document) -> dict[str, str]:
     return {"name": subject, "text": document.text if _FORWARDED.match(subject) else without_quotes(document.text)}
 
 
+@lru_cache(maxsize=1)  # The signature is looked for in the same text.
 def without_quotes(text: str) -> str:
     if tail := _QUOTED_TAIL.search(text):
         text = text[: tail.start()]
@@ -38,4 +41,4 @@ def without_quotes(text: str) -> str:
 
 def before_any_other_message(text: str) -> str:
     """The part that the sender wrote and may have signed."""
-    return without_quotes(re.split(r"(?im)^[- ]{0,20}(?:begin )?forwarded (?:message|by)", text, maxsplit=1)[0])
+    return without_quotes(_FORWARD.split(text, maxsplit=1)[0] if "forwarded " in text.lower() else text)

@@ -33,7 +33,8 @@ def _line_ends(text: str, inside: set[int]) -> Iterator[int]:
     """The ends of headlines, datelines and other lines that are no running text, and so need no full stop."""
     for match in _LINE_END.finditer(text):
         line = text[max(0, match.start() - 200) : match.start()].rpartition("\n")[2]
-        wrapped = _GOES_ON.search(line) and (len(line) > _SHORT_LINE or line.split()[-1].lower() in STOP_WORDS)
+        is_full = len(line) > _SHORT_LINE or "".join(line.split()[-1:]).lower() in STOP_WORDS
+        wrapped = is_full and _GOES_ON.search(line)
         # A denial must stay with what it denies.
         if not (wrapped or match.start() in inside or DOUBT.search(line.rpartition(". ")[2])):
             yield match.end()

@@ -32,14 +32,15 @@ def find_signature(document: Document) -> Mention | None:
     if len(senders) != 1:
         return None
     lines = list(deque(_LINE.finditer(before_any_other_message(document.text)), _LAST_LINES))
+    own = [word.casefold() for word in (*name_parts(senders[0].name or ""), *_local_words(senders[0]))]
     found = []
     for number, line in enumerate(lines):
-        if len(line[0]) > _MAX_LINE:
+        signed_off = number > 0 and bool(_SIGN_OFF.fullmatch(lines[number - 1][0].strip(" ,.!\r")))
+        if len(line[0]) > _MAX_LINE or not (signed_off or any(map(line[0].casefold().__contains__, own))):
             continue
         name, *beside = _SEPARATOR.split(line[0].rstrip())
         start = next((word.start() for word in re.finditer(r"\w+", name) if word[0].lower() not in TITLES), 0)
         name = name[start:].rstrip("*_ ")
-        signed_off = number > 0 and bool(_SIGN_OFF.fullmatch(lines[number - 1][0].strip(" ,.!\r")))
         if signer := _signer(senders[0], name, signed_off):
             below = [*beside, *_block(document.text, lines[number : number + 1 + _LINES_BELOW])]
             start += line.start()
@@ -61,12 +62,16 @@ def _signer(sender: Mailbox, name: str, signed_off: bool) -> Mailbox | None:
         return sender
     if not (looks_personal(parts) and _is_a_name(parts, name)):
         return None
-    local = set(re.findall(r"[^\W\d_]+", (sender.address or "").partition("@")[0]))
+    local = _local_words(sender)
     spelled = {parts[0], parts[-1], parts[0] + parts[-1], parts[0][0] + parts[-1]}
     if len(own) < 2 and local & spelled and (signed_off or local >= {parts[0], parts[-1]}):
         return Mailbox(sender.address, name)
     # Whoever signs for a shared address is not that address.
     return Mailbox(None, name) if signed_off and set(parts).isdisjoint(own) and parts[0] in name_lists().given else None
+
+
+def _local_words(sender: Mailbox) -> set[str]:
+    return set(re.findall(r"[^\W\d_]+", (sender.address or "").partition("@")[0]))
 
 
 def _is_a_name(parts: Sequence[str], written: str) -> bool:

@@ -10,7 +10,8 @@ from knotary_extraction.rules.vocabulary import ABBREVIATIONS, PLACE_PREFIXES, S
 
 # The first look-ahead only makes it quicker to pass over what is no word.
 _WORD = re.compile(r"(?=[\w&])(?:(?:[^\W\d_]\.){2,}+|[^\W_]++(?:(?:[&-]|['\u2019](?![sS]\b))[^\W_]++)*+|&)")
-_CODE = re.compile(r"://|[@=\\]|\w_\w|[a-z]\.[a-z]{2}|\w\([\w)]|\w/\w++/")
+# It starts with the marks and looks back from each, since `re` is quick to pass over other characters.
+_CODE = re.compile(r"[:@=\\_.(/](?:(?<=:)//|(?<=[@=\\])|(?<=\w_)\w|(?<=[a-z]\.)[a-z]{2}|(?<=\w\()[\w)]|(?<=\w/)\w++/)")
 # Three characters or more between spaces, with a mark that _CODE looks for.
 _MARKED = re.compile(r"(?<!\S)(?=\S{3})[^\s:@=\\_.(/]*+\S+")
 # Lotus Notes writes a name before its place in the firm: Ines Varga/Sales/Harbour.
@@ -52,13 +53,14 @@ class Words:
 
     def __init__(self, text: str, taken: Taken) -> None:
         self.text, self.taken = text, taken
-        prose = _MARKED.sub(_without_code, text)
+        prose = _MARKED.sub(_without_code, text) if _CODE.search(text) else text
         found = list(_WORD.finditer(prose))
         self._written = [word[0] for word in found]
-        self.starts, self.ends = [word.start() for word in found], [word.end() for word in found]
+        self._count, self._following = len(found), dict[int, bool]()
+        self.starts, self.ends = list(map(re.Match.start, found)), list(map(re.Match.end, found))
         self.capitalised = [number for number, word in enumerate(self._written) if word[0].isupper()]
         # A word that this text also has in lower case is an ordinary word, whatever a list of names says.
-        self.in_lower_case = {word for word in self._written if word.islower()}
+        self.in_lower_case = set(filter(str.islower, self._written))
         self._name_like = {
             n
             for n in self.capitalised
@@ -66,23 +68,20 @@ class Words:
         }
 
     def __getitem__(self, number: int) -> str:
-        return self._written[number] if 0 <= number < len(self._written) else ""
+        return self._written[number] if 0 <= number < self._count else ""
 
     def lower(self, number: int) -> str:
-        return self[number].lower()
+        return self._written[number].lower() if 0 <= number < self._count else ""
 
     def gap(self, number: int) -> str:
         """What lies between a word and the one before it."""
-        return self.text[self.ends[number - 1] : self.starts[number]] if 0 < number < len(self._written) else "\0"
+        return self.text[self.ends[number - 1] : self.starts[number]] if 0 < number < self._count else "\0"
 
     def follows(self, number: int) -> bool:
         """Whether a word could go on a name that the word before it is part of."""
-        gap, before = self.gap(number), self[number - 1]
-        if gap in _SPACE:
-            return True
-        if is_initial(before) or before.lower() in ABBREVIATIONS:
-            gap = gap.removeprefix(" .").removeprefix(".")
-        return gap in ("", *_SPACE) or (bool(_WRAP.fullmatch(gap)) and self._wraps(number))
+        if (known := self._following.get(number)) is None:
+            known = self._following[number] = self._follows(number)
+        return known
 
     def begins_sentence(self, number: int) -> bool:
         return not self.follows(number) and self.gap(number).strip() not in (",", "(", ";")
@@ -116,17 +115,15 @@ class Words:
 
     def may_be_cut(self, first: int, last: int) -> bool:
         """Whether a name in running text may go on over a line break, or a double space, at either end."""
-        return any(
-            _UNSURE_GAP.fullmatch(self.gap(gap))
-            and neighbour in self._name_like
-            and not self.follows(gap)
-            and (
+        for gap, neighbour in ((first, first - 1), (last + 1, last + 1)):
+            unsure = neighbour in self._name_like and _UNSURE_GAP.fullmatch(self.gap(gap)) and not self.follows(gap)
+            if unsure and (
                 self.is_in_prose(first, last)
                 or self.is_in_prose(neighbour, neighbour)
                 or self.lower(gap - 1) in PLACE_PREFIXES
-            )
-            for gap, neighbour in ((first, first - 1), (last + 1, last + 1))
-        )
+            ):
+                return True
+        return False
 
     def near(self, number: int, wanted: frozenset[str], words: int = 100) -> set[str]:
         """Those of some words that stand near this one."""
@@ -172,6 +169,13 @@ class Words:
     def between(self, first: int, last: int) -> str:
         return " ".join(self.text[self.starts[first] : self.ends[last]].split())
 
+    def _follows(self, number: int) -> bool:
+        if (gap := self.gap(number)) in _SPACE:
+            return True
+        if is_initial(before := self[number - 1]) or before.lower() in ABBREVIATIONS:
+            gap = gap.removeprefix(" .").removeprefix(".")
+        return not gap or gap in _SPACE or (bool(_WRAP.fullmatch(gap)) and self._wraps(number))
+
     def _is_initial_despite(self, number: int) -> bool:
         return len(self[number]) == 1 and self.after(number, 1) == "."
 
@@ -185,8 +189,8 @@ class Words:
         if len(above) >= _FULL_LINE and self.text[end] == " ":  # A mail program broke it, and kept the space.
             return True
         below = self.text[start : start + _LINE_REACH].partition("\n")[0]
-        is_title = SMALL_WORDS.issuperset(_LOWER_CASE.findall(f"{above} {below}"))
-        return bool(_PROSE.search(above) and _PROSE.search(below)) and not is_title
+        is_prose = _PROSE.search(above) and _PROSE.search(below)
+        return bool(is_prose) and not SMALL_WORDS.issuperset(_LOWER_CASE.findall(f"{above} {below}"))
 
 
 def _without_code(chunk: re.Match[str]) -> str:

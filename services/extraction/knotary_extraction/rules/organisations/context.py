@@ -75,6 +75,8 @@ _OF_A_BODY = word_set("member members membership leader leaders candidate candid
 _CALL_SIGN = re.compile(r"[A-Z]{3,4}-(?:FM|AM|TV)")
 _NO_ORGANISATIONS = TITLES | RANKS | THINGS
 _REACH = 80
+# The most that a phrase before a name has, as in "sold the company to the ".
+_PHRASE_SPACES = 6
 
 
 def by_context(words: Words) -> Iterator[Mention]:
@@ -82,7 +84,7 @@ def by_context(words: Words) -> Iterator[Mention]:
     previous = -1
     for first, last in whole_names(words):
         before = words.text[max(0, words.starts[first] - _REACH) : words.starts[first]].replace("\n", " ")
-        if _LEADS_TO_SEVERAL.search(before) or goes_on_a_list(words, previous, first):
+        if _ends_with(_LEADS_TO_SEVERAL, before) or goes_on_a_list(words, previous, first):
             previous = last
         said = (
             previous == last
@@ -94,9 +96,15 @@ def by_context(words: Words) -> Iterator[Mention]:
             yield organisation_at(words, words.starts[first], words.ends[last], "described")
 
 
+def _ends_with(phrase: re.Pattern[str], before: str) -> bool:
+    """Whether one of the phrases above ends the text before a name. None can start before its last words."""
+    earlier, *last = before.rsplit(" ", _PHRASE_SPACES + 1)
+    return bool(phrase.search(before, len(earlier) if len(last) > _PHRASE_SPACES else 0))
+
+
 def _is_introduced(words: Words, first: int, last: int, before: str) -> bool:
     """Whether a noun for an organisation introduces a name, as in "the firm Lodestar"."""
-    if not _INTRODUCES_ONE.search(before) or (words[last + 1][:1].isupper() and words.follows(last + 1)):
+    if not _ends_with(_INTRODUCES_ONE, before) or (words[last + 1][:1].isupper() and words.follows(last + 1)):
         return False
     if words.lower(first) in name_lists().given and (
         words.lower(last) in name_lists().surnames if first < last else words[last + 1].endswith("ed")
@@ -107,16 +115,19 @@ def _is_introduced(words: Words, first: int, last: int, before: str) -> bool:
 
 def _behaves_as_one(words: Words, first: int, last: int, before: str) -> bool:
     initials = first == last and _is_initials(words[last])
-    if is_personal(words, first, last) or (first == last and not initials and not _is_a_name_alone(words, last)):
+    acts = _ACTS.match(words.after(last)) and words.lower(first - 1) not in ("in", "of", "near", "at")
+    led = _ends_with(_LEADS_TO_ONE, before) or (initials and _ends_with(_LEADS_TO_INITIALS, before))
+    if not (acts or led) or is_personal(words, first, last):
         return False
-    if _ACTS.match(words.after(last)) and words.lower(first - 1) not in ("in", "of", "near", "at"):
+    if first == last and not initials and not _is_a_name_alone(words, last):
+        return False
+    if acts:
         return first == last or not all(words.is_plain(n) or words[n].endswith(".") for n in range(first, last + 1))
-    led = _LEADS_TO_ONE.search(before) or (initials and _LEADS_TO_INITIALS.search(before))
     modifies = words.has_article(first) or words[last + 1].endswith(("s", "leader")) or words[last + 1][:1].isupper()
     # "Works for Tern and Plover" may name one firm or two.
     if first == last and not initials and words[last + 1] == "and" and words.goes_on(last + 2):
         return False
-    return bool(led) and words.is_in_prose(first, last) and not (modifies and _describes_a_noun(words, last))
+    return words.is_in_prose(first, last) and not (modifies and _describes_a_noun(words, last))
 
 
 def _is_a_name_alone(words: Words, number: int) -> bool:

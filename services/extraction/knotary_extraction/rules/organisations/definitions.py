@@ -26,12 +26,14 @@ _WHAT = rf"{_MODIFIERS}(?P<noun>{_NOUNS})(?= ?[.,;(]| (?:{_LINKS}|and|[a-z]+ed|[
 _ASIDE = r"(?: \([^()]{1,160}\))?"
 _IS_ONE = re.compile(rf"{_ASIDE}(?: ?,)? (?:is|was|are|were) (?:an?|the) {_WHAT}")
 _APPOSITION = re.compile(rf"{_ASIDE} ?, an? {_WHAT}")
+# How both of those begin.
+_MAY_SAY_WHAT = re.compile(r" \(| ?, a|(?: ?,)? (?:is|was|are|were) ")
 _SMALL_WORDS = word_set("of the and to in for de on &")
 _MAX_WORDS = 6
 
 
 def by_definition(words: Words) -> Iterator[Mention]:
-    for first, last in whole_names(words):
+    for first, last in whole_names(words, lambda last: _MAY_SAY_WHAT.match(words.text, words.ends[last])):
         after = words.after(last, 300)
         if said := _IS_ONE.match(after):
             opening = _subject(words, last)

@@ -1,7 +1,7 @@
 """Where an organisation's name begins and ends, and which spellings are one name."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from knotary_extraction.document import Mention, one_line
 from knotary_extraction.rules.name_lists import is_listed, is_ordinary, name_lists
@@ -60,23 +60,24 @@ def is_name_word(words: Words, number: int) -> bool:
     word = words[number]
     if is_attribute(word):
         return False
-    if re.fullmatch(r"\d+(?:st|nd|rd|th)", word):
+    if word[:1].isdigit() and re.fullmatch(r"\d+(?:st|nd|rd|th)", word):
         return words.lower(number - 1) == "the" or words.begins_sentence(number)
     # 3M and eBay, too.
     mixed = not word.islower() and word[:1].isalnum() and not word[:1].isupper() and any(map(str.isupper, word))
-    mixed &= not re.match(r"\d+[A-Z][a-z]{2}", word)
+    mixed = mixed and not re.match(r"\d+[A-Z][a-z]{2}", word)
     return (words.is_proper(number) or mixed) and word.lower() not in _BEFORE_A_NAME
 
 
 def first_word(words: Words, last: int) -> int:
     first = last
     while last - first < MAX_WORDS and words.follows(first):
-        joined = words[first - 1] == "&" or (words[first - 1] == "of" and words.lower(first - 2) in INSTITUTIONS)
+        link = words[first - 1]
+        joined = link == "&" or (link == "of" and words.lower(first - 2) in INSTITUTIONS)
         # In "the Tern and Plover Society", one word is too little to be a name of its own.
-        paired = words[first - 1] == "and" and words.lower(first) not in INSTITUTIONS - _AFTER_AND
+        paired = link == "and" and words.lower(first) not in INSTITUTIONS - _AFTER_AND
         joined |= paired and words.lower(first - 3) == "the" and words.lower(first - 2) not in HEADS
         joined |= paired and last - first < 2 and _is_half_a_pair(words, first, last)
-        if words[first - 1] == "s" and words.gap(first - 1).strip() in ("'", "\u2019"):
+        if link == "s" and words.gap(first - 1).strip() in ("'", "\u2019"):
             joined = words.lower(first - 2) in _OWNERS or words.lower(first - 3) in ("st", "saint")
             first -= 2 * joined
             if not joined:
@@ -172,10 +173,15 @@ def last_word(words: Words, first: int) -> int:
     return last
 
 
-def whole_names(words: Words) -> Iterator[tuple[int, int]]:
-    """The first and last word of each name that is still free."""
+def whole_names(words: Words, may_end_at: Callable[[int], object] = lambda _: True) -> Iterator[tuple[int, int]]:
+    """The first and last word of each name that is still free. `may_end_at` spares the work for those of no use."""
     for last in words.capitalised:
-        if words.is_proper(last) and last_word(words, last) == last and not is_attribute(words[last]):
+        if (
+            may_end_at(last)
+            and words.is_proper(last)
+            and last_word(words, last) == last
+            and not is_attribute(words[last])
+        ):
             first = first_word(words, last)
             if not may_be_part(words, first, last):
                 yield first, last

@@ -25,11 +25,18 @@ def short_names(words: Words, found: list[Mention]) -> Iterator[Mention]:
         for name in _short_forms(one.name or "", one.rule, words.text[one.end : one.end + 40]):
             known.setdefault(name, {}).setdefault(one.key[0], one)
     yield from _titles_again(words, found)
-    for first in words.capitalised if known else ():
-        if not words.is_proper(first) or (words.follows(first) and words.is_proper(first - 1)):
+    letters = {name.removeprefix("the ")[:1] for name in known}
+    for first in words.capitalised:
+        if (
+            words[first][0] not in letters
+            or not words.is_proper(first)
+            or (words.follows(first) and words.is_proper(first - 1))
+        ):
             continue
         last = last_word(words, first)
         name = words.between(first, last)
+        if name not in known and f"the {name}" not in known:
+            continue
         if (name in words.used_as_places and not name.isupper()) or words.may_be_cut(first, last):
             continue
         if name in known and first == last and words.has_article(first) and not has_inner_capital(name):
@@ -45,7 +52,9 @@ def short_names(words: Words, found: list[Mention]) -> Iterator[Mention]:
 def _titles_again(words: Words, found: list[Mention]) -> Iterator[Mention]:
     """Finds repeats of names with small words in them, such as Boats for Oban, which are no runs of capitals."""
     titles = {one.name: one for one in found if one.name and one.rule == "described" and not one.name.istitle()}
-    for start, end, names in Dictionary((name, name) for name in titles if " " in name).find(words.text):
+    for start, end, names in (
+        Dictionary((name, name) for name in titles if " " in name).find(words.text) if titles else ()
+    ):
         if one_line(words.text[start:end]) in names and words.taken.is_free(start, end):
             yield words.taken.take(
                 titles[one_line(words.text[start:end])]._replace(start=start, end=end, rule="short-name")
