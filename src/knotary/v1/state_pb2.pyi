@@ -875,10 +875,15 @@ class ExtractionState(_message.Message):
     NOTES_FIELD_NUMBER: _builtins.int
     STATEMENTS_FIELD_NUMBER: _builtins.int
     MOVED_FIELD_NUMBER: _builtins.int
+    NAMES_FIELD_NUMBER: _builtins.int
+    NAMES_FROM_FIELD_NUMBER: _builtins.int
+    LINKED_FIELD_NUMBER: _builtins.int
     inputs: _builtins.str
     """A hash of what the entities and edges were made from."""
     dictionary: _builtins.str
-    """A hash of the names and patterns that were looked for."""
+    """A hash of the patterns that were looked for, and of all else but the `names` that the matches depend on."""
+    names_from: _builtins.str
+    """A hash of the tables and settings that those were taken from."""
     @_builtins.property
     def batches(self) -> _containers.RepeatedCompositeFieldContainer[Global___Table]:
         """The parsed documents, in batches, one row for each copy."""
@@ -922,6 +927,14 @@ class ExtractionState(_message.Message):
         `copy`, `_record` and `_line`.
         """
 
+    @_builtins.property
+    def names(self) -> _containers.RepeatedCompositeFieldContainer[Global___Table]:
+        """The names that were looked for, and then the keywords of each taxonomy: `entity`, `key` and `name`."""
+
+    @_builtins.property
+    def linked(self) -> Global___Linked:
+        """What tells the next build which entities and edges it can keep."""
+
     def __init__(
         self,
         *,
@@ -936,14 +949,55 @@ class ExtractionState(_message.Message):
         notes: _abc.Iterable[_builtins.str] | None = ...,
         statements: Global___Table | None = ...,
         moved: Global___Table | None = ...,
+        names: _abc.Iterable[Global___Table] | None = ...,
+        names_from: _builtins.str = ...,
+        linked: Global___Linked | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["moved", b"moved", "statements", b"statements"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["linked", b"linked", "moved", b"moved", "statements", b"statements"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["batches", b"batches", "dictionary", b"dictionary", "edges", b"edges", "inputs", b"inputs", "matches", b"matches", "mentions", b"mentions", "moved", b"moved", "notes", b"notes", "reading", b"reading", "records", b"records", "statements", b"statements"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batches", b"batches", "dictionary", b"dictionary", "edges", b"edges", "inputs", b"inputs", "linked", b"linked", "matches", b"matches", "mentions", b"mentions", "moved", b"moved", "names", b"names", "names_from", b"names_from", "notes", b"notes", "reading", b"reading", "records", b"records", "statements", b"statements"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ExtractionState: _TypeAlias = ExtractionState  # noqa: Y015
+
+@_typing.final
+class Linked(_message.Message):
+    """The evidence that extracted entities and edges were made from."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BATCHES_FIELD_NUMBER: _builtins.int
+    BASIS_FIELD_NUMBER: _builtins.int
+    FINGERPRINTS_FIELD_NUMBER: _builtins.int
+    IDENTIFIED_FIELD_NUMBER: _builtins.int
+    batches: _builtins.int
+    """How many of the batches there were."""
+    basis: _builtins.str
+    """A hash of those batches, the model's settings and the entities' rows. If it no longer holds, nothing is kept."""
+    @_builtins.property
+    def fingerprints(self) -> Global___Table:
+        """One row for each document: its `id`, and a `fingerprint` of all that it gave."""
+
+    @_builtins.property
+    def identified(self) -> Global___Table:
+        """The nodes that `identify` found among the model's own: `was` (their entity) and `id`, and the `entity` and `key`."""
+
+    def __init__(
+        self,
+        *,
+        batches: _builtins.int = ...,
+        basis: _builtins.str = ...,
+        fingerprints: Global___Table | None = ...,
+        identified: Global___Table | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["fingerprints", b"fingerprints", "identified", b"identified"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["basis", b"basis", "batches", b"batches", "fingerprints", b"fingerprints", "identified", b"identified"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Linked: _TypeAlias = Linked  # noqa: Y015
 
 @_typing.final
 class Naming(_message.Message):
