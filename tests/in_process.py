@@ -7,13 +7,15 @@ from knotary.ledger.erasures import Erasures
 from knotary.ledger.records import Entry
 from knotary.pipeline.steps import Step
 from knotary.settings import Settings
+from knotary.storage.state import save_state
 from knotary.storage.store import Store
 from knotary.tables.workbench import Workbench
 from knotary.v1.build_pb2 import BuildOrder, Card
 from knotary.v1.ledger_pb2 import RecordHeader
-from knotary.v1.record_pb2 import Commit, Envelope, Record, RecordKind
+from knotary.v1.record_pb2 import Commit, Envelope, Record, RecordKind, Retraction
 from knotary.v1.staging_pb2 import CollectRequest
 from knotary.v1.state_pb2 import State
+from knotary.versions import RULES_VERSION
 from knotary_graph.builder.step_outputs import add_imported, add_related, begun
 from knotary_graph.builder.steps import makes_snapshot
 from knotary_graph.snapshot.digest import digest_of
@@ -78,6 +80,9 @@ class Folder:
     def push(self, source, content, name="batch.csv"):
         self.ledger.append(RecordHeader(kind=RecordKind.RECORD_KIND_BATCH, source=source, path=name), content.encode())
 
+    def retract(self, record):
+        self._append(RecordKind.RECORD_KIND_RETRACTION, Retraction(record=record))
+
     def build(self, force=False, **card):
         """Returns the digest. No check or guard is applied."""
         order, store = BuildOrder(every=Card(**card), force=force), Store(self._data)
@@ -90,7 +95,8 @@ class Folder:
             add_imported(state, pin, stage(step, pinned.index, self.state))
             if makes_snapshot(pin):
                 add_related(state, relate(step, State.FromString(state.SerializeToString())))
-        commit = Commit(parent=self._parent, pin=pinned.index)
+        commit = Commit(parent=self._parent, pin=pinned.index, build=pinned.index, rules_version=RULES_VERSION)
+        commit.state = save_state(store, state)
         self.state, self._parent = state, self._append(RecordKind.RECORD_KIND_COMMIT, commit).index
         return digest_of(store, state, lambda: None)
 

@@ -17,7 +17,7 @@ def pin_cards(model: Model, order: BuildOrder) -> list[PinnedCard]:
     pinned = [_pin(model, card) for card in cards]
     covered = {name for card in pinned for name in card.relationships}
     for name in {name for card in cards for name in card.relationships} - covered:
-        known = {route.relationship for card in cards for route in _routes_of(model, card.entity)}
+        known = {route.relationship for card in cards for route in model.routes_of(card.entity)}
         raise BadRequestError(f"No entity of this build has a relationship {name!r}.{suggest(name, sorted(known))}")
     return pinned
 
@@ -27,6 +27,8 @@ def with_restaging(model: Model, cards: Sequence[PinnedCard], sources: Collectio
 
     What a retracted record fed is replaced by the next build, whatever that was asked to build.
     """
+    if not sources:
+        return list(cards)
     fed = [name for name in model.entities if any(run.source in sources for run in _runs(model, Card(entity=name)))]
     by_entity = {card.entity: PinnedCard.FromString(card.SerializeToString()) for card in cards}
     for name in fed:
@@ -47,10 +49,6 @@ def _import_ids(model: Model, entity: str) -> list[str]:
     if model.file.extraction and entity in model.extracted.values():
         return list(dict.fromkeys(model.file.extraction.documents))
     return list(model.entities[entity].all_imports)
-
-
-def _routes_of(model: Model, entity: str) -> list[Route]:
-    return [route for route in model.routes if entity in (route.start, route.end, route.through)]
 
 
 def _every_card(model: Model, template: Card) -> list[Card]:
@@ -87,11 +85,11 @@ def _named_cards(model: Model, order: BuildOrder) -> list[Card]:
 
     for card in order.cards if order.related else ():
         narrowed = card.relationships or card.scope not in (Scope.SCOPE_UNSPECIFIED, Scope.SCOPE_ALL)
-        for route in _routes_of(model, card.entity):
+        for route in model.routes_of(card.entity):
             for entity in (route.start, route.end):
                 bring(entity, card, Scope.SCOPE_NONE if narrowed else Scope.SCOPE_ALL)
     for card in list(cards.values()):
-        for route in _routes_of(model, card.entity):
+        for route in model.routes_of(card.entity):
             if route.through:
                 bring(route.through, card, Scope.SCOPE_NONE)
     return list(cards.values())
@@ -105,7 +103,7 @@ def _pin(model: Model, card: Card) -> PinnedCard:
         process=not card.no_process,
         clear_graph=card.clear_graph,
         since=card.since if card.HasField("since") else None,
-        relationships=dict.fromkeys(r.relationship for r in _routes_of(model, card.entity) if _covers(card, r)),
+        relationships=dict.fromkeys(r.relationship for r in model.routes_of(card.entity) if _covers(card, r)),
     )
 
 

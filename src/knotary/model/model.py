@@ -171,15 +171,33 @@ class Model:
         return list(dict.fromkeys([*found, *self.file.extraction.dictionaries, *linked]))
 
     @cached_property
-    def property_uses(self) -> list[PropertyUse]:
-        return list(self._property_uses())
+    def _uses_by_entity(self) -> dict[str, list[PropertyUse]]:
+        uses: dict[str, list[PropertyUse]] = {}
+        for use in self._property_uses():
+            uses.setdefault(use.entity, []).append(use)
+        return uses
+
+    @cached_property
+    def _routes_by_entity(self) -> dict[str | None, list[Route]]:
+        routes: dict[str | None, list[Route]] = {}
+        for route in self.routes:
+            for entity in {route.start, route.end, route.through}:
+                routes.setdefault(entity, []).append(route)
+        return routes
+
+    def property_uses(self, entity: str) -> list[PropertyUse]:
+        return self._uses_by_entity.get(entity, [])
+
+    def routes_of(self, entity: str) -> list[Route]:
+        """The routes that start at, end at or go through an entity."""
+        return self._routes_by_entity.get(entity, [])
 
     def joined_by(self, end: End) -> list[str]:
         return end.by or self.entities[end.entity].key
 
     def required_properties(self, entity: str) -> list[str]:
         """What every file of an entity must give: its key or, for a link entity without one, what joins its ends."""
-        vias = (use.name for use in self.property_uses if use.entity == entity and use.place[-1] == "via")
+        vias = (use.name for use in self.property_uses(entity) if use.place[-1] == "via")
         return self.entities[entity].key or list(vias)
 
     def known_type(self, entity: str, name: str) -> str | None:
@@ -191,7 +209,7 @@ class Model:
 
     def spelling(self, entity: str) -> dict[str, str]:
         """The model's first spelling of each property that it names, by folded name."""
-        uses = [use.name for use in self.property_uses if use.entity == entity]
+        uses = [use.name for use in self.property_uses(entity)]
         if entity in self.extracted.values():
             uses = list(self.entities[entity].types)
         return {fold(name): name for name in reversed(uses)}

@@ -11,8 +11,8 @@ from knotary.model.yaml_tree import Mistake, Place
 def unknown_properties(model: Model, entity: str, known: Iterable[str]) -> Iterator[Mistake]:
     """Where the model names a property that is not among an entity's."""
     names = {fold(name): name for name in known}
-    for use in model.property_uses:
-        if use.entity == entity and fold(use.name) not in names:
+    for use in model.property_uses(entity):
+        if fold(use.name) not in names:
             yield Mistake(use.place, f"{entity} has no property {use.name!r}.{suggest(use.name, names.values())}")
 
 

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from knotary.errors import DamagedError
 from knotary.ledger.client import Appender
@@ -10,7 +11,7 @@ from knotary.ledger.consumer import Consumer
 from knotary.ledger.records import from_ranges, without_retracted
 from knotary.model.load import recorded_model
 from knotary.model.model import Model
-from knotary.v1.record_pb2 import Commit, Pin, PinnedCard, RecordKind, Retracted
+from knotary.v1.record_pb2 import Commit, Pin, PinnedCard, RecordKind, Retracted, SourceFiles
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Pinned:
     retracted: Sequence[Retracted]
     # The records whose content an erasure has removed, before this build or since.
     removed: Sequence[Retracted] = ()
+    # Set for a past build.
+    commit: Commit | None = None
 
     @classmethod
     def read(cls, records: Consumer, index: int, *, after: int | None = None) -> "Pinned":
@@ -40,19 +43,17 @@ class Pinned:
         return recorded_model(records.content(records.entry(self.pin.model)))
 
     def card(self, entity: str) -> PinnedCard | None:
-        return next((card for card in self.pin.cards if card.entity == entity), None)
+        return self._cards.get(entity)
 
     def collects(self, source: str) -> bool:
         """Whether the build collected a source's files. False for a source that is pushed."""
-        return any(files.source == source for files in self.pin.sources)
+        return source in self._sources
 
     def files(self, source: str) -> list[int]:
         """The file records that are a source's current content, in order."""
-        for files in self.pin.sources:
-            if files.source == source:
-                indexes = without_retracted(from_ranges(files.records), [*self.retracted, *self.removed])
-                return indexes[-1:] if files.latest else indexes
-        return []
+        files = self._sources.get(source, SourceFiles())
+        indexes = without_retracted(from_ranges(files.records), [*self.retracted, *self.removed])
+        return indexes[-1:] if files.latest else indexes
 
     def batches(self, ledger: Appender, source: str, cursor: int) -> list[int]:
         """The batches that were pushed to a source after the cursor and before this build."""
@@ -62,14 +63,20 @@ class Pinned:
         indexes = (envelope.index for envelope in pushed if envelope.source == source)
         return without_retracted(indexes, [*self.retracted, *self.removed])
 
-    def history(self, records: Consumer, entity: str) -> list["Pinned"]:
-        """The builds that led to this one, from the one that last cleared an entity's staging, oldest first."""
-        builds = []
+    def history(self, records: Consumer, entity: str) -> Iterator["Pinned"]:
+        """The builds that led to this one, latest first, back to the one that last cleared an entity's staging."""
         for past in ancestors(records, self.pin.parent):
-            builds.append(replace(past, retracted=self.retracted))
+            yield replace(past, retracted=self.retracted)
             if (card := past.card(entity)) and card.clear_staging:
                 break
-        return builds[::-1]
+
+    @cached_property
+    def _cards(self) -> dict[str, PinnedCard]:
+        return {card.entity: card for card in self.pin.cards}
+
+    @cached_property
+    def _sources(self) -> dict[str, SourceFiles]:
+        return {files.source: files for files in self.pin.sources}
 
 
 def ancestors(records: Consumer, commit_record: int) -> Iterator[Pinned]:
@@ -77,5 +84,5 @@ def ancestors(records: Consumer, commit_record: int) -> Iterator[Pinned]:
     while commit_record:
         commit = Commit.FromString(records.content(records.entry(commit_record)))
         build = Pinned.read(records, commit.pin)
-        yield build
+        yield replace(build, commit=commit)
         commit_record = build.pin.restores or commit.parent

@@ -1,10 +1,12 @@
 """States and their tables in the store, each under its SHA-256 and checked against it when read."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
+from google.protobuf.descriptor import Descriptor
 from google.protobuf.message import Message
 
 from knotary.errors import DamagedError
@@ -84,11 +86,21 @@ def tables_in(message: Message) -> Iterator[Table]:
         if message.sha256:
             yield message
         return
-    for _, field in message.ListFields():
-        parts = field.values() if isinstance(field, Mapping) else field if isinstance(field, Sequence) else [field]
-        for part in () if isinstance(field, str | bytes) else parts:
-            if isinstance(part, Message):
+    for field, held in message.ListFields():
+        if field.message_type and _may_name_tables(field.message_type):
+            parts = [held] if isinstance(held, Message) else held.values() if isinstance(held, Mapping) else held
+            for part in parts:
                 yield from tables_in(part)
+
+
+@cache
+def _may_name_tables(kind: Descriptor) -> bool:
+    reached, waiting = {kind}, [kind]
+    while waiting:
+        inner = {field.message_type for field in waiting.pop().fields if field.message_type} - reached
+        reached |= inner
+        waiting += inner
+    return Table.DESCRIPTOR in reached
 
 
 def save_table(store: Store, finished: Path) -> str:

@@ -94,8 +94,8 @@ class Store:
 
     def all_names(self, folder: str) -> list[str]:
         """The names of every file below a folder, from that folder, hidden ones too."""
-        top = self._root / folder
-        return sorted(path.relative_to(top).as_posix() for path in top.rglob("*") if not path.is_dir())
+        top = str(self._root / folder)
+        return sorted(f"{below}/{name}"[len(top) + 1 :] for below, _, names in os.walk(top) for name in names)
 
     def names(self, folder: str, after: str = "") -> list[str]:
         """The names of the files in a folder, in order."""

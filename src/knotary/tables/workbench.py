@@ -4,6 +4,7 @@ import contextvars
 import glob
 import itertools
 import os
+import shutil
 import tempfile
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -46,12 +47,27 @@ def _only(path: Path) -> str:
 
 class Workbench:
     def __init__(self, store: Store, folder: Path, db: duckdb.DuckDBPyConnection) -> None:
-        self._store, self.folder, self._db = store, folder, db
+        """The folder is made, and the session set up, on first use. Most tasks of a quiet night need neither."""
+        self.store, self._folder, self._connection = store, folder, db
         self._numbers = itertools.count()
         self._checked: dict[str, Path] = {}
         self._cancelled = threading.Event()
         self._branches: set[Workbench] = set()
-        self.run("set TimeZone = 'UTC'; set Calendar = 'gregorian'; set enable_progress_bar = false")
+        self._is_set_up = False
+
+    @property
+    def folder(self) -> Path:
+        self._folder.mkdir(exist_ok=True)
+        return self._folder
+
+    @property
+    def _db(self) -> duckdb.DuckDBPyConnection:
+        if not self._is_set_up:
+            self._connection.execute(
+                "set TimeZone = 'UTC'; set Calendar = 'gregorian'; set enable_progress_bar = false"
+            )
+            self._is_set_up = True
+        return self._connection
 
     @classmethod
     @contextmanager
@@ -69,11 +85,12 @@ class Workbench:
 
     def side_by_side(self, tasks: Sequence[Callable[["Workbench"], T]]) -> Generator[T, None, None]:
         """Runs each task on a bench of its own. Results, and the first failure, come in the order of the tasks."""
-        ended = threading.Event()
+        ended, above = threading.Event(), self.folder
 
         def perform(task: Callable[[Workbench], T], db: duckdb.DuckDBPyConnection) -> T:
-            with db, tempfile.TemporaryDirectory(dir=self.folder) as folder:
-                branch = Workbench(self._store, Path(folder), db)
+            folder = above / f"task-{next(self._numbers)}"
+            with db:
+                branch = Workbench(self.store, folder, db)
                 branch._checked = self._checked
                 self._branches.add(branch)
                 try:
@@ -82,12 +99,14 @@ class Workbench:
                     return task(branch)
                 finally:
                     self._branches.discard(branch)
+                    shutil.rmtree(folder, ignore_errors=True)
 
         with ExitStack() as ending:
             threads = ending.enter_context(ThreadPoolExecutor(_SIDE_BY_SIDE))
             ending.callback(self._cancel_branches)
             ending.callback(ended.set)
-            running = [threads.submit(contextvars.copy_context().run, perform, one, self._db.cursor()) for one in tasks]
+            cursor = self._connection.cursor
+            running = [threads.submit(contextvars.copy_context().run, perform, one, cursor()) for one in tasks]
             yield from (one.result() for one in running)
 
     def cancel(self) -> None:
@@ -95,7 +114,7 @@ class Workbench:
         self._cancelled.set()
         self._cancel_branches()
         try:
-            self._db.interrupt()
+            self._connection.interrupt()
         except duckdb.ConnectionException:
             return
 
@@ -164,7 +183,7 @@ class Workbench:
     def path(self, table: Table) -> Path:
         """A stored table's file, checked against its hash."""
         if table.sha256 not in self._checked:
-            self._checked[table.sha256] = table_path(self._store, table)
+            self._checked[table.sha256] = table_path(self.store, table)
         return self._checked[table.sha256]
 
     def scan(self, *tables: Table) -> str:
@@ -193,7 +212,7 @@ class Workbench:
 
     def keep(self, draft: Path, rows: int, properties: Iterable[Property] = (), key: Iterable[str] = ()) -> Table:
         """Moves a Parquet file into the store."""
-        table = Table(sha256=save_table(self._store, draft) if rows else "", rows=rows, properties=properties, key=key)
+        table = Table(sha256=save_table(self.store, draft) if rows else "", rows=rows, properties=properties, key=key)
         draft.unlink(missing_ok=True)
         return table
 

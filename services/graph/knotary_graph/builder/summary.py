@@ -1,5 +1,7 @@
 """Sums up a committed build: its totals, what its imports did, and its notes."""
 
+from collections import Counter
+
 from knotary.v1.build_pb2 import BuildSummary, RelationshipSummary
 from knotary.v1.record_pb2 import Commit
 from knotary.v1.state_pb2 import State
@@ -15,6 +17,9 @@ def summarise(commit: Commit, state: State) -> BuildSummary:
         imports=state.imports,
         notes=filter(None, [*state.notes, worked_out_note(commit, state)]),
     )
+    rejected = Counter[str]()
+    for one in state.imports:
+        rejected[one.entity] += one.rejected
     for name in dict.fromkeys([*state.graph_entities, *sorted(state.entities)]):
         entity = state.entities[name]
         summary.entities.add(
@@ -23,7 +28,7 @@ def summarise(commit: Commit, state: State) -> BuildSummary:
             nodes=0 if entity.link else entity.nodes.rows,
             link=entity.link,
             joined=entity.resolution.rows.rows - entity.resolution.nodes.rows,
-            rejected=sum(one.rejected for one in state.imports if one.entity == name),
+            rejected=rejected[name],
         )
     relationships: dict[str, RelationshipSummary] = {}
     for edges in state.edges:

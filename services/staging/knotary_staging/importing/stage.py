@@ -5,28 +5,23 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
-from knotary.errors import BadInputError, listed
-from knotary.formats.file import UnreadableFileError
 from knotary.model.entity_mistakes import unknown_inputs
 from knotary.model.model import Model
 from knotary.model.names import fold
-from knotary.model.sources import Source
 from knotary.model.unknown_names import unknown_properties
 from knotary.model.yaml_tree import Mistake
 from knotary.pipeline.pinned import Pinned
-from knotary.pipeline.rules import fingerprint
 from knotary.pipeline.steps import Step
 from knotary.tables.keys import key_properties
 from knotary.tables.workbench import Workbench
-from knotary.v1.record_pb2 import ImportMode, ImportRun, PinnedCard
+from knotary.v1.record_pb2 import ImportMode, PinnedCard
 from knotary.v1.staging_pb2 import Imported
 from knotary.v1.state_pb2 import EntityState, ImportSummary, StagedStanding, State, Table
 from knotary_staging.importing.importer import Importer
 from knotary_staging.importing.overlay import imported_nodes, linkable_rows, replaces_nodes
+from knotary_staging.importing.restaging import STAGING_FIELDS, definition_of, history_rules, restage
 from knotary_staging.importing.staged_rows import StagedRows
 from knotary_staging.importing.summaries import kept_note
-
-_WHERE_IT_IS = {"path", "files", "order", "url", "table", "query", "plugin", "options"}
 
 
 def stage(step: Step, pin: int, state: State) -> Imported:
@@ -58,46 +53,30 @@ def stage(step: Step, pin: int, state: State) -> Imported:
     return imported
 
 
-def _definition(model: Model, name: str, build: Pinned) -> str:
-    """A hash of all that decides how an entity's rows are read. Paths, names and modes do not."""
-    entity = model.entities[name]
-    return fingerprint(
-        [fold(part) for part in entity.key],
-        {fold(typed): kind for typed, kind in entity.types.items() if kind != "text"},
-        name in model.links,
-        [one.record for one in build.pin.retracted if one.source in {i.source for i in entity.all_imports.values()}],
-        {
-            label: [
-                one.model_dump(exclude={"id", "source", "mode", "max_rejects"}, exclude_defaults=True),
-                list(one.compute),  # Their order matters, and a fingerprint sorts a mapping.
-                model.file.sources[one.source].model_dump(exclude=_WHERE_IT_IS, exclude_defaults=True),
-            ]
-            for label, one in entity.all_imports.items()
-        },
-    )
-
-
 def _stage_card(
     step: Step, build: Pinned, model: Model, card: PinnedCard, entity: EntityState, bench: Workbench
 ) -> tuple[list[ImportSummary], list[str]]:
     """Clears and imports one entity, as its card says. Returns what its imports did, and its notes."""
     name, step, notes = card.entity, replace(step, bench=bench), []
-    definition = _definition(model, name, build)
+    definition, rules = definition_of(model, name, build.retracted), history_rules(step, model, name)
     redefined = entity.definition != definition
     cleared = Table()
     in_step = entity.staged.rows and entity.staged.sha256 == imported_nodes(entity)
     if card.clear_staging and not (redefined or (card.clear_graph and card.process)):
         cleared.CopyFrom(entity.staged)
     if redefined or card.clear_staging:
-        for field in ("staged", "imports", "settled", "rejects", "deleted", "reissued"):
-            entity.ClearField(field)
+        for field in STAGING_FIELDS:
+            entity.ClearField(field)  # type: ignore[arg-type]
     if redefined:
         entity.ClearField("removed")
         entity.standing = StagedStanding.STAGED_STANDING_RESTAGED
     # An entity with no state may have a history too, if the model lacked it for a while.
     if redefined and not card.clear_staging:
-        notes = _restage(step, build, model, name, entity)
-    entity.definition = definition
+        notes = restage(step, build, model, name, entity)
+    # Nodes without staged rows, and rows from before a Clear, lend the imports what no history records.
+    lent = card.clear_staging or (entity.nodes.rows and not entity.staged.rows)
+    unbroken = redefined or (entity.history_rules == rules and not lent)
+    entity.definition, entity.history_rules = definition, rules if unbroken else ""
 
     importer = Importer(step, model, name, entity, keeping_nodes=not replaces_nodes(entity, card))
     summaries = importer.run(build, card.imports)
@@ -109,66 +88,6 @@ def _stage_card(
     if in_step and card.process and not (redefined or card.clear_staging or card.HasField("since")):
         entity.standing = StagedStanding.STAGED_STANDING_IN_STEP
     return summaries, [*notes, *importer.notes, *filter(None, map(kept_note, summaries))]
-
-
-def _restage(step: Step, build: Pinned, model: Model, name: str, entity: EntityState) -> list[str]:
-    """Runs every import since the last Clear again, with its recorded mode and time, under the new definition."""
-    known, dropped = model.entities[name].all_imports, set[str]()
-    history = build.history(step.records, name)
-    if not any(past.card(name) for past in history):
-        return []
-    last = None
-    for past in history:
-        if card := past.card(name):
-            importer = Importer(step, model, name, entity)
-            runs = [_as_now_named(step, past, model, name, run) for run in card.imports]
-            dropped |= {run.id for run in runs} - known.keys()
-            runs = [run for run in runs if run.id in known]
-            try:
-                importer.replay(past, runs, last)
-            except UnreadableFileError as error:
-                if any(error.record in build.files(files.source) for files in build.pin.sources):
-                    raise
-                raise BadInputError(
-                    f"{error}\nThat is an earlier version of the file (record {error.record}), read again because the"
-                    f" model changed how {name} is read. To start from the current files alone, build {name} with"
-                    " --clear-staging."
-                ) from None
-            last = (past, runs) if runs else last
-            entity.staged.CopyFrom(importer.staged.save(ordered=name not in model.links))
-            step.bench.drop_all()
-    note = f"{name} was staged again from its history, after a retraction or a change in how the model reads it."
-    return [
-        note + (f" The rows of {listed(sorted(dropped))}, which it no longer imports, are gone." if dropped else "")
-    ]
-
-
-def _as_now_named(step: Step, past: Pinned, model: Model, name: str, run: ImportRun) -> ImportRun:
-    """A past run of an import, under that import's present name.
-
-    An import keeps its history when it or its source is only renamed.
-    """
-    imports = model.entities[name].all_imports
-    if run.id in imports:
-        return run
-    then = past.model(step.records)
-    source = then.file.sources[run.source]
-    heirs = [
-        label
-        for label, one in imports.items()
-        if label not in then.entities[name].all_imports
-        and (one.source == run.source or _location(source) == _location(model.file.sources[one.source]))
-    ]
-    return ImportRun(id=heirs[0], source=run.source, mode=run.mode, distinct=run.distinct) if len(heirs) == 1 else run
-
-
-def _location(source: Source) -> object:
-    """Where a source's rows are, to tell whether two sources are one.
-
-    A pushed source has no location, so it equals no other.
-    """
-    place = {"path", "url", "table", "query", "plugin", "options", "sheet", "at"}
-    return object() if source.push else source.model_dump(include=place)
 
 
 def _missing_properties(model: Model, card: PinnedCard, entity: EntityState) -> list[Mistake]:

@@ -10,12 +10,12 @@ import webencodings
 from knotary.errors import BadInputError, BadModelError, BadRequestError, LimitError
 from knotary.formats.unpacking import compression_of
 from knotary.ledger.client import Appender
+from knotary.ledger.envelopes import envelopes_of
 from knotary.ledger.records import (
     MAX_BATCH_BYTES,
     MAX_CONTENT_BYTES,
     MAX_INLINE_BYTES,
     from_ranges,
-    to_ranges,
     without_retracted,
 )
 from knotary.model.cards import pin_cards, sources_of, with_restaging
@@ -59,7 +59,12 @@ def collect(step: Step, settings: Settings, request: CollectRequest) -> Pin:
     cards = with_restaging(model, cards, {one.source for one in retracted if one not in request.state.retracted})
     sources = sorted({source for card in cards for source in sources_of(model, card)})
     screen = Arrivals(step, model, request.state)
-    found = _gather(step, settings, model, sources, request, retracted, screen)
+    pinned = {source: request.state.sources.get(source, SourceFiles()) for source in sources}
+    held = _known_records(ledger, {source: files.records for source, files in pinned.items()}, retracted)
+    arrived = _known_records(ledger, {source: files.arrived for source, files in pinned.items()}, retracted)
+    found = _gather(step, settings, model, held, screen)
+    # Documents accumulate in any order.
+    of_tables = {one.source for entity in model.file.entities.values() for one in entity.all_imports.values()}
 
     collector = _Collector(
         step, screen, request.parent, sum(map(len, found.values())), retracted, settings.still_seconds
@@ -68,12 +73,9 @@ def collect(step: Step, settings: Settings, request: CollectRequest) -> Pin:
         parent=request.parent, model=collector.model(content, request.state.model), cards=cards, retracted=retracted
     )
     for source, files in sorted(found.items()):
-        definition, earlier = model.file.sources[source], request.state.sources.get(source, SourceFiles())
-        known = _known_records(ledger, earlier.records, retracted)
+        definition, known, tabular = model.file.sources[source], held[source], source in of_tables
         current = collector.source(source, definition, files, known)
-        arrivals = _known_records(ledger, earlier.arrived, retracted) if earlier.arrived else known
-        # Documents accumulate in any order.
-        tabular = any(one.source == source for e in model.file.entities.values() for one in e.all_imports.values())
+        arrivals = arrived[source] if pinned[source].arrived else known
         ordered = pinned_files(source, definition, current, [*known.values()], [*arrivals.values()], tabular=tabular)
         pin.sources.append(ordered)
         if tabular and not request.order.force:
@@ -112,21 +114,14 @@ def _is_csv(source: Source, *files: Envelope) -> bool:
 
 
 def _gather(
-    step: Step,
-    settings: Settings,
-    model: Model,
-    names: Sequence[str],
-    request: CollectRequest,
-    retracted: Sequence[Retracted],
-    screen: Arrivals,
+    step: Step, settings: Settings, model: Model, known: Mapping[str, Mapping[str, Envelope]], screen: Arrivals
 ) -> dict[str, Mapping[str, Path | None]]:
     """Each source's files on this machine, by their names in the ledger. None is an object that has not changed."""
     found, of_rows = dict[str, Mapping[str, Path | None]](), {}
-    for name in names:
+    for name in known:
         source = model.file.sources[name]
         if is_remote(source.path):
-            known = _known_records(step.ledger, request.state.sources.get(name, SourceFiles()).records, retracted)
-            held = {envelope.path: screen.made_from(envelope) for envelope in known.values()}
+            held = {envelope.path: screen.made_from(envelope) for envelope in known[name].values()}
             found[name] = fetch_objects(step, settings, name, source.path, held)
         elif source.path:
             found[name] = matching_files(settings, model, name)
@@ -139,11 +134,12 @@ def _gather(
 
 
 def _known_records(
-    ledger: Appender, earlier: Iterable[RecordRange], retracted: Sequence[Retracted]
-) -> dict[str, Envelope]:
-    """The records of a source's files at the last build, by path."""
-    spans = to_ranges(without_retracted(from_ranges(earlier), retracted))
-    return {e.path: e for span in spans for e in ledger.read(span.first, span.count)}
+    ledger: Appender, earlier: Mapping[str, Iterable[RecordRange]], retracted: Sequence[Retracted]
+) -> dict[str, dict[str, Envelope]]:
+    """The records of each source's files at the last build, by path."""
+    standing = {source: without_retracted(from_ranges(spans), retracted) for source, spans in earlier.items()}
+    envelopes = envelopes_of(ledger, (index for indexes in standing.values() for index in indexes))
+    return {source: {envelopes[at].path: envelopes[at] for at in indexes} for source, indexes in standing.items()}
 
 
 def _refuse_passwords(model: bytes) -> None:
@@ -164,7 +160,7 @@ class _Collector:
         still_seconds: float,
     ) -> None:
         ledger, self._screen = step.ledger, screen
-        envelopes = (next(ledger.read(one.record, 1)) for one in retracted)
+        envelopes = envelopes_of(ledger, (one.record for one in retracted)).values()
         self._barred = {(e.source, e.path, e.screening.original_sha256 or e.sha256): e.index for e in envelopes}
         self._step, self._ledger, self._parent, self._total = step, ledger, parent, total
         self._still_seconds, self._done = still_seconds, 0

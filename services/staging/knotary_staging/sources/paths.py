@@ -17,8 +17,10 @@ def matching_files(settings: Settings, model: Model, source: str) -> dict[str, P
     def refusal(message: str) -> Exception:
         return model.tree.error([Mistake(("sources", source, "path"), message)])
 
+    roots, data = settings.roots, _real(settings.data)
+
     def check_reach(path: Path, name: str) -> None:
-        if not any(path.is_relative_to(root) for root in settings.roots):
+        if not any(_is_within(path, root) for root in roots):
             raise refusal(f"{name} is outside the project folder. The operator can allow a folder in KNOTARY_ROOTS.")
 
     # First, so that a model can neither walk nor probe what it may not read.
@@ -28,10 +30,10 @@ def matching_files(settings: Settings, model: Model, source: str) -> dict[str, P
         raise BadInputError(f"{unlisted}, so files of the source {source} may be missing.")
     files = {}
     for name in _names(settings, pattern):
-        path = _real(settings.project / name)
+        path = _real(given := settings.project / name)
         check_reach(path, name)
-        if path.is_file() and not path.is_relative_to(_real(settings.data)):
-            relative = Path(os.path.relpath(settings.project / name, settings.project)).as_posix()
+        if path.is_file() and not _is_within(path, data):
+            relative = os.path.relpath(given, settings.project)
             files[os.fsencode(relative).decode(errors="backslashreplace")] = path
     if not files:
         raise refusal(f"no file matches {pattern!r}.{_advice(settings, pattern)}")
@@ -44,6 +46,11 @@ def is_maildir(folder: Path) -> bool:
 
 def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))
+
+
+def _is_within(path: Path, folder: Path) -> bool:
+    """As `is_relative_to`, which takes longer than reading a small file."""
+    return path.parts[: len(folder.parts)] == folder.parts
 
 
 def _exists(settings: Settings, pattern: str) -> bool:
