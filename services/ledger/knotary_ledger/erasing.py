@@ -38,7 +38,10 @@ class ErasureCalls:
         chunks = [self._archive.write_chunk(draft.content)] if draft.content else draft.chunks
         return pb.PutStandInResponse(replacement=Replacement(size=draft.size, sha256=draft.sha256, chunks=chunks))
 
-    def Erase(self, request: pb.EraseRequest, context: Context) -> pb.EraseResponse:
+    def Erase(self, request_iterator: Iterator[pb.EraseRequest], context: Context) -> pb.EraseResponse:
+        request = pb.EraseRequest()
+        for part in request_iterator:
+            request.MergeFrom(part)
         require_forgetting()
         self._require_held()
         if any(self._index.leaves(request.examined, 1, kind) for kind in ERASABLE_KINDS):

@@ -1,5 +1,6 @@
 """Calls to the ledger service."""
 
+import copy
 import hashlib
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -166,8 +167,11 @@ class LedgerClient:
             return self._stub.PutStandIn(pb.PutStandInRequest(content=piece) for piece in pieces).replacement
 
     def erase(self, request: pb.EraseRequest) -> Envelope:
+        parts = [pb.EraseRequest(erasure=Erasure(replacements=[one])) for one in request.erasure.replacements]
+        rest = copy.deepcopy(request)
+        rest.erasure.ClearField("replacements")
         with calling("ledger"):
-            return self._stub.Erase(request).envelope
+            return self._stub.Erase(iter([*parts, rest])).envelope
 
     def leftovers(self, *, chunks: bool = False) -> pb.ListLeftoversResponse:
         with calling("ledger"):

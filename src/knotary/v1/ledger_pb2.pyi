@@ -1246,7 +1246,7 @@ Global___PutStandInResponse: _TypeAlias = PutStandInResponse  # noqa: Y015
 
 @_typing.final
 class EraseRequest(_message.Message):
-    """An erasure to append."""
+    """An erasure to append. It is sent in parts, which the ledger merges, since it may list very many chunks."""
 
     DESCRIPTOR: _descriptor.Descriptor
 

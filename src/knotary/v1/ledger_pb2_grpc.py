@@ -150,7 +150,7 @@ class LedgerServiceStub:
                 request_serializer=knotary_dot_v1_dot_ledger__pb2.PutStandInRequest.SerializeToString,
                 response_deserializer=knotary_dot_v1_dot_ledger__pb2.PutStandInResponse.FromString,
                 _registered_method=True)
-        self.Erase = channel.unary_unary(
+        self.Erase = channel.stream_unary(
                 '/knotary.v1.LedgerService/Erase',
                 request_serializer=knotary_dot_v1_dot_ledger__pb2.EraseRequest.SerializeToString,
                 response_deserializer=knotary_dot_v1_dot_ledger__pb2.EraseResponse.FromString,
@@ -335,7 +335,7 @@ class LedgerServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def Erase(self, request, context):
+    def Erase(self, request_iterator, context):
         """Appends and signs an erasure, and applies it to both copies. The caller must hold the intake. Role: service.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -474,7 +474,7 @@ def add_LedgerServiceServicer_to_server(servicer, server):
                     request_deserializer=knotary_dot_v1_dot_ledger__pb2.PutStandInRequest.FromString,
                     response_serializer=knotary_dot_v1_dot_ledger__pb2.PutStandInResponse.SerializeToString,
             ),
-            'Erase': grpc.unary_unary_rpc_method_handler(
+            'Erase': grpc.stream_unary_rpc_method_handler(
                     servicer.Erase,
                     request_deserializer=knotary_dot_v1_dot_ledger__pb2.EraseRequest.FromString,
                     response_serializer=knotary_dot_v1_dot_ledger__pb2.EraseResponse.SerializeToString,
@@ -1123,7 +1123,7 @@ class LedgerService:
             _registered_method=True)
 
     @staticmethod
-    def Erase(request,
+    def Erase(request_iterator,
             target,
             options=(),
             channel_credentials=None,
@@ -1133,8 +1133,8 @@ class LedgerService:
             wait_for_ready=None,
             timeout=None,
             metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
+        return grpc.experimental.stream_unary(
+            request_iterator,
             target,
             '/knotary.v1.LedgerService/Erase',
             knotary_dot_v1_dot_ledger__pb2.EraseRequest.SerializeToString,

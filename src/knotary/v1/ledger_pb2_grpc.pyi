@@ -85,7 +85,7 @@ class LedgerServiceStub:
     """
     PutStandIn: _grpc.StreamUnaryMultiCallable[_ledger_pb2.PutStandInRequest, _ledger_pb2.PutStandInResponse]
     """Writes content to the archive for an erasure to name. Role: service."""
-    Erase: _grpc.UnaryUnaryMultiCallable[_ledger_pb2.EraseRequest, _ledger_pb2.EraseResponse]
+    Erase: _grpc.StreamUnaryMultiCallable[_ledger_pb2.EraseRequest, _ledger_pb2.EraseResponse]
     """Appends and signs an erasure, and applies it to both copies. The caller must hold the intake. Role: service."""
     ListLeftovers: _grpc.UnaryUnaryMultiCallable[_ledger_pb2.ListLeftoversRequest, _ledger_pb2.ListLeftoversResponse]
     """Names what may still hold erased content, and that the ledger cannot delete. Role: admin."""
@@ -149,7 +149,7 @@ class LedgerServiceAsyncStub(LedgerServiceStub):
     """
     PutStandIn: _aio.StreamUnaryMultiCallable[_ledger_pb2.PutStandInRequest, _ledger_pb2.PutStandInResponse]  # type: ignore[assignment]
     """Writes content to the archive for an erasure to name. Role: service."""
-    Erase: _aio.UnaryUnaryMultiCallable[_ledger_pb2.EraseRequest, _ledger_pb2.EraseResponse]  # type: ignore[assignment]
+    Erase: _aio.StreamUnaryMultiCallable[_ledger_pb2.EraseRequest, _ledger_pb2.EraseResponse]  # type: ignore[assignment]
     """Appends and signs an erasure, and applies it to both copies. The caller must hold the intake. Role: service."""
     ListLeftovers: _aio.UnaryUnaryMultiCallable[_ledger_pb2.ListLeftoversRequest, _ledger_pb2.ListLeftoversResponse]  # type: ignore[assignment]
     """Names what may still hold erased content, and that the ledger cannot delete. Role: admin."""
@@ -352,7 +352,7 @@ class LedgerServiceServicer(metaclass=_abc_1.ABCMeta):
     @_abc_1.abstractmethod
     def Erase(
         self,
-        request: _ledger_pb2.EraseRequest,
+        request_iterator: _MaybeAsyncIterator[_ledger_pb2.EraseRequest],
         context: _ServicerContext,
     ) -> _typing.Union[_ledger_pb2.EraseResponse, _abc.Awaitable[_ledger_pb2.EraseResponse]]:
         """Appends and signs an erasure, and applies it to both copies. The caller must hold the intake. Role: service."""
