@@ -2,7 +2,7 @@
 
 import asyncio
 import uuid
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, Callable, Mapping
 from functools import cache
 from typing import TypeVar
 
@@ -39,7 +39,8 @@ _channel = cache(open_async_channel)
 
 
 class Api:
-    def __init__(self, addresses: Mapping[str, str], token: str, view: str = "") -> None:
+    def __init__(self, addresses: Mapping[str, str], token: str, say: Callable[[str], None], view: str = "") -> None:
+        self._say = say
         self._addresses, self._token, self._metadata = addresses, token, caller_metadata(token, view)
         self.builds = BuildServiceStub(_channel(addresses["graph"]))
         self.graph = GraphServiceStub(_channel(addresses["graph"]))
@@ -56,7 +57,7 @@ class Api:
 
     async def seeing(self, view: str) -> "Api":
         """The services as they answer a reader of a view."""
-        return await Api(self._addresses, self._token, view).identified()
+        return await Api(self._addresses, self._token, self._say, view).identified()
 
     def may(self, role: Role) -> bool:
         """Whether the user's role allows the calls of another. This only hides controls: the services decide."""
@@ -69,6 +70,8 @@ class Api:
             try:
                 return await self._call_once(method, request)
             except NotKeptError as not_kept:
+                if not jobs:
+                    self._say("That snapshot is no longer kept. It opens once it has been made again from the ledger.")
                 jobs.add(not_kept.job)
                 if len(jobs) > _MAX_JOBS:
                     raise

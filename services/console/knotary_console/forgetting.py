@@ -98,15 +98,17 @@ class _Forgetting:
             button("Forget", forget, icon="o_person_remove", kind="danger")
         text("The ledger keeps the reason, so leave the subject's name out of it.", "muted")
 
-    async def _erase(self, request: StartForgetRequest) -> None:
+    async def _erase(self, request: StartForgetRequest, erasing_job: str = "") -> None:
+        """Runs a job, and shows the receipt of the one that erased: only that has the places that remain."""
         titled("h2", "Receipt")
         waiting = text("If you leave this page it goes on, and its job in Queue has the receipt.", "muted")
-        receipt = await show_receipt_of(self._api, await self._run(request))
+        job = await self._run(request)
+        receipt = await show_receipt_of(self._api, erasing_job or job)
         waiting.delete()
         with box("line"):
             written = MessageToJson(receipt, preserving_proto_field_name=True)
             name = f"receipt-{receipt.erasure}.json"
             button("Download receipt", partial(ui.download.content, written, name), icon="o_download")
             if receipt.unconfirmed:
-                finish = partial(self._erase, StartForgetRequest(finish=True))
+                finish = partial(self._erase, StartForgetRequest(finish=True), erasing_job or job)
                 button("Try to finish", partial(self._result.show, finish))

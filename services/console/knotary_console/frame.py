@@ -70,8 +70,13 @@ async def _sign_in(addresses: Mapping[str, str]) -> Api | None:
 
 
 async def _known(addresses: Mapping[str, str], token: str) -> Api | None:
+    def say(words: str) -> None:
+        with client:  # A call may run in a task of its own, which knows no page.
+            ui.notify(words)
+
+    client = ui.context.client
     try:
-        return await Api(addresses, token).identified()
+        return await Api(addresses, token, say).identified()
     except BadTokenError:
         return None
 

@@ -15,8 +15,9 @@ async def show_receipt_of(api: Api, job: str) -> Receipt:
     if receipt.dry_run:
         note(f"Nothing has been changed. Forgetting would erase content from {records}.")
     else:
-        done = f"Content was erased from {records}. The erasure is record {receipt.erasure}, and build {receipt.build}"
-        note(f"{done} followed it.").classes("" if receipt.unconfirmed else "good")
+        build = f", and build {receipt.build} followed it" if receipt.build else ""
+        done = f"Content was erased from {records}. The erasure is record {receipt.erasure}{build}."
+        note(done).classes("" if receipt.unconfirmed else "good")
     for sentence in receipt.unconfirmed:
         problem(sentence)
     if receipt.records:
@@ -24,10 +25,7 @@ async def show_receipt_of(api: Api, job: str) -> Receipt:
             [
                 one.path or one.source,
                 str(one.record),
-                "All" if one.removed else "Part",
-                one.rows,
-                one.cells,
-                one.documents,
+                *(["All", "", "", ""] if one.removed else ["Part", one.rows, one.cells, one.documents]),
             ]
             for one in receipt.records
         )

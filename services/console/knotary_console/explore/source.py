@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import zip_longest
 
 from knotary.access.keys import Role
 from knotary.errors import WrongRoleError
@@ -19,6 +20,7 @@ from knotary_console.wording import NOTHING, origin_text, record_text
 _AROUND, _WIDER = 3, 50
 # The service takes no longer words to mark.
 _MAX_MARK_CHARACTERS = 2000
+_BETWEEN_CELLS, _LINE_CHARACTERS = " │ ", 110
 
 
 @dataclass(frozen=True)
@@ -93,12 +95,32 @@ async def _show_record(reading: Reading, cited: Cited, around: int) -> None:
 
 def _show_lines(reply: GetSourceResponse, name: str) -> None:
     header = next((line.text for line in reply.lines if line.header), "")
+    widths = _column_widths(reply.lines) if "\t" in header else []
     with box("source"):
         for line in reply.lines:
             kind = "cited" if line.cited else "header-line" if line.header else ""
             titled("div", f"p. {line.page}" if line.page else str(line.line or "")).classes(f"number {kind}")
             with box(kind):
-                show_marked(line.text, _marks(line, header, name))
+                show_marked(*_in_columns(line.text, _marks(line, header, name), widths))
+
+
+def _column_widths(lines: Sequence[SourceLine]) -> list[int]:
+    """How wide each column must be for the rows to line up; 0 for each, if the rows would then not fit."""
+    columns = zip_longest(*(line.text.split("\t") for line in lines), fillvalue="")
+    widths = [max(map(len, column)) for column in columns]
+    return widths if sum(width + len(_BETWEEN_CELLS) for width in widths) <= _LINE_CHARACTERS else [0] * len(widths)
+
+
+def _in_columns(row: str, marks: list[tuple[int, int]], widths: Sequence[int]) -> tuple[str, list[tuple[int, int]]]:
+    """A row and its marks, with bars for its tabs. A browser's tab stops would put a value under another's header."""
+
+    def spaced(start: str) -> str:
+        *whole, last = start.split("\t")
+        return _BETWEEN_CELLS.join([*map(str.ljust, whole, widths), last])
+
+    if not widths:
+        return row, marks
+    return spaced(row), [(len(spaced(row[:start])), len(spaced(row[:end]))) for start, end in marks]
 
 
 def _marks(line: SourceLine, header: str, name: str) -> list[tuple[int, int]]:
