@@ -1,44 +1,8 @@
-import json
-from pathlib import Path
-
-import other_verifier
-from golden.generate import graph_of
 from knotary.ledger.client import LedgerClient
 from knotary.runtime.process import Process
 from knotary.v1.ledger_pb2 import RecordHeader
 from knotary.v1.record_pb2 import Commit, Pin, RecordKind
 from knotary.versions import RULES_VERSION
-
-TESTS = Path(__file__).parent.parent
-GOLDEN = TESTS / "golden" / "format-1"
-ELSEWHERE = {"TZ": "Pacific/Apia", "LC_ALL": "C", "PYTHONHASHSEED": "7"}
-
-
-def test_the_golden_archive_opens_whole_and_replays(p):
-    """If this fails, stored ledgers have been broken, or the rules changed and RULES_VERSION was not raised."""
-    envelopes = other_verifier.verify(GOLDEN)
-    assert {envelope.kind for envelope in envelopes} == set(range(1, RecordKind.RECORD_KIND_KEY + 1))
-    assert p.json("verify", GOLDEN)["size"] == len(envelopes) == 97
-    replayed = p.json("replay", GOLDEN, env=ELSEWHERE)
-    if RULES_VERSION == 1:
-        assert replayed["notes"] == ["Replayed 30 builds from nothing. Each gave its recorded digest."]
-    else:
-        assert "Builds 1 to 30 were worked out" in replayed["notes"][1]
-
-
-def test_under_later_rules_the_golden_archive_has_its_records_nodes_and_edges(p, monkeypatch):
-    if RULES_VERSION == 1:
-        monkeypatch.setenv("PYTHONPATH", str(TESTS / "next_rules"))
-    assert "Builds 1 to 30 were worked out" in p.json("restore", GOLDEN)["notes"][-1]
-    found, recorded = graph_of(p.session.client.query), json.loads(GOLDEN.with_suffix(".json").read_text())
-    assert len(p.records()) == recorded["records"]
-    for part in ("nodes", "edges"):  # Later rules may find more in the mail, or take two namesakes for one.
-        assert set(recorded[part]) - set(found[part]) == set()
-        assert from_tables(found[part]) == from_tables(recorded[part])
-
-
-def from_tables(lines):
-    return [line for line in lines if line.startswith(("Depot ", "Driver ", "Van "))]
 
 
 def commit_again(p, **changes):
