@@ -269,6 +269,7 @@ class ImportState(_message.Message):
     NAMES_IN_KEYS_FIELD_NUMBER: _builtins.int
     LAST_READ_FIELD_NUMBER: _builtins.int
     CARRIED_FIELD_NUMBER: _builtins.int
+    READINGS_FIELD_NUMBER: _builtins.int
     cursor: _builtins.int
     """For a pushed source, the pin up to which its batches have been read."""
     turn: _builtins.int
@@ -311,6 +312,10 @@ class ImportState(_message.Message):
     def carried(self) -> Global___CarriedRows:
         """Set if the entity's `reissued` has only some of that file's rows."""
 
+    @_builtins.property
+    def readings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """If its next files may be read without these: for each shape of file, a hash of its columns and how they were typed."""
+
     def __init__(
         self,
         *,
@@ -326,10 +331,11 @@ class ImportState(_message.Message):
         names_in_keys: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         last_read: Global___LastRead | None = ...,
         carried: Global___CarriedRows | None = ...,
+        readings: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["carried", b"carried", "last_read", b"last_read", "layer", b"layer"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["carried", b"carried", "conventions", b"conventions", "cursor", b"cursor", "keeps_keys", b"keeps_keys", "last_read", b"last_read", "layer", b"layer", "names_in_keys", b"names_in_keys", "properties", b"properties", "records", b"records", "renamings", b"renamings", "shared_properties", b"shared_properties", "turn", b"turn"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["carried", b"carried", "conventions", b"conventions", "cursor", b"cursor", "keeps_keys", b"keeps_keys", "last_read", b"last_read", "layer", b"layer", "names_in_keys", b"names_in_keys", "properties", b"properties", "readings", b"readings", "records", b"records", "renamings", b"renamings", "shared_properties", b"shared_properties", "turn", b"turn"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -15,6 +15,8 @@ class Conversion(NamedTuple):
     sql: str
     # Ends the sentence "the column X has 'text', ...".
     complaint: str
+    # What the column's numbers are counted in, if they have signs. All of an import's files must agree on it.
+    units: str = ""
 
 
 class Conventions(Protocol):

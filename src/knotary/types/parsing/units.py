@@ -60,5 +60,7 @@ def number_conversion(column: Column, sql: str, complaint: str) -> Conversion:
     """A conversion to numbers, whose complaint is about the column's signs where those are why it fails."""
     if (units := units_of(column)).doubt:
         advice = "Leave it as text, and `compute` the number and its unit as two properties."
-        return Conversion(sql, f"but that column {units.doubt}, so its numbers cannot be compared. {advice}")
-    return with_null_advice(column, sql, complaint + " 5% is read as 0.05." * units.is_percent)
+        complaint = f"but that column {units.doubt}, so its numbers cannot be compared. {advice}"
+        return Conversion(sql, complaint, units.doubt)
+    conversion = with_null_advice(column, sql, complaint + " 5% is read as 0.05." * units.is_percent)
+    return conversion._replace(units="".join(units.signs))
