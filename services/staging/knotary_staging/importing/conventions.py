@@ -99,9 +99,11 @@ def _evidence(bench: Workbench, tables: Sequence[Cells], recipe: Recipe, option:
         sample = bench.temporary(f"""select _order, min(_line) as _line, min(cell) as {value(name)}
             from (select _order, _line, {column.cell} as cell from {cells.table} where not {column.native})
             where {bearing} group by _order, {shape}""")
-        [(affected, doubtful)] = bench.rows(
-            f"select min(_order), min(_order) filter ({value(name)} like '%.___') from {sample}"
+        either = f"filter ({value(name)} like '%.___')"
+        [(affected, doubtful, *lines)] = bench.rows(
+            f"select min(_order), min(_order) {either}, min(_line), min(_line) {either} from {sample}"
         )
+        cells.evidence.note([affected, doubtful], *lines)
         if affected is None:
             continue
         found, by_file = columns.setdefault(fold(name), _Evidence(name)), dict[int, list[str]]()

@@ -1,10 +1,13 @@
 """Runs the imports of one entity's card."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from knotary.errors import BadInputError, DamagedError
 from knotary.formats.file import File, UnreadableFileError
+from knotary.formats.layout import Wanted
 from knotary.ledger.records import from_ranges, to_ranges
 from knotary.model.entities import Import
 from knotary.model.model import Model
@@ -14,9 +17,10 @@ from knotary.pipeline.rules import fingerprint
 from knotary.pipeline.steps import Step
 from knotary.tables.sql import commas, value
 from knotary.v1.record_pb2 import ImportMode, ImportRun
-from knotary.v1.state_pb2 import EntityState, ImportSummary
+from knotary.v1.state_pb2 import EntityState, ImportSummary, Table
 from knotary_staging.importing.column_changes import check_columns
 from knotary_staging.importing.conventions import settle_conventions
+from knotary_staging.importing.file_changes import FileChanges, WholeFileNeededError, last_read
 from knotary_staging.importing.files_read import note_files, reissued_rows
 from knotary_staging.importing.given import Given
 from knotary_staging.importing.layers import Layers
@@ -87,6 +91,17 @@ class Importer:
     def _run_all(self, build: Pinned, runs: Sequence[ImportRun], replaying: bool) -> list[ImportSummary]:
         """Runs each import. A build that is being worked out starts again without any file that cannot be read."""
         at_start, types = self._state.SerializeToString(), dict(self._types)
+
+        def start_again() -> None:
+            self._state.ParseFromString(at_start)
+            self.staged = StagedRows(self._step.bench, self._state.staged, self._entity.row_key)
+            self.notes, self._types = [], dict(types)
+
+        if len(runs) == 1 and self._has_next_version(build, runs[0]):
+            # A fault is worded from the whole file. The last version may be damaged, and is not needed for that.
+            with suppress(WholeFileNeededError, BadInputError, DamagedError):
+                return self._apply(build, [self._read(build, runs[0], replaying, changes_only=True)])
+            start_again()
         while True:
             try:
                 return self._apply(build, [self._read(build, run, replaying or self._step.working_out) for run in runs])
@@ -95,9 +110,14 @@ class Importer:
                     raise
                 envelope = self._step.records.entry(error.record).envelope
                 self._refused[error.record] = RefusedFile(error.record, envelope.source, envelope.path, str(error))
-            self._state.ParseFromString(at_start)
-            self.staged = StagedRows(self._step.bench, self._state.staged, self._entity.row_key)
-            self.notes, self._types = [], dict(types)
+            start_again()
+
+    def _has_next_version(self, build: Pinned, run: ImportRun) -> bool:
+        """Whether the source's one file follows another, with which it may be compared."""
+        last, files = self._state.imports[run.id].last_read.record, self._unread(build, run)
+        # To find the nodes that a merge removes, all keys are needed.
+        sweeping = run.mode == ImportMode.IMPORT_MODE_MERGE and self._unstaged_nodes()
+        return bool(last) and len(files) == 1 and files != [last] and not (sweeping or self._step.working_out)
 
     def _inputs(self, build: Pinned, runs: Sequence[ImportRun]) -> str:
         return fingerprint(
@@ -112,8 +132,13 @@ class Importer:
             return build.files(run.source)
         return build.batches(self._step.ledger, run.source, self._state.imports[run.id].cursor)
 
-    def _read(self, build: Pinned, run: ImportRun, replaying: bool, applied: int = 0) -> Given:
-        """Reads and types the rows of a run, less those of its first `applied` files."""
+    def _read(
+        self, build: Pinned, run: ImportRun, replaying: bool, applied: int = 0, *, changes_only: bool = False
+    ) -> Given:
+        """Reads and types the rows of a run, less those of its first `applied` files.
+
+        With `changes_only`, both they and the staged rows are cut down to what the file's changes bear on.
+        """
         bench, pushed = self._step.bench, not build.collects(run.source)
         rules = self._rules(run, pushed=pushed)
         before, unread = self._state.imports[run.id], self._unread(build, run)
@@ -130,20 +155,31 @@ class Importer:
             before.ClearField("names_in_keys")  # It gives what a fresh folder would.
         recipe = replace(recipe, names_in_keys=before.names_in_keys)
         past_allowance = self._past_rules(build, run) if replaying else None
-        tables = self._tables(records[applied:], recipe, list(before.properties), tolerant=bool(past_allowance))
+        required = self._model.required_properties(self._name)
+        wanted = recipe.wanted(required, list(before.properties), tolerant=bool(past_allowance))
+        changes = FileChanges(self._step, self._state, run, records[0], recipe, wanted) if changes_only else None
+        tables = [changes.cells()] if changes else self._tables(records[applied:], recipe, wanted)
         if not deleting:
             self.notes += check_columns(self._name, run.id, tables, before, () if replaying or pushed else fresh)
         binding = pushed or run.mode in (ImportMode.IMPORT_MODE_PRESERVING_MERGE, ImportMode.IMPORT_MODE_INSERT)
         settled = settle_conventions(
             bench, tables, recipe, before.conventions, binding=binding, working_out=self._step.working_out
         )
-        parts = [typed_rows(bench, cells, replace(recipe, settled=settled)) for cells in tables]
+        recipe = replace(recipe, settled=settled)
+        parts = [typed_rows(bench, cells, recipe) for cells in tables]
+        before.ClearField("last_read")
+        if len(unread) == len(tables) == len(self._entity.all_imports) == 1 and not (pushed or self._step.working_out):
+            before.last_read.CopyFrom(last_read(self._step, run, recipe, tables[0], parts[0]))
         if not deleting:
             note_files(bench, self._state, run.id, recipe.source, list(zip(tables, parts, strict=True)))
-        if not (deleting or pushed or applied):
-            self._state.reissued[run.id].CopyFrom(reissued_rows(bench, self._state, parts, self._entity.row_key))
-
         summary = ImportSummary(entity=self._name, id=run.id, mode=run.mode)
+        if changes:
+            parts[0], touched = changes.changed_rows(parts[0])
+            self.staged, summary.unchanged = touched, touched.untouched
+        elif not (deleting or pushed or applied):
+            self._state.reissued[run.id].CopyFrom(reissued_rows(bench, self._state, parts, self._entity.row_key))
+            before.ClearField("carried")
+
         summary.read = sum(part.read for part in parts) + len(refused)
         allowed = max(one.rejects_allowed(summary.read) for one in (rules, past_allowance) if one)
         summary.rejected = check_rejects(bench, parts, allowed) + len(refused)
@@ -200,17 +236,20 @@ class Importer:
             self.notes += notes_on(given, self._entity)
             if given.merging and self.staged.properties:
                 self._remove_unstaged(given)
+            if given.unsure:  # Some staged rows are then neither in the file nor marked as missing.
+                self._state.imports[given.run.id].ClearField("last_read")
         return [given.summary for given in runs]
+
+    def _unstaged_nodes(self) -> Table | None:
+        """The nodes that are being kept, if a staging Clear may have left some without a row."""
+        state = self._state
+        processed = state.resolution.rows if state.resolution.rows.rows else state.nodes
+        in_step = state.staged.sha256 in (processed.sha256, imported_nodes(state))
+        return processed if self._keeping_nodes and processed.rows and not in_step else None
 
     def _remove_unstaged(self, merge: Given) -> None:
         """Removes the nodes that a staging Clear has left without a row."""
-        state = self._state
-        processed = state.resolution.rows if state.resolution.rows.rows else state.nodes
-        if (
-            self._keeping_nodes
-            and processed.rows
-            and state.staged.sha256 not in (processed.sha256, imported_nodes(state))
-        ):
+        if processed := self._unstaged_nodes():
             nodes = self._step.bench.entity_rows(processed, self.staged.properties)
             key = commas(map(value, self.staged.key))
             unstaged = f"(from {nodes} anti join {self.staged.rows} using ({key}))"
@@ -225,11 +264,10 @@ class Importer:
         rules = entity.all_imports.get(run.id) if entity else None
         return rules if rules and rules.max_rejects != "0" else None
 
-    def _tables(self, records: Sequence[int], recipe: Recipe, expected: list[str], *, tolerant: bool) -> list[Cells]:
+    def _tables(self, records: Sequence[int], recipe: Recipe, wanted: Wanted) -> list[Cells]:
         def files() -> Iterator[File]:
             for entry in self._step.records.entries(records):
                 self._step.bench.check_cancelled()
                 yield File.of_record(entry.envelope, recipe.rules.source, partial(self._step.records.pieces, entry))
 
-        wanted = recipe.wanted(self._model.required_properties(self._name), expected, tolerant=tolerant)
         return read_tables(self._step.bench, files(), recipe.source, recipe.rules, wanted)

@@ -22,15 +22,18 @@ def with_row_keys(bench: Workbench, table: str, cells: Cells, properties: Sequen
     if clashing := [one.name for one in properties if fold(one.name) == fold(ENGINE_KEY)]:
         problem = f"without a `key`, an entity cannot have a column {clashing[0]}. Make it the key, or rename it."
         raise cells.first_file.error(None, problem)
-    origins = [_origin(file, recipe) for file in cells.files.values()]
+    origins = [file_in_keys(file, recipe) for file in cells.files.values()]
     files = bench.append(None, pa.table({"_order": list(cells.files), "_file": origins}))
     only_first = "where _ordinal = 1" if recipe.rules.distinct or recipe.rules.duplicates else ""
-    return bench.temporary(f"""
+    numbered = bench.temporary(f"""select *, row_number() over (partition by _order, _hash order by _line) as _ordinal
+        from (select *, {hash_of_values(properties)} as _hash from {table})""")
+    cells.evidence.note_lines(bench, f"from {numbered} semi join (from {numbered} where _ordinal = 2) using (_hash)")
+    keyed = bench.temporary(f"""
         select _order, _line, {commas(value(one.name) for one in properties)},
             _hash || '-' || _ordinal || if(_file = '', '', '-' || left(sha256(_file), 12)) as {value(ENGINE_KEY)}
-        from (select *, row_number() over (partition by _order, _hash order by _line) as _ordinal
-            from (select *, {hash_of_values(properties)} as _hash from {table}))
-        join {files} using (_order) {only_first} order by _order, _line, _hash, _ordinal""")
+        from {numbered} join {files} using (_order) {only_first} order by _order, _line, _hash, _ordinal""")
+    bench.drop(numbered)
+    return keyed
 
 
 def hash_of_values(properties: Sequence[Property]) -> str:
@@ -51,7 +54,7 @@ def keys_listed(staged: str, listed: str, key: Sequence[str]) -> str:
     return f"(select {value(ENGINE_KEY)} from {staged} old semi join {listed} new on {old} = {new})"
 
 
-def _origin(file: File, recipe: Recipe) -> str:
+def file_in_keys(file: File, recipe: Recipe) -> str:
     """What tells a file's rows from equal ones in other files. It is empty if they count as the same rows."""
     if recipe.source.push:
         return f"record {file.record}"

@@ -18,7 +18,7 @@ class StagedRows:
     def __init__(self, bench: Workbench, table: Table, key: Sequence[str]) -> None:
         self._bench, self._table, self.key = bench, table, list(key)
         self.properties = list(table.properties)
-        self._rows, self._count = bench.entity_rows(table), table.rows
+        self._rows, self._count = self._rows_of(table, self.properties), table.rows
         self._writes = 0
         # Tables of the keys that imports have removed.
         self.removed: list[str] = []
@@ -153,15 +153,21 @@ class StagedRows:
         self._write_marks()
         if not self._writes and len(self.properties) == len(self._table.properties):
             return self._table
-        order = f" order by {commas(map(value, self.key))}" if ordered else ""
+        return self._store(ordered=ordered)
+
+    def _store(self, *, ordered: bool) -> Table:
+        order = f" order by {self._key_columns}" if ordered else ""
         return self._bench.save(f"from {self._rows}{order}", self.properties, self.key)
+
+    def _rows_of(self, table: Table, properties: Sequence[Property]) -> str:
+        return self._bench.entity_rows(table, properties)
 
     @property
     def _key_columns(self) -> str:
         return commas(map(value, self.key))
 
     def _marks(self, table: Table) -> str:
-        rows = self._bench.entity_rows(table, self.properties)
+        rows = self._rows_of(table, self.properties)
         return f"(select {self._key_columns}, _missing_since from {rows} where _missing_since is not null)"
 
     def _write_marks(self) -> None:
@@ -248,7 +254,7 @@ class StagedRows:
         """Keeps the provenance of every value that ends as it began, so that imports which undo each other change
         nothing.
         """
-        ended, self._rows = self._rows, self._bench.entity_rows(self._table, self.properties)
+        ended, self._rows = self._rows, self._rows_of(self._table, self.properties)
         changes = self._overwritten(self._rows, ended, self.properties, records, "new._last_changed")
         on = self._same_key()
         added = f"select new.* from {ended} new anti join {self._rows} old on {on}"

@@ -1,6 +1,6 @@
 """A column of cells in a temporary table, which answers the questions that its type asks before converting it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -56,17 +56,24 @@ class TextColumn:
         return {order for order, layout in self.cells.layouts.items() if layout.delimiter == delimiter}
 
     def files_holding(self, text: str) -> list[int]:
-        holding = f"select distinct _order from {self.cells.table} where contains({self.cell}, {literal(text)})"
-        return [order for (order,) in self.bench.rows(holding)]
+        holding = f"from {self.cells.table} where contains({self.cell}, {literal(text)})"
+        found = self.bench.rows(f"select _order, min(_line) {holding} group by _order")
+        self.cells.evidence.note(bool(found), *(line for _, line in found[:1]))
+        return [order for order, _ in found]
 
     def all_match(self, pattern: str) -> bool:
-        return not self.bench.row(f"select 1 from {self.cells.table} where not {matches(self.cell, pattern)}")
+        other = self.bench.row(f"select _line from {self.cells.table} where not {matches(self.cell, pattern)}")
+        self.cells.evidence.note(not other, *other or ())
+        return not other
 
     def survey(self, text: str, *aggregates: str) -> list[tuple[Any, ...]]:
         cells = (
             f"select _order, _line, {self.cell} as cell, {text} as text from {self.cells.table} where not {self.native}"
         )
-        return self.bench.rows(f"select _order, {commas(aggregates)} from ({cells}) group by 1 order by 1")
+        files = self.bench.rows(f"select _order, {commas(aggregates)} from ({cells}) group by 1 order by 1")
+        for _, *answers in files[:1]:  # Evidence is of use only where there is one file.
+            self.cells.evidence.note(_findings(answers), *(one[0] for one in answers if isinstance(one, tuple)))
+        return files
 
     def shown_nearby(self, convention: str, ask: Question) -> dict[int, str]:
         if ask not in self.neighbours.answers:
@@ -93,3 +100,12 @@ class TextColumn:
             f"the column {self.name} has {quoted(text)}, and the file does not settle {doubt}."
             f" Set {choices} on the source {file.source}.",
         )
+
+
+def _findings(answers: Sequence[object]) -> list[object]:
+    """What matters in a file's survey: which kinds of cell it has and, where counts compete, the counts."""
+    competing = sum(type(one) is int and one > 0 for one in answers) > 1
+    return [
+        sorted(one) if isinstance(one, list) else one if competing and type(one) is int else bool(one)
+        for one in answers
+    ]

@@ -32,6 +32,12 @@ def open_file(folder: Path, file: File, source: Source, wanted: Wanted) -> Opene
     if file.from_database:
         refuse_each(file, wanted)
         return open_stored_rows(folder / "file", file, wanted, source.nulls)
+    file, kind = with_format(folder, file, source)
+    return _READERS[kind](folder / "file", file, source, wanted)
+
+
+def with_format(folder: Path, file: File, source: Source) -> tuple[File, str]:
+    """A file as it was before it was compressed, and the format of its table."""
     file, name = file.unpacked(folder)
     extension = extension_of(name)
     kind = batch_format(file) if file.pushed else source.format
@@ -39,7 +45,7 @@ def open_file(folder: Path, file: File, source: Source, wanted: Wanted) -> Opene
     if kind not in _READERS:
         advice = _NO_TABLE.get(extension) or f"Set {file.option('format')} to one of {', '.join(_READERS)}."
         raise file.error(None, f"an entity cannot be read from {kind or extension}. {advice}")
-    return _READERS[kind](folder / "file", file, source, wanted)
+    return file, kind
 
 
 def table_format(file: File, extension: str) -> TableFormat | None:

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from knotary.tables.sql import commas, identifier, literal
 from knotary.tables.workbench import Workbench
 from knotary.types.parsing.column import matches
+from knotary_staging.readers.evidence import Evidence
 
 _APOSTROPHE = literal("'")
 # An apostrophe shields what would be taken for a formula, a number or a date. It is part of 't Hooft and of '98.
@@ -29,14 +30,27 @@ def has_apostrophes(column: pa.Array) -> bool:
     return bool(pc.starts_with(column, "'").true_count)
 
 
-def drop_apostrophes(bench: Workbench, table: str, column: str, files: Iterable[int]) -> None:
+def drop_apostrophes(bench: Workbench, table: str, column: str, files: Iterable[int], evidence: Evidence) -> None:
     """Drops the leading apostrophes of a column, in each of some files where they can only be shields."""
     cell = identifier(column)
     leading = f"starts_with({cell}, {_APOSTROPHE})"
-    bench.run(f"""
-        update {table} set {cell} = nullif(trim({cell}[2:]), '') where {leading} and _order in (
-            select _order from {table} where {cell} is not null and _order in ({commas(map(str, files))})
-            group by _order
-            having not bool_or({leading} and ends_with({cell}[2:], {_APOSTROPHE})) and (
-                bool_and(not {leading} or {matches(cell, _SHIELDED)})
-                or (bool_and({leading}) and count(distinct {cell}) >= {_ENOUGH_VALUES})))""")
+    kinds = (
+        leading,
+        f"{leading} and ends_with({cell}[2:], {_APOSTROPHE})",
+        f"{leading} and not {matches(cell, _SHIELDED)}",
+        f"not {leading}",
+    )
+    surveyed = bench.rows(f"""
+        select _order, count(distinct {cell}) filter ({leading}) >= {_ENOUGH_VALUES},
+            {commas(f"min(_line) filter ({kind})" for kind in kinds)}
+        from {table} where {cell} is not null and _order in ({commas(map(str, files))}) group by _order""")
+    shielded = []
+    for order, enough, *lines in surveyed:
+        _, enclosed, wordy, bare = (line is not None for line in lines)
+        all_led = enough and not bare
+        evidence.note([column, enclosed, wordy, bare, all_led], *lines)
+        if not enclosed and (all_led or not wordy):
+            shielded.append(str(order))
+    if shielded:
+        bench.run(f"""update {table} set {cell} = nullif(trim({cell}[2:]), '')
+            where {leading} and _order in ({commas(shielded)})""")

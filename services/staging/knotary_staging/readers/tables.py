@@ -1,8 +1,9 @@
 """Reads the files of an import into tables of text. Files with the same columns share a table."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 from knotary.errors import counted, quoted
 from knotary.formats.dropped import dropped_positions
 from knotary.formats.file import File
-from knotary.formats.layout import BadRow, Block, Layout, Wanted, match_columns
+from knotary.formats.layout import BadRow, Block, Layout, Opened, Wanted, match_columns
 from knotary.formats.repeated_headers import may_repeat_header, without_headers
 from knotary.formats.table_header import column_names
 from knotary.model.entities import Import
@@ -19,11 +20,8 @@ from knotary.model.sources import Source
 from knotary.tables.sql import value
 from knotary.tables.workbench import Workbench
 from knotary.types.parsing.column import MARK
-from knotary_staging.readers.extra_rows import (
-    adds_up,
-    looks_like_totals,
-    without_empty,
-)
+from knotary_staging.readers.evidence import Evidence
+from knotary_staging.readers.extra_rows import adds_up, looks_like_totals, without_empty
 from knotary_staging.readers.formats import open_file
 from knotary_staging.readers.shields import drop_apostrophes, has_apostrophes, without_formula_shields
 from knotary_staging.readers.small_batches import Joined, joined
@@ -55,6 +53,7 @@ class Cells:
     # Repeated headers, and totals.
     passed_over: int = 0
     notes: list[str] = field(default_factory=list)
+    evidence: Evidence = field(default_factory=Evidence)
 
     @property
     def first_file(self) -> File:
@@ -70,7 +69,14 @@ class Cells:
         return min(self.files)
 
 
-def read_tables(bench: Workbench, files: Iterable[File], source: Source, rules: Import, wanted: Wanted) -> list[Cells]:
+def read_tables(
+    bench: Workbench,
+    files: Iterable[File],
+    source: Source,
+    rules: Import,
+    wanted: Wanted,
+    opener: Callable[[Path, File, Source, Wanted], Opened] = open_file,
+) -> list[Cells]:
     groups: dict[frozenset[tuple[str, str | None]], _Group] = {}
     wanted, had = replace(wanted, each=rules.each), set(map(fold, wanted.expected))
 
@@ -90,7 +96,7 @@ def read_tables(bench: Workbench, files: Iterable[File], source: Source, rules: 
             if group.add_joined(some, matched, *opened):
                 continue
         for order, file in some.files.items():
-            layout, read = open_file(bench.folder, file, source, wanted)
+            layout, read = opener(bench.folder, file, source, wanted)
             group, matched = group_for(file, layout)
             group.add(order, file, layout, matched, read(list(matched.values())))
     return [group.finish() for group in groups.values()]
@@ -190,9 +196,10 @@ class _Group:
 
     def finish(self) -> Cells:
         self._insert()
-        for column in self._shielded:
+        self._cells.evidence.needs_every_row |= len(self._cells.files) > 1 or self._cells.passed_over > 0
+        for column in sorted(self._shielded):
             grids = [order for order, layout in self._cells.layouts.items() if layout.is_grid]
-            drop_apostrophes(self._bench, self._cells.table, column, grids)
+            drop_apostrophes(self._bench, self._cells.table, column, grids, self._cells.evidence)
         self._cells.names = [name for name in self._cells.names if name not in self._cells.vacant]
         return self._cells
 
@@ -228,6 +235,7 @@ class _Group:
 
     def _add_totals(self, line: int, cells: list[str]) -> None:
         self._insert()
+        self._cells.evidence.needs_every_row = True
         text = ", ".join(cell.strip() for cell in cells)
         figures = [(value(name), cells[self._positions[value_column(name)]]) for name in self._cells.names]
         summed = adds_up([(column, figure) for column, figure in figures if any(map(str.isdigit, figure))])

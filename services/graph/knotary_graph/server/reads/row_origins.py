@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from knotary.model.names import fold
+from knotary.tables.reissued import carried_rows, todays_rows
 from knotary.tables.sql import commas, literal, origin, value
 from knotary.tables.workbench import ORIGIN_TYPE, Workbench
 from knotary.v1.state_pb2 import State
@@ -85,7 +86,7 @@ class RowOrigins:
         A node may be made of rows with other keys than its own. Those are found by their staged rows.
         """
         bench, state = self._bench, self._state.entities[entity]
-        tables = [table for _, table in sorted(state.reissued.items()) if table.rows and table.key == state.staged.key]
+        tables = {label: one for label, one in state.reissued.items() if one.rows and one.key == state.staged.key}
         if not (cited and tables and list(map(fold, state.staged.key)) == list(map(fold, state.nodes.key))):
             return
         places = commas(dict.fromkeys(f"({one.record:d}, {one.line:d})::{ORIGIN_TYPE}" for one in cited))
@@ -93,11 +94,11 @@ class RowOrigins:
         keys, own = commas(map(value, state.staged.key)), is_key(state.nodes, key)
         its_keys = bench.temporary(f"""select {keys} from {bench.scan(state.nodes)} where {own} union
             select {keys} from {bench.entity_rows(state.staged)} where list_has_any([{held}], [{places}])""")
-        for table in tables:
+        for label, table in sorted(tables.items()):
+            rows = todays_rows(bench, table, carried_rows(state, label), its_keys)
             names = [fold(one.name) for one in table.properties]
             for record, line, *cells in bench.rows(f"""
-                select _record, _line, {commas(map(value, names))} from {bench.scan(table)}
-                semi join {its_keys} using ({keys})
+                select _record, _line, {commas(map(value, names))} from {rows}
                 order by {own} desc, _record, _line limit {MAX_LISTED}"""):
                 now = self.at(entity, record, line)
                 has = self._how_read(entity, now).properties or ()
