@@ -1,77 +1,168 @@
-"""Stores a table that is another with a few rows changed. Only the row groups that change are written anew."""
+"""Stores a table that is another with a few rows changed. Whatever stays as it was is copied as bytes.
 
-from collections.abc import Sequence
+A row group that gains or loses rows is written anew. In one whose rows are only replaced, the columns that differ are.
+"""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from knotary.tables.row_groups import Footer, RowGroup
-from knotary.tables.sql import commas, value
+from knotary.tables.sql import commas, identifier, value
 from knotary.tables.workbench import Workbench
 from knotary.v1.state_pb2 import Table
 
 # DuckDB fills a row group with twice as many. Smaller ones are written again with the new rows, or they would pile up.
 SMALL_GROUP_ROWS = 61_440
+# Arrow gives up a column's dictionary at this size. A larger one takes longer than writing the values out.
+_DICTIONARY_BYTES = 2**14
 
 
-def patched(bench: Workbench, table: Table, gone: str, come: str, *, ordered: bool) -> Table:
-    """A table without the rows whose `file_row_number` is in `gone`, and with the rows `come`, which have its columns.
+def patched(bench: Workbench, table: Table, old: str, new: str, *, ordered: bool) -> Table:
+    """A table without the rows `old`, and with the rows `new`.
 
-    If it is `ordered` by its key, it stays so. Otherwise the rows that come are last.
+    Both have its columns and `file_row_number`. A new row has that of the old one with its key, or else null. If the
+    table is `ordered` by its key, it stays so.
     """
-    footer = Footer(bench.path(table))
-    before, changing, after = (_around_keys if ordered else _around_rows)(bench, table, footer.groups, gone, come)
-
-    def rewritten(groups: Sequence[RowGroup]) -> str:
-        selects = [
-            f"""select * exclude (file_row_number) from (select *, file_row_number from {bench.scan(table)}
-                where file_row_number >= {first} and file_row_number < {end})
-                anti join {gone} using (file_row_number)"""
-            for first, end in _spans(groups)
-        ]
-        order = f"order by {commas(map(value, table.key))}" if ordered else ""
-        return f"from ({' union all by name '.join([f'from {come} where false', *selects, f'from {come}'])}) {order}"
-
-    draft, rows = bench.draft(rewritten(changing))
-    if not (before or after):
-        return bench.keep(draft, rows, table.properties, table.key)
-    middle, whole = Footer(draft), draft.with_suffix(".whole")
-    if middle.schema != footer.schema:  # Another release wrote the table.
-        return bench.save(rewritten(footer.groups), table.properties, table.key)
-    groups = [*before, *middle.groups, *after]
-    middle.write_file(whole, groups)
-    draft.unlink()
-    return bench.keep(whole, sum(group.rows for group in groups), table.properties, table.key)
+    patch = _Patch(bench, table, old, new, ordered=ordered)
+    before, changing, after = patch.parted()
+    if 2 * sum(len(group.rows) for group in changing) < table.rows:
+        with suppress(_UnfitError):
+            patch.replace_in([*before, *after])
+            groups = [*before, *patch.written_anew(changing), *after]
+            patch.footer.write_file(draft := bench.folder / f"{table.sha256}.patched", groups)
+            return bench.keep(draft, sum(len(group.rows) for group in groups), table.properties, table.key)
+    return bench.save(patch.rewritten(patch.footer.groups), table.properties, table.key)
 
 
-_Parted = tuple[Sequence[RowGroup], Sequence[RowGroup], Sequence[RowGroup]]
+class _UnfitError(Exception):
+    """New chunks cannot be written as the table's schema describes them."""
 
 
-def _around_rows(bench: Workbench, _table: Table, groups: Sequence[RowGroup], gone: str, _come: str) -> _Parted:
-    """The groups that stay first, those that are written anew, and those that stay last."""
-    starts = f"(select unnest([{commas(str(group.first) for group in groups)}]::bigint[]) as start)"
-    losing = bench.rows(f"select distinct start from {gone} asof join {starts} on file_row_number >= start")
-    changing = {start for (start,) in losing} | {group.first for group in groups if group.rows < SMALL_GROUP_ROWS}
-    return [one for one in groups if one.first not in changing], [one for one in groups if one.first in changing], []
+class _Patch:
+    def __init__(self, bench: Workbench, table: Table, old: str, new: str, *, ordered: bool) -> None:
+        self._bench, self._old, self._new, self._ordered = bench, old, new, ordered
+        self._path, self._rows, self._key = bench.path(table), bench.scan(table), commas(map(value, table.key))
+        self._removed = f"(select file_row_number from {old} anti join {new} using (file_row_number))"
+        self.footer = Footer(self._path)
+
+    def parted(self) -> tuple[Sequence[RowGroup], Sequence[RowGroup], Sequence[RowGroup]]:
+        """The groups that stay first, those that are written anew with the added rows, and those that stay last."""
+        groups = self.footer.groups
+        if not self._ordered:
+            changing = self._holding(self._removed) | {one.rows for one in groups if _is_small(one)}
+            return [g for g in groups if g.rows not in changing], [g for g in groups if g.rows in changing], []
+        key, removed = f"row({self._key})", self._removed
+        [(start, end)] = self._bench.rows(f"""
+            select least(count(*) filter ({key} < low or low is null), (select min(file_row_number) from {removed})),
+                greatest(count(*) filter ({key} < high), (select max(file_row_number) + 1 from {removed}))
+            from {self._rows},
+                (select min({key}) as low, max({key}) as high from {self._new} where file_row_number is null)""")
+        before = [group for group in groups if group.rows.stop <= start]
+        after = [group for group in groups[len(before) :] if group.rows.start >= end]
+        while before and _is_small(before[-1]):
+            before.pop()
+        while after and _is_small(after[0]):
+            after.pop(0)
+        return before, groups[len(before) : len(groups) - len(after)], after
+
+    def rewritten(self, groups: Sequence[RowGroup]) -> str:
+        """A query for the rows of some groups as they are to be, and the added rows."""
+        selects = [f"from {self._new} where file_row_number is null"]
+        for span in reversed(_spans(groups)):
+            staying = f"select *, file_row_number from {self._rows} where {_within(span)}"
+            selects[:0] = [
+                f"from ({staying}) anti join {self._old} using (file_row_number)",
+                f"from {self._new} where {_within(span)}",
+            ]
+        order = f"order by {self._key}" if self._ordered else ""
+        return f"select * exclude (file_row_number) from ({' union all by name '.join(selects)}) {order}"
+
+    def written_anew(self, groups: Sequence[RowGroup]) -> list[RowGroup]:
+        draft, _ = self._bench.draft(self.rewritten(groups))
+        with pq.ParquetFile(draft) as file:
+            parts = (file.read_row_group(number, use_threads=False) for number in range(file.num_row_groups))
+            return self._fitted("rows", file.schema_arrow.names, parts)
+
+    def replace_in(self, groups: Sequence[RowGroup]) -> None:
+        """Gives some groups new chunks, with their replaced rows."""
+        holding = self._holding(self._new)
+        if not (groups := [group for group in groups if group.rows in holding]):
+            return
+        numbers = {group.rows: number for number, group in enumerate(self.footer.groups)}
+        with pq.ParquetFile(self._path) as file:
+            columns = self._differing(file.schema_arrow.names)
+            parts = (
+                self._replaced(file.read_row_group(numbers[group.rows], columns, use_threads=False), group.rows)
+                for group in groups
+            )
+            for group, written in zip(groups, self._fitted("columns", columns, parts), strict=True):
+                group.chunks.update(written.chunks)
+
+    def _fitted(self, name: str, columns: Sequence[str], parts: Iterable[pa.Table]) -> list[RowGroup]:
+        """Writes a row group of each part, with the table's schema for its columns.
+
+        Arrow does that, since DuckDB declares a column as never null whenever it can tell so from the query.
+        """
+        path, schema = self._bench.folder / f"{self._path.stem}.{name}", pq.read_schema(self._path)
+        schema = pa.schema(map(schema.field, columns))
+        how = {"dictionary_pagesize_limit": _DICTIONARY_BYTES, "store_decimal_as_integer": True}
+        try:
+            with pq.ParquetWriter(path, schema, **how) as out:
+                for part in parts:
+                    out.write_table(part.cast(schema), row_group_size=len(part))
+        except (ValueError, pa.ArrowException):  # Such a column has its first null.
+            raise _UnfitError from None
+        if not _encodings(path) <= _encodings(self._path):
+            raise _UnfitError
+        return Footer(path).groups
+
+    def _replaced(self, rows: pa.Table, span: range) -> pa.Table:
+        new = self._bench.arrow(f"""select {commas(map(identifier, rows.column_names))}, file_row_number
+            from {self._new} where {_within(span)} order by file_row_number""")
+        replaced = pc.is_in(pa.arange(span.start, span.stop), new["file_row_number"])
+        picks = pc.replace_with_mask(pa.arange(0, len(span)), replaced, pa.arange(len(span), len(span) + len(new)))
+        return pa.concat_tables([rows, new.select(rows.column_names).cast(rows.schema)]).take(picks)
+
+    def _differing(self, columns: Sequence[str]) -> list[str]:
+        differs = (f"bool_or(old.{name} is distinct from new.{name})" for name in map(identifier, columns))
+        [flags] = self._bench.rows(
+            f"select {commas(differs)} from {self._old} old join {self._new} new using (file_row_number)"
+        )
+        return [name for name, flag in zip(columns, flags, strict=True) if flag]
+
+    def _holding(self, rows: str) -> set[range]:
+        """The rows of each group that has one of some rows."""
+        spans = {group.rows.start: group.rows for group in self.footer.groups}
+        starts = f"(select unnest([{commas(map(str, spans))}]::bigint[]) as start)"
+        found = self._bench.rows(f"select distinct start from {rows} asof join {starts} on file_row_number >= start")
+        return {spans[start] for (start,) in found}
 
 
-def _around_keys(bench: Workbench, table: Table, groups: Sequence[RowGroup], gone: str, come: str) -> _Parted:
-    """As `_around_rows`, where the rows that come must lie between the groups that stay."""
-    key = f"row({commas(map(value, table.key))})"
-    [(start, end)] = bench.rows(f"""
-        select least(count(*) filter ({key} < lowest or lowest is null), (select min(file_row_number) from {gone})),
-            greatest(count(*) filter ({key} <= highest), (select max(file_row_number) + 1 from {gone}))
-        from {bench.scan(table)}, (select min({key}) as lowest, max({key}) as highest from {come})""")
-    before = [group for group in groups if group.first + group.rows <= start]
-    after = [group for group in groups if group.first >= end]
-    while before and before[-1].rows < SMALL_GROUP_ROWS:
-        before.pop()
-    while after and after[0].rows < SMALL_GROUP_ROWS:
-        after.pop(0)
-    return before, groups[len(before) : len(groups) - len(after)], after
+def _encodings(path: Path) -> set[tuple[object, ...]]:
+    """All that a reader goes by to decode the chunks of each column."""
+    return {
+        (one.path, one.physical_type, one.length, one.max_definition_level, one.max_repetition_level)
+        for one in pq.read_metadata(path).schema
+    }
 
 
-def _spans(groups: Sequence[RowGroup]) -> list[tuple[int, int]]:
-    """The first row of each run of groups, and the row after it."""
-    spans: list[tuple[int, int]] = []
+def _is_small(group: RowGroup) -> bool:
+    return len(group.rows) < SMALL_GROUP_ROWS
+
+
+def _within(span: range) -> str:
+    return f"file_row_number >= {span.start} and file_row_number < {span.stop}"
+
+
+def _spans(groups: Sequence[RowGroup]) -> list[range]:
+    """The rows of each run of groups."""
+    spans: list[range] = []
     for group in groups:
-        first = spans.pop()[0] if spans and spans[-1][1] == group.first else group.first
-        spans.append((first, group.first + group.rows))
+        start = spans.pop().start if spans and spans[-1].stop == group.rows.start else group.rows.start
+        spans.append(range(start, group.rows.stop))
     return spans

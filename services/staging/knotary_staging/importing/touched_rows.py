@@ -33,9 +33,9 @@ class TouchedRows(StagedRows):
 
     def _store(self, *, ordered: bool) -> Table:
         bench, key = self._bench, self._key_columns
-        rows = bench.temporary(f"from {self._rows}")
-        same = bench.temporary(
-            f"select {key} from (from {rows} intersect from {self._rows_of(self._part, self.properties)})"
-        )
-        gone = bench.temporary(f"select file_row_number from {self._touched} anti join {same} using ({key})")
-        return patched(bench, self._whole, gone, f"(from {rows} anti join {same} using ({key}))", ordered=ordered)
+        before, after = self._rows_of(self._part, self.properties), bench.temporary(f"from {self._rows}")
+        same = bench.temporary(f"select {key} from (from {before} intersect from {after})")
+        old = bench.temporary(f"from {self._touched} anti join {same} using ({key})")
+        new = bench.temporary(f"""from {after} anti join {same} using ({key})
+            left join (select {key}, file_row_number from {old}) using ({key})""")
+        return patched(bench, self._whole, old, new, ordered=ordered)
