@@ -73,11 +73,11 @@ def test_a_service_that_is_stopped_finishes_its_calls_and_cuts_its_followers(p):
             LedgerServiceStub(channel).GetHead(ledger_pb2.GetHeadRequest())
         return end.value.code() == grpc.StatusCode.UNAVAILABLE
 
-    ledger, filler = RunningLedger(p), bytes(4 * 2**20)
+    ledger, filler = RunningLedger(p), [bytes(4 * 2**20)] * 3
     try:
         next(followed := ledger.client.follow(0))
-        sha256 = hashlib.sha256(filler + b"begunended").digest()
-        assert ledger.client.append_large(file_header(), sha256, itertools.chain([filler], pieces())).index == 1
+        sha256 = hashlib.sha256(b"".join(filler) + b"begunended").digest()
+        assert ledger.client.append_large(file_header(), sha256, itertools.chain(filler, pieces())).index == 1
         with pytest.raises(UnavailableError):
             list(followed)
         assert ledger.stack.children["ledger"].process.wait() == 0
