@@ -167,8 +167,8 @@ NOTES = ["plain", "", "no", "a,b", 'say "x"', "one\ntwo", '\n"\n', "'007", "'t H
 ODD_LINES = [
     "\n",
     '# a "remark\n',
-    'k900,5" disk,1.5,2026-01-20\n',
-    'k901, "a\nb" ,1.5,\n',
+    '{},5" disk,1.5,2026-01-20\n',
+    '{}, "a\nb" ,1.5,\n',
     "short\n",
     "id,note,price,day\n",
 ]
@@ -187,7 +187,7 @@ def random_nights(seed, tmp_path, monkeypatch, nights):
 
     def line(name, odd=0.0):
         if rng.random() < odd:
-            return rng.choice(ODD_LINES)
+            return rng.choice(ODD_LINES).format(name)
         price = rng.choice(["dear", "1,250", "1.250", ""]) if rng.random() < odd else f"{rng.randrange(99)}{mark}5"
         return written([[name, rng.choice(NOTES), price, day.format(rng.randrange(10, 29))]], end=end).partition(end)[2]
 
@@ -201,7 +201,9 @@ def random_nights(seed, tmp_path, monkeypatch, nights):
                 case "add":
                     lines.insert(at + rng.randrange(2), line(f"k{at:03}-{night}-{number}", 0.15))
                 case "change":
-                    lines[at] = line(lines[at].partition(",")[0].strip(), 0.1)
+                    lines[at] = line(
+                        name if (name := lines[at].partition(",")[0])[0] == "k" else f"k{night}{number}", 0.1
+                    )
                 case "remove":
                     gone.append(lines.pop(at))
                 case "move":

@@ -47,6 +47,16 @@ class Version:
     end: int
     starts: "array[int]" = field(default_factory=lambda: array("q"))
 
+    def has_lone_return(self) -> bool:
+        """Whether some line ends with a carriage return alone. Lines are counted by their line feeds."""
+        found = self.text.find(b"\r") >= 0 and _LONE_RETURN.search(self.text)
+        self.release()
+        return bool(found)
+
+    def release(self) -> None:
+        """Lets go of the pages that have been read, which would count as memory in use."""
+        self.text.madvise(mmap.MADV_DONTNEED)
+
 
 class Unshared(NamedTuple):
     """Line numbers in a whole version."""
@@ -69,18 +79,18 @@ class SharedRows:
     def find(self, left_out: Iterable[int]) -> bool:
         """Finds them, less the earlier version's rows that hold some bytes. Says whether the versions are alike."""
         earlier, later = self.earlier, self.later
-        if any(one.text.find(b"\r") >= 0 and _LONE_RETURN.search(one.text) for one in (earlier, later)):
+        if earlier.has_lone_return() or later.has_lone_return():
             return False
         old, new = earlier.start, later.start
         for stop in sorted({earlier.end, *(at for at in left_out if at < earlier.end)}):
-            for one in (earlier, later):  # Or the pages that have been read would count as memory in use.
-                one.text.madvise(mmap.MADV_DONTNEED)
+            earlier.release()
+            later.release()
             while old <= stop:
                 size = self._take_same(old, new, min(stop - old, later.end - new))
                 old, new = old + size, new + size
                 if not (row := self._ends.one(earlier.text, old, earlier.end)):
                     return True
-                if not (meeting := self._next_meeting(row.end() if row.end() > stop else old, new)):
+                if not (meeting := self._next_meeting(old if size and row.end() <= stop else row.end(), new)):
                     return self._unlike_bytes_left > 0
                 old, new = meeting
         return True
@@ -97,6 +107,7 @@ class SharedRows:
             rest.stretches.append(line)
             at, line = start + size, line + height
         rest.lines.append(rest.stretches.pop())  # The last line may lack its line break.
+        version.release()
         return rest
 
     def _take_same(self, old: int, new: int, most: int) -> int:

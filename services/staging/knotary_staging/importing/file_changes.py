@@ -40,7 +40,7 @@ def last_read(step: Step, run: ImportRun, recipe: Recipe, cells: Cells, rows: Ro
     if layout.format != "csv" or file.from_database or file.size < MIN_FILE_BYTES or run.mode not in _MODES:
         return LastRead()
     if rows.rejected:
-        evidence.note_lines(step.bench, f"from {rows.rejected}")
+        evidence.add_rows(step.bench, f"from {rows.rejected}")
     if evidence.needs_every_row or not rows.properties:
         return LastRead()
     return LastRead(

@@ -27,7 +27,7 @@ def with_row_keys(bench: Workbench, table: str, cells: Cells, properties: Sequen
     only_first = "where _ordinal = 1" if recipe.rules.distinct or recipe.rules.duplicates else ""
     numbered = bench.temporary(f"""select *, row_number() over (partition by _order, _hash order by _line) as _ordinal
         from (select *, {hash_of_values(properties)} as _hash from {table})""")
-    cells.evidence.note_lines(bench, f"from {numbered} semi join (from {numbered} where _ordinal = 2) using (_hash)")
+    cells.evidence.add_rows(bench, f"from {numbered} semi join (from {numbered} where _ordinal = 2) using (_hash)")
     keyed = bench.temporary(f"""
         select _order, _line, {commas(value(one.name) for one in properties)},
             _hash || '-' || _ordinal || if(_file = '', '', '-' || left(sha256(_file), 12)) as {value(ENGINE_KEY)}

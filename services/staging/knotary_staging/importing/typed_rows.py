@@ -100,7 +100,7 @@ def _one_per_key(
     hashes = f"select hash({by_key}) as hashed from {table}"
     if not bench.row(f"from ({hashes}) qualify hashed = lag(hashed) over (order by hashed)"):
         return table
-    cells.evidence.note_lines(bench, f"from {table} qualify count(*) over (partition by {by_key}) > 1")
+    cells.evidence.add_rows(bench, f"from {table} qualify count(*) over (partition by {by_key}) > 1")
     # By rowid, since one line of JSON may hold many rows.
     if rules.duplicates:
         pick = "min" if rules.duplicates == "first" else "max"

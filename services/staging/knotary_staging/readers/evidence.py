@@ -4,6 +4,7 @@ Each finding says only whether some cell of a kind exists. So if a part of a fil
 then so does any file that has that part, and otherwise only rows of the first: its rows are all read alike.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from knotary.tables.workbench import Workbench
@@ -21,10 +22,16 @@ class Evidence:
 
     def note(self, finding: object, *lines: int | None) -> None:
         self.findings.append(finding)
-        self.lines.update(filter(None, lines))
+        self.add_lines(filter(None, lines))
 
-    def note_lines(self, bench: Workbench, rows: str) -> None:
-        """Notes the `_line` of each of some rows."""
+    def add_lines(self, lines: Iterable[int]) -> None:
         if not self.needs_every_row:
-            self.lines.update(line for (line,) in bench.rows(f"select _line from ({rows}) limit {_MAX_LINES + 1}"))
+            self.lines.update(lines)
             self.needs_every_row = len(self.lines) > _MAX_LINES
+
+    def add_rows(self, bench: Workbench, rows: str) -> None:
+        """Adds the `_line` of each of some rows."""
+        if not self.needs_every_row:
+            self.add_lines(
+                line for (line,) in bench.rows(f"select distinct _line from ({rows}) limit {_MAX_LINES + 1}")
+            )

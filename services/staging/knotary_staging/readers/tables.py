@@ -161,8 +161,10 @@ class _Group:
                 continue
             block = without_empty(part) if len(part.columns) == len(layout.names) else part
             if layout.is_grid:
-                filled, block = len(block.lines), without_headers(block, layout.names, file)
-                repeats += filled - len(block.lines)
+                filled, block = block.lines, without_headers(block, layout.names, file)
+                if len(block.lines) < len(filled):
+                    repeats += len(filled) - len(block.lines)
+                    self._cells.evidence.add_lines(filled.filter(pc.invert(pc.is_in(filled, block.lines))).to_pylist())
             if len(block.lines):
                 if last:
                     self._add_block(last)
@@ -196,7 +198,7 @@ class _Group:
 
     def finish(self) -> Cells:
         self._insert()
-        self._cells.evidence.needs_every_row |= len(self._cells.files) > 1 or self._cells.passed_over > 0
+        self._cells.evidence.needs_every_row |= len(self._cells.files) > 1
         for column in sorted(self._shielded):
             grids = [order for order, layout in self._cells.layouts.items() if layout.is_grid]
             drop_apostrophes(self._bench, self._cells.table, column, grids, self._cells.evidence)
