@@ -2,7 +2,10 @@
 
 import hashlib
 import io
+import os
 import zipfile
+from contextlib import suppress
+from pathlib import Path
 from types import SimpleNamespace
 
 import pyarrow as pa
@@ -48,14 +51,17 @@ def screened(bench, model, source, name, content, forgotten, arrival=None, docum
 
 
 class Forgetful(Folder):
-    def forget(self, forgotten):
-        """Replaces the content of the records as an erasure does, and screens all later files."""
+    def forget(self, forgotten, earlier=None):
+        """Replaces the content of the records as an erasure does, and screens all later files.
+
+        `earlier` has the models of the records that today's did not read.
+        """
         model = parse_model((self.path / "knotary.yaml").read_bytes())
         with Workbench.opened(Store(self._data), self._data) as bench:
             step = Step(bench, Records(self.ledger.entries), self.ledger, lambda *_: None)
             for entry in (one for one in self.ledger.entries if one.envelope.source):
                 file = File.of_record(entry.envelope, entry.envelope.source, lambda e=entry: [e.record.content])
-                if result := screen(step, model, file, forgotten):
+                if result := screen(step, (earlier or {}).get(entry.envelope.index, model), file, forgotten):
                     entry.record.content = result.path.read_bytes()
         self.erasures = Erasures({len(self.ledger.entries): Erasure(forgotten=forgotten)})
 
@@ -90,4 +96,8 @@ def sha256(content):
 
 def holders(folder, text):
     """The files under a folder that hold a text, packed or not."""
-    return [path for path in folder.rglob("*") if path.is_file() and holds(path.read_bytes(), text)]
+    found = []
+    for path in (Path(parent, name) for parent, _, names in os.walk(folder) for name in names):
+        with suppress(FileNotFoundError):  # Running services delete files meanwhile.
+            found += [path] if path.is_file() and holds(path.read_bytes(), text) else []
+    return found

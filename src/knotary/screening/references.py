@@ -69,10 +69,19 @@ def with_references(model: Model, forgotten: Iterable[ForgottenValues]) -> list[
     origins = {_identity(one)[:3] for one in found}
     for values in found:
         for further in filter(None, (across(model, values, join) for join in joins)):
+            # A cell that refers to the subject may be joined to a second entity too. That one's row is a stranger's.
+            if values.effect and is_whole_key(model, further) and not is_whole_key(model, values):
+                continue
             if (identity := _identity(further)) not in seen and identity[:3] not in origins:
                 seen.add(identity)
                 found.append(further)
     return found
+
+
+def is_whole_key(model: Model, side: Side | ForgottenValues) -> bool:
+    """Whether some properties are all of the key of an entity that has nodes."""
+    key = model.entities[side.entity].key
+    return side.entity not in model.links and set(map(fold, side.properties)) == set(map(fold, key))
 
 
 def sources_of(model: Model, entity: str) -> list[str]:

@@ -20,7 +20,7 @@ from knotary.v1.staging_pb2 import ExamineRequest
 from knotary.v1.state_pb2 import Property, State
 from knotary_graph.builder.forgetting.decisions import without_subject
 from knotary_graph.builder.forgetting.documents import documents_naming, places_of
-from knotary_graph.builder.forgetting.hashing import forgotten_of, words_of
+from knotary_graph.builder.forgetting.hashing import forgotten_of, joins_in_doubt, words_of
 from knotary_graph.builder.forgetting.nodes import Key, Nodes, key_in_tables
 from knotary_graph.builder.forgetting.subject import Subject
 from knotary_graph.builder.running_job import RunningJob
@@ -104,6 +104,7 @@ class Examination:
         self.words = SubjectWords(words_of(subject))
         self.erasure.forgotten.CopyFrom(forgotten_of(subject, self.erasure.forgotten.salt, self._earlier_models()))
         self.receipt.keys.update({name: len(keys) for name, keys in subject.keys.items() if keys})
+        self.receipt.not_reached.extend(joins_in_doubt(subject))
         self.receipt.namesakes.extend(places_of(bench, subject.nodes.state, subject.documents_of_namesakes()))
         return subject
 

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from knotary.errors import listed
 from knotary.model.model import Model
 from knotary.model.names import ALL_KEYS, ENGINE_KEY, fold
 from knotary.screening.hashes import salted, salted_caseless
-from knotary.screening.references import across, joins_of, sources_of, with_references
+from knotary.screening.references import Side, across, joins_of, sources_of, with_references
 from knotary.types import type_named
 from knotary.v1.forget_pb2 import SubjectWord
 from knotary.v1.record_pb2 import Forgotten, ForgottenValues, ScreenEffect
+from knotary_graph.builder.forgetting.identifying import Identifying
 from knotary_graph.builder.forgetting.nodes import Key
 from knotary_graph.builder.forgetting.subject import Subject
 
@@ -41,6 +43,12 @@ def forgotten_of(subject: Subject, salt: str, earlier_models: Iterable[Model]) -
     )
 
 
+def joins_in_doubt(subject: Subject) -> list[str]:
+    """A sentence for each join that may refer to the subject, and whose cells stay because that is not sure."""
+    hasher = _Hasher(subject, "")
+    return [one for entity, keys in subject.own.items() for one in hasher.in_doubt(entity, keys)]
+
+
 def words_of(subject: Subject) -> list[SubjectWord]:
     """The subject's own keys, names and addresses, those that it once had among them."""
     nodes, words = subject.nodes, {("address", one) for one in subject.persons if _ADDRESS.fullmatch(one)}
@@ -61,7 +69,7 @@ def words_of(subject: Subject) -> list[SubjectWord]:
 class _Hasher:
     def __init__(self, subject: Subject, salt: str) -> None:
         self._subject, self._model, self._nodes, self._salt = subject, subject.model, subject.nodes, salt
-        self._joins = list(joins_of(self._model))
+        self._joins, self._identifying = list(joins_of(self._model)), Identifying(self._model, self._nodes)
 
     def is_joined(self, entity: str) -> bool:
         return any(join.near.entity == entity for join in self._joins)
@@ -81,12 +89,20 @@ class _Hasher:
         for name in sorted({by[0] for by in same if len(by) == 1}):
             if addresses := self._own_addresses(entity, keys, name):
                 yield self._hashed(entity, [name], addresses, _REMOVE_ROW, caseless=True)
-        key = set(map(fold, definition.key))
-        for side in {
-            (tuple(join.near.properties), join.near.separator) for join in self._joins if join.near.entity == entity
-        }:
-            if not (key and key <= set(map(fold, side[0]))):
-                yield from self._referred_to_by(entity, keys, *side)
+        for side in filter(self._identifying.identifies, self._other_sides(entity)):
+            if values := self._own_values(side, keys):
+                yield self._hashed(entity, side.properties, values)
+
+    def in_doubt(self, entity: str, keys: set[Key]) -> Iterator[str]:
+        for side in self._other_sides(entity) if entity in self._model.file.entities else ():
+            settled = self._identifying.identifies(side) or self._identifying.refers_elsewhere(side)
+            if not settled and self._own_values(side, keys):
+                names = ", ".join(side.properties)
+                yield (
+                    f"The cells that {listed(self._identifying.relationships_on(side))} joins to the {names} of this"
+                    f" {entity}, since they may be strangers'. If that is always one {entity}'s alone, build with"
+                    f" `same: {{by: [{names}]}}` before you forget, and they are emptied."
+                )
 
     def under_earlier_keys(self, earlier: Model) -> Iterator[ForgottenValues]:
         """The nodes as a model with other keys knew them. A key whose properties are gone is taken to be renamed."""
@@ -104,24 +120,22 @@ class _Hasher:
                     renamed.properties[:] = then
                     yield renamed
 
-    def _referred_to_by(
-        self, entity: str, keys: set[Key], names: Sequence[str], separator: str
-    ) -> Iterator[ForgottenValues]:
-        """The values of a join that is not on the key, if by them other rows refer to these nodes alone.
+    def _other_sides(self, entity: str) -> list[Side]:
+        """The entity's sides of the joins that are not on its key."""
+        key = set(map(fold, self._model.entities[entity].key))
+        sides = {join.near._replace(properties=tuple(join.near.properties)) for join in self._joins}
+        return sorted(
+            one for one in sides if one.entity == entity and not (key and key <= set(map(fold, one.properties)))
+        )
 
-        An address does so. Another value does if no two nodes share one, unless it is itself the key of another node.
-        """
-        if addresses := self._own_addresses(entity, keys, names[0], separator) if len(names) == 1 else None:
-            yield self._hashed(entity, names, addresses)
-        elif not separator and entity not in self._model.links and self._nodes.is_unique(entity, names):
-            whole = [one for one in self._nodes.values(entity, keys, names) if all(one)]
-            values = self._hashed(entity, names, whole)
-            if whole and not any(map(self._is_whole_key, with_references(self._model, [values])[1:])):
-                yield values
-
-    def _is_whole_key(self, values: ForgottenValues) -> bool:
-        key = self._model.entities[values.entity].key
-        return values.entity not in self._model.links and set(map(fold, values.properties)) == set(map(fold, key))
+    def _own_values(self, side: Side, keys: set[Key]) -> Values:
+        """What these nodes have on one side of a join, and no other: an address, or a value that is never shared."""
+        entity, names, separator = side
+        if len(names) == 1 and (addresses := self._own_addresses(entity, keys, names[0], separator)):
+            return addresses
+        if separator or entity in self._model.links or not self._nodes.is_unique(entity, names):
+            return []
+        return [one for one in self._nodes.values(entity, keys, names) if all(one)]
 
     def _own_addresses(self, entity: str, keys: set[Key], name: str, separator: str = "") -> Values:
         cells = {cell for (cell,) in self._nodes.values(entity, keys, [name]) if cell}

@@ -30,13 +30,15 @@ def not_reached() -> list[str]:
         sentences.append(
             "The services' logs, which your supervisor keeps. The caches of machines that are off, of standby builders"
             " and of extraction workers: each empties its own within seconds of running, but none confirms that."
+            " A graph server that has not reached the leading ledger since that started: it still has the subject."
         )
     return sentences
 
 
 def unconfirmed(leftovers: ListLeftoversResponse) -> list[str]:
     sentences = [
-        f"The graph server {name} has not emptied its cache. It does so when it next reaches the ledger."
+        f"The graph server {name} has not emptied its cache, and may still answer with the subject. Stop it, until it"
+        " can reach the ledger again."
         for name in leftovers.servers
     ]
     sentences += [
