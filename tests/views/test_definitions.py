@@ -14,47 +14,66 @@ from views.two_firms import INES, mail
 
 MODEL = """
 name: firm
-sources: {staff: staff.csv, shops: shops.csv, mail: 'mail/*'}
+sources: {staff: staff.csv, shops: shops.csv}
 entities:
   Employee: {from: staff, key: id, name: name, same: {by: ssn}}
   Shop: {from: shops, key: id, name: name}
 relationships:
   RUNS: {from: Employee, to: Shop.manager}
-extraction: {documents: [mail], dictionaries: [Employee]}
 views:
   north:
     entities:
       Employee: {hide: [salary, ssn, _keys]}
       Shop: {where: "region = 'N'"}
+"""
+WITH_MAIL = (
+    MODEL.replace("sources: {", "sources: {mail: 'mail/*', ")
+    + """
   headers:
     entities:
       Document: {hide: [text], where: "name <> 'Note 2'"}
       Person: {where: "email is not null", hide: [phones]}
     documents: mail
     proofs: true
+    bcc: true
   nothing: {}
+extraction: {documents: [mail], dictionaries: [Employee]}
 """
+)
+BCC = "Bcc: legal@firm.example\n"
 SHOPS = "MATCH (s:Shop) RETURN s.id ORDER BY s.id"
+
+
+def built(folder, model):
+    project = Served(folder)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KNOTARY_OPEN_READS", "other firm/north")
+        patch.setenv("KNOTARY_KEEP_BUILDS", "4")
+        start_over(project, model=model)
+        project.write("mail/1.eml", mail(1, INES, "Mr Paul Winter says that Omar Reed is dismissed.", more=BCC))
+        project.write("mail/2.eml", mail(2, "Karl Moss <karl@harbour.example>", "Hello."))
+        project.build()
+    project.token = Keys(project.data / "keys").issue("north-desk", Role.READER, "north")
+    return project
 
 
 @pytest.fixture(scope="module")
 def firm(tmp_path_factory):
-    """The tests go on from each other's builds, but each sets the model and the files that it needs."""
-    project = Served(tmp_path_factory.mktemp("firm"))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("KNOTARY_OPEN_READS", "other firm/north")
-        patch.setenv("KNOTARY_KEEP_BUILDS", "4")
-        start_over(project)
-        project.write("mail/1.eml", mail(1, INES, "Mr Paul Winter says that Omar Reed is dismissed."))
-        project.write("mail/2.eml", mail(2, "Karl Moss <karl@harbour.example>", "Hello."))
-        project.build()
-    project.token = project.cli("token", "create", "north-desk", "--view", "north").strip()
+    project = built(tmp_path_factory.mktemp("firm"), WITH_MAIL)
     yield project
     project.stop()
 
 
-def start_over(project, *changes):
-    project.model(MODEL.replace(*changes) if changes else MODEL)
+@pytest.fixture(scope="module")
+def changing(tmp_path_factory):
+    """The firm with one view and no mail, which is quicker to build. Its tests go on from each other's builds."""
+    project = built(tmp_path_factory.mktemp("changing"), MODEL)
+    yield project
+    project.stop()
+
+
+def start_over(project, *changes, model=MODEL):
+    project.model(model.replace(*changes) if changes else model)
     staff = "id,name,salary,ssn\nE1,Omar Reed,91777,555\nE2,Omar Reed,91777,555\nE3,Lena Falk,1,7\n"
     if not (project.folder / "staff.csv").exists():  # It gains a column, which it may then not lose.
         project.write("staff.csv", staff)
@@ -86,7 +105,7 @@ def test_hidden_keys_of_a_joined_node_find_nothing(firm):
 def test_nothing_is_extracted_from_a_hidden_text_or_document(firm):
     headers = reader(firm, "headers")
     people = headers.query("MATCH (p:Person) RETURN p.id ORDER BY p.id").values
-    assert people == [["e0@firm.example"], ["ines@harbour.example"]]
+    assert people == [["e0@firm.example"], ["ines@harbour.example"], ["legal@firm.example"]]
     key = "m1@harbour.example"
     replies = [headers.ground("What did Ines Varga send in Note 1?"), headers.search_text("note"), headers.nodes()]
     replies += [headers.read_document(key), headers.trace("Document", key), headers.passage(key, 0, 0)]
@@ -143,57 +162,61 @@ def test_a_change_to_what_is_hidden_makes_no_new_database(firm):
     assert firm.state().views["north"].digest == before.digest
 
 
-def test_a_later_property_stays_hidden_until_the_view_changes_and_replays_so(firm):
-    firm.write("staff.csv", "id,name,salary,ssn,bonus\nE1,Omar Reed,91777,555,4242\nE3,Lena Falk,2,7,\n")
-    assert "Employee.bonus" in " ".join(firm.build()["notes"])
-    assert "bonus" not in reader(firm).get("Employee", "E1")["node"]["properties"]
-    shutil.rmtree(firm.data / "state")
-    firm.build()
-    assert "bonus" not in reader(firm).get("Employee", "E1")["node"]["properties"]
-    firm.model(MODEL.replace("'N'", "'N' and true"))
-    firm.build()
-    assert reader(firm).get("Employee", "E1")["node"]["properties"]["bonus"] == "4242"
+def test_a_later_property_stays_hidden_until_the_view_changes_and_replays_so(changing):
+    changing.write("staff.csv", "id,name,salary,ssn,bonus\nE1,Omar Reed,91777,555,4242\nE3,Lena Falk,2,7,\n")
+    assert "Employee.bonus" in " ".join(changing.build()["notes"])
+    assert "bonus" not in reader(changing).get("Employee", "E1")["node"]["properties"]
+    shutil.rmtree(changing.data / "state")
+    changing.build()
+    assert "bonus" not in reader(changing).get("Employee", "E1")["node"]["properties"]
+    changing.model(MODEL.replace("'N'", "'N' and true"))
+    changing.build()
+    assert reader(changing).get("Employee", "E1")["node"]["properties"]["bonus"] == "4242"
 
 
-def test_edges_that_a_card_left_alone_are_as_in_the_whole_graph(firm):
-    firm.write("shops.csv", "id,name,region,manager\nS1,Blue Heron,N,E3\nS2,Quillfeather,S,E1\n")
+def test_edges_that_a_card_left_alone_are_as_in_the_whole_graph(changing):
+    changing.write("shops.csv", "id,name,region,manager\nS1,Blue Heron,N,E3\nS2,Quillfeather,S,E1\n")
     runs = "MATCH (e:Employee)-[:RUNS]->(s:Shop {id: 'S1'}) RETURN e.id"
-    firm.build("Shop", scope=Scope.SCOPE_NONE)
-    assert reader(firm).query(runs).values == [["E1"]] == [list(row) for row in firm.rows(runs)]
-    firm.build()
-    assert reader(firm).query(runs).values == [["E3"]]
+    changing.build("Shop", scope=Scope.SCOPE_NONE)
+    assert reader(changing).query(runs).values == [["E1"]] == [list(row) for row in changing.rows(runs)]
+    changing.build()
+    assert reader(changing).query(runs).values == [["E3"]]
 
 
-def test_a_view_that_cannot_be_made_fails_the_build(firm):
+def test_a_view_that_cannot_be_made_fails_the_build(changing):
     for change, said in [
         (("salary,", "salry,"), "Did you mean 'salary'"),
         (("region = 'N'", "region + 1"), "cannot be applied"),
     ]:
-        start_over(firm, *change)
-        assert said in firm.failure()
-    assert reader(firm).query(SHOPS).values == [["S1"]]
+        start_over(changing, *change)
+        assert said in changing.failure()
+    assert reader(changing).query(SHOPS).values == [["S1"]]
 
 
-def test_todays_definition_governs_earlier_snapshots_and_outlasts_a_rollback(firm):
-    start_over(firm)
-    wide = firm.build()["snapshot"]
-    start_over(firm, "'N'", "'S'")
-    firm.build(no_process=True)
-    assert reader(firm).query(SHOPS).values == [["S2"]]
-    assert firm.json("query", SHOPS, "--snapshot", 1, "--token", firm.token) == [{"s.id": "S2"}]
-    firm.order(rollback=wide)
-    north = reader(firm)
+def test_todays_definition_governs_earlier_snapshots_and_outlasts_a_rollback(changing):
+    start_over(changing)
+    wide = changing.build()["snapshot"]
+    start_over(changing, "'N'", "'S'")
+    changing.build(no_process=True)
+    assert reader(changing).query(SHOPS).values == [["S2"]]
+    assert changing.json("query", SHOPS, "--snapshot", 1, "--token", changing.token) == [{"s.id": "S2"}]
+    changing.order(rollback=wide)
+    north = reader(changing)
     assert [north.query(SHOPS, snapshot=number).values for number in (0, wide)] == [[["S2"]]] * 2
     for one in north.snapshots()["snapshots"]:
         assert one["digest"] == (north.schema(snapshot=one["snapshot"])["digest"] if one["kept"] else "")
 
 
-def test_a_token_whose_view_has_left_the_model_reads_nothing(firm):
-    start_over(firm, "  north:", "  south:")
-    built = firm.build()["snapshot"]
-    for read in (reader(firm).snapshots, reader(firm).schema, lambda: reader(firm).schema(snapshot=built - 1)):
+def test_a_token_whose_view_has_left_the_model_reads_nothing(changing):
+    start_over(changing, "  north:", "  south:")
+    latest = changing.build()["snapshot"]
+    for read in (
+        reader(changing).snapshots,
+        reader(changing).schema,
+        lambda: reader(changing).schema(snapshot=latest - 1),
+    ):
         with pytest.raises(NotFoundError, match="no view 'north'"):
             read()
-    with firm.http("") as http:
+    with changing.http("") as http:
         assert http.get("/v1/graph/context?q=Heron").json() == []
-    assert "its tokens read nothing" in firm.cli("views")
+    assert "its tokens read nothing" in changing.cli("views")

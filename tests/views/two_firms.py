@@ -1,13 +1,15 @@
 """Generates three nights of a made-up firm, twice: with all that the view `north` hides, and with none of it."""
 
+import json
 import random
 
 from deciding import decide
 
 MODEL = """
 sources:
-  {pay: pay.csv, staff: staff.csv, shops: shops.csv, depots: depots.csv, billing: billing.csv, crm: crm.csv,
-   sales: sales.csv, visits: visits.csv, topics: topics.csv, cases: cases.csv, open: 'open/*', HR_SOURCE}
+  {pay: pay.csv, staff: staff.csv, shops: shops.csv, depots: depots.jsonl, billing: billing.csv, crm: crm.csv,
+   credit: credit.csv, sales: sales.csv, visits: visits.csv, topics: topics.csv, cases: cases.csv,
+   open: 'open/*', HR_SOURCE}
 entities:
   Employee:
     key: id
@@ -17,7 +19,7 @@ entities:
   Shop:
     {from: shops, key: id, name: name, mode: merge, types: {lat: float, lon: float}, location: {lat: lat, lon: lon}}
   Depot: {from: depots, key: id, types: {lat: float, lon: float}, location: {lat: lat, lon: lon}}
-  Customer: {key: id, name: name, imports: [{from: billing}, {from: crm}], same: {by: email}}
+  Customer: {key: id, name: name, imports: [{from: credit}, {from: billing}, {from: crm}], same: {by: email}}
   Sale: {from: sales, key: id, mode: merge, types: {units: integer}}
   Visit: {from: visits, mode: merge}
   Topic: {from: topics, key: id, name: name, taxonomy: {parent: parent, keywords: words}}
@@ -117,7 +119,11 @@ class Firm:
         ]
         shown, hidden = (leaving[0], entering[1]) if night == 1 else (entering[0], leaving[1])
         self._table("shops", "id,name,region,manager,auditor,lat,lon", [*shops, shown], [*others, hidden])
-        self._table("depots", "id,open,lat,lon", ["D0,yes,40,1", "D1,yes,65,1"], ["X0,no,51,1"])
+        depots = [{"id": f"D{n}", "open": "yes", "lat": 40 + 25 * n, "lon": 1} for n in range(2)]
+        depots += [{"id": "X0", "open": "no", "lat": 51, "lon": 1, f"{SECRET}_claim": "1"}] * self._hiding
+        self._project.write("depots.jsonl", "\n".join(map(json.dumps, depots)))
+        # The keys of joined nodes are first read from a file that gives the view no value.
+        self._table("credit", "id,rating", [], [f"{key},{secret()}" for key in ("B1", "C1")])
         self._table(
             "billing", "id,name,email,rating", (f"B{n},Buyer {n} Ltd,c{n}@buyer.example,{secret()}" for n in range(3))
         )
@@ -140,7 +146,10 @@ class Firm:
     def _write_documents(self, night):
         write, name, shop = self._project.write, self._shown.choice(NAMES), self._shown.choice(SHOPS)
         first = "Omar Reed opens Blue Heron. Ask Mr Paul Winter at OPG about the pallet for Oban Harbour."
-        write("open/1.eml", mail(1, INES, first))
+        blind = f"Bcc: Paul Winter <{SECRET}@pilots.example>, Lena Falk <e1@firm.example>\n"
+        blind = blind if self._hiding else "X-Keeps-The-Lines: equal\n"
+        write("open/1.eml", mail(1, INES, first, more=blind))
+        write("open/draft.eml", mail(3, INES, "Paul has a pallet.", more=blind).partition("\n")[2])
         write("open/2.eml", mail(2, "Ines Varga <i.varga@home.example>", "Client 1 Ltd wants a delivery.", KARL))
         write(
             f"open/n{night}.eml",

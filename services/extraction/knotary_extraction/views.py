@@ -65,7 +65,7 @@ def _extract_view(step: Step, model: Model, whole: State, work: ViewWork, *, len
             passing = _passing(conditions, view, f"(from {all_of(bench, waiting, SCHEMA)} where {copies})", current)
             copies += f" and (id is null or id in (from {passing}))"
         shown = {fold(one.name) for one in shown_properties(model, name, view, documents) or ()}
-        _add_batches(bench, found.extraction, waiting, copies, _EMPTY.keys() - shown)
+        _add_batches(bench, found.extraction, waiting, copies, _EMPTY.keys() - shown, bcc=work.definition.bcc)
     if (moved := whole.extraction.moved).rows:
         moved = bench.save(f"from {bench.scan(moved)} where list_contains({text_list(sources)}, source)")
     found.extraction.moved.CopyFrom(moved)
@@ -87,14 +87,28 @@ def _passing(conditions: Conditions, view: EntityView, rows: str, current: Seque
 
 
 def _add_batches(
-    bench: Workbench, extraction: ExtractionState, batches: Sequence[Table], copies: str, hidden: Collection[str]
+    bench: Workbench,
+    extraction: ExtractionState,
+    batches: Sequence[Table],
+    copies: str,
+    hidden: Collection[str],
+    *,
+    bcc: bool,
 ) -> None:
-    """Adds the copies that pass a condition, less their hidden properties and all that was found in those."""
-    shown = f"lambda one: not list_contains({text_list(sorted(hidden))}, one.property)"
+    """Adds the copies that pass a condition, less their hidden properties and all that was found in those.
+
+    Without `bcc`, they also lose the recipients of blind copies, and the places where those are written.
+    """
+    shown = f"not list_contains({text_list(sorted(hidden))}, one.property)"
+    kept = {
+        "found": shown,
+        "places": f"{shown} and ({bcc} or not starts_with(one.property, 'bcc '))",
+        "people": f"{bcc} or one.field <> 'bcc'",
+    }
     columns = [f"{_EMPTY[name]} as {name}" for name in sorted(hidden)]
-    columns += [f"list_filter({name}, {shown}) as {name}" for name in ("found", "places")]
-    replaced = f"replace ({commas(columns)})" if hidden else ""
+    columns += [f"list_filter({name}, lambda one: {condition}) as {name}" for name, condition in kept.items()]
     for batch in batches:
-        rows = f"select * {replaced} from {bench.scan(batch)} where {copies} order by _record, _line, member, part"
+        rows = f"""select * replace ({commas(columns)}) from {bench.scan(batch)} where {copies}
+            order by _record, _line, member, part"""
         if (narrowed := bench.save(rows)).rows:
             extraction.batches.append(narrowed)

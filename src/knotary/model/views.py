@@ -35,6 +35,8 @@ class View(Section):
     """The entities that it has. What is not listed is not there."""
     documents: Texts = Field(default_factory=list)
     """The sources whose documents it has, with all that is extracted from them."""
+    bcc: bool = False
+    """Show who got a blind copy of its mail."""
     proofs: bool = False
     """Give its readers proofs. Those hold the hashes and sizes of whole files, against which a guess can be tested."""
 

@@ -24,19 +24,19 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15knotary/v1/view.proto\x12\nknotary.v1\"\x85\x01\n\nEntityView\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x11\n\textracted\x18\x02 \x01(\t\x12\r\n\x05where\x18\x03 \x01(\t\x12&\n\x04rule\x18\x04 \x01(\x0e\x32\x18.knotary.v1.PropertyRule\x12\r\n\x05shown\x18\x05 \x03(\t\x12\x0e\n\x06hidden\x18\x06 \x03(\t\"|\n\x0eViewDefinition\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07written\x18\x02 \x01(\t\x12(\n\x08\x65ntities\x18\x03 \x03(\x0b\x32\x16.knotary.v1.EntityView\x12\x11\n\tdocuments\x18\x04 \x03(\t\x12\x0e\n\x06proofs\x18\x05 \x01(\x08\"\xa0\x01\n\rCommittedView\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ndefinition\x18\x02 \x01(\t\x12\x12\n\ndefined_in\x18\x03 \x01(\x04\x12+\n\x07\x64\x65\x66ined\x18\x04 \x01(\x0b\x32\x1a.knotary.v1.ViewDefinition\x12\x0e\n\x06\x64igest\x18\x05 \x01(\x0c\x12\r\n\x05nodes\x18\x06 \x01(\x04\x12\r\n\x05\x65\x64ges\x18\x07 \x01(\x04*b\n\x0cPropertyRule\x12\x1d\n\x19PROPERTY_RULE_UNSPECIFIED\x10\x00\x12\x18\n\x14PROPERTY_RULE_LISTED\x10\x01\x12\x19\n\x15PROPERTY_RULE_ALL_BUT\x10\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15knotary/v1/view.proto\x12\nknotary.v1\"\x85\x01\n\nEntityView\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x11\n\textracted\x18\x02 \x01(\t\x12\r\n\x05where\x18\x03 \x01(\t\x12&\n\x04rule\x18\x04 \x01(\x0e\x32\x18.knotary.v1.PropertyRule\x12\r\n\x05shown\x18\x05 \x03(\t\x12\x0e\n\x06hidden\x18\x06 \x03(\t\"\x89\x01\n\x0eViewDefinition\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07written\x18\x02 \x01(\t\x12(\n\x08\x65ntities\x18\x03 \x03(\x0b\x32\x16.knotary.v1.EntityView\x12\x11\n\tdocuments\x18\x04 \x03(\t\x12\x0e\n\x06proofs\x18\x05 \x01(\x08\x12\x0b\n\x03\x62\x63\x63\x18\x06 \x01(\x08\"\xa0\x01\n\rCommittedView\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ndefinition\x18\x02 \x01(\t\x12\x12\n\ndefined_in\x18\x03 \x01(\x04\x12+\n\x07\x64\x65\x66ined\x18\x04 \x01(\x0b\x32\x1a.knotary.v1.ViewDefinition\x12\x0e\n\x06\x64igest\x18\x05 \x01(\x0c\x12\r\n\x05nodes\x18\x06 \x01(\x04\x12\r\n\x05\x65\x64ges\x18\x07 \x01(\x04*b\n\x0cPropertyRule\x12\x1d\n\x19PROPERTY_RULE_UNSPECIFIED\x10\x00\x12\x18\n\x14PROPERTY_RULE_LISTED\x10\x01\x12\x19\n\x15PROPERTY_RULE_ALL_BUT\x10\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'knotary.v1.view_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_PROPERTYRULE']._serialized_start=462
-  _globals['_PROPERTYRULE']._serialized_end=560
+  _globals['_PROPERTYRULE']._serialized_start=476
+  _globals['_PROPERTYRULE']._serialized_end=574
   _globals['_ENTITYVIEW']._serialized_start=38
   _globals['_ENTITYVIEW']._serialized_end=171
-  _globals['_VIEWDEFINITION']._serialized_start=173
-  _globals['_VIEWDEFINITION']._serialized_end=297
-  _globals['_COMMITTEDVIEW']._serialized_start=300
-  _globals['_COMMITTEDVIEW']._serialized_end=460
+  _globals['_VIEWDEFINITION']._serialized_start=174
+  _globals['_VIEWDEFINITION']._serialized_end=311
+  _globals['_COMMITTEDVIEW']._serialized_start=314
+  _globals['_COMMITTEDVIEW']._serialized_end=474
 # @@protoc_insertion_point(module_scope)

@@ -100,12 +100,15 @@ class ViewDefinition(_message.Message):
     ENTITIES_FIELD_NUMBER: _builtins.int
     DOCUMENTS_FIELD_NUMBER: _builtins.int
     PROOFS_FIELD_NUMBER: _builtins.int
+    BCC_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Its name."""
     written: _builtins.str
     """Its section of the model, as JSON with sorted keys."""
     proofs: _builtins.bool
     """Whether its readers get proofs, and the hashes of files."""
+    bcc: _builtins.bool
+    """Whether its mail has the recipients of blind copies."""
     @_builtins.property
     def entities(self) -> _containers.RepeatedCompositeFieldContainer[Global___EntityView]:
         """The entities that it lists."""
@@ -122,10 +125,11 @@ class ViewDefinition(_message.Message):
         entities: _abc.Iterable[Global___EntityView] | None = ...,
         documents: _abc.Iterable[_builtins.str] | None = ...,
         proofs: _builtins.bool = ...,
+        bcc: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["documents", b"documents", "entities", b"entities", "name", b"name", "proofs", b"proofs", "written", b"written"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bcc", b"bcc", "documents", b"documents", "entities", b"entities", "name", b"name", "proofs", b"proofs", "written", b"written"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

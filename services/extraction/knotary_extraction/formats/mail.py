@@ -72,8 +72,12 @@ def parse_mail(content: bytes | Message) -> Mail:
     people += [(name, mailbox) for name in ("to", "cc", "bcc") for mailbox in headers.mailboxes(name)]
     people = with_display_names(headers, people)
     parent = next(iter(headers.message_ids("in-reply-to") or headers.message_ids("references")[-1:]), None)
-    version = hash_of(subject, date, text, parent, people, found, [one.name for one in extras.attachments])
-    identity = next(iter(headers.message_ids("message-id")), f"sha256:{version}")
+    attached = [one.name for one in extras.attachments]
+    version = hash_of(subject, date, text, parent, people, found, attached)
+    if not (identity := next(iter(headers.message_ids("message-id")), None)):
+        # Only the sender's copy has the Bcc. With that in the key, a view's reader could test a guess at it.
+        seen = [one for one in people if one[0] != "bcc"]
+        identity = f"sha256:{hash_of(subject, date, text, parent, seen, found, attached)}"
     document = Document(identity, version, "eml", subject or None, text, date, parent, people=people, found=found)
     size = body_size(content) if isinstance(content, bytes) else len(text)
     document.title, document.extent = first_title(subject), size or 0

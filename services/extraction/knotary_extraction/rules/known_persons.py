@@ -19,7 +19,8 @@ class KnownPersons:
         self._full: dict[tuple[str, ...], dict[str, Mailbox]] = {}
         self._short: dict[tuple[str, ...], dict[str, Mailbox]] = {}
         guests = [Mailbox(one.email, one.name) for one in document.found if one.entity == "Person"]
-        for person in [*(mailbox for _, mailbox in document.people), *guests]:
+        # A mail's readers do not see its Bcc, so its words cannot rely on that. Nor may they give it away in a view.
+        for person in [*(mailbox for field, mailbox in document.people if field != "bcc"), *guests]:
             if looks_personal(name_parts(person.name or "")):
                 self.add(person)
 

@@ -62,7 +62,9 @@ def modelled_definitions(model: "Model", state: State, standing: Sequence[ViewDe
     for name, view in model.file.views.items():
         written = json.dumps(view.model_dump(exclude_defaults=True), sort_keys=True)
         had = {one.entity: one for one in before.get((name, written), ViewDefinition()).entities}
-        definition = ViewDefinition(name=name, written=written, documents=view.documents, proofs=view.proofs)
+        definition = ViewDefinition(
+            name=name, written=written, documents=view.documents, proofs=view.proofs, bcc=view.bcc
+        )
         for entity, shown in sorted(view.entities.items()):
             tables = state.entities.get(entity) or EntityState()
             known = [one.name for table in (tables.nodes, tables.staged) for one in table.properties]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from knotary.model.expressions import parse_expression
 from knotary.model.model import Model
 from knotary.model.names import ALL_KEYS, ENGINE_KEY, fold
 from knotary.model.view_properties import entity_views, shown_properties
@@ -13,11 +14,13 @@ from knotary.tables.workbench import ORIGIN_TYPE, ROW_PROVENANCE, Workbench
 from knotary.v1.state_pb2 import EntityState, ImportState, Property, State, Table, ViewWork
 from knotary.v1.view_pb2 import EntityView, PropertyRule
 from knotary_staging.relating.mention_counts import uncount_evidence
+from knotary_staging.views.filled_properties import properties_of
 from knotary_staging.views.joined_rows import lists_keys, shown_resolution
 from knotary_staging.views.shown_rows import (
     cited_as_before,
     stamped,
     stamped_afresh,
+    with_own_key_origins,
     with_shown_origins,
     with_shown_row_keys,
 )
@@ -55,6 +58,11 @@ class Narrower:
         elif entity.nodes.rows:
             rows = self._bench.entity_rows(entity.nodes)
             rows = f"(from {rows} own where {self._condition(name, entity.nodes)} and {also})"
+            if not self.views[name].extracted and (self.views[name].where or entity.link):
+                filled = properties_of(self._bench, rows, shown, entity.files_read, self._known_properties(name))
+                if empty := commas(f"{value(one.name)}, {origin(one.name)}" for one in shown if one not in filled):
+                    rows, shown = f"(select * exclude ({empty}) from {rows})", filled
+                    nodes = Table(properties=shown, key=nodes.key)
             rows = (
                 _extracted(rows, entity.nodes, shown)
                 if self.views[name].extracted
@@ -91,15 +99,28 @@ class Narrower:
         conditions = replace(self._conditions, lenient=True) if lenient else self._conditions
         return conditions.sql(view, self._bench.entity_rows(table), (one.name for one in table.properties))
 
+    def _known_properties(self, name: str) -> set[str]:
+        """The properties that the model names, and those that the view has had. They tell nothing of hidden rows."""
+        view, imports = self.views[name], self._model.entities[name].all_imports.values()
+        names = [
+            ALL_KEYS,
+            ENGINE_KEY,
+            *self._model.spelling(name),
+            *(one for rules in imports for one in rules.compute),
+        ]
+        names += view.shown if view.rule == PropertyRule.PROPERTY_RULE_LISTED else ()
+        names += parse_expression(view.where).properties if view.where else ()
+        return {*map(fold, names), *(fold(one.name) for one in self._earlier_nodes(name).properties)}
+
     def _own(self, name: str, entity: EntityState, rows: str, nodes: Table) -> str:
         """The shown rows of one of the model's own entities, with the provenance that they have in the view."""
         hiding = self.views[name].rule != PropertyRule.PROPERTY_RULE_UNSPECIFIED
         if hiding:
-            # A joined node's values may be from rows with other keys.
-            one_row = (
-                f"len({value(ALL_KEYS)}) = 1" if entity.resolution.members.rows and lists_keys(entity.nodes) else "true"
-            )
-            layered = one_row if len(entity.imports) > 1 else "false"
+            layered = str(len(entity.imports) > 1)
+            if len(entity.imports) > 1 and entity.resolution.members.rows and lists_keys(entity.nodes):
+                # A joined node's values may be from rows with other keys.
+                layered = f"len({value(ALL_KEYS)}) = 1"
+                rows = with_own_key_origins(rows, self._bench.entity_rows(entity.resolution.rows), nodes)
             rows = with_shown_origins(rows, nodes.properties, nodes.key, layered=layered)
             if _has_hidden_import(entity, nodes):
                 rows = f"(select * replace (null::timestamp as _missing_since) from {rows})"

@@ -32,6 +32,18 @@ def with_shown_origins(rows: str, shown: Sequence[Property], key: Sequence[str],
         from (select *, greatest({last}) as _last from (select {columns}, {commas(ROW_PROVENANCE)} from {rows})))"""
 
 
+def with_own_key_origins(rows: str, unjoined: str, nodes: Table) -> str:
+    """Joined nodes, each citing its key where its own row has a shown value, and not in an import that is hidden."""
+    shown = [one for one in nodes.properties if one.name != ALL_KEYS]
+    own = with_shown_origins(unjoined, shown, nodes.key, layered="true")
+    origins = commas(
+        f"""if(len(new.{value(ALL_KEYS)}) = 1 or old._record is null, new.{origin(part)},
+            coalesce(old.{origin(part)}, (old._record, old._line)::{ORIGIN_TYPE})) as {origin(part)}"""
+        for part in nodes.key
+    )
+    return f"(select new.* replace ({origins}) from {rows} new left join {own} old on {on_key(nodes.key)})"
+
+
 def with_shown_row_keys(rows: str, shown: Sequence[Property]) -> str:
     """Rows without a `key`, known by a hash of their shown values. With the whole hash, one could test a guess."""
     values = [one for one in shown if one.name != ENGINE_KEY]
