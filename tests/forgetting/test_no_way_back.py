@@ -3,17 +3,21 @@
 import hashlib
 import random
 import shutil
+from pathlib import Path
 
 import pytest
 
 import other_verifier
 from forgetting_harness import FORGET, SHOP, forget, traces, two_nights
+from golden import generate as golden_nights
 from harness import Project
 from knotary.errors import DamagedError, WrongRoleError
-from knotary.ledger.archive import Archive
+from knotary.ledger.archive import Archive, numbers_in, unseal
 from knotary.ledger.backup import back_up
+from knotary.ledger.copying import restorable
 from knotary.ledger.records import encode_batch
 from knotary.ledger.verify import Trust, verify_archive
+from knotary.storage import durable
 from knotary.storage.store import Store
 from knotary.v1.record_pb2 import RecordKind, StandIn
 
@@ -22,7 +26,10 @@ CUSTOMERS = "MATCH (c:Customer) RETURN c.id"
 
 @pytest.fixture(scope="module")
 def shop(tmp_path_factory):
-    """A customer has been forgotten. `before` is a copy of the data folder, and `backup` is up to date."""
+    """A customer has been forgotten. `before` is a copy of the data folder, and `backup` is up to date.
+
+    `cut_short` has the backup as a kill would have left it, at each write that applied the erasures.
+    """
     p = Project(tmp_path_factory.mktemp("shop"))
     two_nights(p)
     p.write("sales.csv", "id,customer\nZQ7781,x\nZQ7781,y\n")
@@ -31,11 +38,20 @@ def shop(tmp_path_factory):
     assert p.rows(CUSTOMERS) == [("C2",), ("ZQ7781",)]
     p.checkpoint = p.session.ledger().checkpoint().note.encode()
     back_up(p.session.ledger(), p.folder / "backup")
+    p.stop()  # Files come and go while services run.
     shutil.copytree(p.data, p.folder / "before", ignore=shutil.ignore_patterns("tmp"))
     [failed] = (one.index for one in p.records() if one.path == "sales.csv" and one.index > 6)
     forget(p, record=failed)
     p.receipt = forget(p, "Customer", "ZQ7781")
-    p.erased = back_up(p.session.ledger(), p.folder / "backup").erased
+    p.cut_short, publish = [], durable.publish
+
+    def keeping_the_moment(*args, **options):
+        p.cut_short.append(shutil.copytree(p.folder / "backup", p.folder / f"cut-{len(p.cut_short)}"))
+        return publish(*args, **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(durable, "publish", keeping_the_moment)
+        p.erased = back_up(p.session.ledger(), p.folder / "backup").erased
     yield p
     p.stop()
 
@@ -73,6 +89,22 @@ def test_a_change_that_no_signed_erasure_records_is_damage(shop, tmp_path, how):
         verify_archive(copy, Trust(), live=True)
     with pytest.raises(AssertionError):
         other_verifier.verify(tmp_path / "copy")
+
+
+def test_a_copy_that_is_cut_short_restores_as_it_was_or_with_the_erasures(shop, tmp_path):
+    sizes = []
+    for folder in shop.cut_short:
+        copy, verified = restorable(folder, Trust())
+        content = b"".join(unseal(name, copy.get(name)) for name in copy.all_names() if name.endswith(".zst"))
+        assert (b"ZQ7781" in content) != bool(verified.erasures)
+        sizes.append(verified.size)
+        with pytest.raises(DamagedError):
+            verify_archive(Archive(Store(folder), "."), Trust())
+    assert sizes == sorted(sizes) and len(set(sizes)) == 2
+    first_whole = sizes.index(sizes[-1])
+    for folder in shop.cut_short[first_whole - 1 : first_whole + 2]:
+        back_up(shop.session.ledger(), again := shutil.copytree(folder, tmp_path / folder.name))
+        assert other_verifier.verify(again) and traces(again) == {}
 
 
 def test_only_an_admin_forgets_and_only_if_that_is_allowed(shop):
@@ -115,8 +147,8 @@ def test_nothing_brings_it_back(shop):
     assert traces(shop.data) == {}
 
 
-def test_a_restored_ledger_goes_on_screening(shop, other):
-    other.cli("restore", shop.folder / "backup", "--new-key")
+def test_a_restored_ledger_goes_on_screening_though_its_copy_was_cut_short(shop, other):
+    other.cli("restore", next(one for one in shop.cut_short if (one / "pending").is_dir()), "--new-key")
     assert traces(other.folder) == {}
     shutil.copy(shop.folder / "customers.csv", other.folder)
     assert other.build()["nodes"]["Customer"] == 1
@@ -145,3 +177,27 @@ def test_the_chunks_that_versions_share_go_and_are_not_mended_from_the_file(p):
     shutil.rmtree(p.data / "archive/content")
     assert "missing" in p.failure(clear_staging=True)
     assert traces(p.data) == {}
+
+
+@pytest.mark.parametrize("builds", [1, pytest.param(5, marks=pytest.mark.long)])
+def test_a_ledger_of_format_1_forgets_too(p, builds):
+    """It is the start of the golden archive. The first build has a file in a chunk, and a database's rows."""
+    golden = Archive(Store(Path(__file__).parents[1] / "golden" / "format-1"), ".")
+    entries = [entry for first in golden.segment_starts() for entry in golden.read_segment(first)]
+    size = [one.envelope.index + 1 for one in entries if one.envelope.kind == RecordKind.RECORD_KIND_COMMIT][builds - 1]
+    for name in golden.all_names():
+        if name.startswith("content/") or numbers_in(name)[0] < size + name.startswith("checkpoints/"):
+            p.write(f"knotary-data/archive/{name}", golden.get(name))
+    p.model(golden_nights.MODEL)
+    p.session.ledger().replace_key()
+    marks = ["Moorgate Yard 3", "Åsa"]
+    assert list(traces(p.data / "archive", marks)) == marks
+
+    forget(p, "Depot", "D3")
+    forget(p, "Driver", "1")
+    assert traces(p.data, marks) == {}
+    assert p.rows("MATCH (n:Depot:Driver) RETURN n.name") == [("Bo",), ("Moorgate Yard 1",), ("Moorgate Yard 2",)]
+    back_up(p.session.ledger(), p.folder / "backup")
+    assert other_verifier.verify(p.folder / "backup")[:size] == [one.envelope for one in entries[:size]]
+    kept = golden.get(next(one.name for one in golden.checkpoints() if one.size == size))
+    assert len(verify_archive(Archive(Store(p.folder / "backup"), "."), Trust(checkpoint=kept)).erasures) == 2

@@ -61,19 +61,18 @@ def replay(folder: Path, key: str | None, held: Path | None, as_json: bool) -> N
     from knotary.access.keys import ADMIN, Keys
     from knotary.cli.follow import run_build
     from knotary.cli.session import Session, running
-    from knotary.ledger.copying import archive_at, copy_in
-    from knotary.ledger.verify import verify_archive
+    from knotary.ledger.copying import copy_in, restorable
     from knotary.settings import SERVICES
     from knotary.v1.build_pb2 import BuildOrder
 
-    verify_archive(archive_at(folder), trusted(key, held), live=True)
+    source, _ = restorable(folder, trusted(key, held))
     # Its services must touch no store, NATS or port of a deployment.
     for name in [*CLUSTER_VARIABLES, *(name for name in os.environ if re.fullmatch("KNOTARY_.*_ADDRESS", name))]:
         os.environ.pop(name, None)
     with tempfile.TemporaryDirectory(prefix="knotary-replay-") as temporary:
         scratch = Folder(Path(temporary).resolve())
         scratch.prepare()
-        copy_in(archive_at(folder), scratch.project)
+        copy_in(source, scratch.project)
         lock = scratch.lock()
         assert lock
         with running(scratch, "replay", lock, SERVICES) as stack:
@@ -121,13 +120,12 @@ def restore(folder: Path | None, key: str | None, held: Path | None, new_key: bo
 
 
 def _unpack(folder: Path, project: Path, trust: "Trust", private_key: Path | None, *, with_key: bool) -> None:
-    from knotary.ledger.copying import archive_at, copy_in, is_copy, project_files, upload
-    from knotary.ledger.verify import verify_archive
+    from knotary.ledger.copying import archive_at, copy_in, is_copy, project_files, restorable, upload
     from knotary.model.load import recorded_model
     from knotary.storage import durable
 
-    source = archive_at(folder)
-    for note in verify_archive(source, trust, live=True).notes:
+    source, verified = restorable(folder, trust)
+    for note in verified.notes:
         say(note)
     # The folder may have been restored without a key, or have lost all but its archive.
     already_here, has_model = is_copy(archive_at(data_folder(project)), source), (project / MODEL_FILE).exists()

@@ -4,17 +4,17 @@ import hashlib
 import shutil
 from bisect import bisect
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from knotary.errors import BadRequestError, DamagedError
+from knotary.errors import BadRequestError, DamagedError, UnavailableError
 from knotary.ledger.archive import NAME, Archive, chunk_name, open_segment, segment_name, unseal
 from knotary.ledger.checkpoints import parts_of
 from knotary.ledger.client import LedgerClient
 from knotary.ledger.erasures import Erasures
+from knotary.ledger.pending import ArchiveCopy, is_draft
 from knotary.ledger.verify import Trust, verify_archive
-from knotary.storage.store import Store
 
 
 @dataclass
@@ -31,14 +31,17 @@ class Backup:
 
 def back_up(ledger: LedgerClient, folder: Path) -> Backup:
     """Adds what is new, up to a fresh checkpoint. It returns only if the whole copy then verifies."""
-    backup = Backup(ledger.checkpoint().size)
+    erasures, backup = ledger.erasures(), Backup(ledger.checkpoint().size)
     names = ledger.archive_names(backup.records)
     with _writable(folder) as copy:
         _require_same_ledger(ledger, names, copy, folder)
-        for name in names:
-            _add(ledger, copy, name, backup)
-        erasures = ledger.erasures()
-        _apply(erasures, ledger, copy, backup)
+        copy.settle()
+        with copy.in_one_step() if erasures.latest else nullcontext():
+            for name in names:
+                _add(ledger, copy, name, backup)
+            _apply(erasures, ledger, copy, backup)
+            if ledger.erasures().latest != erasures.latest:
+                raise UnavailableError("Something was forgotten while the archive was copied. Run this again.")
         try:
             verified = verify_archive(copy, Trust(), live=True)
         except DamagedError:
@@ -143,13 +146,13 @@ def _unsealed(copy: Archive, name: str) -> bytes | None:
 
 
 @contextmanager
-def _writable(folder: Path) -> Iterator[Archive]:
+def _writable(folder: Path) -> Iterator[ArchiveCopy]:
     aside = folder / "tmp"  # Where the store writes before it renames. A copy that was cut short leaves it behind.
-    if aside.is_dir() and all(path.name.startswith(".") and path.is_file() for path in aside.iterdir()):
+    if aside.is_dir() and all(map(is_draft, aside.iterdir())):
         shutil.rmtree(aside)
     ours = not aside.exists()
     try:
-        yield Archive(Store(folder), ".")
+        yield ArchiveCopy(folder)
     finally:
         if ours:
             shutil.rmtree(aside, ignore_errors=True)

@@ -6,7 +6,9 @@ from pathlib import Path
 from knotary.errors import BadRequestError
 from knotary.ledger.archive import Archive
 from knotary.ledger.erasures import Erasures
+from knotary.ledger.pending import ArchiveCopy
 from knotary.ledger.records import Entry, from_ranges, without_retracted
+from knotary.ledger.verify import Trust, Verified, verify_archive
 from knotary.settings import DATA_FOLDER, MODEL_FILE, data_folder
 from knotary.storage import durable
 from knotary.storage.store import Store
@@ -15,8 +17,17 @@ from knotary.v1.record_pb2 import Commit, Erasure, Pin, RecordKind
 
 def archive_at(folder: Path) -> Archive:
     """Opens the archive at a folder: a copy's own, or a project or data folder that has one."""
-    inner = next((path for path in (folder / DATA_FOLDER / "archive", folder / "archive") if path.is_dir()), folder)
-    return Archive(Store(inner), ".")
+    return Archive(Store(_inner(folder)), ".")
+
+
+def restorable(folder: Path, trust: Trust) -> tuple[Archive, Verified]:
+    """Opens and verifies an archive, even one that was cut short. Unused chunks may be erased ones, and stay out."""
+    verified = verify_archive(ArchiveCopy(_inner(folder)), trust, live=True)
+    return ArchiveCopy(_inner(folder), verified.unused_chunks), verified
+
+
+def _inner(folder: Path) -> Path:
+    return next((path for path in (folder / DATA_FOLDER / "archive", folder / "archive") if path.is_dir()), folder)
 
 
 def copy_in(archive: Archive, project: Path) -> None:
