@@ -1,7 +1,9 @@
 """A small shop with a customer to forget."""
 
+from harness import eventually
 from knotary.cli.follow import follow
 from knotary.cli.receipts import receipt_json
+from knotary.operations.erasing.on_one_machine import discarded_streams
 from knotary.runtime.rpc.channel import calling
 from knotary.v1.build_pb2 import Job
 from knotary.v1.build_pb2_grpc import BuildServiceStub
@@ -39,4 +41,5 @@ def forget(p, entity="", *key, reason="request 114", **asked):
 
 def traces(folder, marks=MARKS):
     """Each mark that a folder still has, with the files that have it."""
+    eventually(lambda: not discarded_streams(folder))
     return {mark: found for mark in marks if (found := holders(folder, mark))}

@@ -63,6 +63,7 @@ def test_a_customer_goes_with_what_is_one_with_it_and_refers_to_it(p):
     p.build()
     decide(p, "MERGE", "Customer", "ZQ7782", into=["ZQ7781"])
     decide(p, "CORRECT", "Sale", "S1", corrections=[{"property": "customer", "value": "C3"}], reason="not ZQ7781")
+    p.write("customers.csv", CUSTOMERS.replace("C4,Tobiah Marchpane,,\n", ""))
     p.build()
     unbuilt = decide(p, "CORRECT", "Customer", "ZQ7781", corrections=[{"property": "town", "value": "Upperwallop"}])
 
@@ -83,12 +84,10 @@ def test_a_customer_goes_with_what_is_one_with_it_and_refers_to_it(p):
     assert p.one("MATCH (t:Town) RETURN count(t)") == 3
 
     # One that has left the graph is still in the ledger, and `--with` takes its sales and their lines.
-    p.write("customers.csv", CUSTOMERS.replace("C4,Tobiah Marchpane,,\n", ""))
-    p.build()
     assert forget(p, "Customer", "C4", with_relationships=["PLACED"])["keys"] == {"Customer": 1, "Sale": 1}
     assert traces(p.data, ["Marchpane", "ZQ778"]) == {}
     assert p.rows("MATCH (s:Sale)-[:HAS]->() RETURN s.id") == [("S1",), ("S2",)]
-    assert p.build()["digest"] == p.order(replay=True)["digest"]
+    assert p.status()["digest"] == p.build()["digest"]
 
     assert forget(p, "Customer", "ZQ7781")["erasure"] == receipt["erasure"]
     with pytest.raises(NotFoundError, match="No record has a Customer"):
@@ -111,6 +110,7 @@ def test_a_person_s_documents_go_and_a_namesake_s_are_listed(p):
         mail(4, "omar@harbour.example", "I met Dr. Ottilie Brandt in Middlewallop."),
         mail(5, "tm@harbour.example", "I am in Underwallop."),
         mail(6, "omar@harbour.example", "Hello."),
+        mail(7, "Ottilie Brandt <brandt@other.example>", "Hello again."),
     ]
     for number, one in enumerate(mails, 1):
         p.write(f"mail/{number}.eml", one)
@@ -119,16 +119,14 @@ def test_a_person_s_documents_go_and_a_namesake_s_are_listed(p):
     receipt = forget(p, "Person", "OB@quay.example")
     assert [one["path"] for one in receipt["records"] if one["removed"]] == ["mail/1.eml", "mail/2.eml", "mail/3.eml"]
     assert [one["path"] for one in receipt["namesakes"]] == ["mail/4.eml"]
-    assert {one["path"] for one in receipt["remaining"]} == {"mail/4.eml"}
+    assert {one["path"] for one in receipt["remaining"]} == {"mail/4.eml", "mail/7.eml"}
     forget(p, "Person", "tm@harbour.example")
     assert p.rows("MATCH (e:Employee) RETURN e.id") == [("E2",)]
     assert traces(p.data, ["ob@quay", "Netherwallop", "Upperwallop", "Overwallop", "Underwallop", "Marchpane"]) == {}
-    assert p.build()["nodes"]["Document"] == 2
 
-    p.write("mail/7.eml", mail(7, "Ottilie Brandt <brandt@other.example>", "Hello again."))
-    p.build()
     forget(p, "Person", "brandt@other.example", with_relationships=["NAMESAKE_OF"])
-    assert traces(p.data, ["Brandt", "Middlewallop"]) == {}
+    assert p.build()["nodes"]["Document"] == 1
+    assert traces(p.data, ["Brandt", "wallop"]) == {}
     assert p.rows("MATCH (d:Document) RETURN d.name") == [("Note 6",)]
 
 

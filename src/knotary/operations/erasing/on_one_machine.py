@@ -1,8 +1,10 @@
 """A single machine's runner finishes erasures: it alone has the credentials that delete."""
 
+import shutil
 import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import grpc
 
@@ -37,6 +39,13 @@ def finishing_erasures(settings: Settings, services: Collection[str], say: Calla
         yield
     finally:
         ended.set()
+        for folder in discarded_streams(settings.data):  # NATS is about to be stopped.
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def discarded_streams(data: Path) -> list[Path]:
+    """The folders of deleted streams. NATS hides each and answers, and only then removes its files."""
+    return list(data.glob("stream/jetstream/*/streams/.*"))
 
 
 def _channel(settings: Settings, service: str) -> grpc.Channel:
