@@ -14,6 +14,7 @@ PARTS = (
     "large",
     "history",
     "growth",
+    "piling_up",
     "reopening",
     "forgetting",
     "identity",

@@ -49,7 +49,7 @@ def files_read(monkeypatch):
     def both_ways(step, pin, state):
         with monkeypatch.context() as plain:
             plain.setattr(restaging, "_still_right", lambda *_: None)
-            plain.setattr(importer, "files_applied", lambda *_: 0, raising=False)
+            plain.setattr(importer.Importer, "_has_added_files", lambda *_: False)
             try:
                 whole = contents(step.bench, stage.stage(step, pin, state))
             except BadInputError as refusal:
@@ -102,6 +102,31 @@ def test_random_nights_stage_the_same_either_way(tmp_path, files_read, seed):
         elif event == "pushed":
             folder.push("live", f"id,v\nA,{pick.random()}\n")
         folder.build(clear_staging=event == "cleared" and pick.random() < 0.5, no_process=pick.random() < 0.7)
+
+
+@pytest.mark.parametrize(
+    ("earlier", "added", "outcome"),
+    [
+        ("$1.5", "$2.5", 2.5),
+        ('"1,25"', "2.500", 2500),
+        ("$1.5", "€2.5", "mixes"),
+        ("5%", "7", "with and without %"),
+        ("1.25", '"2,5"', "disagree"),
+    ],
+)
+def test_an_added_file_is_read_alone_but_held_to_the_earlier_ones(tmp_path, files_read, earlier, added, outcome):
+    folder = in_process.Folder(tmp_path, model(ENTITIES[0]))
+    export(folder, 1, f"A,x,{earlier}")
+    export(folder, 2, "B,x,")
+    folder.build(no_process=True)
+    export(folder, 3, f"C,x,{added}")
+    if isinstance(outcome, str):
+        with pytest.raises(BadInputError, match=outcome):
+            folder.build()
+    else:
+        folder.build()
+        assert folder.nodes()["C"]["n"] == outcome
+        assert [file.record for file in files_read] == files(folder)[-1:]
 
 
 def test_a_retraction_reads_only_the_nights_since(tmp_path, files_read):

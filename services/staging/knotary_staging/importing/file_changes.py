@@ -27,7 +27,7 @@ from knotary_staging.readers.tables import Cells, read_tables
 # A smaller file is read whole in less time than two excerpts.
 MIN_FILE_BYTES = 2**20
 # After these modes, the staged rows have every row of the file.
-_MODES = (ImportMode.IMPORT_MODE_MERGE, ImportMode.IMPORT_MODE_PRESERVING_MERGE)
+WRITING_MODES = (ImportMode.IMPORT_MODE_MERGE, ImportMode.IMPORT_MODE_PRESERVING_MERGE)
 
 
 class WholeFileNeededError(Exception):
@@ -37,7 +37,7 @@ class WholeFileNeededError(Exception):
 def last_read(step: Step, run: ImportRun, recipe: Recipe, cells: Cells, rows: Rows) -> LastRead:
     """What a later build needs to know of an import's only file to read only its changes. Empty if it cannot."""
     [layout], file, evidence = cells.layouts.values(), cells.first_file, cells.evidence
-    if layout.format != "csv" or file.from_database or file.size < MIN_FILE_BYTES or run.mode not in _MODES:
+    if layout.format != "csv" or file.from_database or file.size < MIN_FILE_BYTES or run.mode not in WRITING_MODES:
         return LastRead()
     if rows.rejected:
         evidence.add_rows(step.bench, f"from {rows.rejected}")

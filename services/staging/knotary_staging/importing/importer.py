@@ -8,6 +8,7 @@ from functools import partial
 from knotary.errors import BadInputError, DamagedError
 from knotary.formats.file import File, UnreadableFileError
 from knotary.formats.layout import Wanted
+from knotary.ledger.envelopes import envelopes_of
 from knotary.ledger.records import from_ranges, to_ranges
 from knotary.model.entities import Import
 from knotary.model.model import Model
@@ -18,9 +19,10 @@ from knotary.pipeline.steps import Step
 from knotary.tables.sql import commas, value
 from knotary.v1.record_pb2 import ImportMode, ImportRun
 from knotary.v1.state_pb2 import EntityState, ImportSummary, Table
+from knotary_staging.importing.added_files import AddedFiles, readings_of
 from knotary_staging.importing.column_changes import check_columns
 from knotary_staging.importing.conventions import settle_conventions
-from knotary_staging.importing.file_changes import FileChanges, WholeFileNeededError, last_read
+from knotary_staging.importing.file_changes import WRITING_MODES, FileChanges, WholeFileNeededError, last_read
 from knotary_staging.importing.files_read import note_files, reissued_rows
 from knotary_staging.importing.given import Given
 from knotary_staging.importing.layers import Layers
@@ -69,25 +71,6 @@ class Importer:
         )
         return summaries
 
-    def replay(self, build: Pinned, runs: Sequence[ImportRun], last: tuple[Pinned, Sequence[ImportRun]] | None) -> None:
-        """Runs a past build's imports again.
-
-        `last` was replayed just before. Dated files pile up, so those that it applied are not read again.
-        """
-        if last and len(runs) == 1 and runs == last[1] and runs[0].mode == ImportMode.IMPORT_MODE_PRESERVING_MERGE:
-            [run] = runs
-            applied = last[0].files(run.source)
-            # An allowance may be a share of all the rows.
-            strict = self._entity.all_imports[run.id].max_rejects == "0" and not self._past_rules(build, run)
-            # A later file may show that the earlier ones have a decimal comma.
-            strict = strict and not any(one.assumed for one in self._state.imports[run.id].conventions.values())
-            if applied and strict and not self._step.working_out and build.files(run.source)[: len(applied)] == applied:
-                if len(applied) < len(build.files(run.source)):
-                    self._apply(build, [self._read(build, run, replaying=True, applied=len(applied))])
-                    self._state.settled = ""
-                return
-        self.run(build, runs, replaying=True)
-
     def _run_all(self, build: Pinned, runs: Sequence[ImportRun], replaying: bool) -> list[ImportSummary]:
         """Runs each import. A build that is being worked out starts again without any file that cannot be read."""
         at_start, types = self._state.SerializeToString(), dict(self._types)
@@ -102,6 +85,10 @@ class Importer:
             with suppress(WholeFileNeededError, BadInputError, DamagedError):
                 return self._apply(build, [self._read(build, runs[0], replaying, changes_only=True)])
             start_again()
+        elif len(runs) == 1 and self._has_added_files(build, runs[0]):
+            with suppress(WholeFileNeededError, BadInputError):
+                return [self._add_files(build, runs[0], replaying)]
+            start_again()
         while True:
             try:
                 return self._apply(build, [self._read(build, run, replaying or self._step.working_out) for run in runs])
@@ -115,14 +102,33 @@ class Importer:
     def _has_next_version(self, build: Pinned, run: ImportRun) -> bool:
         """Whether the source's one file follows another, with which it may be compared."""
         last, files = self._state.imports[run.id].last_read.record, self._unread(build, run)
-        # To find the nodes that a merge removes, all keys are needed.
-        sweeping = run.mode == ImportMode.IMPORT_MODE_MERGE and self._unstaged_nodes()
-        return bool(last) and len(files) == 1 and files != [last] and not (sweeping or self._step.working_out)
+        return bool(last) and len(files) == 1 and files != [last] and not self._needs_every_row(run)
 
-    def _inputs(self, build: Pinned, runs: Sequence[ImportRun]) -> str:
+    def _has_added_files(self, build: Pinned, run: ImportRun) -> bool:
+        """Whether the source's files start with those of the last run, which was like this one."""
+        before = self._state.imports[run.id]
+        had = list(from_ranges(before.records))
+        if not (before.readings and self._state.staged.rows) or build.files(run.source)[: len(had)] != had:
+            return False
+        return self._inputs(build, [run], had) == self._state.settled and not self._needs_every_row(run)
+
+    def _needs_every_row(self, run: ImportRun) -> bool:
+        # To find the nodes that a merge removes, all keys are needed.
+        return self._step.working_out or (run.mode == ImportMode.IMPORT_MODE_MERGE and bool(self._unstaged_nodes()))
+
+    def _add_files(self, build: Pinned, run: ImportRun, replaying: bool) -> ImportSummary:
+        added = AddedFiles(self._step.bench, self._state, run)
+        given = self._read(build, run, replaying, added)
+        self.staged = touched = added.touched(given)
+        self._apply(build, [given])
+        added.count(given.summary, touched)
+        return given.summary
+
+    def _inputs(self, build: Pinned, runs: Sequence[ImportRun], files: Sequence[int] = ()) -> str:
+        """A hash of what some runs are to do; or of what they did, when they had other `files`."""
         return fingerprint(
             self._step.working_out,  # So that a real build refuses what was only set aside.
-            [(run.id, run.mode, run.distinct, self._unread(build, run)) for run in runs],
+            [(run.id, run.mode, run.distinct, files or self._unread(build, run)) for run in runs],
             [(one.label, one.mode, one.max_rejects) for one in self._entity.all_imports.values()],
         )
 
@@ -133,9 +139,15 @@ class Importer:
         return build.batches(self._step.ledger, run.source, self._state.imports[run.id].cursor)
 
     def _read(
-        self, build: Pinned, run: ImportRun, replaying: bool, applied: int = 0, *, changes_only: bool = False
+        self,
+        build: Pinned,
+        run: ImportRun,
+        replaying: bool,
+        added: AddedFiles | None = None,
+        *,
+        changes_only: bool = False,
     ) -> Given:
-        """Reads and types the rows of a run, less those of its first `applied` files.
+        """Reads and types the rows of a run, or only those of its `added` files.
 
         With `changes_only`, both they and the staged rows are cut down to what the file's changes bear on.
         """
@@ -158,7 +170,9 @@ class Importer:
         required = self._model.required_properties(self._name)
         wanted = recipe.wanted(required, list(before.properties), tolerant=bool(past_allowance))
         changes = FileChanges(self._step, self._state, run, records[0], recipe, wanted) if changes_only else None
-        tables = [changes.cells()] if changes else self._tables(records[applied:], recipe, wanted)
+        tables = (
+            [changes.cells()] if changes else self._tables(records[added.applied if added else 0 :], recipe, wanted)
+        )
         if not deleting:
             self.notes += check_columns(self._name, run.id, tables, before, () if replaying or pushed else fresh)
         binding = pushed or run.mode in (ImportMode.IMPORT_MODE_PRESERVING_MERGE, ImportMode.IMPORT_MODE_INSERT)
@@ -176,20 +190,25 @@ class Importer:
         if changes:
             parts[0], touched = changes.changed_rows(parts[0])
             self.staged, summary.unchanged = touched, touched.untouched
-        elif not (deleting or pushed or applied):
+        elif not (deleting or pushed or added):
             self._state.reissued[run.id].CopyFrom(reissued_rows(bench, self._state, parts, self._entity.row_key))
             before.ClearField("carried")
 
         summary.read = sum(part.read for part in parts) + len(refused)
-        allowed = max(one.rejects_allowed(summary.read) for one in (rules, past_allowance) if one)
-        summary.rejected = check_rejects(bench, parts, allowed) + len(refused)
-        # A batch is read only once, so what was set aside from it must stay in view.
-        rejects = with_rejects(bench, self._state.rejects, run.id, parts, refused, replacing=not pushed)
-        self._state.rejects.CopyFrom(rejects)
+        if added:
+            added.admit(recipe, tables, parts, summary)
+        else:
+            allowed = max(one.rejects_allowed(summary.read) for one in (rules, past_allowance) if one)
+            summary.rejected = check_rejects(bench, parts, allowed) + len(refused)
+            # A batch is read only once, so what was set aside from it must stay in view.
+            rejects = with_rejects(bench, self._state.rejects, run.id, parts, refused, replacing=not pushed)
+            self._state.rejects.CopyFrom(rejects)
+            growing = len(self._entity.all_imports) == 1 and len(records) > 1 and run.mode in WRITING_MODES
+            before.readings[:] = readings_of(recipe, tables, parts) if growing and not pushed else []
         if not deleting or rules.mode == "delete":
             del before.records[:]
             before.records.extend(to_ranges(records))
-        complete = bool(records) and not (pushed or refused or applied)
+        complete = bool(records) and not (pushed or refused or added)
         return Given(bench, run, self._entity.row_key, parts, summary, pushed, fresh, complete)
 
     def _follow_renamings(self, build: Pinned, run: ImportRun) -> None:
@@ -197,10 +216,8 @@ class Importer:
         before, ledger = self._state.imports[run.id], self._step.ledger
         # With `files: latest`, an earlier file may be unread and still there.
         pinned = next(files.records for files in build.pin.sources if files.source == run.source)
-        earlier, now = (
-            [file for span in spans for file in ledger.read(span.first, span.count)]
-            for spans in (before.records, pinned)
-        )
+        envelopes = envelopes_of(ledger, from_ranges([*before.records, *pinned]))
+        earlier, now = ([envelopes[record] for record in from_ranges(spans)] for spans in (before.records, pinned))
         renamed = list(renamings(earlier, now))
         before.renamings.extend(renamed)
         if self._entity.all_imports[run.id].overlap == "keep" and run.mode != ImportMode.IMPORT_MODE_MERGE:

@@ -59,7 +59,7 @@ def restage(step: Step, build: Pinned, model: Model, name: str, entity: EntitySt
         history += [past] if past.card(name) else []
     if not (history or earlier):
         return []
-    known, dropped, last = model.entities[name].all_imports, set[str](), None
+    known, dropped = model.entities[name].all_imports, set[str]()
     for past in reversed(history):
         card, importer = past.card(name), Importer(step, model, name, entity)
         assert card
@@ -67,7 +67,7 @@ def restage(step: Step, build: Pinned, model: Model, name: str, entity: EntitySt
         dropped |= {run.id for run in runs} - known.keys()
         runs = [run for run in runs if run.id in known]
         try:
-            importer.replay(past, runs, last)
+            importer.run(past, runs, replaying=True)
         except UnreadableFileError as error:
             if any(error.record in build.files(files.source) for files in build.pin.sources):
                 raise
@@ -76,7 +76,6 @@ def restage(step: Step, build: Pinned, model: Model, name: str, entity: EntitySt
                 f" model changed how {name} is read. To start from the current files alone, build {name} with"
                 " --clear-staging."
             ) from None
-        last = (past, runs) if runs else last
         entity.staged.CopyFrom(importer.staged.save(ordered=name not in model.links))
         step.bench.drop_all()
     note = f"{name} was staged again from its history, after a retraction or a change in how the model reads it."

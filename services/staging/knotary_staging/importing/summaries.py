@@ -23,7 +23,7 @@ def notes_on(given: Given, entity: Entity) -> Iterator[str]:
     if not (entity.key or given.deleting or given.pushed) and entity.all_imports[summary.id].overlap == "once":
         files = {file.record for part in given.parts for file in part.files.values()}
         # If every file is new, a row that is already staged came from an earlier export.
-        earlier = summary.unchanged if files == given.fresh and not given.merging else 0
+        earlier = summary.unchanged if files == given.fresh and not (given.merging and given.complete) else 0
         keys = given.keys(given.parts[0].table) if len(files) > 1 else None
         again = given.bench.count(keys) - given.bench.count(f"(select distinct * from {keys})") if keys else 0
         if shared := earlier + again:

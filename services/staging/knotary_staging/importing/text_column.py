@@ -7,6 +7,7 @@ from typing import Any
 import duckdb
 
 from knotary.errors import quoted
+from knotary.model.names import fold
 from knotary.model.sources import Source
 from knotary.tables.sql import commas, literal, value
 from knotary.tables.workbench import Workbench
@@ -35,7 +36,10 @@ class TextColumn:
     neighbours: Neighbours = field(default_factory=Neighbours)
 
     def conversion(self, property_type: str) -> Conversion:
-        return type_named(property_type).from_cells(self)
+        conversion = type_named(property_type).from_cells(self)
+        if conversion.units:
+            self.cells.units[fold(self.name)] = conversion.units
+        return conversion
 
     @property
     def cell(self) -> str:

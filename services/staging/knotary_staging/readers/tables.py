@@ -54,6 +54,8 @@ class Cells:
     passed_over: int = 0
     notes: list[str] = field(default_factory=list)
     evidence: Evidence = field(default_factory=Evidence)
+    # By folded name, once they are typed: the units of the columns whose numbers have signs.
+    units: dict[str, str] = field(default_factory=dict)
 
     @property
     def first_file(self) -> File:
