@@ -8,16 +8,20 @@ from pathlib import Path
 
 from differential import graphs
 from differential.comparing import FORKED, verdicts
+from differential.nights import amended
 
 # The people in each graph, and its share of the queries. The engine works on 2,048 rows at a time.
 SIZES = [(8, 0.35), (12, 0.35), (30, 0.27), (2500, 0.025), (13_500, 0.005)]
 
 
-def made_graphs(folder, queries, small):
+def made_graphs(folder, queries, small, nights):
     sizes = SIZES[:3] if small else SIZES
     counts = [round(queries * share) for _, share in sizes]
     counts[0] += queries - sum(counts)
     for (people, _), count in zip(sizes, counts, strict=True):
+        if nights:
+            yield *amended(folder / str(people), people, nights), count
+            continue
         graph, path = graphs.made(people, people), folder / f"{people}.graph"
         writer = FORKED.Process(target=graphs.write, args=(graph, path))  # The engine's threads do not survive a fork.
         writer.start()
@@ -30,11 +34,12 @@ def main():
     parser.add_argument("--queries", type=int, default=20_000)
     parser.add_argument("--seed", type=int, default=0, help="that of the first query")
     parser.add_argument("--small", action="store_true", help="leave out the large graphs")
+    parser.add_argument("--nights", type=int, default=0, help="first amend each database on so many nights")
     parser.add_argument("--database", type=Path, help="ask this database, such as an export, and make none")
     given = parser.parse_args()
     tally, seed = Counter(), given.seed
     with tempfile.TemporaryDirectory() as folder:
-        made = made_graphs(Path(folder), given.queries, given.small)
+        made = made_graphs(Path(folder), given.queries, given.small, given.nights)
         for graph, path, count in (
             [(graphs.read(given.database), given.database, given.queries)] if given.database else made
         ):

@@ -75,9 +75,8 @@ class Graph:
             held.append(edge)
 
 
-def made(seed, people, parallel=True):
-    """With nulls in all but the keys and, if `parallel`, self-loops and parallel edges. Its floats add up exactly."""
-    pick = random.Random(seed)
+def drawn_values(pick, people):
+    """A function that draws values, some of them null, for properties of given types. The floats add up exactly."""
     values = {
         "integer": lambda: pick.choice([0, 1, 2, 30, 30, -7, pick.randrange(100), pick.randrange(people)]),
         "float": lambda: pick.choice([0.5, 2.0, 30.0, pick.randrange(-20, 400) / 4]),
@@ -90,6 +89,13 @@ def made(seed, people, parallel=True):
     def drawn(kinds):
         return {name: values[kind]() if pick.random() < 0.8 else None for name, kind in kinds.items()}
 
+    return drawn
+
+
+def made(seed, people, parallel=True):
+    """With nulls in all but the keys and, if `parallel`, self-loops and parallel edges."""
+    pick = random.Random(seed)
+    drawn = drawn_values(pick, people)
     routes = [(start, label, end) for label, (pairs, _) in LABELS.items() for start, end in pairs]
     graph = Graph(ENTITIES | {label: kinds for label, (_, kinds) in LABELS.items()}, routes)
     for entity, count in (("Person", people), ("Company", people // 3 + 1), ("Sale", people)):

@@ -110,7 +110,7 @@ class Builder:
             try:
                 if job.order.plan:
                     return self._plan(job, head)
-                with self._databases.loader() as loader:
+                with self._databases.loaders.lent() as loader:
                     return self._build(job, head, loader)
             except CancelledError:
                 raise
@@ -243,7 +243,8 @@ class Builder:
             for view in state.views.values():
                 if not self._databases.has(view.graph):
                     self._databases.load(view.graph, loader)
-        loader.close()
+        if not loader.is_worth_keeping():
+            loader.close()  # The checks may need its memory.
         return digests[-1]
 
     def _append(self, kind: RecordKind.ValueType, job: RunningJob, content: Pin | Commit) -> Envelope:

@@ -64,7 +64,7 @@ def _bring_up_to_date(view: View, definition: ViewDefinition, state: State) -> N
     """Gives a view what follows from its build, whether or not its tables were made anew."""
     graph = view.graph
     view.withheld[:] = withheld_properties(definition, state)
-    graph.pin = state.pin
+    graph.pin, graph.erasure, graph.view = state.pin, state.erasure, view.definition
     graph.time.CopyFrom(state.time)
     # Only record numbers: by these, an origin is known to be in its file's latest version.
     del graph.retracted[:]

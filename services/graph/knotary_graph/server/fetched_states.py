@@ -51,7 +51,7 @@ class FetchedStates(StoredStates):
 
         with self._loading:
             if not self._databases.path_of(graph).exists():
-                with self._databases.loader() as loader:
+                with self._databases.loaders.lent() as loader:
                     self._databases.load(graph, loader, with_digest=check)
         return super().database_of(commit, state, view)
 

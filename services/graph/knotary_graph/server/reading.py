@@ -215,7 +215,7 @@ class Reading:
             yield bench
 
     def database_for(self, engine: str) -> AbstractContextManager[Path]:
-        """The graph as a database of an engine other than the server's, made for this read alone."""
+        """The graph as a fresh database of either engine, made for this read alone."""
         return self._readings.databases.made_by(engine, self.state, lambda one: self._context.add_callback(one.kill))
 
     def of_snapshot(self, number: int) -> AbstractContextManager["Reading"]:

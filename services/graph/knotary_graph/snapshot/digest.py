@@ -8,27 +8,33 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from knotary.model.names import fold, value_column
+from knotary.pipeline.rules import fingerprint
 from knotary.storage.state import table_path
 from knotary.storage.store import Store
 from knotary.types import type_named
-from knotary.v1.state_pb2 import State, Table
+from knotary.v1.state_pb2 import Property, State, Table
 from knotary_graph.snapshot.columns import raw_bytes
 from knotary_graph.snapshot.layout import node_tables
 
 _VERSION = b"knotary digest 1"
 
 
-def digest_of(store: Store, state: State, check_cancelled: Callable[[], None]) -> bytes:
-    def table_hash(header: Iterable[str], table: Table, ends: Iterable[str] = ()) -> bytes:
+def digest_of(
+    store: Store, state: State, check_cancelled: Callable[[], None], known: dict[str, str] | None = None
+) -> bytes:
+    """`known` has the hashes of an earlier state's tables, which are reused. It is left with this one's."""
+    earlier, known = dict(known or {}), {} if known is None else known
+    known.clear()
+
+    def table_hash(header: list[str], table: Table, ends: Iterable[str] = ()) -> bytes:
+        described = fingerprint(_VERSION.decode(), header, table.SerializeToString(deterministic=True).hex())
+        known[described] = earlier.get(described) or worked_out(header, table, ends).hex()
+        return bytes.fromhex(known[described])
+
+    def worked_out(header: list[str], table: Table, ends: Iterable[str]) -> bytes:
         columns = {end: _Column(end, "integer") for end in ends}
-        for one in sorted(table.properties, key=lambda one: fold(one.name)):
-            columns[value_column(one.name)] = _Column(fold(one.name), one.type)
-        with pq.ParquetFile(table_path(store, table)) as file:
-            for batch in file.iter_batches(columns=list(columns), use_threads=False):
-                check_cancelled()
-                for name, column in columns.items():
-                    column.add(batch[name])
-        filled = (column.hash() for column in columns.values() if column.filled)
+        columns |= _columns(sorted(table.properties, key=lambda one: fold(one.name)))
+        filled = (column.hash() for column in _hashed(store, table, columns, check_cancelled) if column.filled)
         return _framed([*(text.encode() for text in (*header, str(table.rows))), *filled])
 
     parts = [table_hash(["nodes", name, *map(fold, t.key)], t) for name, t in node_tables(state).items() if t.rows]
@@ -38,6 +44,26 @@ def digest_of(store: Store, state: State, check_cancelled: Callable[[], None]) -
         if one.edges.rows
     ]
     return _framed([_VERSION, *sorted(parts)])
+
+
+def columns_hash(store: Store, table: Table, properties: Iterable[Property]) -> bytes:
+    """A hash of some of a table's values, row by row."""
+    return _framed(one.hash() for one in _hashed(store, table, _columns(properties), lambda: None))
+
+
+def _columns(properties: Iterable[Property]) -> dict[str, "_Column"]:
+    return {value_column(one.name): _Column(fold(one.name), one.type) for one in properties}
+
+
+def _hashed(
+    store: Store, table: Table, columns: dict[str, "_Column"], check_cancelled: Callable[[], None]
+) -> Iterable["_Column"]:
+    with pq.ParquetFile(table_path(store, table)) as file:
+        for batch in file.iter_batches(columns=list(columns), use_threads=False):
+            check_cancelled()
+            for name, column in columns.items():
+                column.add(batch[name])
+    return columns.values()
 
 
 def _framed(parts: Iterable[bytes]) -> bytes:

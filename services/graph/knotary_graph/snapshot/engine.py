@@ -64,7 +64,7 @@ def spare_polars() -> None:
     vars(stand_in)["DataFrame"] = type("DataFrame", (), {})
 
 
-def _name(name: str) -> str:
+def quoted_name(name: str) -> str:
     if "`" in name:
         raise EngineError(f"The graph engine cannot quote the name {name!r}.")
     return f"`{name}`"
@@ -75,7 +75,7 @@ def _text(text: str) -> str:
 
 
 def _columns(properties: Iterable[Property]) -> list[str]:
-    return [f"{_name(one.name)} {type_named(one.type).engine}" for one in properties]
+    return [f"{quoted_name(one.name)} {type_named(one.type).engine}" for one in properties]
 
 
 def _as_declared(value: object, kind: str) -> object:
@@ -109,26 +109,29 @@ class Database:
         self._database.close()
 
     def create_entity(self, entity: str, properties: Sequence[Property], key: str) -> None:
-        self._run(f"CREATE NODE TABLE {_name(entity)}({', '.join(_columns(properties))}, PRIMARY KEY({_name(key)}))")
+        columns = ", ".join(_columns(properties))
+        self._run(f"CREATE NODE TABLE {quoted_name(entity)}({columns}, PRIMARY KEY({quoted_name(key)}))")
 
     def create_label(self, label: str, ends: Iterable[tuple[str, str]], properties: Sequence[Property]) -> None:
-        pairs = [f"FROM {_name(start)} TO {_name(end)}" for start, end in ends]
-        self._run(f"CREATE REL TABLE {_name(label)}({', '.join([*pairs, *_columns(properties)])})")
+        pairs = [f"FROM {quoted_name(start)} TO {quoted_name(end)}" for start, end in ends]
+        self._run(f"CREATE REL TABLE {quoted_name(label)}({', '.join([*pairs, *_columns(properties)])})")
 
     def copy_nodes(self, entity: str, arrow_table: object) -> None:
         """Loads an entity's nodes. Columns are matched by position."""
-        self._run(f"COPY {_name(entity)} FROM $rows", {"rows": arrow_table})
+        self._run(f"COPY {quoted_name(entity)} FROM $rows", {"rows": arrow_table})
 
     def copy_edges(self, label: str, start: str, end: str, parquet: Path) -> None:
         """Loads edges from a file that has the keys of both ends, and then the label's properties by position."""
-        self._run(f"COPY {_name(label)} FROM {_text(str(parquet))} (from={_text(start)}, to={_text(end)})")
+        self._run(f"COPY {quoted_name(label)} FROM {_text(str(parquet))} (from={_text(start)}, to={_text(end)})")
 
     def count_nodes(self, entity: str) -> int:
-        return int(self._run(f"MATCH (:{_name(entity)}) RETURN count(*)").get_next()[0])
+        return int(self._run(f"MATCH (:{quoted_name(entity)}) RETURN count(*)").get_next()[0])
 
     def count_edges(self, label: str, start: str, end: str) -> int:
         return int(
-            self._run(f"MATCH (:{_name(start)})-[:{_name(label)}]->(:{_name(end)}) RETURN count(*)").get_next()[0]
+            self._run(
+                f"MATCH (:{quoted_name(start)})-[:{quoted_name(label)}]->(:{quoted_name(end)}) RETURN count(*)"
+            ).get_next()[0]
         )
 
     def labels(self, kind: str) -> list[str]:
@@ -145,13 +148,13 @@ class Database:
 
     def has_loops(self, label: str) -> bool:
         """Whether any edge of that label leads from a node to itself."""
-        entities = [_name(start) for start, end in self.ends_of(label) if start == end]
-        patterns = (f"(a:{entity})-[:{_name(label)}]->(b:{entity})" for entity in entities)
+        entities = [quoted_name(start) for start, end in self.ends_of(label) if start == end]
+        patterns = (f"(a:{entity})-[:{quoted_name(label)}]->(b:{entity})" for entity in entities)
         return any(self._rows(f"MATCH {pattern} WHERE id(a) = id(b) RETURN 1 LIMIT 1") for pattern in patterns)
 
     def has_parallels(self, label: str, arrow: str) -> bool:
         """Whether two edges of that label join the same nodes. `arrow` is ">", or empty to ignore their direction."""
-        pairs = f"MATCH (a)-[:{_name(label)}]-{arrow}(b) WITH id(a) AS one, id(b) AS other, count(*) AS edges"
+        pairs = f"MATCH (a)-[:{quoted_name(label)}]-{arrow}(b) WITH id(a) AS one, id(b) AS other, count(*) AS edges"
         return bool(self._rows(f"{pairs} WHERE edges > 1 RETURN 1 LIMIT 1"))
 
     def functions(self) -> frozenset[str]:

@@ -1,7 +1,7 @@
 """Fills a fresh database with a state's tables, and counts it against them."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import closing
 from functools import partial
@@ -26,8 +26,8 @@ _ENTITIES_PER_OPENING = 50
 EdgeFiles = Mapping[tuple[str, int], Future[Path]]
 
 
-def start_edge_files(store: Store, state: State, beside: Executor) -> EdgeFiles:
-    """Starts writing the files that the engine loads edges from.
+def start_edge_files(store: Store, state: State, beside: Executor, labels: Collection[str]) -> EdgeFiles:
+    """Starts writing the files that the engine loads the edges of some labels from.
 
     They go in the working folder, since the engine would take a * in a longer path for a pattern.
     """
@@ -38,7 +38,7 @@ def start_edge_files(store: Store, state: State, beside: Executor) -> EdgeFiles:
         )
         for number, (label, sharing) in enumerate(edges_by_label(state).items())
         for position, edges in enumerate(sharing)
-        if edges.edges.rows
+        if edges.edges.rows and label in labels
     }
 
 
@@ -50,17 +50,20 @@ def fill(store: Store, state: State, files: EdgeFiles, path: Path, report: Calla
     spills = not any(
         type_named(one.type).joins_as == "text" for held in label_properties(state).values() for one in held
     )
-    entities = list(node_tables(state).items())
     for threads in (0, 1):
-        opened = partial(Database, path, writable=True, buffer_bytes=_buffer(state, spills=spills), threads=threads)
+        opened = partial(
+            Database, path, writable=True, buffer_bytes=buffer_bytes(state, spills=spills), threads=threads
+        )
         try:
-            for first in range(0, len(entities), _ENTITIES_PER_OPENING):
+            for entities in in_openings(state.graph_entities):
                 # The keys and names of nodes hardly repeat: compressing them would double the time, to save a third.
                 with closing(opened(compressed=False)) as database:
-                    _add_nodes(database, store, dict(entities[first : first + _ENTITIES_PER_OPENING]), report)
+                    for name in entities:
+                        report(name)
+                        add_nodes(database, store, name, state.entities[name].nodes)
             pa.default_memory_pool().release_unused()
             with closing(opened()) as database:
-                _add_edges(database, state, files, report)
+                add_edges(database, state, files, report, edges_by_label(state))
             return
         except OutOfMemoryError:
             for leftover in path.parent.glob(f"{path.name}*"):
@@ -69,23 +72,30 @@ def fill(store: Store, state: State, files: EdgeFiles, path: Path, report: Calla
     raise LimitError(f"Loading the graph needs more memory than {memory.SETTING} or the machine gives it.{advice}")
 
 
-def _buffer(state: State, *, spills: bool = True) -> int:
+def buffer_bytes(state: State, *, spills: bool = True) -> int:
     return memory.graph_bytes(spills=spills) + len(state.graph_entities) * ENTITY_BUFFER_BYTES
 
 
-def _add_nodes(database: Database, store: Store, tables: Mapping[str, Table], report: Callable[[str], None]) -> None:
-    for name, nodes in tables.items():
-        report(name)
-        key = engine_key(nodes)
-        ours = NODE_PROVENANCE | ({ENGINE_KEY: "text"} if needs_added_key(nodes) else {})
-        database.create_entity(name, [*nodes.properties, *(Property(name=n, type=t) for n, t in ours.items())], key)
-        if nodes.rows:
-            database.copy_nodes(name, node_rows(store, nodes))
+def in_openings(entities: Sequence[str]) -> list[Sequence[str]]:
+    """As many entities as may be written between opening a database and closing it."""
+    return [entities[first : first + _ENTITIES_PER_OPENING] for first in range(0, len(entities), _ENTITIES_PER_OPENING)]
 
 
-def _add_edges(database: Database, state: State, files: EdgeFiles, report: Callable[[str], None]) -> None:
+def add_nodes(database: Database, store: Store, entity: str, nodes: Table) -> None:
+    ours = NODE_PROVENANCE | ({ENGINE_KEY: "text"} if needs_added_key(nodes) else {})
+    properties = [*nodes.properties, *(Property(name=name, type=kind) for name, kind in ours.items())]
+    database.create_entity(entity, properties, engine_key(nodes))
+    if nodes.rows:
+        database.copy_nodes(entity, node_rows(store, nodes))
+
+
+def add_edges(
+    database: Database, state: State, files: EdgeFiles, report: Callable[[str], None], labels: Collection[str]
+) -> None:
     properties = label_properties(state)
     for label, sharing in edges_by_label(state).items():
+        if label not in labels:
+            continue
         ends = dict.fromkeys((one.from_entity, one.to_entity) for one in sharing)
         database.create_label(label, ends, properties[label])
         for position, edges in enumerate(sharing):
@@ -96,7 +106,7 @@ def _add_edges(database: Database, state: State, files: EdgeFiles, report: Calla
 
 def check_counts(state: State, path: Path) -> None:
     """Holds the new database's counts to its tables. It opens the file as a query worker will, to try that too."""
-    database, expected = Database(path, buffer_bytes=_buffer(state)), Counter[tuple[str, str, str]]()
+    database, expected = Database(path, buffer_bytes=buffer_bytes(state)), Counter[tuple[str, str, str]]()
     for edges in state.edges:
         expected[edges.label, edges.from_entity, edges.to_entity] += edges.edges.rows
     counts = [(name, nodes.rows, database.count_nodes(name)) for name, nodes in node_tables(state).items()]

@@ -1,5 +1,8 @@
 """What a state puts in the graph."""
 
+from collections.abc import Iterable
+from typing import NamedTuple
+
 from knotary.model.names import ENGINE_KEY, fold
 from knotary.pipeline.rules import fingerprint
 from knotary.tables.keys import key_properties
@@ -8,6 +11,14 @@ from knotary.v1.state_pb2 import EdgeState, Naming, Property, State, Table
 
 # Raise it when the same state makes another database, so that those in a cache are made again.
 LAYOUT_VERSION = 2
+
+
+class Route(NamedTuple):
+    """The edges of one label from one entity to another, which the engine stores together."""
+
+    label: str
+    start: str
+    end: str
 
 
 def node_tables(state: State) -> dict[str, Table]:
@@ -33,6 +44,13 @@ def edges_by_label(state: State) -> dict[str, list[EdgeState]]:
     for edges in state.edges:
         labels.setdefault(edges.label, []).append(edges)
     return labels
+
+
+def edges_by_route(state: State) -> dict[Route, list[EdgeState]]:
+    routes: dict[Route, list[EdgeState]] = {}
+    for edges in state.edges:
+        routes.setdefault(Route(edges.label, edges.from_entity, edges.to_entity), []).append(edges)
+    return routes
 
 
 def label_properties(state: State) -> dict[str, list[Property]]:
@@ -64,6 +82,19 @@ def graph_fingerprint(state: State) -> str:
     return fingerprint(
         [(name, described(nodes)) for name, nodes in node_tables(state).items()],
         [(e.label, e.from_entity, e.to_entity, e.start_key, e.end_key, described(e.edges)) for e in state.edges],
+    )
+
+
+def schema_fingerprint(state: State) -> str:
+    """A hash of the tables and columns of a state's database, whatever their rows."""
+
+    def columns(properties: Iterable[Property]) -> list[tuple[str, str]]:
+        return [(one.name, one.type) for one in properties]
+
+    return fingerprint(
+        [(name, list(nodes.key), columns(nodes.properties)) for name, nodes in node_tables(state).items()],
+        [(label, columns(properties)) for label, properties in label_properties(state).items()],
+        list(edges_by_route(state)),
     )
 
 

@@ -8,12 +8,15 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from knotary.errors import UnavailableError, error_of
+from knotary.errors import KnotaryError, UnavailableError, error_of
 from knotary.runtime.hangs import killed_if_hung
 from knotary.settings import Settings
 from knotary.v1.state_pb2 import Progress, State
+from knotary_graph.snapshot.checksums import remove
 
 Report = Callable[[str, Progress], None]
+
+_MOST_KEPT_BYTES = 200 * 2**20
 
 
 class Loader:
@@ -21,7 +24,7 @@ class Loader:
 
     def __init__(self, settings: Settings, scratch: Path, engine_name: str) -> None:
         self._environment = os.environ | settings.environment() | {"KNOTARY_ENGINE": engine_name}
-        self._scratch, self._killed = scratch, False
+        self._scratch, self._killed, self._amending = scratch, False, False
         self._process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> subprocess.Popen[bytes]:
@@ -40,20 +43,48 @@ class Loader:
         if process := self._process:
             process.kill()
 
+    def is_worth_keeping(self) -> bool:
+        """Whether it is running, and has not grown much by its work."""
+        import psutil
+
+        with suppress(psutil.Error):
+            if self._process and not self._killed:
+                return bool(0 < psutil.Process(self._process.pid).memory_info().rss < _MOST_KEPT_BYTES)
+        return False
+
     def close(self) -> None:
         if process := self._process:
             self._process = None
             with suppress(BrokenPipeError), process:
                 process.kill()
 
-    def make(self, folder: Path, state: State, parts: Sequence[str], report: Report | None) -> dict[str, str]:
-        """Makes some parts in a folder. Gives for each, in hex, the digest or its file's checksum."""
+    def make(
+        self, folder: Path, state: State, parts: Sequence[str], report: Report | None, *, amend: bool
+    ) -> dict[str, str]:
+        """Makes some parts in an empty folder. Gives for each, in hex, the digest or its file's checksum.
+
+        With `amend`, the database may start from an earlier one. If that goes wrong in any way, it is loaded afresh.
+        """
+        self._amending = False
+        try:
+            return self._request(folder, state, {"parts": parts, "may_amend": amend}, report)
+        except KnotaryError as error:
+            if self._killed or not self._amending:
+                raise
+            import structlog  # The loader imports this module, and has no log.
+
+            structlog.get_logger().warning("amending a database failed, so it is loaded afresh", cause=str(error))
+        for left in list(folder.iterdir()):
+            remove(left)
+        return self.make(folder, state, parts, report, amend=False)
+
+    def _request(self, folder: Path, state: State, request: dict[str, object], report: Report | None) -> dict[str, str]:
         (folder / "state").write_bytes(state.SerializeToString())
-        process, sums = self.start(), {}
+        process, sums = self.start(), dict[str, str]()
         assert process.stdin and process.stdout
         try:
             with suppress(BrokenPipeError):  # Its status says more.
-                process.stdin.write(json.dumps({"folder": str(folder), "parts": parts}).encode() + b"\n")
+                process.stdin.write(json.dumps(request | {"folder": str(folder)}).encode() + b"\n")
                 process.stdin.flush()
             with killed_if_hung(process):
                 for event in map(json.loads, process.stdout):
@@ -61,7 +92,9 @@ class Loader:
                         raise error_of(event["reason"], event["error"])
                     if "finished" in event:
                         return sums
-                    if "part" in event:
+                    if "amending" in event:
+                        self._amending = event["amending"]
+                    elif "part" in event:
                         sums[event["part"]] = event["sum"]
                     elif report:
                         report(event.pop("step"), Progress(**event))

@@ -22,6 +22,7 @@ class StoredStates(ABC):
     def __init__(self, store: Store, databases: Databases, erasure: LatestErasure) -> None:
         self._store, self._databases, self.erasure = store, databases, erasure
         self._held, self._holding = Counter[bytes](), threading.Lock()
+        erasure.listeners.append(lambda _record: databases.loaders.forget())
         self._checked: tuple[Commit, State, list[int]] | None = None
 
     @abstractmethod

@@ -16,7 +16,6 @@ from knotary_graph.server.export.graphml import graphml_files
 from knotary_graph.server.export.neo4j import neo4j_files
 from knotary_graph.server.export.parquet import parquet_files
 from knotary_graph.server.reading import Choice, Reading, Readings
-from knotary_graph.snapshot import engine
 
 _PIECE_BYTES = 2**20
 _ENGINES = {pb.EXPORT_FORMAT_KUZU: "kuzu", pb.EXPORT_FORMAT_LADYBUG: "ladybug"}
@@ -52,12 +51,9 @@ def _replies(
     readings: Readings, request: pb.ExportRequest, context: grpc.ServicerContext
 ) -> Generator[pb.ExportResponse, None, None]:
     choice, form = Choice.of(request), request.format
-    if _ENGINES.get(form) == engine.NAME:
-        with readings.graph(choice, context) as served:
-            yield from _pieces(served, [(f"graph.{engine.NAME}", served.database())])
-    elif other := _ENGINES.get(form):  # Neither engine opens the other's files.
-        with readings.tables(choice, context) as reading, reading.database_for(other) as database:
-            yield from _pieces(reading, [(f"graph.{other}", database)])
+    if engine := _ENGINES.get(form):  # Never the served file: if that was amended, it may keep rows that are gone.
+        with readings.tables(choice, context) as reading, reading.database_for(engine) as database:
+            yield from _pieces(reading, [(f"graph.{engine}", database)])
     elif form in _WRITERS:
         with readings.tables(choice, context) as reading, reading.bench() as bench:
             yield from _pieces(reading, _WRITERS[form](bench, reading.state))

@@ -51,6 +51,12 @@ class Arrays:
         """The array with a name. It is empty if there is none, since tables without rows are not written."""
         return self._arrays.get(name, memoryview(b""))
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._arrays
+
+    def under(self, prefix: str) -> dict[str, memoryview]:
+        return {name: array for name, array in self._arrays.items() if name.startswith(f"{prefix}/")}
+
     def column(self, name: str, property_type: str) -> Column:
         """A function that gives a property's value in a row."""
         kind = type_named(property_type)

@@ -1,40 +1,65 @@
 """Writes a state's nodes, edges and mentions as arrays, one column at a time."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from knotary.errors import DamagedError
 from knotary.model.names import NODE_PROVENANCE, origin_column, value_column
+from knotary.pipeline.rules import fingerprint
 from knotary.storage.state import table_path
 from knotary.storage.store import Store
 from knotary.tables.keys import key_properties
 from knotary.types import type_named
-from knotary.v1.state_pb2 import EdgeState, State, Table
+from knotary.v1.state_pb2 import State, Table
 from knotary_graph.snapshot.columns import COUNTED_VALUES, raw_bytes
-from knotary_graph.snapshot.index.arrays import ArrayWriter
+from knotary_graph.snapshot.index import VERSION
+from knotary_graph.snapshot.index.arrays import Arrays, ArrayWriter
 from knotary_graph.snapshot.layout import document_entity, node_tables
 
 _BATCH_ROWS = 16_384
+# An earlier file must be read whole to be trusted, which costs about as much as writing this share of its rows.
+_WORTH_A_CHECKSUM = 0.125
 
 
-def write_arrays(store: Store, state: State, path: Path) -> None:
+class _Section(NamedTuple):
+    """The arrays that are made from one table."""
+
+    prefix: str
+    table: Table
+    write: Callable[[ArrayWriter, str, Table, pq.ParquetFile], None]
+    # The properties that are left out, since they are read from nodes.
+    left_out: tuple[str, ...] = ()
+
+    @property
+    def mark(self) -> str:
+        """The name of an empty array that says what the section was made from."""
+        described = self.table.SerializeToString(deterministic=True).hex()
+        return f"{self.prefix}/made from {fingerprint(VERSION, described, self.left_out)}"
+
+
+def write_arrays(
+    store: Store, state: State, path: Path, earlier: Iterable[Path], sound: Callable[[Path], bool]
+) -> None:
+    """The arrays of tables that have not changed are copied from one of the `earlier` files."""
+    sections = [one for one in _sections(state) if one.table.rows]
+    reused = _worth_reusing(sections, earlier, sound)
     with path.open("wb") as file:
         out = ArrayWriter(file)
-        for position, nodes in enumerate(node_tables(state).values()):
-            if nodes.rows:
-                with pq.ParquetFile(table_path(store, nodes)) as table:
-                    _write_nodes(out, f"nodes/{position}", nodes, table)
-        for position, name in enumerate(state.graph_entities):
-            if (members := state.entities[name].resolution.members).rows:
-                with pq.ParquetFile(table_path(store, members)) as table:
-                    _write_members(out, f"members/{position}", members, table)
-        for position, edges in enumerate(state.edges):
-            if edges.edges.rows:
-                with pq.ParquetFile(table_path(store, edges.edges)) as table:
-                    _write_edges(out, f"edges/{position}", edges, table)
+        for section in sections:
+            if reused and section.mark in reused:
+                for name, array in reused.under(section.prefix).items():
+                    out.add(name, array.format, [array])
+            else:
+                with pq.ParquetFile(table_path(store, section.table)) as table:
+                    section.write(out, section.prefix, section.table, table)
+                out.add(section.mark, "B", [])
         if state.extraction.mentions and document_entity(state):
             from knotary_graph.snapshot.index.write_mentions import mention_tables  # DuckDB is slow to import.
 
@@ -42,6 +67,25 @@ def write_arrays(store: Store, state: State, path: Path) -> None:
                 for name in mentions.column_names:
                     write_column(out, f"mentions/{position}/{name}", "integer", mentions[name].chunks)
         out.finish()
+
+
+def _sections(state: State) -> Iterator[_Section]:
+    for position, (name, nodes) in enumerate(node_tables(state).items()):
+        yield _Section(f"nodes/{position}", nodes, _write_nodes)
+        yield _Section(f"members/{position}", state.entities[name].resolution.members, _write_members)
+    for position, edges in enumerate(state.edges):
+        keys = (edges.start_key, edges.end_key)
+        yield _Section(f"edges/{position}", edges.edges, partial(_write_edges, read_from_nodes=keys), keys)
+
+
+def _worth_reusing(sections: list[_Section], earlier: Iterable[Path], sound: Callable[[Path], bool]) -> Arrays | None:
+    for path in earlier:
+        with suppress(OSError, DamagedError, TypeError, ValueError):  # It is being deleted, or is damaged.
+            arrays = Arrays(path)
+            rows = sum(one.table.rows for one in sections if one.mark in arrays)
+            if rows > _WORTH_A_CHECKSUM * sum(one.table.rows for one in sections) and sound(path):
+                return arrays
+    return None
 
 
 def _write_nodes(out: ArrayWriter, prefix: str, nodes: Table, table: pq.ParquetFile) -> None:
@@ -66,9 +110,11 @@ def _write_members(out: ArrayWriter, prefix: str, members: Table, table: pq.Parq
     write_column(out, f"{prefix}/node", "integer", _chunks(table, "_node"))
 
 
-def _write_edges(out: ArrayWriter, prefix: str, edges: EdgeState, table: pq.ParquetFile) -> None:
+def _write_edges(
+    out: ArrayWriter, prefix: str, edges: Table, table: pq.ParquetFile, read_from_nodes: Collection[str]
+) -> None:
     """Writes edges twice over: sorted by their starts, as stored, and by their ends, to be followed backwards."""
-    _write_properties(out, prefix, edges.edges, table, (edges.start_key, edges.end_key))
+    _write_properties(out, prefix, edges, table, read_from_nodes)
     write_column(out, f"{prefix}/_record", "integer", _chunks(table, "_record"))
     starts, ends = (pa.concat_arrays([c.cast(pa.uint32()) for c in _chunks(table, end)]) for end in ("_from", "_to"))
     order = _sorting(ends)

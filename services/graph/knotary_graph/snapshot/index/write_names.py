@@ -1,19 +1,23 @@
 """Writes a state's names and aliases to SQLite: whole, for prompts, and word by word, for searches."""
 
+import shutil
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
+from unicodedata import unidata_version
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from knotary.model.names import value_column
+from knotary.pipeline.rules import fingerprint
 from knotary.storage.state import table_path
 from knotary.storage.store import Store
 from knotary.v1.state_pb2 import State
-from knotary_graph.snapshot.index import ROW_BITS
+from knotary_graph.snapshot.digest import columns_hash
+from knotary_graph.snapshot.index import ROW_BITS, VERSION
 from knotary_graph.snapshot.index.names import ranked
 from knotary_graph.snapshot.index.words import run_together, spelled, words_of
 from knotary_graph.snapshot.layout import document_entity, naming_of, node_tables
@@ -23,6 +27,7 @@ _SCHEMA = """
     pragma journal_mode = off; pragma synchronous = off; pragma cache_size = -65536;
     create table names(name text, node integer, primary key (name, node)) without rowid;
     create virtual table words using fts5(text, content = '', detail = none, columnsize = 0, tokenize = ascii);
+    create table source(hash text);
     create temp table found(node integer, name text, more text);
     create temp table aliases(node integer, name text);
 """
@@ -34,9 +39,19 @@ _FILL = """
 _PLAIN = "^[A-Za-z0-9]+( [A-Za-z0-9]+)*$"
 
 
-def write_names(store: Store, state: State, path: Path) -> None:
+def write_names(store: Store, state: State, path: Path, earlier: Iterable[Path], sound: Callable[[Path], bool]) -> None:
+    """Copies one of the `earlier` files if the same nodes had the same names in it."""
+    source = _source(store, state)
+    for file in earlier:
+        with suppress(OSError, sqlite3.DatabaseError):
+            shutil.copyfile(file, path)
+            with closing(sqlite3.connect(path)) as db:
+                if sound(file) and db.execute("select hash from source").fetchall() == [(source,)]:
+                    return
+        path.unlink(missing_ok=True)
     with closing(sqlite3.connect(path)) as db:
         db.executescript(_SCHEMA)
+        db.execute("insert into source values (?)", [source])
         for nodes, names, aliases in _batches(store, state):
             if not aliases and len(names) == 1 and pa.types.is_string(names[0].type):
                 # Most names need only lower case, which Arrow gives many times faster than the loop below.
@@ -48,6 +63,20 @@ def write_names(store: Store, state: State, path: Path) -> None:
             _add_each(db, nodes, names, aliases)
         db.executemany("insert into aliases values (?, ?)", _titles(store, state))
         db.executescript(_FILL)
+
+
+def _source(store: Store, state: State) -> str:
+    """A hash of all that the file is made from."""
+    parts = []
+    for position, (entity, nodes) in enumerate(node_tables(state).items()):
+        naming = naming_of(state, entity)
+        titles = ["name", "title"] if entity == document_entity(state) else []
+        used = {value_column(name) for name in (*naming.name, *naming.aliases, *titles)}
+        if used and nodes.rows:
+            properties = [one for one in nodes.properties if value_column(one.name) in used]
+            values = columns_hash(store, nodes, properties).hex()
+            parts.append([position, list(naming.name), list(naming.aliases), titles, values])
+    return fingerprint(VERSION, unidata_version, parts)
 
 
 def _titles(store: Store, state: State) -> Iterator[tuple[int, str]]:

@@ -1,0 +1,48 @@
+"""Holds each table that was amended or loaded again to the stored one, without relying on the changes found."""
+
+from contextlib import closing
+from functools import cache
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from knotary.errors import DamagedError
+from knotary.storage.store import Store
+from knotary.v1.state_pb2 import State
+from knotary_graph.snapshot.amending.plan import Plan
+from knotary_graph.snapshot.amending.statements import AmendableDatabase, Tally
+from knotary_graph.snapshot.engine_load import buffer_bytes
+from knotary_graph.snapshot.engine_tables import by_position, edge_rows, node_keys, node_rows
+from knotary_graph.snapshot.layout import edges_by_route, label_properties
+
+
+def check(store: Store, state: State, plan: Plan, path: Path) -> None:
+    """Raises unless every value of every such node and edge is there, and nothing else."""
+    if left := [file.name for file in path.parent.glob(f"{path.name}.*")]:
+        raise DamagedError(f"The engine has left changes in {left[0]}.")
+    with closing(AmendableDatabase(path, buffer_bytes=buffer_bytes(state))) as database:
+
+        @cache
+        def places(entity: str) -> pa.Array:
+            """The engine's number for each of an entity's rows."""
+            held, keys = database.places(entity), node_keys(store, state.entities[entity].nodes)
+            return held["place"].combine_chunks().take(pc.index_in(keys, held["key"].cast(keys.type)))
+
+        for name in (*plan.nodes, *plan.reloaded_entities):
+            _hold(name, database.tally_nodes(name), [database.tally_rows(node_rows(store, state.entities[name].nodes))])
+        properties = label_properties(state)
+        for route, sharing in edges_by_route(state).items():
+            if route in plan.edges or route.label in plan.reloaded_labels:
+                batches = (rows for one in sharing for rows in edge_rows(store, one.edges, properties[route.label]))
+                expected = [
+                    database.tally_rows(by_position([places(route.start).take(a), places(route.end).take(b), *values]))
+                    for a, b, *values in (rows.columns for rows in batches if len(rows))
+                ]
+                _hold(route.label, database.tally_edges(route, backward=False), expected)
+                _hold(f"{route.label}, read backwards,", database.tally_edges(route, backward=True), expected)
+
+
+def _hold(name: str, found: Tally, parts: list[Tally]) -> None:
+    if found != (sum(count for count, _ in parts), sum(total for _, total in parts)):
+        raise DamagedError(f"In the amended database, {name} differs from its table.")

@@ -1,0 +1,31 @@
+"""Compares columns, cell by cell."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+
+def differing(old: pa.ChunkedArray, new: pa.ChunkedArray) -> pa.Array | None:
+    """Which rows of two columns differ; None if none does. A null equals a null."""
+    old, new = _comparable(old), _comparable(new)
+    if old.equals(new):
+        return None
+    return pc.coalesce(pc.not_equal(old, new), pc.xor(old.is_null(), new.is_null())).combine_chunks()
+
+
+def _comparable(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_floating(column.type):  # By their bits, so that 0.0 is not -0.0.
+        return pa.chunked_array([chunk.view(pa.int64()) for chunk in column.chunks], pa.int64())
+    if pa.types.is_list(column.type):  # No stored text holds that character.
+        lengths = pc.list_value_length(column).cast(pa.string())
+        return pc.binary_join_element_wise(lengths, pc.binary_join(column, "\0"), "\0")
+    return column
+
+
+def unreached(rows: pa.Array, count: int) -> pa.Array:
+    """For each of so many rows, whether its number is missing from `rows`."""
+    return pc.inverse_permutation(rows.cast(pa.int64()), max_index=count).is_null()[:count]
+
+
+def copied(rows: pa.Table) -> pa.Table:
+    """The rows in memory of their own. A slice would keep all of its table there."""
+    return rows.take(pa.arange(0, len(rows)))
