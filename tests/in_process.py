@@ -92,13 +92,17 @@ class Folder:
             pin = collect(step, Settings(self.path, "default", {}), request)
             pinned = self._append(RecordKind.RECORD_KIND_PIN, pin)
             state = begun(pinned, self.state)
-            add_imported(state, pin, stage(step, pinned.index, self.state))
+            add_imported(state, pin, imported := stage(step, pinned.index, self.state))
+            self.extract(step, state, imported.linkable)
             if makes_snapshot(pin):
                 add_related(state, relate(step, State.FromString(state.SerializeToString())))
         commit = Commit(parent=self._parent, pin=pinned.index, build=pinned.index, rules_version=RULES_VERSION)
         commit.state = save_state(store, state)
         self.state, self._parent = state, self._append(RecordKind.RECORD_KIND_COMMIT, commit).index
         return digest_of(store, state, lambda: None)
+
+    def extract(self, step, state, linkable):
+        """Tables need no extraction. A test of documents puts the step here."""
 
     def nodes(self, *columns):
         """The nodes of T by their `id`: some columns, or else the values that are not null."""

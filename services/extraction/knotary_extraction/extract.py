@@ -1,6 +1,6 @@
 """The extract step: parses the new documents, and finds entities and edges in all of them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from knotary.ledger.records import Entry, from_ranges, to_ranges
 from knotary.model.model import Model
@@ -10,16 +10,14 @@ from knotary.pipeline.steps import Step
 from knotary.v1.extraction_pb2 import Extracted, ExtractRequest, FoundRows
 from knotary.v1.record_pb2 import ImportMode
 from knotary.v1.state_pb2 import ExtractionState, ImportSummary, State, Table
-from knotary_extraction.linking.edges import find_edges
-from knotary_extraction.linking.entities import find_entities
-from knotary_extraction.linking.evidence import all_of, gather
-from knotary_extraction.linking.mentions import match_batches
+from knotary_extraction.linking.evidence import all_of
+from knotary_extraction.linking.link import link
+from knotary_extraction.linking.mentions import Matching
 from knotary_extraction.parsing.document_rows import SCHEMA
 from knotary_extraction.workers.new_documents import Parser
 from knotary_extraction.workers.remote_parsing import RemoteParsing
 
 _MAX_PROBLEMS_SHOWN = 10
-_NAMING = {"key", "name", "aliases", "taxonomy"}
 
 
 def extract(step: Step, request: ExtractRequest, remote: RemoteParsing | None) -> Extracted:
@@ -32,7 +30,10 @@ def extract(step: Step, request: ExtractRequest, remote: RemoteParsing | None) -
     found = _found_before(model, state, cleared=bool(card and card.clear_staging))
     extraction, own = found.extraction, dict(sorted(request.linkable.items()))
 
-    summaries = _parse_new_documents(step, build, model, extraction, remote)
+    # Each batch is matched as it is saved, while the workers go on parsing.
+    summaries = _parse_new_documents(
+        step, build, model, extraction, remote, Matching(step, model, extraction, own).catch_up
+    )
     _report(step, state, found, model.extracted["Document"], summaries)
     sources = model.file.extraction.documents
     current = sorted(record for name in sources for record in from_ranges(state.sources[name].records))
@@ -51,35 +52,21 @@ def _found_before(model: Model, state: State, *, cleared: bool) -> Extracted:
     return found
 
 
-def _inputs(model: Model, extraction: ExtractionState, own: Mapping[str, Table], current: Sequence[int]) -> str:
-    assert model.file.extraction
-    return fingerprint(
-        model.file.extraction.model_dump(),
-        [batch.sha256 for batch in extraction.batches],
-        current,
-        [(name, rows.sha256, model.entities[name].model_dump(include=_NAMING)) for name, rows in own.items()],
-    )
-
-
 def link_documents(
     step: Step, model: Model, found: Extracted, own: Mapping[str, Table], current: Sequence[int], time_micros: int
 ) -> None:
-    """Finds the entities and edges in the parsed documents, unless they would be the same as before."""
-    inputs = _inputs(model, found.extraction, own, current)
-    if inputs == found.extraction.inputs and all(entity.rows.key for entity in found.entities.values()):
-        return
-    found.extraction.inputs = inputs
-    match_batches(step, model, found.extraction, own)
-    bench, notes = step.bench, found.extraction.notes
-    del notes[:]
-    evidence = gather(bench, model, found.extraction, own, current)
-    find_edges(bench, model, found, evidence, find_entities(bench, model, found, evidence, time_micros))
-    if shared := bench.count(f"{evidence.matches} where entity is null"):
-        notes.append(f"Mentions that link nothing, because several nodes share the name: {shared:,}.")
+    """Finds the entities and edges in documents that are parsed already."""
+    Matching(step, model, found.extraction, own).catch_up()
+    link(step.bench, model, found, own, current, time_micros)
 
 
 def _parse_new_documents(
-    step: Step, build: Pinned, model: Model, extraction: ExtractionState, remote: RemoteParsing | None
+    step: Step,
+    build: Pinned,
+    model: Model,
+    extraction: ExtractionState,
+    remote: RemoteParsing | None,
+    on_batch: Callable[[], None],
 ) -> dict[str, ImportSummary]:
     """Adds the new documents to the batches, and says what was read from each source that the cards name."""
     assert model.file.extraction
@@ -105,7 +92,7 @@ def _parse_new_documents(
             else:
                 records.remove(entry.envelope.index)
 
-    parser = Parser(step, extraction, sources)
+    parser = Parser(step, extraction, sources, on_batch)
     if new := sorted(records - parsed):
         parser.parse(entries(new), remote)
     del extraction.records[:]

@@ -38,6 +38,12 @@ def split_mailbox(content: Bytes) -> Iterator[tuple[int, bytes]]:
     return ((line, codecs.BOM_UTF8 + one) for line, one in _messages(without_wide_characters(content[:])))
 
 
+def first_separator(piece: bytes) -> int | None:
+    """Where the first line that opens a message starts, in a piece that may begin in the middle of any line."""
+    separator = _SEPARATOR.search(piece, len(codecs.BOM_UTF8) + 1)
+    return separator and separator.start()
+
+
 def _messages(content: Bytes) -> Iterator[tuple[int, bytes]]:
     line, start = 1, 0
     for separator in _SEPARATOR.finditer(content):

@@ -1,5 +1,8 @@
 """Compounds the evidence into the rows of the extracted entities."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from knotary.model.extraction import ExtractedKind
 from knotary.model.model import EXTRACTED_PROPERTIES, Identity, Model
 from knotary.model.names import fold
@@ -7,33 +10,58 @@ from knotary.tables.sql import commas, each_as_text, key_as_text, literal, micro
 from knotary.tables.workbench import Workbench
 from knotary.v1.extraction_pb2 import Extracted, FoundRows
 from knotary.v1.state_pb2 import Property, Table
+from knotary_extraction.linking.changes import Changes
 from knotary_extraction.linking.evidence import FIRST_EVIDENCE, Evidence
 from knotary_extraction.linking.namesakes import BASIS
-from knotary_extraction.linking.statements import Statements
+from knotary_extraction.linking.statements import find_statements, origins
 
 _CASELESS = ("email", "domain")
 
 
-def find_entities(bench: Workbench, model: Model, found: Extracted, evidence: Evidence, time_micros: int) -> str:
-    """Works out the rows of every extracted entity.
+class Nodes(NamedTuple):
+    # By kind, the values of the nodes that are redone, but for those that are identified.
+    rows: dict[ExtractedKind, str]
+    # All that `identify` found among the model's own nodes: `was`, `id`, and the `entity` and `key`.
+    identified: str
+    notes: list[str]
 
-    Returns those that `identify` found among the model's own nodes: `was`, `id`, and the `entity` and `key`.
-    """
-    identified = bench.temporary("select '' as was, '' as id, '' as entity, []::varchar[] as key where false")
-    statements = Statements(bench, model, evidence)
-    documents = document_rows(evidence.copies, evidence.chosen, evidence.overwritten)
+
+def compound(bench: Workbench, model: Model, found: Extracted, evidence: Evidence, changes: Changes) -> Nodes:
+    nodes = Nodes({}, bench.temporary("select '' as was, '' as id, '' as entity, []::varchar[] as key where false"), [])
+    documents = document_rows(evidence.parsed, evidence.chosen, evidence.overwritten)
     for kind, name in model.extracted.items():
-        rows = documents if kind == "Document" else _compounded(bench, model, evidence, kind)
-        others = f"(from {rows} where id not in (select id from {identified} where was = {literal(name)}))"
-        for identity in model.identities:
-            if identity.kind == kind:
-                _identify(bench, found, identity, evidence.own[identity.entity], name, others, identified)
-        entity = found.entities[name]
-        now = _with_provenance(bench, kind, others, statements.origins(name, kind, others), entity.rows, time_micros)
-        if now != entity.rows:
+        if kind == "Document":
+            rows = f"(from {documents} where {changes.has(kind)})"
+        else:
+            rows = _compounded(
+                bench, evidence, f"from ({_sightings(model, evidence, kind)}) where {changes.has(kind)}", kind
+            )
+        unidentified = f"id not in (select id from {nodes.identified} where was = {literal(name)})"
+        for identity in (one for one in model.identities if one.kind == kind):
+            kept = changes.kept(found.entities[name].rows, changes.has(kind, value("id")))
+            every = [f"select id, {identity.ours} as ours from {rows}"]
+            every += [f"select {value('id')}, {value(identity.ours)} {one}" for one in kept]
+            ours = f"(from ({' union all '.join(every)}) where {unidentified})"
+            _identify(bench, nodes, identity, evidence.own[identity.entity], name, ours)
+        nodes.rows[kind] = f"(from {rows} where {unidentified})"
+    return nodes
+
+
+def save_entities(
+    bench: Workbench, model: Model, found: Extracted, cited: Evidence, changes: Changes, nodes: Nodes, time_micros: int
+) -> None:
+    """Gives every extracted entity its rows: those that are redone, with their origins, and those that are kept."""
+    statements = find_statements(bench, model, cited, changes, nodes.rows, nodes.identified)
+    found.extraction.statements.CopyFrom(statements)
+    for kind, rows in nodes.rows.items():
+        name = model.extracted[kind]
+        entity, places = found.entities[name], origins(bench, statements, name, kind, changes.has(kind))
+        located = rows if kind == "Document" else _located(rows, _sightings(model, cited, kind))
+        properties = [Property(name=one, type=of) for one, of in EXTRACTED_PROPERTIES[kind].items()]
+        new = _with_provenance(located, places, bench.entity_rows(entity.rows, properties), properties, time_micros)
+        every = " union all ".join([new, *changes.kept(entity.rows, changes.has(kind, value("id")))])
+        if (now := bench.save(f"from ({every}) order by {value('id')}", properties, key=["id"])) != entity.rows:
             _replace(bench, entity, now)
-    found.extraction.statements.CopyFrom(statements.save())
-    return identified
 
 
 def document_rows(copies: str, chosen: str, overwritten: str) -> str:
@@ -58,12 +86,14 @@ def _sightings(model: Model, evidence: Evidence, kind: ExtractedKind) -> str:
     return mentioned(kind)
 
 
-def _compounded(bench: Workbench, model: Model, evidence: Evidence, kind: ExtractedKind) -> str:
-    seen = bench.temporary(f"""select sighting.*, chosen.date as seen
-        from ({_sightings(model, evidence, kind)}) sighting join {evidence.chosen} chosen on chosen.id = document""")
+def _compounded(bench: Workbench, evidence: Evidence, sightings: str, kind: ExtractedKind) -> str:
+    seen = bench.temporary(f"""
+        select sighting.id, sighting.name, kind, sighting.date, standing, revision, own, email, domain, role, phone,
+            document, chosen.date as seen
+        from ({sightings}) sighting join {evidence.chosen} chosen on chosen.id = document""")
     # The latest revision of an invitation; then what people call themselves; then the commonest name; then the least.
     best = f"""
-        select id, name, kind, date, {FIRST_EVIDENCE} from {seen} group by id, name, kind, date
+        select id, name, kind, date from {seen} group by id, name, kind, date
         qualify row_number() over (partition by id order by name is null,
             max((standing >= 0, revision, standing)) filter ({kind == "Event"}) desc,
             count(distinct document) filter (own) desc, count(distinct document) desc, name, kind, date) = 1"""
@@ -76,43 +106,44 @@ def _compounded(bench: Workbench, model: Model, evidence: Evidence, kind: Extrac
     records = f"""select sighting.id, count(distinct copy._record) as _records
         from (select distinct id, document from {seen}) sighting join {evidence.copies} copy on copy.id = document
         group by 1"""
-    return bench.temporary(f"""select * replace (coalesce(name, id) as name), {BASIS} as basis
+    rows = bench.temporary(f"""select * replace (coalesce(name, id) as name), name as given_name, {BASIS} as basis
         from ({best}) join ({totals}) using (id) join ({records}) using (id)""")
+    bench.drop(seen)
+    return rows
 
 
-def _identify(
-    bench: Workbench, found: Extracted, identity: Identity, table: Table, name: str, rows: str, identified: str
-) -> None:
+def _located(rows: str, sightings: str) -> str:
+    """The rows, each with the `_record` and `_line` of the first sighting that calls the node what its row does."""
+    return f"""(select node.*, _record, _line from {rows} node
+        join (select id, name, kind, date, {FIRST_EVIDENCE} from ({sightings}) group by id, name, kind, date) first
+        on node.id = first.id and node.given_name is not distinct from first.name
+            and node.kind is not distinct from first.kind and node.date is not distinct from first.date)"""
+
+
+def _identify(bench: Workbench, nodes: Nodes, identity: Identity, table: Table, name: str, rows: str) -> None:
     compared = next((one for one in table.properties if fold(one.name) == fold(identity.theirs)), None)
     if not (table.rows and compared):
         return
-    equal = f"ours.{identity.ours} = {'lower(theirs)' if identity.ours in _CASELESS else 'theirs'}"
-    partners = bench.temporary(f"""select ours.id, min(key) as key, count(distinct key) as nodes from {rows} ours
+    equal = f"ours = {'lower(theirs)' if identity.ours in _CASELESS else 'theirs'}"
+    partners = bench.temporary(f"""select id, min(key) as key, count(distinct key) as nodes from {rows}
         join (select {key_as_text(table.key)} as key, {each_as_text(compared)} as theirs from {bench.scan(table)})
         on {equal} group by 1""")
-    bench.run(f"""insert into {identified}
+    bench.run(f"""insert into {nodes.identified}
         select {literal(name)}, id, {literal(identity.entity)}, key from {partners} where nodes = 1""")
     if shared := bench.count(f"{partners} where nodes > 1"):
-        found.extraction.notes.append(
+        nodes.notes.append(
             f"{name}: {shared:,} not identified, because several of {identity.entity} share the {identity.theirs}."
         )
 
 
-def _with_provenance(
-    bench: Workbench, kind: ExtractedKind, rows: str, origins: str, earlier: Table, time_micros: int
-) -> Table:
-    properties = [Property(name=name, type=of) for name, of in EXTRACTED_PROPERTIES[kind].items()]
+def _with_provenance(rows: str, places: str, earlier: str, properties: Sequence[Property], time_micros: int) -> str:
     columns = commas(f"new.{p.name} as {value(p.name)}, cited.{origin(p.name)}" for p in properties)
     same = " and ".join(f"new.{p.name} is not distinct from old.{value(p.name)}" for p in properties)
     time = micros(time_micros)
-    return bench.save(
-        f"""select {columns}, new._record, new._line, new._records,
+    return f"""select {columns}, new._record, new._line, new._records,
             coalesce(old._first_seen, {time}) as _first_seen, if({same}, old._last_changed, {time}) as _last_changed
-        from {rows} new left join {bench.entity_rows(earlier, properties)} old on new.id = old.{value("id")}
-        left join {origins} cited on new.id = cited.id order by new.id""",
-        properties,
-        key=["id"],
-    )
+        from {rows} new left join {earlier} old on new.id = old.{value("id")}
+        left join {places} cited on new.id = cited.id"""
 
 
 def _replace(bench: Workbench, entity: FoundRows, rows: Table) -> None:

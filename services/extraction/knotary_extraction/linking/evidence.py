@@ -1,7 +1,7 @@
 """What the parsed copies and their matches say, as relations. Nothing depends on the order in which they arrived."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
@@ -17,29 +17,36 @@ from knotary_extraction.linking.versions import choose_copies, differing_copies,
 from knotary_extraction.parsing import document_rows
 
 # The least of one number is found ten times faster than the least of a pair.
-_FIRST_PLACE = "min((_record::hugeint << 64) + _line)"
-FIRST_EVIDENCE = f"({_FIRST_PLACE} >> 64)::bigint as _record, ({_FIRST_PLACE} & {2**63 - 1})::bigint as _line"
+ORDERED_PLACE = "((_record::hugeint << 64) + _line)"
+FIRST_EVIDENCE = (
+    f"(min({ORDERED_PLACE}) >> 64)::bigint as _record, (min({ORDERED_PLACE}) & {2**63 - 1})::bigint as _line"
+)
 
 
 @dataclass(frozen=True)
 class Evidence:
     # Every copy of every document, as document_rows.SCHEMA has it.
+    parsed: str
+    # The same, without its text and its lists, which are slow to read.
     copies: str
     # One row for each document: `id`, its `name`, `title`, `date` and `unread`, and which copy speaks for it.
     chosen: str
-    # Who is in the headers: `document`, `field`, `id`, `email`, `name`, `domain`, and where that is written.
-    # Here and in the matches, that is the columns of `PLACE`, with the `copy_line` that the copy starts on.
+    # Who is in the headers: `document`, `field`, `id`, `email`, `name`, `domain`, and the columns of `COPY`.
     people: str
-    # The mentions in the chosen copies, as mentions.SCHEMA has them, and where each starts.
+    # The mentions in the chosen copies, as mentions.SCHEMA has them, and the columns of `COPY`.
     matches: str
+    # Each time that a document shows an extracted node: its `entity` and `id`, and the `document`.
+    sightings: str
+    # Those of persons, with `id`, `email`, `name`, `domain`, `_record` and `_line`.
+    persons: str
     # `ignore`, in lower case, as a list in SQL.
     ignored: str
     # The rows of the model's own entities that can be linked to.
     own: Mapping[str, Table]
     # The documents that were overwritten: `id`, `successor`, `superseded`, `_record`, `_line`.
     overwritten: str
-    # The records of the files that the sources of documents hold now.
-    current: Sequence[int]
+    # The `_record` of each file that the sources of documents hold now.
+    current: str
 
 
 def text_list(texts: Iterable[str]) -> str:
@@ -56,18 +63,19 @@ def gather(
 ) -> Evidence:
     assert model.file.extraction
     rows = all_of(bench, extraction.batches, document_rows.SCHEMA)
-    copies = standing_copies(bench, rows)
-    chosen = choose_copies(bench, copies)
+    parsed = standing_copies(bench, rows)
+    copies = bench.temporary(f"select * exclude (text, people, found, places) from {parsed}")
+    chosen = choose_copies(bench, parsed)
     extraction.notes.extend(differing_copies(bench, rows, chosen))
     ignored = text_list(" ".join(text.lower().split()) for text in model.file.extraction.ignore)
     people = bench.temporary(f"""
         select copy.id as document, copy._record, copy._line, copy.member, copy.part, person.*
-        from (select id, version, _record, _line, member, part, unnest(people) as person from {copies}) copy
+        from (select id, version, _record, _line, member, part, unnest(people) as person from {parsed}) copy
         join {chosen} chosen on copy.id = chosen.id
         where (person.field <> 'from' or copy.version = chosen.version)
             and not list_has_any({ignored}, [person.email, lower(person.name)])""")
     matches = bench.temporary(f"""
-        select distinct match.*, _record, _line, member, part from {chosen} chosen
+        select match.*, _record, _line, member, part from {chosen} chosen
         join {all_of(bench, extraction.matches, mentions.SCHEMA)} match
         on chosen.id = match.document and chosen.version = match.version""")
     for name in {rule.links for rule in model.file.extraction.rules if rule.links}:
@@ -76,10 +84,41 @@ def gather(
         bench.run(f"delete from {matches} where entity = {literal(name)} {known}")
     link_defined_names(bench, matches, model.extracted["Organisation"])
     separate_users(bench, people, matches, model.extracted["Person"])
-    in_header = f"(select *, field || ' ' || coalesce(email, name) as property, 0::bigint as start from {people})"
-    people, matches = (_with_places(bench, copies, found) for found in (in_header, matches))
-    return Evidence(copies, chosen, people, matches, ignored, own, successions(bench, rows, copies, current), current)
+    return Evidence(
+        parsed=parsed,
+        copies=copies,
+        chosen=chosen,
+        people=people,
+        matches=matches,
+        sightings=_sightings(model, people, matches, ignored),
+        persons=persons_in(model, people, matches),
+        ignored=ignored,
+        own=own,
+        overwritten=successions(bench, rows, copies, current),
+        current=bench.append(None, pa.table({"_record": pa.array(current, pa.int64())})),
+    )
 
 
-def _with_places(bench: Workbench, copies: str, rows: str) -> str:
-    return bench.temporary(f"from {placed(copies, f'(select *, _line as copy_line from {rows})', COPY)}")
+def persons_in(model: Model, people: str, matches: str) -> str:
+    columns = "email, name, domain, document, _record, _line"
+    return f"""(select id, {columns} from {people}
+        union all select key[1], {columns} from {matches} where entity = {literal(model.extracted["Person"])})"""
+
+
+def _sightings(model: Model, people: str, matches: str, ignored: str) -> str:
+    person, organisation = (literal(model.extracted[kind]) for kind in ("Person", "Organisation"))
+    return f"""(select {person} as entity, id, document from {people}
+        union all select entity, key[1], document from {matches}
+            where entity in ({commas(map(literal, model.extracted.values()))})
+        union all select {organisation}, domain, document from {persons_in(model, people, matches)}
+            where domain is not null and not list_contains({ignored}, domain))"""
+
+
+def with_places(bench: Workbench, evidence: Evidence) -> Evidence:
+    """Adds where each of the people and matches is written: the columns of `PLACE`, and the `copy_line` of its copy."""
+    in_header = "field || ' ' || coalesce(email, name) as property, 0::bigint as start"
+    people, matches = (
+        bench.temporary(f"from {placed(evidence.parsed, f'(select *, _line as copy_line, {more} from {rows})', COPY)}")
+        for rows, more in ((evidence.people, in_header), (evidence.matches, ""))
+    )
+    return replace(evidence, people=people, matches=matches)

@@ -1,6 +1,7 @@
-"""Runs the matcher over parsed documents. A batch is matched again only when the names or the rules change."""
+"""Runs the matcher over parsed documents. One is matched again only when the rules change, or a name that it holds."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 
 import pyarrow as pa
 
@@ -17,42 +18,124 @@ from knotary_extraction.document import Document, Mention
 from knotary_extraction.linking.matcher import Matcher, Target
 from knotary_extraction.linking.written_values import WRITTEN, written_values
 from knotary_extraction.parsing.document_rows import MENTION
+from knotary_extraction.rules.dictionary import Dictionary
+from knotary_extraction.rules.quoting import own_words
 
 SCHEMA = pa.schema([("document", pa.string()), ("version", pa.string()), *MENTION, ("written", WRITTEN)])
+_NAMING = {"key", "name", "aliases", "taxonomy"}
 
 
-def match_batches(step: Step, model: Model, extraction: ExtractionState, own: Mapping[str, Table]) -> None:
-    assert model.file.extraction
-    bench, settings = step.bench, model.file.extraction
-    tables = [
-        _saved(bench, [query for name in settings.dictionaries for query in _names(bench, model, own[name], name)]),
-        *(_saved(bench, _keywords(bench, model, own[name], name)) for name in model.keyworded),
-    ]
-    linked = {rule.links: own[rule.links] for rule in settings.rules if rule.links}
-    key_types = {
-        name: [one.type for one in key_properties(table)]
-        for name, table in linked.items()
-        if len(table.key) == len(model.entities[name].key)
-    }
-    current = fingerprint(
-        [table.sha256 for table in tables],
-        settings.model_dump(include={"ignore", "rules", "names"}),
-        key_types,
-        [model.entities[name].key for name in linked],
-    )
-    if extraction.dictionary != current:
-        extraction.dictionary = current
-        del extraction.matches[:]
-    if waiting := extraction.batches[len(extraction.matches) :]:
-        names, *keywords = (_entries(bench, table) for table in tables)
-        matcher = Matcher(model, names, keywords, key_types)
+class Matching:
+    """Keeps the matches of a state in step with its batches, and with the model's names and rules."""
+
+    def __init__(self, step: Step, model: Model, extraction: ExtractionState, own: Mapping[str, Table]) -> None:
+        assert model.file.extraction
+        self._step, self._model, self._extraction, self._own = step, model, extraction, own
+        self._settings = model.file.extraction
+        self._linked = {rule.links: own[rule.links] for rule in self._settings.rules if rule.links}
+        self._key_types = {
+            name: [one.type for one in key_properties(table)]
+            for name, table in self._linked.items()
+            if len(table.key) == len(model.entities[name].key)
+        }
+
+    def catch_up(self) -> None:
+        extraction, model = self._extraction, self._model
+        rules = fingerprint(
+            self._settings.model_dump(include={"ignore", "rules", "names"}),
+            self._key_types,
+            [model.entities[name].key for name in self._linked],
+            list(model.keyworded),
+        )
+        if extraction.dictionary != rules:
+            extraction.dictionary = rules
+            del extraction.matches[:]
+        self._follow_names()
+        waiting = extraction.batches[len(extraction.matches) :]
         for done, batch in enumerate(waiting):
-            step.report("mentions", done, len(waiting))
-            extraction.matches.append(_match(bench, matcher, batch))
+            if done:
+                self._step.report("mentions", done, len(waiting))
+            extraction.matches.append(self._matches(self._step.bench.scan(batch)))
+
+    def _follow_names(self) -> None:
+        """Takes the names from the model's own nodes, and matches again the documents that hold one that changed."""
+        bench, model, extraction, own = self._step.bench, self._model, self._extraction, self._own
+        origin = fingerprint(
+            [
+                [
+                    (name, own[name].sha256, list(own[name].key), model.entities[name].model_dump(include=_NAMING))
+                    for name in names
+                ]
+                for names in (self._settings.dictionaries, model.keyworded)
+            ]
+        )
+        if origin == extraction.names_from:
+            return
+        tables = [
+            _saved(
+                bench, [one for name in self._settings.dictionaries for one in _names(bench, model, own[name], name)]
+            ),
+            *(_saved(bench, _keywords(bench, model, own[name], name)) for name in model.keyworded),
+        ]
+        compared = zip(extraction.names, tables, strict=True) if extraction.matches else ()
+        changed = [name for before, now in compared for name in _differing_names(bench, before, now)]
+        del extraction.names[:]
+        extraction.names.extend(tables)
+        extraction.names_from = origin
+        dictionary = Dictionary((name, None) for name in changed)
+        for done, matches in enumerate(extraction.matches if changed else ()):
+            self._step.report("mentions", done, len(extraction.matches))
+            batch = bench.scan(extraction.batches[done])
+            if holders := _holding(bench, batch, dictionary):
+                ids = bench.append(None, pa.table({"id": holders}))
+                kept = [f"from {bench.scan(matches)} where document not in (from {ids})"] if matches.rows else []
+                matches.CopyFrom(self._matches(f"(from {batch} semi join {ids} using (id))", kept))
+
+    @cached_property
+    def _matcher(self) -> Matcher:
+        names, *keywords = (_entries(self._step.bench, table) for table in self._extraction.names)
+        return Matcher(self._model, names, keywords, self._key_types)
+
+    def _matches(self, copies: str, kept: Sequence[str] = ()) -> Table:
+        bench, rows = self._step.bench, []
+        for document in _documents(bench, copies, "found"):
+            for mention in self._matcher.mentions(document):
+                written = list(written_values(mention, getattr(document, mention.property)))
+                rows.append((document.id, document.version, *mention, written))
+        table = bench.append(None, pa.Table.from_struct_array(pa.array(rows, pa.struct(SCHEMA))))
+        saved = bench.save(" union all ".join([*kept, f"from {table}"]))
+        bench.drop(table)
+        return saved
+
+
+def _differing_names(bench: Workbench, before: Table, now: Table) -> list[str]:
+    """The names that have come or gone, or that name another node."""
+    if before.sha256 == now.sha256:
+        return []
+    both = bench.scan(*(table for table in (before, now) if table.rows))
+    return [name for (name,) in bench.rows(f"select name from {both} group by entity, key, name having count(*) = 1")]
+
+
+def _holding(bench: Workbench, copies: str, names: Dictionary[None]) -> list[str]:
+    return [one.id for one in _documents(bench, copies, "[]") if any(map(names.find, own_words(one).values()))]
+
+
+def _documents(bench: Workbench, copies: str, mentions: str) -> Iterator[Document]:
+    query = f"""select distinct on (id, version) id, version, format, name, coalesce(text, ''), {mentions}
+        from {copies} where id is not null order by id, version"""
+    for *fields, found in bench.rows(query):
+        bench.check_cancelled()
+        document = Document(*fields)
+        document.found = [Mention._make(one.values()) for one in found]
+        yield document
 
 
 def _saved(bench: Workbench, queries: Sequence[str]) -> Table:
-    return bench.save(f"from ({' union '.join(queries)}) where name <> '' order by all") if queries else Table()
+    return (
+        bench.save(f"select distinct * from ({' union all '.join(queries)}) where name <> '' order by all")
+        if queries
+        else Table()
+    )
 
 
 def _entries(bench: Workbench, table: Table) -> Iterator[tuple[str, Target]]:
@@ -88,20 +171,3 @@ def _keywords(bench: Workbench, model: Model, table: Table, name: str) -> list[s
         if fold(one.name) == fold(taxonomy.keywords or "")
     ]
     return _spelled(bench, name, table, spellings)
-
-
-def _match(bench: Workbench, matcher: Matcher, batch: Table) -> Table:
-    rows = []
-    documents = f"""select distinct on (id, version) id, version, format, name, coalesce(text, ''), found
-        from {bench.scan(batch)} where id is not null order by id, version"""
-    for *fields, found in bench.rows(documents):
-        bench.check_cancelled()
-        document = Document(*fields)
-        document.found = [Mention._make(one.values()) for one in found]
-        for mention in matcher.mentions(document):
-            written = list(written_values(mention, getattr(document, mention.property)))
-            rows.append((document.id, document.version, *mention, written))
-    table = bench.append(None, pa.Table.from_struct_array(pa.array(rows, pa.struct(SCHEMA))))
-    saved = bench.save(f"from {table}")
-    bench.drop(table)
-    return saved

@@ -11,7 +11,7 @@ BASIS = """case when email is null and starts_with(id, 'name:') then 'name'
 
 
 def namesakes(bench: Workbench, sightings: str) -> str:
-    """Pairs each person of basis `name` (`namesake`) with each of basis `address` (`id`) who uses that name.
+    """Pairs each person of basis `address` (`id`) with the id that a name of theirs has without one (`namesake`).
 
     Takes the sightings of persons, with `id`, `email` and `name`. A pair cites where the address uses the name.
     """
@@ -19,5 +19,4 @@ def namesakes(bench: Workbench, sightings: str) -> str:
     names = [name for (name,) in bench.rows(f"select distinct name from {addressed}")]
     columns = {"name": names, "namesake": list(map(full_name_id, names))}
     ids = bench.append(None, pa.table(columns, pa.schema(dict.fromkeys(columns, pa.string()))))
-    return f"""(select namesake, id, _record, _line from {addressed} join {ids} using (name)
-        where namesake in (select id from {sightings}))"""
+    return f"(select namesake, id, _record, _line from {addressed} join {ids} using (name))"

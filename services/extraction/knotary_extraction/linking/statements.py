@@ -1,8 +1,6 @@
 """Finds, for each value of an extracted node, the first place where a document states it."""
 
-from collections.abc import Sequence
-
-import pyarrow as pa
+from collections.abc import Mapping, Sequence
 
 from knotary.model.extraction import ExtractedKind
 from knotary.model.model import EXTRACTED_PROPERTIES, Model
@@ -10,53 +8,68 @@ from knotary.tables.places import COPY, PLACE, placed
 from knotary.tables.sql import commas, literal, origin
 from knotary.tables.workbench import ORIGIN_TYPE, Workbench
 from knotary.v1.state_pb2 import Table
-from knotary_extraction.linking.evidence import Evidence
+from knotary_extraction.linking.changes import Changes
+from knotary_extraction.linking.evidence import FIRST_EVIDENCE, Evidence
 
 # What a sighting must say to state a property, where that is not a field of the same name.
 _FIELDS = {"names": "name", "roles": "role", "phones": "phone", "first_seen": "seen", "last_seen": "seen"}
 _COPY = "document, _record, copy_line as _line, member, part"
 _SAME = "entity, id, field, value"
+_CITED = f"entity, id, property, item, {PLACE}, latest"
 
 
-class Statements:
-    def __init__(self, bench: Workbench, model: Model, evidence: Evidence) -> None:
-        self._bench, self._cited = bench, list[str]()
-        said = bench.temporary(_said(model, evidence))
-        bench.run(f"insert into {said} by name {_dates_seen(said, evidence)}")
-        bench.run(f"insert into {said} by name {_from_other_copies(model, evidence)}")
-        self._first = bench.temporary(_first_and_latest(bench, said, evidence))
-        bench.drop(said)
+def find_statements(
+    bench: Workbench,
+    model: Model,
+    evidence: Evidence,
+    changes: Changes,
+    rows: Mapping[ExtractedKind, str],
+    identified: str,
+) -> Table:
+    """Cites the values in the `rows` of each kind, and the documents that are redone. Other statements are kept."""
+    said = bench.temporary(_said(model, evidence))
+    bench.run(f"insert into {said} by name {_dates_seen(said, evidence)}")
+    bench.run(f"insert into {said} by name {_from_other_copies(model, evidence)}")
+    first = bench.temporary(_first_and_latest(bench, said, evidence))
+    bench.drop(said)
+    counted = f"""select {_CITED} from (select *, field as property, value as item from {first})
+        anti join (select was as entity, id from {identified}) using (entity, id)
+        where field = 'documents' and {changes.has("Document", "item")}"""
+    values = [_of_values(bench, first, model.extracted[kind], kind, nodes) for kind, nodes in rows.items()]
+    redone = f"""case when entity = {literal(model.extracted["Document"])} then {changes.has("Document")}
+        when property = 'documents' then {changes.has("Document", "item")} else {changes.has("Person")} end"""
+    every = " union all ".join([*changes.kept(changes.earlier.statements, redone), counted, *values])
+    statements = bench.save(f"from ({every}) order by entity, id, property, item")
+    bench.drop(first)
+    return statements
 
-    def origins(self, entity: str, kind: ExtractedKind, rows: str) -> str:
-        """Cites the values of some nodes. Returns each `id`, with the origin column of each property."""
-        first = f"(from {self._first} where entity = {literal(entity)})"
-        stated = {"name": "text", "date": "timestamp"} if kind == "Document" else EXTRACTED_PROPERTIES[kind]
-        wanted = " union all ".join(_values(name, of, rows) for name, of in stated.items())
-        found = f"entity, id, property, item, {PLACE}, latest"
-        # A value that nothing states in so many words, such as `basis`, follows from what gave the node its id.
-        cited = self._bench.temporary(f"""
-            with wanted as materialized (from ({wanted}) where value is not null)
-            select {found} from wanted join {first} using (id, field, value)
-            union all select {found} from (from wanted anti join {first} using (id, field, value))
-                join (select * exclude (field, value) from {first} where field = 'id') using (id)
-            union all select {found}
-                from (select *, field as property, value as item from {first} where field = 'documents')
-                semi join {rows} using (id)""")
-        self._cited.append(cited)
-        columns = commas(
-            f"min((_record, _line)::{ORIGIN_TYPE}) filter (property = {literal(name)}) as {origin(name)}"
-            for name in EXTRACTED_PROPERTIES[kind]
-        )
-        return f"(select id, {columns} from {cited} group by id)"
 
-    def save(self) -> Table:
-        every = " union all ".join(f"from {table}" for table in self._cited)
-        return self._bench.save(f"from ({every}) order by entity, id, property, item")
+def origins(bench: Workbench, statements: Table, entity: str, kind: ExtractedKind, condition: str) -> str:
+    """Each `id` of an entity that passes a condition, with the origin column of each property."""
+    none = "(select '' as entity, '' as id, '' as property, 0 as _record, 0 as _line where false)"
+    firsts = f"""(select id, property, {FIRST_EVIDENCE} from {bench.scan(statements) if statements.rows else none}
+        where entity = {literal(entity)} and {condition} group by id, property)"""
+    columns = commas(
+        f"any_value((_record, _line)::{ORIGIN_TYPE}) filter (property = {literal(name)}) as {origin(name)}"
+        for name in EXTRACTED_PROPERTIES[kind]
+    )
+    return f"(select id, {columns} from {firsts} group by id)"
+
+
+def _of_values(bench: Workbench, statements: str, entity: str, kind: ExtractedKind, rows: str) -> str:
+    first = f"(from {statements} where entity = {literal(entity)} and field <> 'documents')"
+    stated = {"name": "text", "date": "timestamp"} if kind == "Document" else EXTRACTED_PROPERTIES[kind]
+    values = " union all ".join(_values(name, of, rows) for name, of in stated.items() if name != "documents")
+    wanted = bench.temporary(f"from ({values}) where value is not null")
+    # A value that nothing states in so many words, such as `basis`, follows from what gave the node its id.
+    return f"""select {_CITED} from {wanted} join {first} using (id, field, value)
+        union all select {_CITED} from (from {wanted} anti join {first} using (id, field, value))
+            join (select * exclude (field, value) from {first} where field = 'id') using (id)"""
 
 
 def _values(name: str, kind: str, rows: str) -> str:
-    """A row for each value or item of a property. The documents that are counted are cited one by one instead."""
-    each = f"unnest({name})" if kind == "list" else "null" if name == "documents" else name
+    """A row for each value or item of a property."""
+    each = f"unnest({name})" if kind == "list" else name
     return f"""select id, {literal(name)} as property, {literal(_FIELDS.get(name, name))} as field,
         value::varchar as value, {"value" if kind == "list" else "null"}::varchar as item
         from (select id, {each} as value from {rows})"""
@@ -143,8 +156,7 @@ def _from_other_copies(model: Model, evidence: Evidence) -> str:
 def _first_and_latest(bench: Workbench, said: str, evidence: Evidence) -> str:
     """The place of each value's first statement, and as `latest` that of the first in its file's latest version."""
     order = "order by vague, _record, _line, member, part, property = 'text', start, property"
-    records = bench.append(None, pa.table({"_record": pa.array(evidence.current, pa.int64())}))
-    files = f"(select distinct _record, source, path from {evidence.copies})"
+    records, files = evidence.current, f"(select distinct _record, source, path from {evidence.copies})"
     first = bench.temporary(f"from {said} qualify row_number() over (partition by {_SAME} {order}) = 1")
     again = f"""from (from {said} semi join {records} using (_record) where not vague) join {files} using (_record)
         semi join (from (from {first} anti join {records} using (_record)) join {files} using (_record))
@@ -152,6 +164,6 @@ def _first_and_latest(bench: Workbench, said: str, evidence: Evidence) -> str:
         qualify row_number() over (partition by {_SAME} {order}) = 1"""
     both = bench.temporary(f"""select *, true as is_first from {first}
         union all by name select * exclude (source, path), false as is_first from ({again})""")
-    return f"""with found as materialized {placed(evidence.copies, both, COPY)}
+    return f"""with found as materialized {placed(evidence.parsed, both, COPY)}
         select {_SAME}, {PLACE}, latest from (from found where is_first)
         left join (select {_SAME}, struct_pack({PLACE}) as latest from found where not is_first) using ({_SAME})"""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 import pyarrow as pa
 
@@ -22,13 +23,20 @@ def written_values(mention: Mention, text: str) -> Iterator[tuple[str, int]]:
         elif (at := _find(text[start : mention.end + _REACH], value)) >= 0:
             yield value, start + at
     if mention.phone:
-        digits = r"(?:\(0\)|[^\w\n]){0,4}".join(map(re.escape, mention.phone))
-        if found := re.search(digits, text[start : mention.end + _REACH]):
-            yield mention.phone, start + found.start()
+        length = len(mention.phone)
+        if found := _same_digits(length).match(mention.phone + text[start : mention.end + _REACH]):
+            yield mention.phone, start + found.start("written") - length
     if mention.date:
         days = dates_in(text[start : mention.end])
         if days_at := [at for at, _, day in days if day.date() == mention.date.date()]:
             yield str(mention.date.replace(tzinfo=None)), start + days_at[0]
+
+
+@cache
+def _same_digits(length: int) -> re.Pattern[str]:
+    """Matches a number followed by a text that has it, however spaced. A pattern for each number is slow to compile."""
+    again = r"(?:\(0\)|[^\w\n]){0,4}".join(f"(?:\\{digit + 1})" for digit in range(length))
+    return re.compile(f"{'(.)' * length}.*?(?P<written>{again})", re.DOTALL)
 
 
 def _find(text: str, value: str) -> int:
@@ -36,7 +44,11 @@ def _find(text: str, value: str) -> int:
     lowered, wanted = text.lower(), value.lower()
     if len(lowered) == len(text) and (at := lowered.find(wanted)) >= 0:
         return at
-    if wanted not in " ".join(lowered.split()):  # Most misses end here, before a pattern is compiled.
+    # Nearly all searches end at one of these, before a pattern is compiled.
+    words = value.split()
+    if not all(word in lowered for word in wanted.split()) or wanted not in " ".join(lowered.split()):
         return -1
-    found = re.search(r"\s+".join(map(re.escape, value.split())), text, re.IGNORECASE)
+    if text.split(None, len(words))[: len(words)] == words and not text[0].isspace():
+        return 0
+    found = re.search(r"\s+".join(map(re.escape, words)), text, re.IGNORECASE)
     return found.start() if found else -1

@@ -39,6 +39,7 @@ class Dictionary(Generic[T]):
     def find(self, text: str) -> list[Match[T]]:
         if not len(self._automaton):
             return []
+        text = text.rstrip("\0\n")  # Most of a reply is its quotation, which is blanked.
         taken, matches = bytearray(len(text)), []
         for match in sorted(self._candidates(text), key=lambda match: (match.start - match.end, match.start)):
             if 1 not in taken[match.start : match.end]:
