@@ -97,12 +97,13 @@ def _text_places(text: str, body: str, bodies: list[_Body], extras: _Extras, mes
         for piece in (without_markup(_lines(part)) if part.get_content_type() == "text/html" else _lines(part))
     )
     whole = written(bodies[0].part).content if len(bodies) == 1 else written(message).start
-    return places + [one._replace(start=start + one.start) for one in places_of(body, pieces, whole)]
+    in_body = places_of(body, pieces, whole)
+    return places + ([one._replace(start=start + one.start) for one in in_body] if start else in_body)
 
 
 def _lines(part: Message) -> Iterator[Piece]:
     charset = part.get_content_charset("")
-    yield from written(part).pieces(mail_text(part_bytes(part), charset), charset)
+    return written(part).pieces(mail_text(part_bytes(part), charset), charset)
 
 
 def _bodies(part: Message, extras: _Extras, *, root: bool = False) -> Iterator[_Body]:

@@ -8,7 +8,8 @@ from knotary_extraction.rules.name_lists import name_lists
 from knotary_extraction.rules.person_names import looks_personal, name_parts, person_id
 from knotary_extraction.rules.vocabulary import PARTICLES, STOP_WORDS
 
-_GIVEN_AND_SURNAME = re.compile(r"\b([A-Z][a-z]{2,20})(?: [A-Z]\.?)? \n?(?=([A-Z][\w'-]+))")
+# It looks back for the start of the word, since `re` is quick only to find a pattern that begins with letters.
+_GIVEN_AND_SURNAME = re.compile(r"([A-Z](?<!\w.)[a-z]{2,20})(?: [A-Z]\.?)? \n?(?=([A-Z][\w'-]+))")
 
 
 class KnownPersons:
