@@ -18,6 +18,8 @@ from knotary.formats.text import Text
 from knotary.model.sources import Source
 
 _LINE_BREAK = r"\r\n|\r|\n"
+# Arrow splits a block that fits the processor's cache twice as fast, but no row may be longer than a block.
+_SMALL_BLOCK_BYTES = 2**20
 
 
 def open_csv(path: Path, file: File, source: Source, wanted: Wanted) -> Opened:
@@ -48,12 +50,14 @@ def split_rows(
 def _blocks(text: Text, layout: Layout, start: Start, source: Source, lines: "_Lines") -> Iterator[pa.RecordBatch]:
     names = [str(position) for position in range(len(layout.names) + start.spare_field)]
     size = text.size - start.byte
+    small = size > _SMALL_BLOCK_BYTES and _has_short_rows(text, start, source)
+    block_size = _SMALL_BLOCK_BYTES if small else min(size + 1, MAX_ROW_BYTES)
     with pa.OSFile(str(text.path)) if text.path else pa.BufferReader(text.view()) as content:
         try:
             yield from csv.open_csv(
                 content.get_stream(start.byte, size),
                 # Only on one thread does Arrow number the rows that it cannot split.
-                csv.ReadOptions(column_names=names, use_threads=False, block_size=min(size + 1, MAX_ROW_BYTES)),
+                csv.ReadOptions(column_names=names, use_threads=False, block_size=block_size),
                 csv.ParseOptions(
                     delimiter=layout.delimiter,
                     quote_char=source.quote or False,
@@ -65,6 +69,14 @@ def _blocks(text: Text, layout: Layout, start: Start, source: Source, lines: "_L
             )
         except pa.ArrowInvalid as error:
             raise lines.unsplittable(error) from None
+
+
+def _has_short_rows(text: Text, start: Start, source: Source) -> bool:
+    """Whether each row is surely shorter than a small block. With quotes, a row may have any number of lines."""
+    view, half = text.view(), _SMALL_BLOCK_BYTES // 2
+    if source.quote and view.find(source.quote.encode(), start.byte) >= 0:
+        return False
+    return all(view.find(b"\n", at, at + half) >= 0 for at in range(start.byte, len(view) - half, half))
 
 
 class _Lines:

@@ -11,15 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from knotary.tables.arrow_writing import GROUP_ROWS, parquet_writer
 from knotary.tables.row_groups import Footer, RowGroup
 from knotary.tables.sql import commas, identifier, value
 from knotary.tables.workbench import Workbench
 from knotary.v1.state_pb2 import Table
 
-# DuckDB fills a row group with twice as many. Smaller ones are written again with the new rows, or they would pile up.
-SMALL_GROUP_ROWS = 61_440
-# Arrow gives up a column's dictionary at this size. A larger one takes longer than writing the values out.
-_DICTIONARY_BYTES = 2**14
+# Smaller row groups are written again with the added rows, or they would pile up.
+SMALL_GROUP_ROWS = GROUP_ROWS // 2
 
 
 def patched(bench: Workbench, table: Table, old: str, new: str, *, ordered: bool) -> Table:
@@ -110,9 +109,8 @@ class _Patch:
         """
         path, schema = self._bench.folder / f"{self._path.stem}.{name}", pq.read_schema(self._path)
         schema = pa.schema(map(schema.field, columns))
-        how = {"dictionary_pagesize_limit": _DICTIONARY_BYTES, "store_decimal_as_integer": True}
         try:
-            with pq.ParquetWriter(path, schema, **how) as out:
+            with parquet_writer(path, schema) as out:
                 for part in parts:
                     out.write_table(part.cast(schema), row_group_size=len(part))
         except (ValueError, pa.ArrowException):  # Such a column has its first null.

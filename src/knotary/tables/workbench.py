@@ -134,6 +134,16 @@ class Workbench:
         with self._explaining():
             return self._db.sql(query).to_arrow_table()
 
+    def batches(self, query: str, rows: int) -> Iterator[Any]:
+        """A query's result as Arrow batches of so many rows. The bench can run nothing else until the last."""
+        with self._explaining():
+            try:
+                yield from self._db.sql(query).to_arrow_reader(rows)
+            except OSError as error:  # Arrow passes on only the words of DuckDB's error.
+                self.check_cancelled()
+                kind = duckdb.OutOfMemoryException if "Out of Memory" in str(error) else duckdb.IOException
+                raise kind(str(error)) from error
+
     @contextmanager
     def _explaining(self) -> Iterator[None]:
         self.check_cancelled()

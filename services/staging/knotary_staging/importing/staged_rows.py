@@ -6,7 +6,8 @@ A row names the record and line that last changed it. A value has an origin of i
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
-from knotary.model.names import fold
+from knotary.model.names import fold, value_column
+from knotary.tables import arrow_writing
 from knotary.tables.sql import commas, micros, origin, sql_type, value
 from knotary.tables.workbench import ORIGIN_TYPE, Workbench, widened
 from knotary.v1.record_pb2 import ImportMode
@@ -24,6 +25,8 @@ class StagedRows:
         self.removed: list[str] = []
         # The keys that are to have a `_missing_since`, with that time, once an import has said which.
         self._missing: str | None = None
+        # The rows as one file first gave them. Apart from their lines, they all have the same provenance.
+        self._first_rows = ""
 
     @property
     def rows(self) -> str:
@@ -93,7 +96,9 @@ class StagedRows:
         summary.added += added
         summary.updated += updated
         if writes:
+            alike = not (self._count or rows.has_origins) and len(rows.files) == 1
             self._replace(" union all ".join([kept, *writes] if self._count else writes), self._count + added)
+            self._first_rows = self._rows if alike else ""
         return known + added
 
     def become(self, rows: str, time_micros: int) -> None:
@@ -157,6 +162,10 @@ class StagedRows:
 
     def _store(self, *, ordered: bool) -> Table:
         order = f" order by {self._key_columns}" if ordered else ""
+        if self._rows == self._first_rows and self._count >= arrow_writing.GROUP_ROWS:
+            varying = [*(value_column(one.name) for one in self.properties), "_line"]
+            draft = arrow_writing.draft_of_alike(self._bench, self._rows, varying, order)
+            return self._bench.keep(draft, self._count, self.properties, self.key)
         return self._bench.save(f"from {self._rows}{order}", self.properties, self.key)
 
     def _rows_of(self, table: Table, properties: Sequence[Property]) -> str:

@@ -26,7 +26,10 @@ from knotary_staging.readers.formats import open_file
 from knotary_staging.readers.shields import drop_apostrophes, has_apostrophes, without_formula_shields
 from knotary_staging.readers.small_batches import Joined, joined
 
-_ROWS_PER_INSERT = 100_000
+# Each insert ends a row group of DuckDB's, and many small groups slow all that follows.
+_BYTES_PER_INSERT = 2**25
+_BLOCKS_PER_INSERT = 10_000
+_BAD_ROWS_PER_INSERT = 100_000
 _NULL = pa.scalar(None, pa.string())
 _FAULT_FIELDS = [
     ("_fault", pa.string()),
@@ -145,7 +148,7 @@ class _Group:
             vacant={name for name, position in matched.items() if not layout.names[position].strip()},
         )
         self._waiting: list[pa.RecordBatch] = []
-        self._waiting_rows = 0
+        self._waiting_bytes = 0
         self._waiting_bad: list[tuple[object, ...]] = []
 
     def add(
@@ -213,8 +216,8 @@ class _Group:
         self._cells.vacant -= {name for name in self._cells.vacant if columns[value_column(name)].null_count < rows}
         order = pa.repeat(pa.scalar(self._order, pa.int32()), rows) if orders is None else orders
         self._waiting.append(pa.record_batch([order, block.lines, *columns.values()], schema=self._schema))
-        self._waiting_rows += rows
-        if self._waiting_rows >= _ROWS_PER_INSERT:
+        self._waiting_bytes += self._waiting[-1].nbytes
+        if self._waiting_bytes >= _BYTES_PER_INSERT or len(self._waiting) >= _BLOCKS_PER_INSERT:
             self._insert()
 
     def _bare(self, name: str, column: pa.Array) -> pa.Array:
@@ -234,7 +237,7 @@ class _Group:
         reason, text = (one.encode(errors="replace").decode() for one in (row.reason, row.text))
         unread = [name for name, position in self._places.items() if position >= row.telling]
         self._waiting_bad.append((self._order, row.line, *values, reason, text, row.aligned, unread))
-        if len(self._waiting_bad) >= _ROWS_PER_INSERT:
+        if len(self._waiting_bad) >= _BAD_ROWS_PER_INSERT:
             self._insert()
 
     def _add_totals(self, line: int, cells: list[str]) -> None:
@@ -258,10 +261,10 @@ class _Group:
         self._cells.notes.append(note)
 
     def _insert(self) -> None:
-        if self._waiting_rows:
-            self._bench.append(self._cells.table, pa.Table.from_batches(self._waiting))
+        if self._waiting:
+            self._bench.append(self._cells.table, pa.table(pa.concat_batches(self._waiting)))
         if self._waiting_bad:
             columns = list(map(list, zip(*self._waiting_bad, strict=True)))
             bad = pa.table(columns, schema=pa.schema([*self._schema, *_FAULT_FIELDS]))
             self._cells.bad = self._bench.append(self._cells.bad, bad)
-        self._waiting, self._waiting_rows, self._waiting_bad = [], 0, []
+        self._waiting, self._waiting_bytes, self._waiting_bad = [], 0, []

@@ -8,10 +8,11 @@ from knotary.model.model import Model
 from knotary.model.names import ALL_KEYS, ENGINE_KEY, fold
 from knotary.model.view_properties import entity_views, shown_properties
 from knotary.tables.joined_rows import text_list
+from knotary.tables.reissued import carried_rows, todays_rows
 from knotary.tables.sql import commas, origin, sql_type, value
 from knotary.tables.view_conditions import Conditions
 from knotary.tables.workbench import ORIGIN_TYPE, ROW_PROVENANCE, Workbench
-from knotary.v1.state_pb2 import EntityState, ImportState, Property, State, Table, ViewWork
+from knotary.v1.state_pb2 import CarriedRows, EntityState, ImportState, Property, State, Table, ViewWork
 from knotary.v1.view_pb2 import EntityView, PropertyRule
 from knotary_staging.relating.mention_counts import uncount_evidence
 from knotary_staging.views.filled_properties import properties_of
@@ -89,7 +90,10 @@ class Narrower:
             narrowed.staged.CopyFrom(narrowed.resolution.rows)
         for label, table in entity.reissued.items():
             if table.rows and list(table.key) == list(entity.staged.key):
-                narrowed.reissued[label].CopyFrom(self._reissued(name, table, narrowed.staged))
+                carried, whole = carried_rows(entity, label), self.is_whole(name)
+                narrowed.reissued[label].CopyFrom(table if whole else self._reissued(table, carried, narrowed.staged))
+                if whole and carried.stretches.rows:
+                    narrowed.imports[label].carried.CopyFrom(carried)
         return narrowed
 
     def _condition(self, name: str, table: Table, *, lenient: bool = False) -> str:
@@ -145,20 +149,17 @@ class Narrower:
         return self._bench.save(f"""select first, last, header_line, source, format, sheet,
             list_intersect(properties, {names}) as properties from {self._bench.scan(files)} order by all""")
 
-    def _reissued(self, name: str, table: Table, rows: Table) -> Table:
+    def _reissued(self, table: Table, carried: CarriedRows, rows: Table) -> Table:
         """Today's places of the shown rows, with their shown values. An import that gives none has no places."""
-        if self.is_whole(name):
-            return table
         names = {fold(one.name) for one in rows.properties}
-        shown, key = [one for one in table.properties if fold(one.name) in names], commas(map(value, table.key))
+        shown = [one for one in table.properties if fold(one.name) in names]
         only_key = len(shown) == len(table.key) < len(rows.properties)
         if only_key or list(map(fold, table.key)) != list(map(fold, rows.key)):
             return Table()
+        today = todays_rows(self._bench, table, carried, self._bench.scan(rows))
+        values = commas(value(one.name) for one in shown)
         return self._bench.save(
-            f"""select _record, _line, {commas(value(one.name) for one in shown)} from {self._bench.scan(table)} today
-            semi join {self._bench.scan(rows)} shown using ({key}) order by _record, _line""",
-            shown,
-            table.key,
+            f"select _record, _line, {values} from {today} order by _record, _line", shown, table.key
         )
 
 
