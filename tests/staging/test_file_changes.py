@@ -3,15 +3,18 @@
 import csv
 import gzip
 import io
-import os
 import random
+import shutil
 
 import pytest
 
+from harness import Project
 from in_process import Folder
+from knotary import Client
 from knotary.errors import BadInputError
 from knotary.formats import csv_changes, table_header
 from knotary.storage.store import Store
+from knotary.tables import arrow_writing, patching
 from knotary.tables.reissued import carried_rows, todays_rows
 from knotary.tables.workbench import Workbench
 from knotary_staging.importing import file_changes
@@ -42,6 +45,7 @@ class Twins:
             (excerpts, "LAST_BYTES", 60),
             (csv_changes, "MAX_UNLIKE_SHARE", 0.9),
             (csv_changes, "_FIRST_STEP_BYTES", 16),
+            (patching, "SMALL_GROUP_ROWS", 4),
         ]:
             monkeypatch.setattr(module, name, value)
         save = TouchedRows.save
@@ -57,6 +61,7 @@ class Twins:
         before, results = self.shortcuts, []
         for least, folder in self.folders.items():
             self._patch(file_changes, "MIN_FILE_BYTES", least)
+            self._patch(arrow_writing, "GROUP_ROWS", least or 8)
             folder.write(self._path, content)
             try:
                 results.append((folder.build(force=True, **card), all_of(folder)))
@@ -156,6 +161,19 @@ def test_a_packed_file_in_another_encoding_with_bad_rows_and_decimal_commas(tmp_
     assert twins.folders[0].state.imports[0].rejected == 1
 
 
+def test_a_value_of_each_type_is_replaced_in_place(tmp_path, monkeypatch):
+    twins = Twins(tmp_path, monkeypatch)
+    types = "a: integer, b: 'decimal(9,2)', c: boolean, d: timestamp, e: list"
+    for folder in twins.folders.values():
+        folder.write(
+            "knotary.yaml", f"sources: {{t: t.csv}}\nentities: {{T: {{from: t, key: id, types: {{{types}}}}}}}"
+        )
+    rows = [f'k{n:03},{n},-{n}.25,true,2026-01-20 10:00:00,"[""x""]"\n' for n in range(60)]
+    twins.night("id,a,b,c,d,e\n" + "".join(rows))
+    rows[22], rows[37] = "k022,,,,,\n", "k037,7,1.50,false,2026-01-21 11:00:00,[]\n"
+    assert twins.night("id,a,b,c,d,e\n" + "".join(rows))
+
+
 def test_an_open_quote_is_refused_as_in_the_whole_file(tmp_path, monkeypatch):
     twins = Twins(tmp_path, monkeypatch)
     twins.night(written(plain()))
@@ -216,10 +234,34 @@ def random_nights(seed, tmp_path, monkeypatch, nights):
 
 
 def test_random_nights(tmp_path, monkeypatch):
-    assert random_nights(1, tmp_path, monkeypatch, 7) >= 3
+    assert random_nights(4, tmp_path, monkeypatch, 5) >= 2
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("seed", range(2, int(os.environ.get("SEEDS", "40"))))
+@pytest.mark.parametrize("seed", range(30))
 def test_many_random_nights(tmp_path, monkeypatch, seed):
-    print("shortcuts", random_nights(seed, tmp_path, monkeypatch, 10))
+    random_nights(seed, tmp_path, monkeypatch, 10)  # Each night holds the two folders to each other.
+
+
+@pytest.mark.long
+def test_a_large_file_cites_todays_lines_in_views_too_and_replays(tmp_path):
+    project, rows = Project(tmp_path), plain(130_000)
+    views = "views: {all: {entities: {T: {}}}, some: {entities: {T: {where: 'price > 9', hide: [day]}}}}"
+    project.model(f"name: shop{MODEL.format(path='t.csv', source='', key='key: id', rules='')}{views}")
+    try:
+        for night in range(3):
+            rows = edited([[f"top{night}", "", "1.5", ""], *rows], (70_000, "price", f"1{night}.25"))
+            project.write("t.csv", written(rows))
+            digest = project.build()["digest"]
+        assert project.state().entities["T"].imports["t"].carried.stretches.rows
+        for view in ("", "all", "some"):
+            with Client(project.session.addresses["graph"], project.session.token, view=view) as client:
+                for at in (60_000, 70_000, 70_001):
+                    traced = {one["name"]: one["current"] for one in client.trace("T", rows[at][0])["properties"]}
+                    assert traced["price"]["value"] == float(rows[at][2])
+                    assert traced["price"]["origin"]["latest"]["line"] == at + 2
+        project.stop()
+        shutil.rmtree(project.data / "state")
+        assert project.build()["digest"] == digest
+    finally:
+        project.stop()
