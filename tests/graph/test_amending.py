@@ -141,7 +141,7 @@ def test_the_check_sees_any_difference(begun, tmp_path):
     one_edge = "MATCH (a:Person)-[x:KNOWS]->(b) WHERE x.since IS NOT NULL AND a.id <> b.id WITH * LIMIT 1"
     for cypher in (
         "MATCH (x:Person) WHERE size(x.tags) = 0 WITH x LIMIT 1 SET x.tags = NULL",
-        "MATCH (x:Company {id: 'C1'}) SET x._record = 2",
+        "MATCH (x:Company {id: 'C1'}) SET x._record = 2, x._records = 2",
         f"{one_edge} SET x.since = NULL",
         f"{one_edge} CREATE (b)-[:KNOWS {{since: x.since, weight: x.weight}}]->(a) DELETE x",
     ):

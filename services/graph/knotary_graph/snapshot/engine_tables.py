@@ -17,7 +17,7 @@ from knotary_graph.snapshot.columns import COUNTED_VALUES, framed_key
 from knotary_graph.snapshot.layout import engine_key, needs_added_key
 
 _WINDOW_BYTES = 2**25
-_GROUP_ROWS = 2**16
+_BATCH_ROWS, _GROUP_ROWS = 2**18, 2**16
 
 
 def by_position(columns: Sequence[pa.Array | pa.ChunkedArray]) -> pa.Table:
@@ -68,14 +68,14 @@ def write_edges(store: Store, state: State, edges: EdgeState, properties: Sequen
     schema = next(batches).schema
     with pq.ParquetWriter(path, schema, compression="none", use_dictionary=False, write_statistics=False) as out:
         for rows in batches:
-            out.write_table(rows)
+            out.write_table(rows, _GROUP_ROWS)
     return path
 
 
 def _groups(store: Store, edges: Table, columns: Sequence[str], ends: int) -> Iterator[pa.RecordBatch]:
     with pq.ParquetFile(table_path(store, edges)) as file:
         unpacked = sum(file.metadata.row_group(at).total_byte_size for at in range(file.num_row_groups))
-        window_rows = max(1, edges.rows * _WINDOW_BYTES // unpacked) if ends else _GROUP_ROWS
+        window_rows = max(1, edges.rows * _WINDOW_BYTES // unpacked) if ends else _BATCH_ROWS
         for window in file.iter_batches(window_rows, columns=["_from", "_to", *columns], use_threads=False):
             if not ends:
                 yield window

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from knotary.storage.store import Store
 from knotary.v1.state_pb2 import State
+from knotary_graph.snapshot.amending.comparing import as_pair
 from knotary_graph.snapshot.amending.plan import Plan
 from knotary_graph.snapshot.amending.statements import AmendableDatabase
 from knotary_graph.snapshot.engine_load import add_edges, add_nodes, buffer_bytes, in_openings, start_edge_files
@@ -56,7 +57,7 @@ def apply(store: Store, earlier: State, state: State, plan: Plan, path: Path, re
 
 
 def _distinct_ends(edges: pa.Table) -> pa.Table:
-    pairs = pc.unique(pc.add(pc.shift_left(edges["_from"], ROW_BITS), edges["_to"]))
+    pairs = pc.unique(as_pair(edges["_from"], edges["_to"]))
     return by_position([pc.shift_right(pairs, ROW_BITS), pc.bit_wise_and(pairs, ROW_MASK)])
 
 

@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 from knotary.errors import DamagedError
 from knotary.storage.store import Store
 from knotary.v1.state_pb2 import State
+from knotary_graph.snapshot.amending.comparing import as_pair
 from knotary_graph.snapshot.amending.plan import Plan
 from knotary_graph.snapshot.amending.statements import AmendableDatabase, Tally
 from knotary_graph.snapshot.engine_load import buffer_bytes
 from knotary_graph.snapshot.engine_tables import by_position, edge_rows, node_keys, node_rows
-from knotary_graph.snapshot.layout import edges_by_route, label_properties
+from knotary_graph.snapshot.layout import Route, edges_by_route, label_properties
 
 
 def check(store: Store, state: State, plan: Plan, path: Path) -> None:
@@ -32,13 +33,15 @@ def check(store: Store, state: State, plan: Plan, path: Path) -> None:
         for name in (*plan.nodes, *plan.reloaded_entities):
             _hold(name, database.tally_nodes(name), [database.tally_rows(node_rows(store, state.entities[name].nodes))])
         properties = label_properties(state)
+
+        def expected_of(route: Route, rows: pa.Table) -> Tally:
+            ends = as_pair(places(route.start).take(rows["_from"]), places(route.end).take(rows["_to"]))
+            return database.tally_rows(by_position([ends, *rows.columns[2:]]))
+
         for route, sharing in edges_by_route(state).items():
             if route in plan.edges or route.label in plan.reloaded_labels:
                 batches = (rows for one in sharing for rows in edge_rows(store, one.edges, properties[route.label]))
-                expected = [
-                    database.tally_rows(by_position([places(route.start).take(a), places(route.end).take(b), *values]))
-                    for a, b, *values in (rows.columns for rows in batches if len(rows))
-                ]
+                expected = [expected_of(route, rows) for rows in batches if len(rows)]
                 _hold(route.label, database.tally_edges(route, backward=False), expected)
                 _hold(f"{route.label}, read backwards,", database.tally_edges(route, backward=True), expected)
 

@@ -3,6 +3,8 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from knotary_graph.snapshot.index import ROW_BITS
+
 
 def differing(old: pa.ChunkedArray, new: pa.ChunkedArray) -> pa.Array | None:
     """Which rows of two columns differ; None if none does. A null equals a null."""
@@ -24,6 +26,11 @@ def _comparable(column: pa.ChunkedArray) -> pa.ChunkedArray:
 def unreached(rows: pa.Array, count: int) -> pa.Array:
     """For each of so many rows, whether its number is missing from `rows`."""
     return pc.inverse_permutation(rows.cast(pa.int64()), max_index=count).is_null()[:count]
+
+
+def as_pair(starts: pa.ChunkedArray, ends: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The numbers of each edge's two ends as one, which sorts as they do."""
+    return pc.add(pc.multiply(starts, 2**ROW_BITS), ends)
 
 
 def copied(rows: pa.Table) -> pa.Table:

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from knotary_graph.snapshot.amending.comparing import differing, unreached
-from knotary_graph.snapshot.index import ROW_BITS
+from knotary_graph.snapshot.amending.comparing import as_pair, differing, unreached
 
 # Both ends of an edge as one number, by the rows that those nodes have now.
 _PAIR = "pair"
@@ -54,7 +53,7 @@ def _paired(rows: pa.Table, starts_moved: pa.Array | None, ends_moved: pa.Array 
         rows[end] if moved is None else moved.take(rows[end]).cast(pa.int64())
         for end, moved in (("_from", starts_moved), ("_to", ends_moved))
     )
-    return rows.append_column(_PAIR, pc.add(pc.multiply(starts, 2**ROW_BITS), ends))
+    return rows.append_column(_PAIR, as_pair(starts, ends))
 
 
 class _Side:

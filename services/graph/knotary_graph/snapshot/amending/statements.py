@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from knotary_graph.snapshot.engine import Database, quoted_name
+from knotary_graph.snapshot.index import ROW_BITS
 from knotary_graph.snapshot.layout import Route
 
 # How many rows there are, and the sum of their hashes, which does not depend on their order.
@@ -47,19 +48,18 @@ class AmendableDatabase(Database):
 
     def tally_edges(self, route: Route, *, backward: bool) -> Tally:
         """The engine stores each edge twice, once with each end. This reads one of the two."""
-        ends = [("offset(id(a))", False), ("offset(id(b))", False)]
-        return self._tally(edge_scan(route, backward=backward), [*ends, *self._cells(route.label)])
+        ends = f"offset(id(a)) * {2**ROW_BITS} + offset(id(b))"
+        return self._tally(edge_scan(route, backward=backward), [(ends, False), *self._cells(route.label)])
 
     def tally_rows(self, rows: pa.Table) -> Tally:
-        """What a table of the database would give if it held just these rows."""
+        """What a table of the database would give if it held just these rows. An edge's ends are one number."""
         cells = [(one.name, pa.types.is_list(one.type)) for one in rows.schema]
         return self._tally("LOAD FROM $rows", cells, {"rows": rows}) if len(rows) else (0, 0)
 
     def _tally(self, scan: str, cells: Iterable[tuple[str, bool]], parameters: dict[str, Any] | None = None) -> Tally:
         # The engine hashes an empty list as it does a null.
         parts = [part for cell, is_list in cells for part in (cell, f"{cell} IS NULL")[: 1 + is_list]]
-        row = ", ".join(f"part{at}: {part}" for at, part in enumerate(parts))
-        with self._run(f"{scan} RETURN count(*), CAST(sum(hash(hash({{{row}}}))) AS STRING)", parameters) as result:
+        with self._run(f"{scan} RETURN count(*), CAST(sum({_hash(parts)}) AS STRING)", parameters) as result:
             count, total = result.get_next()
         return count, int(total or 0)
 
@@ -87,6 +87,15 @@ class AmendableDatabase(Database):
             # In one piece, since the engine takes an empty batch for the end of a table.
             self._run(cypher, None if rows is None else {"rows": rows.combine_chunks()}).close()
             self._run("CHECKPOINT").close()  # Closing does that too, but would hide a failure.
+
+
+def _hash(parts: Sequence[str]) -> str:
+    """Hashes values two by two. In the engine's hash of a larger map, equal values would cancel each other."""
+    if len(parts) == 1:
+        return f"hash({parts[0]})"
+    halves = (parts[: len(parts) // 2], parts[len(parts) // 2 :])
+    first, second = (half[0] if len(half) == 1 else _hash(half) for half in halves)
+    return f"hash({{one: {first}, other: {second}}})"
 
 
 def edge_scan(route: Route, *, backward: bool) -> str:
