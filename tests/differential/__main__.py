@@ -12,10 +12,11 @@ from differential.nights import amended
 
 # The people in each graph, and its share of the queries. The engine works on 2,048 rows at a time.
 SIZES = [(8, 0.35), (12, 0.35), (30, 0.27), (2500, 0.025), (13_500, 0.005)]
+AMENDED_SIZES = [(30, 0.96), (2500, 0.04)]
 
 
 def made_graphs(folder, queries, small, nights):
-    sizes = SIZES[:3] if small else SIZES
+    sizes = [size for size in (AMENDED_SIZES if nights else SIZES) if size[0] < 100 or not small]
     counts = [round(queries * share) for _, share in sizes]
     counts[0] += queries - sum(counts)
     for (people, _), count in zip(sizes, counts, strict=True):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 
-@pytest.mark.parametrize(("queries", "nights"), [("300", "0"), ("60", "4")])
+@pytest.mark.parametrize(("queries", "nights"), [("300", "0"), ("60", "8")])
 def test_generated_queries_get_the_naive_interpreters_answers(queries, nights):
     command = [sys.executable, "-m", "differential", "--queries", queries, "--nights", nights, "--small"]
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1]), "KNOTARY_ENGINE": "ladybug"}

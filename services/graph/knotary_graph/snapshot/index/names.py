@@ -11,14 +11,14 @@ from typing import Any
 from knotary.errors import DamagedError
 from knotary_graph.snapshot.index import ROW_BITS
 
-_NODE_BITS = 48
-_NODE_MASK = 2**_NODE_BITS - 1
+NODE_BITS, LONGEST_RANKED = 48, 2**14
+_NODE_MASK = 2**NODE_BITS - 1
 _AMONG = f"(({{}} & {_NODE_MASK}) >> {ROW_BITS}) in (select value from json_each(:entities))"
 
 
 def ranked(node: int, name: str) -> int:
     """A node's number in SQLite. Shorter names come first, so the best hits need no sorting."""
-    return min(len(name), 2**14) << _NODE_BITS | node
+    return min(len(name), LONGEST_RANKED) << NODE_BITS | node
 
 
 class Names:

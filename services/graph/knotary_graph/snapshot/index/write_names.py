@@ -18,7 +18,7 @@ from knotary.storage.store import Store
 from knotary.v1.state_pb2 import State
 from knotary_graph.snapshot.digest import columns_hash
 from knotary_graph.snapshot.index import ROW_BITS, VERSION
-from knotary_graph.snapshot.index.names import ranked
+from knotary_graph.snapshot.index.names import LONGEST_RANKED, NODE_BITS, ranked
 from knotary_graph.snapshot.index.words import run_together, spelled, words_of
 from knotary_graph.snapshot.layout import document_entity, naming_of, node_tables
 
@@ -56,9 +56,7 @@ def write_names(store: Store, state: State, path: Path, earlier: Iterable[Path],
             if not aliases and len(names) == 1 and pa.types.is_string(names[0].type):
                 # Most names need only lower case, which Arrow gives many times faster than the loop below.
                 plain = pc.fill_null(pc.match_substring_regex(names[0], _PLAIN), False)
-                folded = pc.ascii_lower(names[0].filter(plain)).to_pylist()
-                ranks = map(ranked, nodes.filter(plain).to_pylist(), folded)
-                db.executemany("insert into found values (?, ?, '')", zip(ranks, folded, strict=True))
+                _add_plain(db, nodes.filter(plain), names[0].filter(plain))
                 nodes, names = nodes.filter(pc.invert(plain)), [names[0].filter(pc.invert(plain))]
             _add_each(db, nodes, names, aliases)
         db.executemany("insert into aliases values (?, ?)", _titles(store, state))
@@ -89,6 +87,14 @@ def _titles(store: Store, state: State) -> Iterator[tuple[int, str]]:
             if title and title != name:
                 for form in {title, title.partition(" (")[0]}:
                     yield ranked(node, name or ""), " ".join(words_of(form))
+
+
+def _add_plain(db: sqlite3.Connection, nodes: pa.Array, names: pa.Array) -> None:
+    """Hands SQLite all the names as one JSON object, which is quicker than row by row. None has anything to escape."""
+    lengths = pc.min_element_wise(pc.binary_length(names).cast(pa.int64()), LONGEST_RANKED)
+    ranks = pc.bit_wise_or(pc.shift_left(lengths, NODE_BITS), nodes).cast(pa.string())
+    members = pc.binary_join_element_wise('"', pc.ascii_lower(names), '":', ranks, "")
+    db.execute("insert into found select value, key, '' from json_each(?)", [f"{{{','.join(members.to_pylist())}}}"])
 
 
 def _add_each(db: sqlite3.Connection, nodes: pa.Array, names: Sequence[pa.Array], aliases: Sequence[pa.Array]) -> None:
