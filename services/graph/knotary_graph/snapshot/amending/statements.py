@@ -75,7 +75,8 @@ class AmendableDatabase(Database):
 
     def _edge(self, route: Route) -> str:
         start, end = self._node("a", route.start, "c0"), self._node("b", route.end, "c1")
-        return f"{start}-[x:{quoted_name(route.label)}]->{end}"
+        # Given one pattern, the engine would first gather every edge with the keys of its ends.
+        return f"{start} WITH * MATCH {end} WITH * MATCH (a)-[x:{quoted_name(route.label)}]->(b)"
 
     def _set(self, label: str, rows: pa.Table, keys: int) -> str:
         cells = self._cells(label)
