@@ -26,8 +26,9 @@ test: $(READY) ## Run the tests
 	@# A file's tests share their projects, so each file stays in one process. A third fills the others' waits.
 	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
-test-cypher: $(READY) ## Compare the answers to 20,000 generated queries with a naive interpreter's
+test-cypher: $(READY) ## Compare the answers to generated queries with a naive interpreter's, on fresh and amended databases
 	PYTHONPATH=tests $(BIN)/python -m differential
+	PYTHONPATH=tests $(BIN)/python -m differential --nights 100 --queries 2000
 
 test-citations: $(READY) ## Open every place that is cited for whole public data sets
 	$(BIN)/pytest -m 'long or not long' tests/ledger/test_citations.py
