@@ -43,14 +43,15 @@ def natural(path: str) -> tuple[Any, ...]:
 
 def series_among(paths: Sequence[str]) -> list[Series]:
     """The groups of names that differ in a date with one reading, or only in one number."""
-    alike: dict[str, list[str]] = {}
+    alike: dict[str, list[tuple[str, str]]] = {}
     for path in sorted(paths, key=natural):
-        alike.setdefault(re.sub(r"[0-9]+", "0", _plain(path)), []).append(path)
+        alike.setdefault(re.sub(r"[0-9]+", "0", name := _plain(path)), []).append((path, name))
     return [found for group in alike.values() if len(group) > 1 and (found := _series(group))]
 
 
-def _series(paths: list[str]) -> Series | None:
-    names = list(map(_plain, paths))
+def _series(group: list[tuple[str, str]]) -> Series | None:
+    """The series, if any, of some paths, each given with its plain name."""
+    paths, names = zip(*group, strict=True)
     if orders := _date_orders(names):
         return Series([paths[at] for at in orders[0]], numbered=False) if len(orders) == 1 else None
     numbers = zip(*(map(int, re.findall(r"[0-9]+", name)) for name in names), strict=True)

@@ -28,7 +28,7 @@ def definition_of(model: Model, name: str, retracted: Sequence[Retracted]) -> st
         [fold(part) for part in entity.key],
         {fold(typed): kind for typed, kind in entity.types.items() if kind != "text"},
         name in model.links,
-        [one.record for one in retracted if one.source in {i.source for i in entity.all_imports.values()}],
+        [one.record for one in _feeding(model, name, retracted)],
         {
             label: [
                 one.model_dump(exclude={"id", "source", "mode", "max_rejects"}, exclude_defaults=True),
@@ -38,6 +38,12 @@ def definition_of(model: Model, name: str, retracted: Sequence[Retracted]) -> st
             for label, one in entity.all_imports.items()
         },
     )
+
+
+def _feeding(model: Model, name: str, retracted: Sequence[Retracted]) -> list[Retracted]:
+    """Those of the retracted records that are from an entity's sources."""
+    sources = {one.source for one in model.entities[name].all_imports.values()}
+    return [one for one in retracted if one.source in sources]
 
 
 def history_rules(step: Step, model: Model, name: str) -> str:
@@ -98,7 +104,7 @@ def _still_right(step: Step, past: Pinned, model: Model, name: str) -> EntitySta
         for table in tables_in(staging):
             step.bench.path(table)
         # An earlier version of a file is current again, so citations need its rows as `reissued`.
-        if any(one.standing and one.record > past.index for one in past.retracted):
+        if any(one.standing and one.record > past.index for one in _feeding(model, name, past.retracted)):
             staging.settled = ""
         return staging
     return None

@@ -1,6 +1,7 @@
 """Puts a source's files in the order in which they apply."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from knotary.errors import BadInputError
@@ -33,7 +34,12 @@ def pinned_files(
 def _in_earlier_order(files: Sequence[Envelope], earlier: Sequence[Envelope]) -> list[Envelope]:
     """The files in the places that they had, and then the new ones by name."""
     places = _places(files, earlier)
-    return sorted(files, key=lambda file: (places.get(file.path, len(earlier)), natural(file.path)))
+    by_place = defaultdict[int, list[Envelope]](list)
+    for file in files:
+        by_place[places.get(file.path, len(earlier))].append(file)
+    for sharing in (some for some in by_place.values() if len(some) > 1):
+        sharing.sort(key=lambda file: natural(file.path))
+    return [file for place in sorted(by_place) for file in by_place[place]]
 
 
 def _by_date_or_number(files: Sequence[Envelope], earlier: Sequence[Envelope], *, asking: bool) -> list[Envelope]:

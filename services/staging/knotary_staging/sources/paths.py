@@ -2,6 +2,7 @@
 
 import glob
 import os
+from functools import cache
 from pathlib import Path
 
 from knotary.errors import BadInputError, suggest
@@ -29,12 +30,22 @@ def matching_files(settings: Settings, model: Model, source: str) -> dict[str, P
     if unlisted := _unlisted_folder(settings, pattern):
         raise BadInputError(f"{unlisted}, so files of the source {source} may be missing.")
     files = {}
+
+    # Many files share a folder, and resolving a path takes longer than reading a small file.
+    @cache
+    def located(folder: str) -> tuple[Path, str]:
+        """Where a folder really is, and what its files' names start with."""
+        relative = os.path.relpath(settings.project / folder, settings.project)
+        return _real(settings.project / folder), "" if relative == "." else f"{relative}/"
+
     for name in _names(settings, pattern):
-        path = _real(given := settings.project / name)
+        folder, last = os.path.split(name)
+        real_folder, start = located(folder)
+        path = real_folder / last
+        path = _real(path) if last == ".." or os.path.islink(path) else path  # noqa: PTH114 Path's raises if it is barred.
         check_reach(path, name)
         if path.is_file() and not _is_within(path, data):
-            relative = os.path.relpath(given, settings.project)
-            files[os.fsencode(relative).decode(errors="backslashreplace")] = path
+            files[os.fsencode(start + last).decode(errors="backslashreplace")] = path
     if not files:
         raise refusal(f"no file matches {pattern!r}.{_advice(settings, pattern)}")
     return dict(sorted(files.items(), key=lambda item: item[0].encode()))
@@ -49,7 +60,7 @@ def _real(path: Path) -> Path:
 
 
 def _is_within(path: Path, folder: Path) -> bool:
-    """As `is_relative_to`, which takes longer than reading a small file."""
+    """As `is_relative_to`, which is many times slower."""
     return path.parts[: len(folder.parts)] == folder.parts
 
 
