@@ -29,6 +29,7 @@ CAUSES = {
         "MATCH ()-[:KNOWS]->()-[:KNOWS]->(c)-[:KNOWS]->()-[:KNOWS]->() WHERE c.age > 1 RETURN count(*)",
         "MATCH (:Company)-[:LIKES]->(b)<-[:WORKS_AT]-(c)-[:KNOWS]-() WHERE c.name < 'it' RETURN b.id, count(*)",
         f"{P} RETURN p.id, COUNT {{ MATCH (p)-[:KNOWS]-()-[:KNOWS]-(c)-[:KNOWS]-()-[:KNOWS]-() WHERE c.age > 1 }}",
+        "MATCH x = (a:Person)-[:KNOWS]->()-[:KNOWS]->()-[:KNOWS]->(a) WHERE length(x) IN [3, 4] RETURN count(*)",
     ],
     "concatenation": [f"{P} RETURN p.name + ' of ' + p.city"],
     "cut_rows": [

@@ -58,7 +58,9 @@ class _Shape:
     def awaited_by(self, condition: Expression) -> list[Expression]:
         """The outermost nodes, if the condition must wait for them."""
         names = {self._start_of.get(name, name) for name in names_in(condition) - item_names_in(condition)}
-        if not names or condition.ops & SUBQUERIES or not names <= {*(tree := self._tree(min(names)))}:
+        if not names & self.nodes.keys() or condition.ops & SUBQUERIES:
+            return []
+        if not names <= {*(tree := self._tree(min(names)))}:
             return []
         # The engine reads a node's properties while it follows edges only if it starts at that node.
         read = {one.args[0].value for one in found(condition, {"PROPERTY"})} & self.nodes.keys()
