@@ -33,7 +33,7 @@ def patched(bench: Workbench, table: Table, old: str, new: str, *, ordered: bool
         with suppress(_UnfitError):
             patch.replace_in([*before, *after])
             groups = [*before, *patch.written_anew(changing), *after]
-            patch.footer.write_file(draft := bench.folder / f"{table.sha256}.patched", groups)
+            patch.footer.write_file(draft := bench.folder / "patched.parquet", groups)
             return bench.keep(draft, sum(len(group.rows) for group in groups), table.properties, table.key)
     return bench.save(patch.rewritten(patch.footer.groups), table.properties, table.key)
 
@@ -85,7 +85,9 @@ class _Patch:
         draft, _ = self._bench.draft(self.rewritten(groups))
         with pq.ParquetFile(draft) as file:
             parts = (file.read_row_group(number, use_threads=False) for number in range(file.num_row_groups))
-            return self._fitted("rows", file.schema_arrow.names, parts)
+            written = self._fitted("rows", file.schema_arrow.names, parts)
+        draft.unlink()
+        return written
 
     def replace_in(self, groups: Sequence[RowGroup]) -> None:
         """Gives some groups new chunks, with their replaced rows."""
@@ -107,7 +109,7 @@ class _Patch:
 
         Arrow does that, since DuckDB declares a column as never null whenever it can tell so from the query.
         """
-        path, schema = self._bench.folder / f"{self._path.stem}.{name}", pq.read_schema(self._path)
+        path, schema = self._bench.folder / f"patched-{name}.parquet", pq.read_schema(self._path)
         schema = pa.schema(map(schema.field, columns))
         try:
             with parquet_writer(path, schema) as out:

@@ -100,9 +100,7 @@ class FileChanges:
         _require(touched.untouched == self._last.keys - bench.count(f"{old.table} semi join {keys} using ({key})"))
         if self._recipe.rules.where and self._recipe.entity.key:
             # A row that `where` rejects withdraws its key once no other has that, and may be among those left out.
-            known = f"select {key} from {rows.table}" + (
-                f" union all select {key} from {rows.voided}" if rows.voided else ""
-            )
+            known = " union all ".join(f"select {key} from {table}" for table in (rows.table, rows.voided) if table)
             _require(not bench.row(f"from {old.table} anti join ({known}) using ({key})"))
         stretches = bench.append(None, self._excerpts.stretches)
         _require(carry_rows(bench, self._state, self._run.id, rows, stretches, self._last.record))
