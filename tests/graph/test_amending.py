@@ -13,6 +13,7 @@ from structlog.testing import capture_logs
 
 from differential.nights import Nights
 from knotary.errors import DamagedError
+from knotary.v1.record_pb2 import ImportMode
 from knotary_graph.snapshot import engine, lineage
 from knotary_graph.snapshot.amending.checking import check
 from knotary_graph.snapshot.amending.edge_changes import edge_changes
@@ -261,6 +262,18 @@ def test_a_loader_stays_for_the_next_build_unless_it_was_killed_or_there_was_an_
         busy = loader.start()
         loaders.forget()
     assert [one.poll() for one in (first, idle, busy)] == [-signal.SIGKILL] * 3
+
+
+def test_a_build_of_a_large_graph_amends_and_its_export_has_no_trace_of_what_left(p, tmp_path):
+    rows = "".join(f"K{number},{number}\n" for number in range(100_000))
+    p.table(f"id,note\n{rows}gone,A value that leaves the graph\n")
+    p.build()
+    p.table(f"id,note\n{rows}new,1\n")
+    p.build("T", mode=ImportMode.IMPORT_MODE_MERGE)
+    assert sorted(lineage.Lineage.read(note).amendments for note in p.data.glob("cache/lineages/*")) == [0, 1]
+    assert p.one("MATCH (t:T) WHERE t.id IN ['gone', 'new'] RETURN collect(t.id)") == ["new"]
+    p.cli("export", tmp_path / "out", "--format", "ladybug")
+    assert b"A value that leaves" not in (tmp_path / "out/graph.ladybug").read_bytes()
 
 
 def test_changes_turn_the_old_edges_into_the_new_however_they_are_batched():
