@@ -102,6 +102,11 @@ def stream_of(bus):
     return until(whole)
 
 
+def queue_replicas(bus):
+    with bus.refusable("describe it"):
+        return bus.run(bus.jetstream.stream_info(queue_stream("north"))).cluster.replicas
+
+
 def nats_node(cluster, server_name):
     [node] = (one for one in cluster.nats if server_name.endswith(str(one.ports["7419"])))
     return node
@@ -331,12 +336,30 @@ def test_the_archive_fills_a_nats_cluster_that_has_lost_every_disk(cluster, nort
     north.remote("verify")
 
 
-def test_forgetting_reaches_the_bucket_every_replica_and_each_server(cluster, north, tmp_path):
+def test_each_server_and_the_gateway_hold_a_reader_to_a_view(north):
+    model = (north.folder / "knotary.yaml").read_text()
+    north.model(model + "views: {leeds: {entities: {Depot: {where: \"town = 'Leeds'\"}}, documents: [mail]}}\n")
+    build = until(lambda: run_build(session_of(north), BuildOrder())).build
+    for server in north.all("server"):
+        with Client(server.address("7410"), north.token, view="leeds") as reader:
+            for when in ({"min_build": build}, {"snapshot": build - 1}):
+                assert reader.query("MATCH (d:Depot) RETURN d.town", **when).values == [["Leeds"]]
+            assert reader.search_text("Kestrel")["hits"]
+    url = north.all("gateway")[0].address("7415").replace("tls:", "https:")
+    trust = ssl.create_default_context(cafile=north.authority)
+    with httpx2.Client(base_url=url, verify=trust, trust_env=False, timeout=60) as http:
+        http.headers["authorization"] = f"Bearer {north.token}"
+        whole, seen = (http.get(f"/v1/nodes{view}").text for view in ("", "?view=leeds"))
+    assert ("Derby" in whole, "Derby" in seen, "Leeds" in seen) == (True, False, True)
+
+
+def test_forgetting_reaches_the_bucket_every_replica_and_each_server(cluster, north, bus, tmp_path):
     marks, depots = ["ZQ7781", "Netherwallop"], (north.folder / "depots.csv").read_text()
     north.write("depots.csv", f"{depots}ZQ7781,Netherwallop\nZQ7781,Netherwallop\n")
     assert "ZQ7781" in north.remote("build", status=1)  # So that a job in the queue quotes it.
     north.write("depots.csv", f"{depots}ZQ7781,Netherwallop\n")
-    build = str(json.loads(north.remote("build", "--json"))["build"])
+    (down := cluster.nats[0]).kill()
+    build = str(until(lambda: run_build(session_of(north), BuildOrder())).build)
     north.write("depots.csv", depots)
     assert "Netherwallop" in north.remote("show", "Depot", "ZQ7781", "--min-build", build, server=1)
     (absent := north.all("server")[1]).kill()
@@ -357,6 +380,13 @@ def test_forgetting_reaches_the_bucket_every_replica_and_each_server(cluster, no
         "KNOTARY_KEYS": str(north.secrets / "eraser"),
         "KNOTARY_TLS_CA": str(north.secrets / "eraser" / "ca.pem"),
     }
+    assert "not every copy" in north.remote("forget", "--finish", env=eraser, status=1)
+    assert traces(down.data, marks)
+    unconfirmed = session_of(north).ledger().leftovers()
+    assert (list(unconfirmed.streams), [nats_node(cluster, name) for name in unconfirmed.replicas]) == ([], [down])
+    down.start()
+    until(lambda: not session_of(north).ledger().leftovers().replicas)
+    until(lambda: all(one.current for one in queue_replicas(bus)))
     assert json.loads(north.remote("forget", "--finish", "--json", env=eraser))["unconfirmed"] == []
     assert "no Depot" in north.remote("show", "Depot", "ZQ7781", server=1, status=1)
     with as_node(north.all("ledger")[0]) as process:

@@ -29,7 +29,13 @@ class ForgetCalls:
             raise BadRequestError("Only a job that forgets has a receipt, and only once it is done.")
         if job.order.plan and not forgetting.has_receipt(job.id):
             raise NotFoundError("What that dry run found is no longer kept. Run it again.")
-        return pb.GetReceiptResponse(receipt=forgetting.receipt(job.id, job.summary.build))
+        receipt = forgetting.receipt(job.id, job.summary.build)
+        receipt.unconfirmed.extend(
+            f"The NATS server {name} was away, and may have old jobs that quote the subject. The builder deletes those"
+            " within a minute of its return, or at `knotary forget --finish`."
+            for name in (self._jobs.unscrubbed_replicas() if receipt.erasure else ())
+        )
+        return pb.GetReceiptResponse(receipt=receipt)
 
 
 def _check(request: pb.StartForgetRequest) -> None:

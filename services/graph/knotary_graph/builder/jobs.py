@@ -106,6 +106,10 @@ class Jobs:
             self._load()
             return [running.snapshot() for running in self._jobs.values()]
 
+    def unscrubbed_replicas(self) -> list[str]:
+        """The NATS servers that may still have jobs as they were before the latest erasure."""
+        return self._stream.missed_by()
+
     def cancel(self, job_id: str) -> None:
         running = self.get(job_id)
         running.cancel()
@@ -125,14 +129,25 @@ class Jobs:
                 for running in self._jobs.values():
                     with running.changing() as job:
                         scrub(job)
-                self._stream.renew(erasure, {name: one.snapshot() for name, one in self._jobs.items()})
-                self._unstored.clear()
+                self._renew(erasure)
             self._scrubbed_for = erasure
+
+    def _renew(self, erasure: int) -> None:
+        self._stream.renew(erasure, {name: one.snapshot() for name, one in self._jobs.items()})
+        self._unstored.clear()
+
+    def _scrub_every_replica(self) -> None:
+        """Scrubs the jobs, and makes their stream anew once more if a NATS server that missed that is back."""
+        with self._changed:
+            self._load()
+            if self._stream.missed_by() and not self._stream.absent_replicas():
+                self._renew(self._scrubbed_for)
 
     def _finish_erasure(self) -> None:
         """Queues the end of an erasure whose own job did not get there."""
         if not (self._transient or self._waiting) and self._scrubbed_for and time.monotonic() > self._next_look:
             self._next_look = time.monotonic() + _FINISH_SECONDS
+            self._scrub_every_replica()
             if self.forgetting.is_unfinished():
                 self.start("", Job(order=BuildOrder(forget=True, finish=True)))
 
@@ -210,7 +225,7 @@ class Jobs:
             try:
                 self._stream.put("job", running.id, running.snapshot())
                 if running.order.forget:
-                    return self.forgetting.run(running, self.all)
+                    return self.forgetting.run(running, self._scrub_every_replica)
                 return self._committed(running) or self._builder.run(running)
             except Exception as cause:
                 with suppress(KnotaryError, OSError):

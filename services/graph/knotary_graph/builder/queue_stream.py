@@ -7,6 +7,7 @@ a builder has begun, no earlier one can change the queue.
 import json
 import secrets
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 # In the store: what the queue is to hold, while its stream is being made anew.
 _COPY = "cache/queue"
+_CATCH_UP_SECONDS = 3
 
 M = TypeVar("M", bound=Message)
 
@@ -65,13 +67,34 @@ class QueueStream:
         note = self._connected().message(self._stream, subject=queue_subject(self._workspace, "erasure"))
         return int(note.data or 0) if note else 0
 
+    def missed_by(self) -> list[str]:
+        """The NATS servers that were away when the stream was last made anew.
+
+        Such a one takes the new stream for the old, since the name is the same, and keeps the old messages.
+        """
+        note = self._connected().message(self._stream, subject=queue_subject(self._workspace, "missed"))
+        return list(json.loads(note.data or b"[]")) if note else []
+
+    def absent_replicas(self) -> list[str]:
+        """The NATS servers that do not keep up with the stream. One that merely lags is given a moment."""
+        bus, deadline = self._connected(), time.monotonic() + _CATCH_UP_SECONDS
+        while True:
+            with bus.refusable("describe the queue"):
+                cluster = bus.run(bus.jetstream.stream_info(self._stream)).cluster
+            followers = (cluster and cluster.replicas) or ()
+            absent = sorted(one.name or "" for one in followers if one.offline or not one.current)
+            if not absent or time.monotonic() > deadline:
+                return absent
+            time.sleep(0.1)
+
     def renew(self, erasure: int, jobs: Mapping[str, Message]) -> None:
         """Makes the stream anew with these jobs. Only deleting it takes the old messages off every replica's disk."""
-        bus = self._connected()
+        bus, absent = self._connected(), self.absent_replicas()
         with self._lock:
             kept = dict(self._messages(bus, "*.*"))
             kept |= {self._subject("job", name): job.SerializeToString() for name, job in jobs.items()}
             kept[queue_subject(self._workspace, "erasure")] = b"%d" % erasure
+            kept[queue_subject(self._workspace, "missed")] = json.dumps(absent).encode()
             check_lease()
             self._begun = False
             self._process.store.put(_COPY, json.dumps({name: one.hex() for name, one in kept.items()}).encode())
