@@ -56,6 +56,8 @@ class AtWrite:
 
 def points_of(event):
     """The process, the kind of file and the operation. A segment counts for each kind of record that it holds."""
+    if event.event == "change":
+        return [(event.process, event.what, "change")]
     if event.event != "write":
         return []
     parts = Path(event.path).parts

@@ -18,8 +18,13 @@ from knotary.v1.record_pb2 import RecordKind
 
 pytestmark = pytest.mark.long
 
-# Just before a file gets its name, and just after.
-OPERATIONS = ("name", "sync folder")
+# Just before a file gets its name, and just after; and just after a deletion, or a step in making a stream anew.
+OPERATIONS = ("name", "sync folder", "change")
+CHANGES = {
+    *(("runner", what) for what in ("chunk deleted", "log emptied", "stream deleted")),
+    *(("graph", what) for what in ("states deleted", "stream deleted", "copy of the queue deleted")),
+    *((process, what) for process in ("graph", "ledger") for what in ("stream made", "stream begun")),
+}
 CUSTOMERS = "MATCH (c:Customer) RETURN c.id"
 
 
@@ -45,11 +50,13 @@ def test_a_kill_of_everything_at_each_write(p, projects, operation, record_prope
     p.stop()
     points, outcomes = set(), []
     with closing(Director()) as director:
+        director.environment["FAULTS_DELETIONS"] = "1"
         shutil.copytree(p.folder, (watched := projects("watched")).folder, dirs_exist_ok=True)
         with director.listening(lambda event: points.update(points_of(event))):
             digest = watched.cli(*FORGET, env=director.environment) and watched.status()["digest"]
         watched.stop()
         assert {"archive/segments erasure", "archive/segments file", "state/builds"} <= {one[1] for one in points}
+        assert {one[:2] for one in points if one[2] == "change"} == CHANGES
 
         for number, point in enumerate(sorted(one for one in points if one[2] == operation)):
             shutil.copytree(p.folder, (copy := projects(f"killed-{number}")).folder, dirs_exist_ok=True)
@@ -63,7 +70,7 @@ def test_a_kill_of_everything_at_each_write(p, projects, operation, record_prope
                 assert (copy.rows(CUSTOMERS), list(traces(copy.data))) == ([("C2",), ("ZQ7781",)], list(MARKS)), point
             verify_archive(Archive(Store(copy.data)), Trust(), live=True)
             copy.stop()
-    assert set(outcomes) == {False, True}
+    assert set(outcomes) == {operation == "change", True}
     record_property("tally", {"kills while forgetting": len(outcomes)})
 
 

@@ -73,6 +73,32 @@ def report_durable_writes():
         return descriptor
 
 
+def report_deletions():
+    """Reports just after each change that is no durable write: a deletion, or a step in making a stream anew."""
+    from knotary.ledger.archive import Archive
+    from knotary.runtime.bus import Bus
+    from knotary.storage.store import Store
+
+    done = set()
+
+    def report(owner, name, what, due=lambda *_: True):
+        @wrap(owner, name)
+        def _(real, *args, **options):
+            result = real(*args, **options)
+            if what not in done and due(*args):
+                done.add(what)
+                ask("change", what=what)
+            return result
+
+    report(Archive, "delete", "chunk deleted")
+    report(os, "truncate", "log emptied")
+    report(Store, "delete_folder", "states deleted", lambda _, folder: folder == "state")
+    report(Store, "delete", "copy of the queue deleted", lambda _, name, *_version: name == "cache/queue")
+    report(Bus, "delete_stream", "stream deleted")
+    report(Bus, "make_stream", "stream made", lambda *_: PROCESS == "ledger" or "stream deleted" in done)
+    report(Bus, "publish", "stream begun", lambda *_: "stream made" in done)
+
+
 def shift_the_clock():
     with (CONTROL / "clock").open("rb") as file:
         shift = memoryview(mmap.mmap(file.fileno(), 8, prot=mmap.PROT_READ)).cast("q")
@@ -114,6 +140,10 @@ def plant_forgotten_request_ids():
         return real(intake, records)
 
 
+if "forget" in sys.orig_argv:
+    PROCESS = "runner"
+if os.environ.get("FAULTS_DELETIONS") and PROCESS in ("runner", "ledger", "graph"):
+    report_deletions()
 if PROCESS in ("ledger", "staging", "extraction", "graph"):
     orders = ask("started") or {}
     os.environ.update(orders.get("environment", {}))
