@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from knotary.model.extraction import ExtractedKind
 from knotary.model.model import Model
-from knotary.tables.sql import literal
+from knotary.tables.sql import commas, literal
 from knotary.tables.workbench import Workbench
 from knotary.v1.state_pb2 import ExtractionState, Table
 from knotary_extraction.linking.evidence import ORDERED_PLACE, Evidence
@@ -27,14 +27,14 @@ class Changes:
             semi join (from {evidence.copies} anti join {evidence.current} using (_record)) using (source, path)""")
         self.fingerprints = bench.save(self._fingerprints())
         if not self.is_everything:
-            both = f"{_rows(bench, self.fingerprints, 'id', 'fingerprint')} now"
             self._changed = bench.temporary(f"""
-                select id from {both} full join {bench.scan(earlier.linked.fingerprints)} was using (id)
+                select id from {bench.scan(self.fingerprints)} now
+                full join {bench.scan(earlier.linked.fingerprints)} was using (id)
                 where now.fingerprint is distinct from was.fingerprint""")
             self._choose()
 
     def has(self, kind: ExtractedKind, column: str = "id") -> str:
-        """SQL for whether the node or document with this id is redone."""
+        """SQL for whether the node or document with this id is redone. All kinds but Document share one set of ids."""
         if self.is_everything:
             return "true"
         return f"({column} in (from {self._documents if kind == 'Document' else self._nodes}))"
@@ -57,7 +57,10 @@ class Changes:
         return bool(added)
 
     def narrowed(self) -> Evidence:
-        """Enough of the evidence to cite all that is redone. Someone who is in every mail needs only a few of them."""
+        """Enough of the evidence to cite all that is redone. Someone who is in every mail needs only a few of them.
+
+        Its `sightings` and `persons` stay whole.
+        """
         bench, evidence = self._bench, self._evidence
         if self.is_everything:
             return evidence
@@ -124,5 +127,6 @@ class Changes:
 
 
 def _rows(bench: Workbench, table: Table, *columns: str) -> str:
-    """A stored table, or if it is empty a relation with only these columns."""
-    return bench.scan(table) if table.rows else f"(select {', '.join(f'null as {one}' for one in columns)} where false)"
+    """A stored table, or if it is empty a relation with only these columns of text."""
+    nulls = commas(f"null::varchar as {one}" for one in columns)
+    return bench.scan(table) if table.rows else f"(select {nulls} where false)"
