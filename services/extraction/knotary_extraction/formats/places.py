@@ -57,7 +57,10 @@ def places_of(text: str, pieces: Iterable[Piece], whole: Spot = WHOLE_FILE, name
     for words, spot in pieces:
         if next_word == len(text):
             break
-        if words and (found := _found(text, storable(words).strip(), done, next_word + _REACH)):
+        end = done + 1 + len(words := words.strip())
+        # Most pieces are simply the text's next line.
+        is_next = next_word < min(end, done + _REACH) and text.startswith(f"\n{words}", done)
+        if found := (done + 1, end) if is_next else _found(text, words, done, next_word + _REACH):
             if next_word < found[0]:
                 starts.append((done, whole))
             starts.append((found[0], spot))
@@ -102,7 +105,7 @@ def _next_word(text: str, start: int) -> int:
 
 def _found(text: str, words: str, start: int, last_start: int) -> tuple[int, int] | None:
     """Where some words first stand in a stretch of a text, however they are spaced."""
-    if not _WORD_START.search(words):
+    if not (words and _WORD_START.search(words := storable(words).strip())):
         return None
     first = words.split(None, 1)[0]
     start = max(start, last_start - 2 * _REACH)  # Or a long run of punctuation would be searched for each piece.

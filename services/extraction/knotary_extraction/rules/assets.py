@@ -74,7 +74,7 @@ _BEGINNING = re.compile(
 
 
 def find_assets(text: str, taken: Taken) -> Iterator[Mention]:
-    beginnings = [found.start() for found in _BEGINNING.finditer(text)]
+    beginnings = [found.start() for found in _BEGINNING.finditer(text.rstrip("\0\n"))]
     for kind in _KINDS if beginnings else ():
         position = 0
         for beginning in beginnings:

@@ -142,6 +142,8 @@ def _is_placed(words: Words, first: int, last: int) -> bool:
 
 
 def _rule_for(words: Words, first: int, last: int, title: str, *, addressed: bool) -> str | None:
+    if first == last and title not in TITLES and title not in RANKS:  # As for the first word of most sentences.
+        return None
     lists = name_lists()
     last -= last > first and words.lower(last) in SUFFIXES
     numbers = [

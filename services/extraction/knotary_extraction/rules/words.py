@@ -54,7 +54,7 @@ class Words:
     def __init__(self, text: str, taken: Taken) -> None:
         self.text, self.taken = text, taken
         prose = _MARKED.sub(_without_code, text) if _CODE.search(text) else text
-        found = list(_WORD.finditer(prose))
+        found = list(_WORD.finditer(prose.rstrip("\0\n")))
         self._written = [word[0] for word in found]
         self._count, self._following = len(found), dict[int, bool]()
         self.starts, self.ends = list(map(re.Match.start, found)), list(map(re.Match.end, found))

@@ -98,6 +98,8 @@ def by_context(words: Words) -> Iterator[Mention]:
 
 def _ends_with(phrase: re.Pattern[str], before: str) -> bool:
     """Whether one of the phrases above ends the text before a name. None can start before its last words."""
+    if not before.endswith(('"', "\u201c", " ")) or before.endswith((". ", "  ")):  # Most names open a sentence.
+        return False
     earlier, *last = before.rsplit(" ", _PHRASE_SPACES + 1)
     return bool(phrase.search(before, len(earlier) if len(last) > _PHRASE_SPACES else 0))
 

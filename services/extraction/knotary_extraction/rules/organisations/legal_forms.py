@@ -38,7 +38,7 @@ def without_legal_form(name: str) -> str:
 
 
 def by_legal_form(words: Words) -> Iterator[Mention]:
-    for form in _FORMS.finditer(words.text):
+    for form in _FORMS.finditer(words.text.rstrip("\0\n")):
         last = bisect.bisect(words.starts, form.start()) - 1
         if last < 0 or words.ends[last] < form.start() - 1 or not is_name_word(words, last):
             continue
