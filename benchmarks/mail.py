@@ -27,7 +27,7 @@ def run(bench: Bench) -> None:
     count, post, start, project = bench.scaled(100_000), Post(), bench.folder / "start", bench.folder / "project"
     post.write_project(start)
     post.write(start / "mail/a.mbox", count)
-    additions = []
+    additions: list[tuple[str, bytes]] = []
     for name in ("mail/b.mbox", "mail/a.mbox"):
         post.write(more := bench.folder / f"{len(additions)}.mbox", count // 100 or 1)
         additions.append((name, more.read_bytes()))
