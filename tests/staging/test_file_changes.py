@@ -117,6 +117,7 @@ def test_rows_added_changed_moved_and_removed_anywhere_are_read_alone(tmp_path, 
 
 COMMAS = [[key, note, price.replace(".", ","), "20/01/2026"] for key, note, price, _ in plain()]
 THOUSANDS = [[key, note, "1,250", day] for key, note, _, day in plain()]
+DOUBTFUL = [[key, note, "1.250", day] for key, note, _, day in plain()]
 SHIELDED = [[key, "'007", price, day] for key, _, price, day in plain()]
 EITHER_DAY = [[*row[:3], "02/01/2026"] for row in plain()]
 
@@ -134,6 +135,11 @@ EITHER_DAY = [[*row[:3], "02/01/2026"] for row in plain()]
             edited(EITHER_DAY, (22, "day", "13/01/2026")),
             edited(EITHER_DAY, (22, "day", "01/13/2026")),
             {"rules": "mode: merge"},
+        ),
+        (
+            edited(DOUBTFUL, (22, "price", "1.11-"), (41, "price", "1.22-")),
+            edited(DOUBTFUL, (41, "price", "1.22-")),
+            {},
         ),
         (SHIELDED, edited(SHIELDED, (22, "note", "'quoted'")), {}),
         (edited(SHIELDED, (22, "note", "'quoted'")), SHIELDED, {}),

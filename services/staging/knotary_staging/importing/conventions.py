@@ -21,7 +21,9 @@ _QUESTIONS = {"decimal": marks_shown, "dates": orders_shown}
 _SAMPLES = {
     "decimal": (
         "contains(cell, '.') or contains(cell, ',')",
-        "length(cell), strpos(cell, '.'), strpos(cell, ','), ord(cell)",
+        # Blanking the digits tells every shape apart, but is slow, so plain numbers are spared it.
+        "length(cell), strpos(cell, '.'), strpos(cell, ','), ord(cell),"
+        r" if(regexp_full_match(cell, '\d*[.,]\d*'), '', translate(cell, '123456789', '000000000'))",
     ),
     "dates": (r"regexp_matches(cell, '^\D*\d\d?[-/., ]+\d\d?[-/., ]+\d{4}')", "cell"),
 }
