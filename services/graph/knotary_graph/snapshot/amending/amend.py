@@ -4,6 +4,8 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
+import pyarrow as pa
+
 from knotary.errors import DamagedError
 from knotary.storage.store import Store
 from knotary.v1.state_pb2 import State
@@ -27,6 +29,7 @@ def amend(
     if not cache.is_sound(earlier.database):  # Or its damage would get a good checksum.
         path.unlink()
         return False
+    pa.default_memory_pool().release_unused()
     apply(store, tables, state, plan, path, report)
     check(store, state, plan, path)
     return True

@@ -31,8 +31,3 @@ def unreached(rows: pa.Array, count: int) -> pa.Array:
 def as_pair(starts: pa.ChunkedArray, ends: pa.ChunkedArray) -> pa.ChunkedArray:
     """The numbers of each edge's two ends as one, which sorts as they do."""
     return pc.add(pc.multiply(starts, 2**ROW_BITS), ends)
-
-
-def copied(rows: pa.Table) -> pa.Table:
-    """The rows in memory of their own. A slice would keep all of its table there."""
-    return rows.take(pa.arange(0, len(rows)))

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from knotary.storage.store import Store
 from knotary.v1.state_pb2 import Table
-from knotary_graph.snapshot.amending.comparing import copied, differing, unreached
+from knotary_graph.snapshot.amending.comparing import differing, unreached
 from knotary_graph.snapshot.engine_tables import by_position, key_position, node_rows
 
 
@@ -23,14 +23,18 @@ class NodeChanges(NamedTuple):
 
 def node_changes(store: Store, earlier: Table, now: Table) -> NodeChanges:
     old, new, key = node_rows(store, earlier), node_rows(store, now), key_position(now)
-    if old[key].equals(new[key][: len(old)]):
-        moved, added, removed = None, new[len(old) :], old[key][:0]
-        new = new[: len(old)]
-    else:
-        moved = pc.index_in(old[key], new[key]).combine_chunks()
-        added, removed = new.filter(unreached(moved, len(new))), old[key].filter(moved.is_null())
-        old, new = old.filter(moved.is_valid()), new.take(moved.drop_null())
-    differences = {at: rows for at in range(new.num_columns) if (rows := differing(old[at], new[at])) is not None}
-    changed = pa.table({"c0": new[key]} | {f"c{at + 1}": new[at] for at in differences})
-    changed = changed.filter(reduce(pc.or_, differences.values())) if differences else changed[:0]
-    return NodeChanges(copied(added), copied(changed), copied(by_position([removed])), moved)
+    in_place = old[key].equals(new[key][: len(old)])
+    moved = pa.arange(0, len(old)) if in_place else pc.index_in(old[key], new[key]).combine_chunks()
+    kept, partners = moved.is_valid(), moved.drop_null()
+    differences = {}
+    for at, (was, column) in enumerate(zip(old.columns, new.columns, strict=True)):
+        aligned = (was, column[: len(old)]) if in_place else (was.filter(kept), column.take(partners))
+        if (rows := differing(*aligned)) is not None:
+            differences[at] = rows
+    changed = partners.filter(reduce(pc.or_, differences.values())) if differences else partners[:0]
+    return NodeChanges(
+        added=new.take(pc.indices_nonzero(unreached(moved, len(new)))),
+        changed=pa.table({"c0": new[key]} | {f"c{at + 1}": new[at] for at in differences}).take(changed),
+        removed=by_position([old[key].filter(moved.is_null())]),
+        moved=None if in_place else moved,
+    )
