@@ -45,6 +45,7 @@ VIEW = """views:
     entities: {Sale: {hide: [total], where: "depot = 'D1'"}, Depot: {properties: [name]}, Clerk: {}, Person: {}}
     documents: [mail]
     proofs: true
+    bcc: true
 """
 MAIL = """From: {sender}
 To: desk@quay.example
