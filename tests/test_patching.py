@@ -53,3 +53,23 @@ def test_only_the_parts_that_change_are_written_again(tmp_path, monkeypatch, ord
             # A filter goes by the statistics of each chunk.
             assert bench.count(f"{bench.scan(table)} where p_time = make_timestamp({night})") == len(come + changed)
         assert digits > 18 or max(count for _, count in written[:4]) < 2 * GROUP
+
+
+def test_appended_rows_come_last_and_in_order(tmp_path, monkeypatch):
+    monkeypatch.setattr(workbench, "_PARQUET", f"{workbench._PARQUET}, row_group_size {GROUP}")
+    monkeypatch.setattr(patching, "SMALL_GROUP_ROWS", GROUP // 2)
+    with Workbench.opened(Store(tmp_path), tmp_path) as bench:
+
+        def rows(start, stop):
+            source = f"select range as n, 0::bigint as v from range({start}, {stop})"
+            return f"from ({ROWS.format(source=source, digits=12)}) order by p_id"
+
+        table, written, draft = bench.save(rows(0, 10)), [], bench.draft
+        monkeypatch.setattr(bench, "draft", lambda query: written.append(draft(query)) or written[-1])
+        for count in (5 * GROUP + 7, 5 * GROUP + 9, 8 * GROUP, 8 * GROUP + 1):
+            table = patching.appended(bench, table, rows(table.rows, count))
+            wanted = bench.arrow(rows(0, count))
+            for read in pq.read_table(bench.path(table)), bench.arrow(f"from {bench.scan(table)}"):
+                assert read.cast(wanted.schema).equals(wanted)
+            assert table.rows == count
+        assert written[-1][1] < GROUP

@@ -5,6 +5,7 @@ A row group that gains or loses rows is written anew. In one whose rows are only
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import dropwhile
 from pathlib import Path
 
 import pyarrow as pa
@@ -32,10 +33,19 @@ def patched(bench: Workbench, table: Table, old: str, new: str, *, ordered: bool
     if 2 * sum(len(group.rows) for group in changing) < table.rows:
         with suppress(_UnfitError):
             patch.replace_in([*before, *after])
-            groups = [*before, *patch.written_anew(changing), *after]
-            patch.footer.write_file(draft := bench.folder / "patched.parquet", groups)
-            return bench.keep(draft, sum(len(group.rows) for group in groups), table.properties, table.key)
+            written = _groups_of(bench, bench.path(table), patch.rewritten(changing))
+            return _stored(bench, table, patch.footer, [*before, *written, *after])
     return bench.save(patch.rewritten(patch.footer.groups), table.properties, table.key)
+
+
+def appended(bench: Workbench, table: Table, rows: str) -> Table:
+    """A table with the rows of a query after its own."""
+    footer, own = Footer(path := bench.path(table)), bench.scan(table)
+    if staying := list(dropwhile(_is_small, reversed(footer.groups)))[::-1]:
+        with suppress(_UnfitError):
+            last = f"from {own} where file_row_number >= {staying[-1].rows.stop} union all ({rows})"
+            return _stored(bench, table, footer, [*staying, *_groups_of(bench, path, last)])
+    return bench.save(f"from {own} union all ({rows})", table.properties, table.key)
 
 
 class _UnfitError(Exception):
@@ -81,14 +91,6 @@ class _Patch:
         order = f"order by {self._key}" if self._ordered else ""
         return f"select * exclude (file_row_number) from ({' union all by name '.join(selects)}) {order}"
 
-    def written_anew(self, groups: Sequence[RowGroup]) -> list[RowGroup]:
-        draft, _ = self._bench.draft(self.rewritten(groups))
-        with pq.ParquetFile(draft) as file:
-            parts = (file.read_row_group(number, use_threads=False) for number in range(file.num_row_groups))
-            written = self._fitted("rows", file.schema_arrow.names, parts)
-        draft.unlink()
-        return written
-
     def replace_in(self, groups: Sequence[RowGroup]) -> None:
         """Gives some groups new chunks, with their replaced rows."""
         holding = self._holding(self._new)
@@ -101,25 +103,9 @@ class _Patch:
                 self._replaced(file.read_row_group(numbers[group.rows], columns, use_threads=False), group.rows)
                 for group in groups
             )
-            for group, written in zip(groups, self._fitted("columns", columns, parts), strict=True):
+            fitted = _fitted(self._bench.folder / "patched-columns.parquet", self._path, columns, parts)
+            for group, written in zip(groups, fitted, strict=True):
                 group.chunks.update(written.chunks)
-
-    def _fitted(self, name: str, columns: Sequence[str], parts: Iterable[pa.Table]) -> list[RowGroup]:
-        """Writes a row group of each part, with the table's schema for its columns.
-
-        Arrow does that, since DuckDB declares a column as never null whenever it can tell so from the query.
-        """
-        path, schema = self._bench.folder / f"patched-{name}.parquet", pq.read_schema(self._path)
-        schema = pa.schema(map(schema.field, columns))
-        try:
-            with parquet_writer(path, schema) as out:
-                for part in parts:
-                    out.write_table(part.cast(schema), row_group_size=len(part))
-        except (ValueError, pa.ArrowException):  # Such a column has its first null.
-            raise _UnfitError from None
-        if not _encodings(path) <= _encodings(self._path):
-            raise _UnfitError
-        return Footer(path).groups
 
     def _replaced(self, rows: pa.Table, span: range) -> pa.Table:
         new = self._bench.arrow(f"""select {commas(map(identifier, rows.column_names))}, file_row_number
@@ -141,6 +127,38 @@ class _Patch:
         starts = f"(select unnest([{commas(map(str, spans))}]::bigint[]) as start)"
         found = self._bench.rows(f"select distinct start from {rows} asof join {starts} on file_row_number >= start")
         return {spans[start] for (start,) in found}
+
+
+def _stored(bench: Workbench, table: Table, footer: Footer, groups: Sequence[RowGroup]) -> Table:
+    footer.write_file(draft := bench.folder / "patched.parquet", groups)
+    return bench.keep(draft, sum(len(group.rows) for group in groups), table.properties, table.key)
+
+
+def _groups_of(bench: Workbench, model: Path, query: str) -> list[RowGroup]:
+    """Writes a query's rows as groups that can join those of the file `model`."""
+    draft, _ = bench.draft(query)
+    with pq.ParquetFile(draft) as file:
+        parts = (file.read_row_group(number, use_threads=False) for number in range(file.num_row_groups))
+        written = _fitted(bench.folder / "patched-rows.parquet", model, file.schema_arrow.names, parts)
+    draft.unlink()
+    return written
+
+
+def _fitted(path: Path, model: Path, columns: Sequence[str], parts: Iterable[pa.Table]) -> list[RowGroup]:
+    """Writes a row group of each part, with the schema that the file `model` has for its columns.
+
+    Arrow does that, since DuckDB declares a column as never null whenever it can tell so from the query.
+    """
+    schema = pa.schema(map(pq.read_schema(model).field, columns))
+    try:
+        with parquet_writer(path, schema) as out:
+            for part in parts:
+                out.write_table(part.cast(schema), row_group_size=len(part))
+    except (ValueError, pa.ArrowException):  # Such a column has its first null.
+        raise _UnfitError from None
+    if not _encodings(path) <= _encodings(model):
+        raise _UnfitError
+    return Footer(path).groups
 
 
 def _encodings(path: Path) -> set[tuple[object, ...]]:

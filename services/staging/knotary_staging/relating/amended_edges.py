@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from knotary.tables.keys import same_key
+from knotary.tables.patching import appended
 from knotary.tables.sql import commas, on_key, value
 from knotary.tables.workbench import Workbench
 from knotary.v1.state_pb2 import Table
@@ -49,13 +50,8 @@ def amend_edges(bench: Workbench, join: Join, earlier: EarlierJoin, starts: str,
     if kept == bench.scan(earlier.edges):
         if not bench.count(added):
             return earlier.edges
-        if not bench.row(
-            f"from {added} where _from < {earlier.start.rows:d}"
-        ):  # They come last, so the rest is sorted.
-            last = in_stored_order(added, join.properties)
-            return bench.save(
-                f"select {commas(edge_columns(join.properties))} from {kept} union all ({last})", join.properties
-            )
+        if not bench.row(f"from {added} where _from < {earlier.start.rows:d}"):  # They all come last.
+            return appended(bench, earlier.edges, in_stored_order(added, join.properties))
     return save_edges(bench, f"(from {kept} union all by name from {added})", join.properties, join.repeated_keys)
 
 
