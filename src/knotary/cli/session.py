@@ -96,7 +96,10 @@ def connect(
         yield Session({"graph": target.server}, target.token, lasting=True, view=target.view)
         return
     folder = Folder(target.project)
-    workspace = (services != SERVICES and folder.last_workspace()) or checked_workspace(target.project)
+    workspace = folder.last_workspace()
+    # Services that are up check the model themselves.
+    if not workspace or (services == SERVICES and not folder.announced("serving")):
+        workspace = checked_workspace(target.project)
     folder.prepare()
     token = target.token or folder.keys.token(ADMIN)
     held = folder.lock_or_join(say, peeking=peeking and not target.thorough)
