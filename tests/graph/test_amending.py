@@ -20,7 +20,10 @@ from knotary_graph.snapshot.amending.edge_changes import edge_changes
 from knotary_graph.snapshot.amending.plan import Plan, plan_of
 from knotary_graph.snapshot.amending.statements import AmendableDatabase, edge_scan
 from knotary_graph.snapshot.checksums import Checksums, checksum_of
+from knotary_graph.snapshot.columns import raw_bytes
 from knotary_graph.snapshot.digest import digest_of
+from knotary_graph.snapshot.index import backward_edges
+from knotary_graph.snapshot.index.arrays import Arrays, ArrayWriter
 from knotary_graph.snapshot.index.write_arrays import write_arrays
 from knotary_graph.snapshot.index.write_names import write_names
 from knotary_graph.snapshot.layout import Route, edges_by_route
@@ -297,3 +300,24 @@ def test_changes_turn_the_old_edges_into_the_new_however_they_are_batched():
         left = [(moved[a], 2 * b, x) for a, b, x in old if (a, b) not in {one[:2] for one in removed}]
         values = {(a, b): x for a, b, x in changed}
         assert Counter([*((a, b, values.get((a, b), x)) for a, b, x in left), *added]) == Counter(new)
+
+
+@pytest.mark.parametrize("earlier_count", [0, 1, 150, 299, 300])
+@pytest.mark.parametrize("alike", [True, False])
+def test_edges_added_at_the_end_are_merged_into_the_earlier_order(tmp_path, earlier_count, alike):
+    pick = random.Random(earlier_count)
+    starts, ends = (sorted(pick.choices(range(40), k=300)), pick.choices([0, 1, 7, 4096, 4103, 2**25], k=300))
+    old = [pa.array(starts[:earlier_count], pa.uint32()), pa.array(ends[not alike :][:earlier_count], pa.uint32())]
+    old[0] = old[0][: len(old[1])]
+    with (tmp_path / "arrays").open("wb") as file:
+        out = ArrayWriter(file)
+        names = ("from", "to", "back/from", "back/to", "back/row")
+        for name, array in (
+            zip(names, [*old, *backward_edges.backward(*old, None, "")], strict=True) if earlier_count else ()
+        ):
+            out.add(f"edges/{name}", "I", [raw_bytes(array)])
+        out.finish()
+    now = (pa.array(rows, pa.uint32()) for rows in (starts, ends))
+    found = backward_edges.backward(*now, Arrays(tmp_path / "arrays"), "edges")
+    expected = sorted(zip(starts, ends, range(300), strict=True), key=lambda edge: edge[1])
+    assert list(zip(*(array.to_pylist() for array in found), strict=True)) == expected

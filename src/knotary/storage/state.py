@@ -1,9 +1,10 @@
 """States and their tables in the store, each under its SHA-256 and checked against it when read."""
 
 import hashlib
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from google.protobuf.descriptor import Descriptor
@@ -16,6 +17,7 @@ from knotary.v1.state_pb2 import State, Table, View
 from knotary.versions import RULES_VERSION
 
 STATES, TABLES = "state/builds", "state/tables"
+_LARGE_BYTES = 2**20
 
 
 def save_state(store: Store, state: State) -> bytes:
@@ -113,11 +115,23 @@ def table_path(store: Store, table: Table) -> Path:
     name = table_name(table.sha256)
     for _ in range(2):
         with suppress(FileNotFoundError):  # Another thread has dropped the copy.
-            if _hash_of(path := store.local(name)) == table.sha256:
+            if _recent_hash_of(path := store.local(name)) == table.sha256:
                 return path
         if not store.drop_copy(name):
             break
     raise DamagedError(f"{name} does not match its hash.")
+
+
+def _recent_hash_of(path: Path) -> str:
+    """A build reads a table many times. If it is large and nothing has written to it, it is hashed once a minute."""
+    if (status := path.stat()).st_size < _LARGE_BYTES:
+        return _hash_of(path)
+    return _remembered_hash_of(path, (status.st_ino, status.st_ctime_ns, time.monotonic() // 60))
+
+
+@lru_cache(maxsize=256)
+def _remembered_hash_of(path: Path, _version: object) -> str:
+    return _hash_of(path)
 
 
 def _hash_of(path: Path) -> str:

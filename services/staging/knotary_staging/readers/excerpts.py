@@ -2,7 +2,9 @@
 
 import codecs
 import mmap
+import tempfile
 from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -69,23 +71,11 @@ def excerpts_of(
     folder: Path, earlier: File, later: File, source: Source, wanted: Wanted, lines: Sequence[int]
 ) -> Excerpts | None:
     """The excerpts, unless the versions are too unlike. The first has some `lines` whether they changed or not."""
-    versions, shapes = [], set()
-    for name, packed in (("earlier", earlier), ("later", later)):
-        file, kind = (packed, "") if packed.from_database else with_format(folder, packed, source)
-        if kind != "csv":
-            return None
-        text = Text(folder / name, file, source)
-        layout, start = find_layout(text, file, source, wanted)
-        shapes.add((tuple(layout.names), layout.delimiter, start.spare_field))
-        ends, view = RowEnds(layout.delimiter, source.quote, source.comment), text.view()
-        # The layout is found from the first lines, so an excerpt starts with all of those.
-        top = sum(len(line.encode()) for line in first_lines(text, file, source))
-        beyond = ends.one(view, start.byte + ends.whole(view[start.byte : top]))
-        if len(shapes) > 1 or not (beyond and isinstance(view, mmap.mmap)) or beyond.end() < top:
-            return None
-        versions.append(Version(view, beyond.end(), len(view) - LAST_BYTES))
-        (folder / name).unlink()  # Its room is freed with its view.
-    old, new = versions
+    with ThreadPoolExecutor(2) as threads:  # Most of this is unpacking and hashing, which threads can share.
+        first_opened, second_opened = threads.map(lambda one: _opened(folder, one, source, wanted), (earlier, later))
+    if not (first_opened and second_opened and first_opened.shape == second_opened.shape):
+        return None
+    old, new, ends = first_opened.version, second_opened.version, second_opened.ends
     shared, samples = SharedRows(old, new, ends), range(0, len(old.text), len(old.text) // SAMPLE_ROWS + 1)
     if not (shared.find([*samples, *line_starts(old.text, lines)]) and shared.sizes):
         return None
@@ -94,6 +84,31 @@ def excerpts_of(
     )
     last = pc.subtract(pc.add(first, _numbers(shared.heights)), 1)
     return Excerpts(before, after, pa.table({"first": first, "last": last, "shift": pc.subtract(first_now, first)}))
+
+
+class _Opened(NamedTuple):
+    version: Version
+    ends: RowEnds
+    # What two versions must have in common to be compared.
+    shape: object
+
+
+def _opened(scratch: Path, packed: File, source: Source, wanted: Wanted) -> _Opened | None:
+    """A version, unless it is not CSV or has no rows past its first lines."""
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:  # Its room is freed with the view.
+        file, kind = (packed, "") if packed.from_database else with_format(Path(folder), packed, source)
+        if kind != "csv":
+            return None
+        text = Text(Path(folder, "text"), file, source)
+        layout, start = find_layout(text, file, source, wanted)
+        ends, view = RowEnds(layout.delimiter, source.quote, source.comment), text.view()
+        # The layout is found from the first lines, so an excerpt starts with all of those.
+        top = sum(len(line.encode()) for line in first_lines(text, file, source))
+    beyond = ends.one(view, start.byte + ends.whole(view[start.byte : top]))
+    if not (beyond and isinstance(view, mmap.mmap)) or beyond.end() < top:
+        return None
+    shape = (tuple(layout.names), layout.delimiter, start.spare_field)
+    return _Opened(Version(view, beyond.end(), len(view) - LAST_BYTES), ends, shape)
 
 
 def _excerpt(shared: SharedRows, version: Version, path: Path) -> tuple[Excerpt, pa.Array]:

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
@@ -20,14 +21,21 @@ def amend(
 ) -> bool:
     """Makes the database at `path`, or returns False and leaves nothing there. It raises if the result is in doubt."""
     tables = earlier.lineage.state
-    try:
-        if earlier.lineage.has_outgrown(earlier.database) or not (plan := plan_of(store, tables, state)):
-            return False
+
+    def copy() -> bool:
         shutil.copyfile(earlier.database, path)
+        return cache.is_sound(earlier.database)  # Or its damage would get a good checksum.
+
+    try:
+        if earlier.lineage.has_outgrown(earlier.database):
+            return False
+        with ThreadPoolExecutor(1) as beside:
+            copied, plan = beside.submit(copy), plan_of(store, tables, state)
+        plan = plan if copied.result() else None
     except (DamagedError, FileNotFoundError):  # The earlier snapshot is no longer kept.
-        return False
-    if not cache.is_sound(earlier.database):  # Or its damage would get a good checksum.
-        path.unlink()
+        plan = None
+    if not plan:
+        path.unlink(missing_ok=True)
         return False
     pa.default_memory_pool().release_unused()
     apply(store, tables, state, plan, path, report)

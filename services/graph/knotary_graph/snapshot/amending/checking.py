@@ -28,7 +28,8 @@ def check(store: Store, state: State, plan: Plan, path: Path) -> None:
         def places(entity: str) -> pa.Array:
             """The engine's number for each of an entity's rows."""
             held, keys = database.places(entity), node_keys(store, state.entities[entity].nodes)
-            return held["place"].combine_chunks().take(pc.index_in(keys, held["key"].cast(keys.type)))
+            held_keys, numbers = held["key"].cast(keys.type).combine_chunks(), held["place"].combine_chunks()
+            return numbers if held_keys.equals(keys) else numbers.take(pc.index_in(keys, held_keys))
 
         for name in (*plan.nodes, *plan.reloaded_entities):
             _hold(name, database.tally_nodes(name), [database.tally_rows(node_rows(store, state.entities[name].nodes))])

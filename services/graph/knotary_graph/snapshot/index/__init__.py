@@ -1,6 +1,6 @@
 """A snapshot's index: memory-mapped nodes, edges and mentions, and its names in SQLite. It serves the typed calls.
 
-Only the `write_` modules import Arrow, so a server starts without it.
+Only the modules that write it import Arrow, so a server starts without it.
 """
 
 # Raise this when the files change, or the way names are folded.

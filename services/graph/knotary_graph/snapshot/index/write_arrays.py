@@ -1,8 +1,7 @@
 """Writes a state's nodes, edges and mentions as arrays, one column at a time."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,9 +17,10 @@ from knotary.storage.store import Store
 from knotary.tables.keys import key_properties
 from knotary.types import type_named
 from knotary.v1.state_pb2 import State, Table
-from knotary_graph.snapshot.columns import COUNTED_VALUES, raw_bytes
+from knotary_graph.snapshot.columns import raw_bytes
 from knotary_graph.snapshot.index import VERSION
 from knotary_graph.snapshot.index.arrays import Arrays, ArrayWriter
+from knotary_graph.snapshot.index.backward_edges import backward
 from knotary_graph.snapshot.layout import document_entity, node_tables
 
 _BATCH_ROWS = 16_384
@@ -33,7 +33,7 @@ class _Section(NamedTuple):
 
     prefix: str
     table: Table
-    write: Callable[[ArrayWriter, str, Table, pq.ParquetFile], None]
+    write: Callable[[ArrayWriter, "_Section", pq.ParquetFile, Arrays | None], None]
     # The properties that are left out, since they are read from nodes.
     left_out: tuple[str, ...] = ()
 
@@ -42,6 +42,10 @@ class _Section(NamedTuple):
         """The name of an empty array that says what the section was made from."""
         described = self.table.SerializeToString(deterministic=True).hex()
         return f"{self.prefix}/made from {fingerprint(VERSION, described, self.left_out)}"
+
+    def may_reuse(self, earlier: Arrays) -> bool:
+        """Whether an earlier file has these arrays, or has edges that these may begin with."""
+        return self.mark in earlier or 0 < len(earlier[f"{self.prefix}/to"]) <= self.table.rows
 
 
 def write_arrays(
@@ -58,7 +62,7 @@ def write_arrays(
                     out.add(name, array.format, [array])
             else:
                 with pq.ParquetFile(table_path(store, section.table)) as table:
-                    section.write(out, section.prefix, section.table, table)
+                    section.write(out, section, table, reused)
                 out.add(section.mark, "B", [])
         if state.extraction.mentions and document_entity(state):
             from knotary_graph.snapshot.index.write_mentions import mention_tables  # DuckDB is slow to import.
@@ -75,21 +79,22 @@ def _sections(state: State) -> Iterator[_Section]:
         yield _Section(f"members/{position}", state.entities[name].resolution.members, _write_members)
     for position, edges in enumerate(state.edges):
         keys = (edges.start_key, edges.end_key)
-        yield _Section(f"edges/{position}", edges.edges, partial(_write_edges, read_from_nodes=keys), keys)
+        yield _Section(f"edges/{position}", edges.edges, _write_edges, keys)
 
 
 def _worth_reusing(sections: list[_Section], earlier: Iterable[Path], sound: Callable[[Path], bool]) -> Arrays | None:
     for path in earlier:
         with suppress(OSError, DamagedError, TypeError, ValueError):  # It is being deleted, or is damaged.
             arrays = Arrays(path)
-            rows = sum(one.table.rows for one in sections if one.mark in arrays)
+            rows = sum(one.table.rows for one in sections if one.may_reuse(arrays))
             if rows > _WORTH_A_CHECKSUM * sum(one.table.rows for one in sections) and sound(path):
                 return arrays
     return None
 
 
-def _write_nodes(out: ArrayWriter, prefix: str, nodes: Table, table: pq.ParquetFile) -> None:
-    _write_properties(out, prefix, nodes, table)
+def _write_nodes(out: ArrayWriter, section: _Section, table: pq.ParquetFile, _earlier: Arrays | None) -> None:
+    prefix, nodes = section.prefix, section.table
+    _write_properties(out, section, table)
     for name, kind in NODE_PROVENANCE.items():
         if name != "_missing_since" or _has_values(table, name):
             write_column(out, f"{prefix}/{name}", kind, _chunks(table, name))
@@ -103,43 +108,30 @@ def _has_values(table: pq.ParquetFile, column: str) -> bool:
     return column in table.schema_arrow.names and any(part.null_count < len(part) for part in _chunks(table, column))
 
 
-def _write_members(out: ArrayWriter, prefix: str, members: Table, table: pq.ParquetFile) -> None:
+def _write_members(out: ArrayWriter, section: _Section, table: pq.ParquetFile, _earlier: Arrays | None) -> None:
     """Writes the keys of the rows that share nodes, in order, each with the row of its node."""
+    prefix, members = section.prefix, section.table
     for position, part in enumerate(key_properties(members)):
         write_column(out, f"{prefix}/{position}", part.type, _chunks(table, value_column(part.name)))
     write_column(out, f"{prefix}/node", "integer", _chunks(table, "_node"))
 
 
-def _write_edges(
-    out: ArrayWriter, prefix: str, edges: Table, table: pq.ParquetFile, read_from_nodes: Collection[str]
-) -> None:
+def _write_edges(out: ArrayWriter, section: _Section, table: pq.ParquetFile, earlier: Arrays | None) -> None:
     """Writes edges twice over: sorted by their starts, as stored, and by their ends, to be followed backwards."""
-    _write_properties(out, prefix, edges, table, read_from_nodes)
+    prefix = section.prefix
+    _write_properties(out, section, table)
     write_column(out, f"{prefix}/_record", "integer", _chunks(table, "_record"))
     starts, ends = (pa.concat_arrays([c.cast(pa.uint32()) for c in _chunks(table, end)]) for end in ("_from", "_to"))
-    order = _sorting(ends)
-    for name, array in (("from", starts), ("to", ends)):
+    back = backward(starts, ends, earlier, prefix)
+    arrays = {"from": starts, "back/from": back.starts, "to": ends, "back/to": back.ends, "back/row": back.rows}
+    for name, array in arrays.items():
         out.add(f"{prefix}/{name}", "I", [raw_bytes(array)])
-        out.add(f"{prefix}/back/{name}", "I", [raw_bytes(array.take(order))])
-    out.add(f"{prefix}/back/row", "I", [raw_bytes(order)])
 
 
-def _sorting(rows: pa.Array) -> pa.Array:
-    """The stable order that sorts some row numbers, found by one digit after another from the last."""
-    order, largest, unit = pa.arange(0, len(rows)).cast(pa.uint32()), pc.max(rows).as_py(), 1
-    while unit <= largest:
-        digits = pc.divide(rows if unit == 1 else rows.take(order), pa.scalar(unit, pa.uint32()))
-        order = order.take(pc.sort_indices(pc.bit_wise_and(digits, pa.scalar(COUNTED_VALUES - 1, pa.uint32()))))
-        unit *= COUNTED_VALUES
-    return order
-
-
-def _write_properties(
-    out: ArrayWriter, prefix: str, described: Table, table: pq.ParquetFile, read_from_nodes: Collection[str] = ()
-) -> None:
-    for position, one in enumerate(described.properties):
-        if one.name not in read_from_nodes:
-            write_column(out, f"{prefix}/{position}", one.type, _chunks(table, value_column(one.name)))
+def _write_properties(out: ArrayWriter, section: _Section, table: pq.ParquetFile) -> None:
+    for position, one in enumerate(section.table.properties):
+        if one.name not in section.left_out:
+            write_column(out, f"{section.prefix}/{position}", one.type, _chunks(table, value_column(one.name)))
 
 
 def _chunks(table: pq.ParquetFile, column: str) -> Iterator[pa.Array]:
