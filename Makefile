@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/ready
 STUBS ?= src
 
-.PHONY: help setup demo test test-cypher test-citations test-faults test-cluster bench lint docs stubs check-stubs check-install lock
+.PHONY: help setup demo test test-long test-cypher test-faults test-cluster bench lint docs stubs check-stubs check-install lock
 
 help: ## List the targets
 	@grep -E '^[a-z-]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 16
@@ -26,12 +26,15 @@ test: $(READY) ## Run the tests
 	@# A file's tests share their projects, so each file stays in one process. A third fills the others' waits.
 	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
+test-long: $(READY) ## Run the tests that are too long for `make test`, and the seeded ones over many more histories
+	@$(BIN)/python -m compileall -q src services
+	$(BIN)/pytest -m long --numprocesses 2 --dist loadfile --ignore tests/faults --ignore tests/cluster
+	KNOTARY_TEST_HISTORIES=60 KNOTARY_TEST_EXAMPLES=20 KNOTARY_TEST_NIGHTS=30 \
+		$(BIN)/pytest --numprocesses 2 $$(grep -rlE --include='test_*.py' 'KNOTARY_TEST_(HISTORIES|EXAMPLES|NIGHTS)' tests)
+
 test-cypher: $(READY) ## Compare the answers to generated queries with a naive interpreter's, on fresh and amended databases
 	PYTHONPATH=tests $(BIN)/python -m differential
 	PYTHONPATH=tests $(BIN)/python -m differential --nights 100 --queries 2000
-
-test-citations: $(READY) ## Open every place that is cited for whole public data sets
-	$(BIN)/pytest -m 'long or not long' tests/ledger/test_citations.py
 
 test-faults: $(READY) ## Kill, hang and starve every process under load, and check that nothing is lost
 	@$(BIN)/python -m compileall -q src services

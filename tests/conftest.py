@@ -13,6 +13,7 @@ from knotary.tables.workbench import Workbench
 SLOW = tuple(
     f"tests/{name}" for name in ["builds", "console", "faults", "forgetting", "screening", "test_docs", "views"]
 )
+COLD = ("tests/cluster", "tests/faults")
 
 os.environ.setdefault("KNOTARY_STILL_MS", "0")  # A test has finished writing its files when it builds.
 warm_start.install()
@@ -27,6 +28,13 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(items):
     """Runs the slow files first, so that no process is left alone with one at the end."""
     items.sort(key=lambda item: not item.nodeid.startswith(SLOW))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """Before any fixture starts a process."""
+    cold = item.get_closest_marker("cold") or item.nodeid.startswith(COLD)
+    os.environ[warm_start.COLD_VARIABLE] = "1" if cold else ""
 
 
 @pytest.fixture

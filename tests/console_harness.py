@@ -50,7 +50,7 @@ class Up(Project):
         self.write("notes/roof.txt", "😀 The <u>roof</u> at Leeds leaks.\n")
 
     def up(self, env=None):
-        self._command = self.start("up", env=env)
+        self._command = self.start("up", env=env, warm=True)
         self._exit.callback(self._end)
         self.link = next(found[0] for line in self._command.stderr if (found := re.search(r"http\S+#token=\S+", line)))
         self.url, _, self.link_token = self.link.partition("/#token=")

@@ -21,6 +21,7 @@ from knotary.errors import KnotaryError
 from knotary.storage.state import load_state
 from knotary.storage.store import Store
 from knotary.v1.build_pb2 import BuildOrder, Card
+from warm_start import COLD_VARIABLE, Forked
 
 KNOTARY = Path(sys.executable).with_name("knotary")
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -118,8 +119,8 @@ class Project:
     def records(self):
         return list(self.session.ledger().read())
 
-    def start(self, *args, env=None):
-        return subprocess.Popen(
+    def start(self, *args, env=None, warm=False):
+        return (Forked if warm else subprocess.Popen)(
             [KNOTARY, *map(str, args)],
             cwd=self.folder,
             env=os.environ | (env or {}),
@@ -131,7 +132,7 @@ class Project:
 
     def cli(self, *args, status=0, env=None):
         """Returns standard output, or standard error if the command should fail."""
-        with self.start(*args, env=env) as command:
+        with self.start(*args, env=env, warm=True) as command:
             out, err = command.communicate(timeout=120)
         assert command.returncode == status, err
         assert "Traceback" not in err
@@ -142,6 +143,7 @@ class Project:
 
     def processes(self):
         """Those that were started for this folder."""
+        assert os.environ[COLD_VARIABLE], "a test that looks at processes must be marked `cold`"
         # The system shows a forked service with the environment of the process that it was forked from.
         children = self.stack.children.values() if self.stack else ()
         forked = {child.process.pid for child in children if child.process.poll() is None}

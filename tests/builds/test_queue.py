@@ -3,6 +3,7 @@ import signal
 import time
 
 import psutil
+import pytest
 
 from harness import eventually
 from knotary.cli.follow import follow, start_build
@@ -32,6 +33,7 @@ def frozen_loader(p):
     return loader
 
 
+@pytest.mark.cold
 def test_cancelling_stops_a_load_and_leaves_nothing(p):
     p.depots()
     running, waiting = (start_build(p.session, pb.BuildOrder()) for _ in range(2))
@@ -47,6 +49,7 @@ def test_cancelling_stops_a_load_and_leaves_nothing(p):
     assert p.build()["build"] == 1
 
 
+@pytest.mark.cold
 def test_a_command_that_runs_its_own_services_can_be_cancelled_from_outside(p):
     p.depots()
     with p.start("build") as command:
@@ -61,6 +64,7 @@ def test_a_command_that_runs_its_own_services_can_be_cancelled_from_outside(p):
     assert [job["state"] for job in p.json("jobs")] == ["cancelled", "cancelled", "done"]
 
 
+@pytest.mark.cold
 def test_a_command_fails_with_the_cause_when_one_of_its_services_dies(p):
     p.depots()
     with p.start("build") as command:
@@ -70,6 +74,7 @@ def test_a_command_fails_with_the_cause_when_one_of_its_services_dies(p):
     eventually(lambda: not p.processes())
 
 
+@pytest.mark.cold
 def test_the_queue_survives_a_kill_and_keeps_its_order_and_its_errors(p):
     p.depots()
     with p.start("up") as up:

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from console_harness import MARKUP
@@ -9,6 +10,7 @@ from knotary.v1 import build_pb2 as pb
 from knotary.v1.record_pb2 import ImportMode
 
 
+@pytest.mark.cold
 def test_from_the_canvas_to_a_proof(visit, served, tmp_path):
     v = visit()
     select_on_the_canvas(v)

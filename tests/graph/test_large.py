@@ -56,6 +56,7 @@ def write_entities(p, count):
 
 
 @pytest.mark.parametrize(("count", "query_mib"), [(200, 256), pytest.param(MAX_ENTITIES, 2048, marks=pytest.mark.long)])
+@pytest.mark.cold
 def test_entities_that_fill_a_query_s_memory_are_served(p, monkeypatch, count, query_mib):
     monkeypatch.setenv("KNOTARY_QUERY_MIB", str(query_mib))
     write_entities(p, count)

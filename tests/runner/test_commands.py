@@ -19,6 +19,7 @@ def test_the_demo_answers_its_questions(p):
     assert (p.folder / "knotary-demo/knotary-data/.gitignore").read_text() == "*\n"
 
 
+@pytest.mark.cold
 def test_build_query_status_and_log_in_an_odd_folder_that_is_then_moved(projects):
     p = projects('it\'s a [1] "é" $HOME x=1 \\')
     p.table("id,day\n\x1b[31mA,2026-04-03\n", "key: id, types: {day: date}")
@@ -54,6 +55,7 @@ def test_the_workspace_can_be_renamed(p):
     assert p.json("build")["build"] == 2
 
 
+@pytest.mark.cold
 def test_two_commands_at_once_both_finish(p):
     p.depots()
     commands = [p.start("build", "--json") for _ in range(2)]
@@ -63,6 +65,7 @@ def test_two_commands_at_once_both_finish(p):
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
 @pytest.mark.parametrize("moment", ["knotary_ledger", "knotary_graph.snapshot.loader"])
+@pytest.mark.cold
 def test_a_killed_command_leaves_no_process_and_no_half_build(p, moment, number):
     def started():
         try:
@@ -79,6 +82,7 @@ def test_a_killed_command_leaves_no_process_and_no_half_build(p, moment, number)
     assert p.json("build")["nodes"] == {"T": 100_000}
 
 
+@pytest.mark.cold
 def test_up_shares_its_services_on_loopback_and_logs_the_job(p):
     p.depots()
     with p.start("up") as up:

@@ -2,6 +2,7 @@ import pytest
 
 from firm import write_firm
 from harness import Served
+from warm_start import COLD_VARIABLE
 
 
 @pytest.fixture(scope="session")
@@ -11,6 +12,7 @@ def firm(tmp_path_factory):
     write_firm(project)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("KNOTARY_OPEN_READS", "firm")
+        patch.setenv(COLD_VARIABLE, "1")  # A test looks for the graph service's children.
         project.build()
     yield project
     project.stop()

@@ -68,6 +68,7 @@ def test_over_http(firm, options):
     asyncio.run(run())
 
 
+@pytest.mark.cold
 def test_on_standard_input_it_starts_what_it_needs_and_lets_others_build(p):
     async def run():
         command = mcp.StdioServerParameters(command=str(KNOTARY), args=["mcp"], cwd=p.folder, env=dict(os.environ))

@@ -99,6 +99,7 @@ def test_asyncio_pushes_and_builds_too(project, graph):
     assert asyncio.run(work())["imports"][0]["added"] == 1
 
 
+@pytest.mark.cold
 def test_it_stops_only_the_services_that_it_started(tmp_path):
     with pytest.raises(BadModelError):
         knotary.open(tmp_path)
