@@ -1,8 +1,10 @@
+import gc
 import os
 from collections import Counter
 
 import pytest
 from hypothesis import HealthCheck, settings
+from xdist.scheduler import LoadFileScheduling
 
 import warm_start
 from harness import Project
@@ -10,9 +12,10 @@ from knotary.operations.runner.nats_binary import find_nats_server
 from knotary.storage.store import Store
 from knotary.tables.workbench import Workbench
 
-SLOW = tuple(
-    f"tests/{name}" for name in ["builds", "console", "faults", "forgetting", "screening", "test_docs", "views"]
-)
+QUICK = ("tests/model", "tests/staging", "tests/test_p", "tests/test_types")
+SLOW_AMONG_THEM = ("tests/staging/test_imports", "tests/staging/test_init", "tests/staging/test_places")
+# The files of each share a firm, which every process would have to build again.
+KEPT_TOGETHER = ("tests/console", "tests/serving")
 COLD = ("tests/cluster", "tests/faults")
 
 os.environ.setdefault("KNOTARY_STILL_MS", "0")  # A test has finished writing its files when it builds.
@@ -27,7 +30,21 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(items):
     """Runs the slow files first, so that no process is left alone with one at the end."""
-    items.sort(key=lambda item: not item.nodeid.startswith(SLOW))
+    items.sort(key=lambda item: item.nodeid.startswith(QUICK) and not item.nodeid.startswith(SLOW_AMONG_THEM))
+
+
+def pytest_collection_finish():
+    gc.collect()
+    gc.freeze()  # The modules and the tests stay, so later collections need not look at them.
+
+
+class _ByFileOrFirm(LoadFileScheduling):
+    def _split_scope(self, nodeid):
+        return next(filter(nodeid.startswith, KEPT_TOGETHER), super()._split_scope(nodeid))
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return _ByFileOrFirm(config, log) if config.getoption("dist") == "loadfile" else None
 
 
 @pytest.hookimpl(tryfirst=True)
