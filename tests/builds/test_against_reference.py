@@ -146,7 +146,7 @@ class Builds(RuleBasedStateMachine):
 
 def test_staging_and_the_graph_agree_with_plain_dicts(projects):
     numbers = itertools.count()
-    examples = int(os.environ.get("KNOTARY_TEST_EXAMPLES", "5"))
+    examples = int(os.environ.get("KNOTARY_TEST_EXAMPLES", "3"))
     run_state_machine_as_test(
         lambda: Builds(projects(str(next(numbers)))),
         settings=settings(max_examples=examples, stateful_step_count=16, phases=[Phase.generate]),

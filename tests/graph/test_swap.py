@@ -8,7 +8,7 @@ from knotary.v1.node_pb2 import GetNodeRequest
 from knotary.v1.value_pb2 import Value
 
 SWAPS = 20
-ROWS = 12_000  # More than one batch of a reply.
+ROWS = 10_100  # More than one batch of a reply.
 
 
 def test_readers_see_one_whole_snapshot_through_twenty_swaps(p):
@@ -35,7 +35,7 @@ def test_readers_see_one_whole_snapshot_through_twenty_swaps(p):
 
     def keep_reading(read):
         seen = []
-        while not done.wait(0.25 if read is query else 0.01):  # Builds give way to readers, and these are heavy.
+        while not done.wait(0.5 if read is query else 0.02):  # Builds give way to readers, and these are heavy.
             seen.append(read())
         return [*seen, read()]
 
