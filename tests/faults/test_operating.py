@@ -117,7 +117,8 @@ def test_one_page_has_the_metrics_of_every_service(rig):
     rig.finish()
     for log in (rig.project.data / "logs").glob("*.log"):
         if log.name != "nats.log":
-            assert all("event" in json.loads(line) for line in log.read_text().splitlines())
+            subject = "call" if log.name.startswith("access-") else "event"
+            assert all(subject in json.loads(line) for line in log.read_text().splitlines())
 
 
 @pytest.mark.long
