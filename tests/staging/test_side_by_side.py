@@ -36,3 +36,9 @@ def test_cancelling_a_bench_stops_its_tasks(tmp_path):
     with Workbench.opened(Store(tmp_path), tmp_path) as bench, pytest.raises(CancelledError):
         threading.Timer(0.2, bench.cancel).start()
         list(bench.side_by_side([lambda own: own.rows(ENDLESS)] * 20))
+
+
+def test_a_cancel_that_comes_just_before_a_statement_starts_still_stops_it(tmp_path, monkeypatch):
+    with Workbench.opened(Store(tmp_path), tmp_path) as bench, pytest.raises(CancelledError):
+        monkeypatch.setattr(bench, "check_cancelled", bench.cancel)
+        bench.rows(ENDLESS)

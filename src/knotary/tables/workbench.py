@@ -7,9 +7,10 @@ import os
 import shutil
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -36,6 +37,7 @@ ROW_PROVENANCE = {
 _PARQUET = "format parquet, compression snappy, write_bloom_filter false, dictionary_size_limit 2048"
 # More than the cores, since much of the reading of a file keeps only one busy.
 _SIDE_BY_SIDE = min(8, 2 + (os.cpu_count() or 1))
+_INTERRUPT_SECONDS = 0.02
 
 T = TypeVar("T")
 
@@ -53,7 +55,7 @@ class Workbench:
         self._checked: dict[str, Path] = {}
         self._cancelled = threading.Event()
         self._branches: set[Workbench] = set()
-        self._is_set_up = False
+        self._is_set_up = self._is_running = False
 
     @property
     def folder(self) -> Path:
@@ -113,10 +115,15 @@ class Workbench:
         """Stops whatever the bench and its branches are running. It is safe from any thread."""
         self._cancelled.set()
         self._cancel_branches()
-        try:
-            self._connection.interrupt()
-        except duckdb.ConnectionException:
-            return
+        if self._is_running:
+            threading.Thread(target=self._interrupt_until_stopped, name="interrupting", daemon=True).start()
+
+    def _interrupt_until_stopped(self) -> None:
+        """DuckDB forgets an interrupt that comes just before a statement starts."""
+        with suppress(duckdb.ConnectionException):
+            while self._is_running:
+                self._connection.interrupt()
+                time.sleep(_INTERRUPT_SECONDS)
 
     def _cancel_branches(self) -> None:
         for branch in self._branches.copy():
@@ -146,8 +153,9 @@ class Workbench:
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
-        self.check_cancelled()
+        was_running, self._is_running = self._is_running, True
         try:
+            self.check_cancelled()
             yield
         except duckdb.InterruptException:
             raise CancelledError("Cancelled.") from None
@@ -156,9 +164,12 @@ class Workbench:
             raise LimitError(f"The build needs more disk, or more memory than {memory.SETTING}: {cause}") from error
         except duckdb.IOException as error:
             raise UnavailableError(str(error)) from error
+        finally:
+            self._is_running = was_running
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
-        return self.run(query).fetchall()
+        with self._explaining():
+            return self._db.execute(query).fetchall()
 
     def row(self, query: str) -> tuple[Any, ...] | None:
         return next(iter(self.rows(f"select * from ({query}) limit 1")), None)
