@@ -169,7 +169,7 @@ class Workbench:
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
         with self._explaining():
-            return self._db.execute(query).fetchall()
+            return self.run(query).fetchall()
 
     def row(self, query: str) -> tuple[Any, ...] | None:
         return next(iter(self.rows(f"select * from ({query}) limit 1")), None)
