@@ -56,12 +56,20 @@ def later_view_name(commit: Commit, definition: str) -> str:
 
 
 def _put_sealed(store: Store, name: str, message: Message) -> None:
-    content = message.SerializeToString(deterministic=True)
-    store.put(name, hashlib.sha256(content).digest() + content)
+    store.put(name, with_hash(message.SerializeToString(deterministic=True)))
 
 
 def _get_sealed(store: Store, name: str) -> bytes:
-    sealed = store.get(name)
+    return without_hash(name, store.get(name))
+
+
+def with_hash(content: bytes) -> bytes:
+    """Some content after its own SHA-256, for a file whose name does not give that."""
+    return hashlib.sha256(content).digest() + content
+
+
+def without_hash(name: str, sealed: bytes) -> bytes:
+    """The content that `with_hash` was given. It raises if the file is damaged."""
     return _checked(name, sealed[32:], sealed[:32])
 
 

@@ -1,16 +1,16 @@
 """The note beside each cached database, by which a later one can start from it."""
 
-import hashlib
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from knotary.errors import DamagedError
+from knotary.storage.state import with_hash, without_hash
 from knotary.v1.state_pb2 import EntityState, State
 from knotary_graph.snapshot.layout import graph_totals, node_tables
 
 # An amended file keeps the room of what was deleted. It may grow to 1.5 times a fresh one's size, and 16 MiB more.
 _GROWTH, _SPARE_BYTES = 1.5, 2**24
-_SEAL_BYTES = 32
 
 
 @dataclass
@@ -37,12 +37,12 @@ class Lineage:
         return database.stat().st_size > _GROWTH * self.bytes_per_row * sum(graph_totals(self.state)) + _SPARE_BYTES
 
     def write(self, path: Path) -> None:
-        content = json.dumps(asdict(self)).encode()
-        path.write_bytes(hashlib.sha256(content).digest() + content)
+        path.write_bytes(with_hash(json.dumps(asdict(self)).encode()))
 
     @classmethod
     def read(cls, path: Path) -> "Lineage | None":
         """None if the note is damaged."""
-        sealed = path.read_bytes()
-        seal, content = sealed[:_SEAL_BYTES], sealed[_SEAL_BYTES:]
-        return cls(**json.loads(content)) if hashlib.sha256(content).digest() == seal else None
+        try:
+            return cls(**json.loads(without_hash(path.name, path.read_bytes())))
+        except DamagedError:
+            return None
