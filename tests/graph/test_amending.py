@@ -1,5 +1,6 @@
 """Databases and indexes that start from earlier ones, held to the graph itself and to those that are made afresh."""
 
+import itertools
 import random
 import shutil
 import signal
@@ -15,6 +16,7 @@ from differential.nights import Nights
 from knotary.errors import DamagedError
 from knotary.v1.record_pb2 import ImportMode
 from knotary_graph.snapshot import engine, lineage
+from knotary_graph.snapshot.amending import comparing
 from knotary_graph.snapshot.amending.checking import check
 from knotary_graph.snapshot.amending.edge_changes import edge_changes
 from knotary_graph.snapshot.amending.plan import Plan, plan_of
@@ -302,22 +304,34 @@ def test_changes_turn_the_old_edges_into_the_new_however_they_are_batched():
         assert Counter([*((a, b, values.get((a, b), x)) for a, b, x in left), *added]) == Counter(new)
 
 
+def test_keys_are_found_among_others_in_any_order(monkeypatch):
+    monkeypatch.setattr(comparing, "_SAMPLE_STEP", 4)
+    pick = random.Random(1)
+    for _ in range(200):
+        keys = [f"k{number}" for number in range(pick.randrange(60))]
+        cuts = sorted(pick.choices(range(70), k=pick.randrange(6)))
+        runs = [[f"k{number}" for number in range(*span)] for span in itertools.pairwise([0, *cuts, 70])]
+        others = [key for run in pick.sample(runs, pick.randint(0, len(runs))) for key in run if pick.random() < 0.9]
+        found = comparing.rows_among(pa.array(keys, pa.string()), pa.array(others, pa.string()))
+        assert found.to_pylist() == [others.index(key) if key in others else None for key in keys]
+
+
 @pytest.mark.parametrize("earlier_count", [0, 1, 150, 299, 300])
 @pytest.mark.parametrize("alike", [True, False])
-def test_edges_added_at_the_end_are_merged_into_the_earlier_order(tmp_path, earlier_count, alike):
+def test_edges_added_at_the_end_are_merged_into_the_earlier_order(tmp_path, monkeypatch, earlier_count, alike):
+    monkeypatch.setattr(backward_edges, "_MOST_MERGED", 0.999)
     pick = random.Random(earlier_count)
     starts, ends = (sorted(pick.choices(range(40), k=300)), pick.choices([0, 1, 7, 4096, 4103, 2**25], k=300))
     old = [pa.array(starts[:earlier_count], pa.uint32()), pa.array(ends[not alike :][:earlier_count], pa.uint32())]
     old[0] = old[0][: len(old[1])]
     with (tmp_path / "arrays").open("wb") as file:
         out = ArrayWriter(file)
-        names = ("from", "to", "back/from", "back/to", "back/row")
-        for name, array in (
-            zip(names, [*old, *backward_edges.backward(*old, None, "")], strict=True) if earlier_count else ()
-        ):
-            out.add(f"edges/{name}", "I", [raw_bytes(array)])
+        if earlier_count:
+            arrays = [*([raw_bytes(array)] for array in old), *backward_edges.backward(*old, None, "")]
+            for name, pieces in zip(("from", "to", "back/from", "back/to", "back/row"), arrays, strict=True):
+                out.add(f"edges/{name}", "I", pieces)
         out.finish()
     now = (pa.array(rows, pa.uint32()) for rows in (starts, ends))
     found = backward_edges.backward(*now, Arrays(tmp_path / "arrays"), "edges")
     expected = sorted(zip(starts, ends, range(300), strict=True), key=lambda edge: edge[1])
-    assert list(zip(*(array.to_pylist() for array in found), strict=True)) == expected
+    assert list(zip(*(itertools.chain(*pieces) for pieces in found), strict=True)) == expected

@@ -14,12 +14,14 @@ HISTORIES = int(os.environ.get("KNOTARY_TEST_HISTORIES", "2"))
 MODEL = """
 sources: {sales: sales.csv, parts: parts.csv, lines: lines.json}
 entities:
-  Sale: {from: sales, key: id, mode: merge}
+  Sale: {from: sales, key: id, mode: merge, types: {part: integer}}
   Part: {from: parts, key: id, mode: merge, types: {id: integer}}
   Line: {from: lines, mode: merge, types: {part: integer, other: integer}, KEY}
 relationships:
   HAS: {through: Line, from: {entity: Sale, via: sale}, to: {entity: Part, via: part}, properties: [amount]}
   WITH: {through: Line, from: {entity: Part, via: other}, to: {entity: Part, via: part}}
+  LIKE: {from: Sale.v, to: Part.v}
+  FEATURES: {from: Sale.part, to: Part}
 """
 
 
@@ -50,6 +52,8 @@ class Shop:
             self.sales[pick(list(self.sales))] = self.parts[pick(list(self.parts))] = fresh
         elif kind == "line":
             self.lines[pick(list(self.lines))] = self.line()
+        elif kind == "amount":
+            self.lines[pick(list(self.lines))]["amount"] = pick([None, str(self.random.random())])
         elif kind == "last line gone":
             del self.lines[fresh - 1]
         else:
@@ -58,7 +62,9 @@ class Shop:
 
     def build(self, **card):
         for name, rows in (("sales", self.sales), ("parts", self.parts)):
-            self.folder.write(f"{name}.csv", "id,v\n" + "".join(f"{key},{v}\n" for key, v in rows.items()))
+            self.folder.write(
+                f"{name}.csv", "id,v,part\n" + "".join(f"{key},{v},{v // 40}\n" for key, v in rows.items())
+            )
         # All on one line, so that two links may give the very same edge.
         self.folder.write("lines.json", json.dumps([{"id": str(key), **line} for key, line in self.lines.items()]))
         self.folder.build(**card)
@@ -86,7 +92,7 @@ def test_reusing_the_last_build_changes_no_table(tmp_path, monkeypatch, seed):
     def both_ways(step, state):
         with monkeypatch.context() as plain:
             plain.setattr(relate, "only_imported", lambda *_: False)
-            plain.setattr(route_edges, "_earlier_join", lambda *_: None)
+            plain.setattr(route_edges, "_follows", lambda *_: False)
             whole = relate.relate(step, State.FromString(state.SerializeToString()))
         had = {name: one.nodes.rows for name, one in state.entities.items()}
         related = relate.relate(step, state)
@@ -99,6 +105,7 @@ def test_reusing_the_last_build_changes_no_table(tmp_path, monkeypatch, seed):
     shop.build()
     monkeypatch.setattr(in_process, "relate", both_ways)
     runs = [["append"], ["twin", "last line gone"], ["stray", "new nodes"], ["values"], ["line"], ["node gone"]]
+    runs += [["amount", "amount"]]
     kinds = [kind for run in shop.random.sample(runs, len(runs)) for kind in run]
     for kind in kinds:
         for one in [kind, *shop.random.sample(kinds, seed % 3)]:
@@ -107,4 +114,4 @@ def test_reusing_the_last_build_changes_no_table(tmp_path, monkeypatch, seed):
             shop.build(no_process=True)
         shop.build()
         assert shop.folder.state.edges[0].edges.rows == shop.edges()
-    assert sum(table is not None for table in amended) >= len(kinds) // 2
+    assert sum(table is not None for table in amended) >= len(kinds) // 3

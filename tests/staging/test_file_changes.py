@@ -80,6 +80,8 @@ def all_of(folder):
         for name in ("staged", "nodes", "rejects", "files_read"):
             table = getattr(entity, name)
             found[name] = bench.rows(f"from {bench.scan(table)}") if table.rows else []
+        superseded = state.superseded["T"].tables if "T" in state.superseded else []
+        found["superseded"] = bench.rows(f"from {bench.scan(*superseded)} order by all") if superseded else []
         if (reissued := entity.reissued[label]).rows:
             rows = todays_rows(bench, reissued, carried_rows(entity, label))
             found["today"] = bench.rows(f"from {rows} order by _line")
@@ -113,6 +115,21 @@ def test_rows_added_changed_moved_and_removed_anywhere_are_read_alone(tmp_path, 
     assert twins.night(written(rows))
     assert twins.night(written([*rows[:30], plain()[10], *rows[30:]], title="Prices\n"))
     assert twins.folders[0].nodes("_missing_since")["k010"] == (None,)
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+def test_the_last_version_of_a_file_that_has_only_grown_is_not_unpacked(tmp_path, monkeypatch, mark):
+    twins, text = Twins(tmp_path, monkeypatch), mark + written(edited(plain(), (3, "note", "café")))
+    opened, open_version = [], excerpts._opened
+    monkeypatch.setattr(excerpts, "_opened", lambda *file, **how: opened.append(1) or open_version(*file, **how))
+    twins.night(text)
+    # The second ends without a line break, and the third goes on with its last cell.
+    for more in ('k100,"two\nlines",1.5,2026-01-20\n', "k101,,2.5,", "2026-01-21\nk102,é,,\n"):
+        text += more
+        assert twins.night(text)
+    assert len(opened) == 3
+    assert twins.night(text.replace("note 30", "note 31") + "k103,,,\n")
+    assert len(opened) == 5
 
 
 COMMAS = [[key, note, price.replace(".", ","), "20/01/2026"] for key, note, price, _ in plain()]

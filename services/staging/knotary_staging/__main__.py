@@ -1,3 +1,4 @@
+import sys
 from contextlib import AbstractContextManager
 
 from knotary.access.keys import Role
@@ -10,6 +11,8 @@ from knotary_staging.service import StagingService
 
 
 def serve(process: Process) -> AbstractContextManager[None]:
+    # Cards run side by side. While one is busy in Python, the others wait this long after each call to DuckDB.
+    sys.setswitchinterval(0.0002)
     roles = dict.fromkeys(["ListRejects", "ListUnmatched", "ListStaged"], Role.READER) | {"ReadLines": Role.ADMIN}
     api = Api("StagingService", add_StagingServiceServicer_to_server, StagingService(process), roles, takes_states=True)
     screen = Api("ScreenService", add_ScreenServiceServicer_to_server, BatchScreenService(process), roles={})

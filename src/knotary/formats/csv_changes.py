@@ -45,6 +45,8 @@ class Version:
     text: mmap.mmap
     start: int
     end: int
+    # The text may go on past this, with the rows that a later version has added.
+    size: int
     starts: "array[int]" = field(default_factory=lambda: array("q"))
 
     def has_lone_return(self) -> bool:
@@ -74,7 +76,7 @@ class SharedRows:
         self.earlier, self.later, self._ends = earlier, later, ends
         # The bytes and the lines of each stretch.
         self.sizes, self.heights = array("q"), array("q")
-        self._unlike_bytes_left = MAX_UNLIKE_SHARE * len(earlier.text)
+        self._unlike_bytes_left = MAX_UNLIKE_SHARE * earlier.size
 
     def find(self, left_out: Iterable[int]) -> bool:
         """Finds them, less the earlier version's rows that hold some bytes. Says whether the versions are alike."""
@@ -98,7 +100,8 @@ class SharedRows:
     def unshared(self, version: Version, out: IO[bytes]) -> Unshared:
         """Writes the rest of a version to a file."""
         rest, at, line, text = Unshared(array("q", [0]), array("q")), 0, 1, version.text
-        for start, size, height in zip([*version.starts, len(text)], [*self.sizes, 0], [*self.heights, 0], strict=True):
+        starts = [*version.starts, version.size]
+        for start, size, height in zip(starts, [*self.sizes, 0], [*self.heights, 0], strict=True):
             top = line
             for first in range(at, start, _STEP_BYTES):
                 out.write(piece := text[first : min(first + _STEP_BYTES, start)])

@@ -14,12 +14,20 @@ from knotary.tables.workbench import Workbench
 GROUP_ROWS = 122_880
 # Arrow gives up a column's dictionary at this size. A larger one takes longer than writing the values out.
 _DICTIONARY_BYTES = 2**14
+# Integers that seldom repeat, and are best stored as the difference from the one before.
+_NEAR_THE_LAST = ("_line", "_from", "_to")
 
 
 def parquet_writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
     """A writer that stores each type as DuckDB does."""
     return pq.ParquetWriter(
-        path, schema, dictionary_pagesize_limit=_DICTIONARY_BYTES, store_decimal_as_integer=True, store_schema=False
+        path,
+        schema,
+        use_dictionary=[name for name in schema.names if name not in _NEAR_THE_LAST],
+        column_encoding={name: "DELTA_BINARY_PACKED" for name in schema.names if name in _NEAR_THE_LAST},
+        dictionary_pagesize_limit=_DICTIONARY_BYTES,
+        store_decimal_as_integer=True,
+        store_schema=False,
     )
 
 

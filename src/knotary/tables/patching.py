@@ -3,7 +3,9 @@
 A row group that gains or loses rows is written anew. In one whose rows are only replaced, the columns that differ are.
 """
 
+import os
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import dropwhile
 from pathlib import Path
@@ -20,6 +22,7 @@ from knotary.v1.state_pb2 import Table
 
 # Smaller row groups are written again with the added rows, or they would pile up.
 SMALL_GROUP_ROWS = GROUP_ROWS // 2
+_THREADS = min(4, os.cpu_count() or 1)
 
 
 def patched(bench: Workbench, table: Table, old: str, new: str, *, ordered: bool) -> Table:
@@ -36,6 +39,18 @@ def patched(bench: Workbench, table: Table, old: str, new: str, *, ordered: bool
             written = _groups_of(bench, bench.path(table), patch.rewritten(changing))
             return _stored(bench, table, patch.footer, [*before, *written, *after])
     return bench.save(patch.rewritten(patch.footer.groups), table.properties, table.key)
+
+
+def replaced(bench: Workbench, table: Table, old: str, new: str) -> Table | None:
+    """A table in which each of the rows `new` has the place of the `old` one with its `file_row_number`.
+
+    None if that takes another schema.
+    """
+    patch = _Patch(bench, table, old, new, ordered=False)
+    with suppress(_UnfitError):
+        patch.replace_in(patch.footer.groups)
+        return _stored(bench, table, patch.footer, patch.footer.groups)
+    return None
 
 
 def appended(bench: Workbench, table: Table, rows: str) -> Table:
@@ -96,22 +111,31 @@ class _Patch:
         holding = self._holding(self._new)
         if not (groups := [group for group in groups if group.rows in holding]):
             return
+        if not (columns := self._differing(pq.read_schema(self._path).names)):
+            return
         numbers = {group.rows: number for number, group in enumerate(self.footer.groups)}
-        with pq.ParquetFile(self._path) as file:
-            columns = self._differing(file.schema_arrow.names)
-            parts = (
-                self._replaced(file.read_row_group(numbers[group.rows], columns, use_threads=False), group.rows)
-                for group in groups
-            )
-            fitted = _fitted(self._bench.folder / "patched-columns.parquet", self._path, columns, parts)
-            for group, written in zip(groups, fitted, strict=True):
-                group.chunks.update(written.chunks)
+        new = self._bench.arrow(f"""select {commas(map(identifier, columns))}, file_row_number
+            from {self._new} where file_row_number is not null order by file_row_number""")
 
-    def _replaced(self, rows: pa.Table, span: range) -> pa.Table:
-        new = self._bench.arrow(f"""select {commas(map(identifier, rows.column_names))}, file_row_number
-            from {self._new} where {_within(span)} order by file_row_number""")
-        replaced = pc.is_in(pa.arange(span.start, span.stop), new["file_row_number"])
-        picks = pc.replace_with_mask(pa.arange(0, len(span)), replaced, pa.arange(len(span), len(span) + len(new)))
+        def write(thread: int) -> None:
+            own, path = groups[thread::_THREADS], self._bench.folder / f"patched-columns-{thread}.parquet"
+            with pq.ParquetFile(self._path) as file:
+                parts = (
+                    self._replaced(file.read_row_group(numbers[one.rows], columns, use_threads=False), one.rows, new)
+                    for one in own
+                )
+                for group, written in zip(own, _fitted(path, self._path, columns, parts), strict=True):
+                    group.chunks.update(written.chunks)
+
+        with ThreadPoolExecutor(_THREADS) as threads:
+            list(threads.map(write, range(min(_THREADS, len(groups)))))
+
+    def _replaced(self, rows: pa.Table, span: range, new: pa.Table) -> pa.Table:
+        self._bench.check_cancelled()
+        start, stop = pc.search_sorted(new["file_row_number"], pa.array([span.start, span.stop])).to_pylist()
+        new = new[start:stop].combine_chunks()
+        from_new = pc.inverse_permutation(pc.subtract(new["file_row_number"], span.start), max_index=len(span))
+        picks = pc.coalesce(pc.add(from_new[: len(span)], len(span)), pa.arange(0, len(span)))
         return pa.concat_tables([rows, new.select(rows.column_names).cast(rows.schema)]).take(picks)
 
     def _differing(self, columns: Sequence[str]) -> list[str]:

@@ -225,10 +225,14 @@ class Workbench:
     def save(self, query: str, properties: Iterable[Property] = (), key: Iterable[str] = ()) -> Table:
         return self.keep(*self.draft(query), properties, key)
 
-    def draft(self, query: str) -> tuple[Path, int]:
-        """Writes a Parquet file in scratch space. Returns it, and how many rows it has."""
-        draft = self.folder / f"{next(self._numbers)}.parquet"
-        [(rows,)] = self.rows(f"copy ({query}) to {literal(str(draft))} ({_PARQUET})")
+    def draft(self, query: str, *, as_differences: bool = False) -> tuple[Path, int]:
+        """Writes a Parquet file in scratch space. Returns it, and how many rows it has.
+
+        With `as_differences`, each integer is stored as its difference from the one before. Arrow cannot read that
+        where a 32-bit column spans over half its range, which no type of property does.
+        """
+        draft, version = self.folder / f"{next(self._numbers)}.parquet", "v2" if as_differences else "v1"
+        [(rows,)] = self.rows(f"copy ({query}) to {literal(str(draft))} ({_PARQUET}, parquet_version {version})")
         return draft, rows
 
     def keep(self, draft: Path, rows: int, properties: Iterable[Property] = (), key: Iterable[str] = ()) -> Table:

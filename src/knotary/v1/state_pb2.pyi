@@ -616,6 +616,7 @@ class EntityState(_message.Message):
     REISSUED_FIELD_NUMBER: _builtins.int
     MOST_REMOVED_FIELD_NUMBER: _builtins.int
     HISTORY_RULES_FIELD_NUMBER: _builtins.int
+    STAGED_CHANGES_FIELD_NUMBER: _builtins.int
     definition: _builtins.str
     """A hash of how the model says its rows are read."""
     standing: Global___StagedStanding.ValueType
@@ -679,6 +680,10 @@ class EntityState(_message.Message):
         The import's `carried` may stand for most of them.
         """
 
+    @_builtins.property
+    def staged_changes(self) -> Global___RowChanges:
+        """How this build's import changed the staged rows, if it wrote only those. It is cleared as they are processed."""
+
     def __init__(
         self,
         *,
@@ -699,16 +704,47 @@ class EntityState(_message.Message):
         reissued: _abc.Mapping[_builtins.str, Global___Table] | None = ...,
         most_removed: _builtins.int | None = ...,
         history_rules: _builtins.str = ...,
+        staged_changes: Global___RowChanges | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_most_removed", b"_most_removed", "deleted", b"deleted", "files_read", b"files_read", "most_removed", b"most_removed", "nodes", b"nodes", "rejects", b"rejects", "removed", b"removed", "resolution", b"resolution", "staged", b"staged", "uncounted", b"uncounted"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_most_removed", b"_most_removed", "deleted", b"deleted", "files_read", b"files_read", "most_removed", b"most_removed", "nodes", b"nodes", "rejects", b"rejects", "removed", b"removed", "resolution", b"resolution", "staged", b"staged", "staged_changes", b"staged_changes", "uncounted", b"uncounted"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_most_removed", b"_most_removed", "definition", b"definition", "deleted", b"deleted", "files_read", b"files_read", "history_rules", b"history_rules", "imports", b"imports", "link", b"link", "most_removed", b"most_removed", "nodes", b"nodes", "reissued", b"reissued", "rejects", b"rejects", "removed", b"removed", "resolution", b"resolution", "settled", b"settled", "settled_summaries", b"settled_summaries", "staged", b"staged", "standing", b"standing", "uncounted", b"uncounted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_most_removed", b"_most_removed", "definition", b"definition", "deleted", b"deleted", "files_read", b"files_read", "history_rules", b"history_rules", "imports", b"imports", "link", b"link", "most_removed", b"most_removed", "nodes", b"nodes", "reissued", b"reissued", "rejects", b"rejects", "removed", b"removed", "resolution", b"resolution", "settled", b"settled", "settled_summaries", b"settled_summaries", "staged", b"staged", "staged_changes", b"staged_changes", "standing", b"standing", "uncounted", b"uncounted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__most_removed: _TypeAlias = _typing.Literal["most_removed"]  # noqa: Y015
     _WhichOneofArgType__most_removed: _TypeAlias = _typing.Literal["_most_removed", b"_most_removed"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__most_removed) -> _WhichOneofReturnType__most_removed | None: ...
 
 Global___EntityState: _TypeAlias = EntityState  # noqa: Y015
+
+@_typing.final
+class RowChanges(_message.Message):
+    """The few rows in which an entity's table differs from an earlier one."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LEFT_FIELD_NUMBER: _builtins.int
+    ARRIVED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def left(self) -> Global___Table:
+        """The rows that were changed or removed, as they were."""
+
+    @_builtins.property
+    def arrived(self) -> Global___Table:
+        """The rows that were changed or added, as they are."""
+
+    def __init__(
+        self,
+        *,
+        left: Global___Table | None = ...,
+        arrived: Global___Table | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["arrived", b"arrived", "left", b"left"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arrived", b"arrived", "left", b"left"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RowChanges: _TypeAlias = RowChanges  # noqa: Y015
 
 @_typing.final
 class Unmatched(_message.Message):

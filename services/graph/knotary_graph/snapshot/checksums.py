@@ -1,19 +1,25 @@
 """Marks each file or folder of the cache with its checksum, since none of their readers would notice a flipped bit."""
 
+import mmap
 import shutil
-import zlib
 from pathlib import Path
 
-_PIECE_BYTES = 2**20
+import xxhash
+
+# Mapping a file is several times quicker than reading it. Mapped pages count as memory in use, so it goes by windows.
+_WINDOW_BYTES = 2**25
 
 
 def checksum_of(path: Path) -> str:
-    value, piece = 0, memoryview(bytearray(_PIECE_BYTES))
+    checksum = xxhash.xxh3_64()
     for part in files_in(path):
-        with part.open("rb", buffering=0) as file:
-            while size := file.readinto(piece):
-                value = zlib.crc32(piece[:size], value)
-    return f"{value:08x}"
+        with part.open("rb") as file:
+            size = part.stat().st_size
+            for start in range(0, size, _WINDOW_BYTES):
+                length = min(_WINDOW_BYTES, size - start)
+                with mmap.mmap(file.fileno(), length, offset=start, access=mmap.ACCESS_READ) as window:
+                    checksum.update(window)
+    return checksum.hexdigest()
 
 
 def files_in(path: Path) -> list[Path]:

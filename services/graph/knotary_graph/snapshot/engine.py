@@ -1,14 +1,16 @@
 """Ladybug, or Kuzu, which it continues. No other module imports either."""
 
+import copy
 import datetime
 import importlib.util  # Kuzu uses it too, without importing it.
 import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from importlib.machinery import ModuleSpec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from knotary.errors import BadSetupError
 from knotary.model.names import ENGINE_KEY
@@ -107,6 +109,13 @@ class Database:
         """Closes the database. Nothing may be running, since closing under a query hangs Kuzu."""
         self._connection.close()
         self._database.close()
+
+    @contextmanager
+    def connected_again(self) -> Iterator[Self]:
+        """The same database for another thread, since a connection runs one statement at a time."""
+        again = copy.copy(self)
+        with engine.Connection(self._database) as again._connection:
+            yield again
 
     def create_entity(self, entity: str, properties: Sequence[Property], key: str) -> None:
         columns = ", ".join(_columns(properties))

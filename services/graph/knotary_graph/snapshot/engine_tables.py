@@ -24,8 +24,8 @@ def by_position(columns: Sequence[pa.Array | pa.ChunkedArray]) -> pa.Table:
     return pa.table(columns, names=[f"c{position}" for position in range(len(columns))])
 
 
-def node_rows(store: Store, nodes: Table) -> pa.Table:
-    rows = _read(store, nodes, _types(nodes.properties) | NODE_PROVENANCE)
+def node_rows(store: Store, nodes: Table, first_group: int = 0) -> pa.Table:
+    rows = _read(store, nodes, _types(nodes.properties) | NODE_PROVENANCE, first_group)
     return by_position([*rows.values(), *([_keys(nodes, rows)] if needs_added_key(nodes) else [])])
 
 
@@ -38,7 +38,9 @@ def node_keys(store: Store, nodes: Table) -> pa.Array:
     return _keys(nodes, _read(store, nodes, _types(key_properties(nodes)))).combine_chunks()
 
 
-def edge_rows(store: Store, edges: Table, properties: Sequence[Property], ends: int = 0) -> Iterator[pa.Table]:
+def edge_rows(
+    store: Store, edges: Table, properties: Sequence[Property], ends: int = 0, first_group: int = 0
+) -> Iterator[pa.Table]:
     """Edges in batches, of which the first is empty: `_from`, `_to`, and the properties of their label.
 
     Other edges may share that, so some may be all null. They are in their stored order, unless `ends` says at how many
@@ -48,7 +50,7 @@ def edge_rows(store: Store, edges: Table, properties: Sequence[Property], ends: 
     schema = pa.schema({"_from": pa.int64(), "_to": pa.int64()} | types)
     stored = {column: kind for column, kind in _types(edges.properties).items() if column in types}
     yield schema.empty_table()
-    for rows in _groups(store, edges, list(stored), ends) if edges.rows else ():
+    for rows in _groups(store, edges, list(stored), ends, first_group) if edges.rows else ():
         values = [
             type_named(stored[column]).for_engine(rows[column]) if column in stored else pa.nulls(len(rows), kind)
             for column, kind in types.items()
@@ -72,11 +74,12 @@ def write_edges(store: Store, state: State, edges: EdgeState, properties: Sequen
     return path
 
 
-def _groups(store: Store, edges: Table, columns: Sequence[str], ends: int) -> Iterator[pa.RecordBatch]:
+def _groups(store: Store, edges: Table, columns: Sequence[str], ends: int, first: int) -> Iterator[pa.RecordBatch]:
     with pq.ParquetFile(table_path(store, edges)) as file:
         unpacked = sum(file.metadata.row_group(at).total_byte_size for at in range(file.num_row_groups))
         window_rows = max(1, edges.rows * _WINDOW_BYTES // unpacked) if ends else _BATCH_ROWS
-        for window in file.iter_batches(window_rows, columns=["_from", "_to", *columns], use_threads=False):
+        groups = range(first, file.num_row_groups)
+        for window in file.iter_batches(window_rows, groups, ["_from", "_to", *columns], use_threads=False):
             if not ends:
                 yield window
                 continue
@@ -89,11 +92,11 @@ def _types(properties: Sequence[Property]) -> dict[str, str]:
     return {value_column(one.name): one.type for one in properties}
 
 
-def _read(store: Store, table: Table, types: Mapping[str, str]) -> dict[str, pa.ChunkedArray]:
+def _read(store: Store, table: Table, types: Mapping[str, str], first_group: int = 0) -> dict[str, pa.ChunkedArray]:
     if not table.rows:
         return {column: pa.chunked_array([], type_named(kind).arrow()) for column, kind in types.items()}
     with pq.ParquetFile(table_path(store, table)) as file:
-        rows = file.read(columns=list(types))
+        rows = file.read_row_groups(range(first_group, file.num_row_groups), list(types))
     if "_missing_since" in types.keys() - rows.column_names:  # Only a table of imported rows has this column.
         rows = rows.append_column("_missing_since", pa.nulls(len(rows), pa.timestamp("us")))
     return {column: type_named(kind).for_engine(rows[column]) for column, kind in types.items()}

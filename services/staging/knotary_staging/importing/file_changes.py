@@ -77,7 +77,9 @@ class FileChanges:
         earlier, self._file = (
             File.of_record(one.envelope, recipe.rules.source, partial(step.records.pieces, one)) for one in entries
         )
-        excerpts = excerpts_of(self._bench.folder, earlier, self._file, recipe.source, wanted, self._last.lines)
+        *chunks, _ = entries[0].record.chunks or [b""]
+        grown = self._last.sha256 if chunks == entries[1].record.chunks[: len(chunks)] else b""
+        excerpts = excerpts_of(self._bench.folder, earlier, self._file, recipe.source, wanted, self._last.lines, grown)
         if not excerpts:
             raise WholeFileNeededError
         self._excerpts = excerpts

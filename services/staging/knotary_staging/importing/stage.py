@@ -87,6 +87,8 @@ def _stage_card(
     _remember_removed(bench, importer.staged, entity)
     if in_step and card.process and not (redefined or card.clear_staging or card.HasField("since")):
         entity.standing = StagedStanding.STAGED_STANDING_IN_STEP
+        if importer.staged.changes:
+            entity.staged_changes.CopyFrom(importer.staged.changes)
     return summaries, [*notes, *importer.notes, *filter(None, map(kept_note, summaries))]
 
 

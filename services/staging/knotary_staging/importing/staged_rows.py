@@ -11,7 +11,7 @@ from knotary.tables import arrow_writing
 from knotary.tables.sql import commas, micros, origin, sql_type, value
 from knotary.tables.workbench import ORIGIN_TYPE, Workbench, widened
 from knotary.v1.record_pb2 import ImportMode
-from knotary.v1.state_pb2 import ImportSummary, Property, Table
+from knotary.v1.state_pb2 import ImportSummary, Property, RowChanges, Table
 from knotary_staging.importing.typed_rows import Rows, filled_in
 
 
@@ -23,6 +23,8 @@ class StagedRows:
         self._writes = 0
         # Tables of the keys that imports have removed.
         self.removed: list[str] = []
+        # Once they are saved, if it is known without comparing the tables.
+        self.changes: RowChanges | None = None
         # The keys that are to have a `_missing_since`, with that time, once an import has said which.
         self._missing: str | None = None
         # The rows as one file first gave them. Apart from their lines, they all have the same provenance.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from knotary.tables.patching import patched
 from knotary.tables.sql import commas, value
 from knotary.tables.workbench import Workbench, widened
-from knotary.v1.state_pb2 import Property, Table
+from knotary.v1.state_pb2 import Property, RowChanges, Table
 from knotary_staging.importing.staged_rows import StagedRows
 
 
@@ -38,4 +38,9 @@ class TouchedRows(StagedRows):
         old = bench.temporary(f"from {self._touched} anti join {same} using ({key})")
         new = bench.temporary(f"""from {after} anti join {same} using ({key})
             left join (select {key}, file_row_number from {old}) using ({key})""")
+        left, arrived = (
+            bench.save(f"select * exclude (file_row_number) from {rows}", self.properties, self.key)
+            for rows in (old, new)
+        )
+        self.changes = RowChanges(left=left, arrived=arrived)
         return patched(bench, self._whole, old, new, ordered=ordered)

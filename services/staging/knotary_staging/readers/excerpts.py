@@ -1,6 +1,7 @@
 """Cuts two versions of a CSV file down to the rows in which they differ, and enough others to read those rightly."""
 
 import codecs
+import hashlib
 import mmap
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
@@ -68,15 +69,23 @@ class Excerpts(NamedTuple):
 
 
 def excerpts_of(
-    folder: Path, earlier: File, later: File, source: Source, wanted: Wanted, lines: Sequence[int]
+    folder: Path, earlier: File, later: File, source: Source, wanted: Wanted, lines: Sequence[int], start_sha256: bytes
 ) -> Excerpts | None:
-    """The excerpts, unless the versions are too unlike. The first has some `lines` whether they changed or not."""
-    with ThreadPoolExecutor(2) as threads:  # Most of this is unpacking and hashing, which threads can share.
-        first_opened, second_opened = threads.map(lambda one: _opened(folder, one, source, wanted), (earlier, later))
+    """The excerpts, unless the versions are too unlike. The first has some `lines` whether they changed or not.
+
+    If the file seems only to have grown, `start_sha256` is the earlier version's hash, and that need not be unpacked.
+    """
+    opened = partial(_opened, folder, source=source, wanted=wanted)
+    if start_sha256 and source.encoding == "utf-8":
+        second_opened = opened(later)
+        first_opened = second_opened and (_start_of(second_opened, earlier.size, start_sha256) or opened(earlier))
+    else:
+        with ThreadPoolExecutor(2) as threads:  # Most of this is unpacking and hashing, which threads can share.
+            first_opened, second_opened = threads.map(opened, (earlier, later))
     if not (first_opened and second_opened and first_opened.shape == second_opened.shape):
         return None
     old, new, ends = first_opened.version, second_opened.version, second_opened.ends
-    shared, samples = SharedRows(old, new, ends), range(0, len(old.text), len(old.text) // SAMPLE_ROWS + 1)
+    shared, samples = SharedRows(old, new, ends), range(0, old.size, old.size // SAMPLE_ROWS + 1)
     if not (shared.find([*samples, *line_starts(old.text, lines)]) and shared.sizes):
         return None
     (before, first), (after, first_now) = (
@@ -108,7 +117,21 @@ def _opened(scratch: Path, packed: File, source: Source, wanted: Wanted) -> _Ope
     if not (beyond and isinstance(view, mmap.mmap)) or beyond.end() < top:
         return None
     shape = (tuple(layout.names), layout.delimiter, start.spare_field)
-    return _Opened(Version(view, beyond.end(), len(view) - LAST_BYTES), ends, shape)
+    return _Opened(Version(view, beyond.end(), len(view) - LAST_BYTES, len(view)), ends, shape)
+
+
+def _start_of(later: _Opened, size: int, sha256: bytes) -> _Opened | None:
+    """The version with a size and a hash, if a later one in UTF-8 starts with all of it."""
+    text, start = later.version.text, later.version.start
+    for mark in (b"", codecs.BOM_UTF8):  # The text has lost any such mark.
+        if start < (length := size - len(mark)) - LAST_BYTES and length <= len(text):
+            hashed = hashlib.sha256(mark)
+            for first in range(0, length, _PIECE_BYTES):
+                hashed.update(memoryview(text)[first : min(first + _PIECE_BYTES, length)])
+                later.version.release()
+            if hashed.digest() == sha256:
+                return later._replace(version=Version(text, start, length - LAST_BYTES, length))
+    return None
 
 
 def _excerpt(shared: SharedRows, version: Version, path: Path) -> tuple[Excerpt, pa.Array]:

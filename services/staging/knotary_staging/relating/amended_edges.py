@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 
 from knotary.tables.keys import same_key
-from knotary.tables.patching import appended
+from knotary.tables.patching import appended, replaced
 from knotary.tables.sql import commas, on_key, value
 from knotary.tables.workbench import Workbench
-from knotary.v1.state_pb2 import Table
+from knotary.v1.state_pb2 import RowChanges, Table
 from knotary_staging.relating.joins import (
     Join,
     Side,
@@ -17,7 +17,6 @@ from knotary_staging.relating.joins import (
     row_numbers,
     save_edges,
 )
-from knotary_staging.relating.row_changes import RowChanges
 
 
 @dataclass(frozen=True)
@@ -39,34 +38,48 @@ def amend_edges(bench: Workbench, join: Join, earlier: EarlierJoin, starts: str,
         return None
     if not all(new.rows and same_key(old, new) for old, new in nodes.values()):
         return None
-    if (kept := _without_left(bench, join, earlier)) is None:
-        return None
-    for end, (old, new) in nodes.items():
-        if not _keep_their_numbers(bench, old, new):
-            numbers = row_numbers(bench, old, new)
-            kept = f"(select edge.* replace (now as {end}) from {kept} edge join {numbers} on {end} = was)"
+    moved = {end: tables for end, tables in nodes.items() if not _keep_their_numbers(bench, *tables)}
+    gone = _edges_of_left(bench, join, earlier, None if moved else (starts, ends)) if earlier.links.left.rows else None
     joining = replace(join, links=_without_edges(bench, join, earlier))
     added = bench.temporary(f"from {edges_of(bench, joining, starts, ends)}")
-    if kept == bench.scan(earlier.edges):
-        if not bench.count(added):
-            return earlier.edges
-        if not bench.row(f"from {added} where _from < {earlier.start.rows:d}"):  # They all come last.
-            return appended(bench, earlier.edges, in_stored_order(added, join.properties))
+    if not moved and (table := _patched(bench, join, earlier, gone, added)):
+        return table
+    kept = bench.scan(earlier.edges)
+    if gone:
+        same = " and ".join(f"old.{one} is not distinct from gone.{one}" for one in edge_columns(join.properties))
+        kept = f"(from {kept} old anti join {gone} gone on {same})"
+        if bench.count(kept) != earlier.edges.rows - bench.count(gone):  # One of those has a twin that stays.
+            return None
+    for end, tables in moved.items():
+        numbers = row_numbers(bench, *tables)
+        kept = f"(select edge.* replace (now as {end}) from {kept} edge join {numbers} on {end} = was)"
     return save_edges(bench, f"(from {kept} union all by name from {added})", join.properties, join.repeated_keys)
 
 
-def _without_left(bench: Workbench, join: Join, earlier: EarlierJoin) -> str | None:
-    """The earlier edges, less those of the link rows that have left. None if one of those has a twin that stays."""
-    edges = bench.scan(earlier.edges)
-    if not earlier.links.left.rows:
-        return edges
+def _edges_of_left(bench: Workbench, join: Join, earlier: EarlierJoin, values: tuple[str, str] | None) -> str:
+    """The edges that the link rows which have left gave. Today's `values` of the ends serve if no node has moved."""
     start, end = replace(join.start, nodes=earlier.start), replace(join.end, nodes=earlier.end)
     as_it_was = replace(join, start=start, end=end, links=bench.entity_rows(earlier.links.left))
-    values = (joined_values(bench, side, caseless=False) for side in (start, end))
-    gone = bench.temporary(f"from {edges_of(bench, as_it_was, *values)}")
-    same = " and ".join(f"old.{one} is not distinct from gone.{one}" for one in edge_columns(join.properties))
-    kept = f"(from {edges} old anti join {gone} gone on {same})"
-    return kept if bench.count(kept) == earlier.edges.rows - bench.count(gone) else None
+    edges = edges_of(bench, as_it_was, *values or (joined_values(bench, one, caseless=False) for one in (start, end)))
+    return bench.temporary(f"from {edges} where _from < {start.nodes.rows:d} and _to < {end.nodes.rows:d}")
+
+
+def _patched(bench: Workbench, join: Join, earlier: EarlierJoin, gone: str | None, added: str) -> Table | None:
+    """The edges without sorting them, if each that is added comes last, or each takes the place of one that is gone."""
+    edges, count = earlier.edges, bench.count(added)
+    if not gone:
+        if bench.row(f"from {added} where _from < {earlier.start.rows:d}"):
+            return None
+        return appended(bench, edges, in_stored_order(added, join.properties)) if count else edges
+    ends = [f"select _from, _to from {rows}" for rows in (gone, added)]
+    if not count == bench.count(gone) == bench.count(f"({' intersect '.join(ends)})"):
+        return None
+    numbered = f"(select _from, _to, file_row_number from {bench.scan(edges)})"
+    places = bench.temporary(f"from {numbered} semi join {added} using (_from, _to)")
+    if bench.count(places) != count:  # Parallel edges are in the order of their values.
+        return None
+    old, new = (bench.temporary(f"from {rows} join {places} using (_from, _to)") for rows in (gone, added))
+    return replaced(bench, edges, old, new)
 
 
 def _keep_their_numbers(bench: Workbench, old: Table, new: Table) -> bool:

@@ -141,7 +141,8 @@ def edge_columns(properties: Sequence[Property]) -> list[str]:
 
 
 def save_edges(bench: Workbench, edges: str, properties: Sequence[Property], repeated: Sequence[str] = ()) -> Table:
-    return bench.save(in_stored_order(edges, properties, repeated), properties)
+    # Edges are mostly integers. As differences they take a sixth of the room, and are quicker to write and read.
+    return bench.keep(*bench.draft(in_stored_order(edges, properties, repeated), as_differences=True), properties)
 
 
 def in_stored_order(edges: str, properties: Sequence[Property], repeated: Sequence[str] = ()) -> str:

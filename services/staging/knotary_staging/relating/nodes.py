@@ -24,6 +24,7 @@ def process(bench: Workbench, card: PinnedCard, entity: EntityState) -> None:
         entity.nodes.CopyFrom(entity.staged)
     entity.ClearField("removed")
     entity.ClearField("standing")
+    entity.ClearField("staged_changes")
 
 
 def count_unstaged(bench: Workbench, entity: EntityState) -> int:

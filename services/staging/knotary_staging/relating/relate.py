@@ -11,14 +11,14 @@ from knotary.pipeline.steps import Step
 from knotary.tables.keys import same_key
 from knotary.tables.workbench import Workbench
 from knotary.v1.staging_pb2 import Related
-from knotary.v1.state_pb2 import EdgeState, State, Table
+from knotary.v1.state_pb2 import EdgeState, RowChanges, State, Table
 from knotary_staging.relating.distance_joins import off_the_globe
 from knotary_staging.relating.joins import carry_edges
 from knotary_staging.relating.mention_counts import count_evidence, uncount_evidence
 from knotary_staging.relating.nodes import count_unstaged, describe, naming, process
 from knotary_staging.relating.replaced_values import keep_superseded
 from knotary_staging.relating.route_edges import LastBuild, join_or_set_aside
-from knotary_staging.relating.row_changes import RowChanges, only_imported, row_changes
+from knotary_staging.relating.row_changes import only_imported, row_changes
 from knotary_staging.relating.shared_labels import check_shared_labels
 from knotary_staging.resolving.resolve import Resolver, rejoined, unresolve
 

@@ -6,8 +6,7 @@ from knotary.model.names import fold
 from knotary.tables.keys import same_key
 from knotary.tables.sql import commas, key_as_text, literal, on_key, origin, value
 from knotary.tables.workbench import ORIGIN_TYPE, Workbench
-from knotary.v1.state_pb2 import State, Table
-from knotary_staging.relating.row_changes import RowChanges
+from knotary.v1.state_pb2 import RowChanges, State, Table
 
 _MAX_TABLES = 8
 

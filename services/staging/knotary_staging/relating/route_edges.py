@@ -15,13 +15,13 @@ from knotary.tables.keys import key_properties
 from knotary.tables.sql import value
 from knotary.tables.workbench import Workbench
 from knotary.types import type_named
-from knotary.v1.state_pb2 import EdgeState, Property, State, Table
+from knotary.v1.state_pb2 import EdgeState, Property, RowChanges, State, Table
 from knotary_staging.relating.amended_edges import EarlierJoin, amend_edges
 from knotary_staging.relating.distance_joins import DISTANCE, make_distance_edges
 from knotary_staging.relating.hierarchy import check_hierarchy
 from knotary_staging.relating.join_size import EdgeLimit
 from knotary_staging.relating.joins import Join, Side, make_edges
-from knotary_staging.relating.row_changes import RowChanges
+from knotary_staging.relating.row_changes import leaves_alone
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,12 @@ def _make_anew(
     start, end = state.entities[route.start].nodes, state.entities[route.end].nodes
     relationship, locations = model.definition(route), [model.entities[e].location for e in (route.start, route.end)]
     bench, links = step.bench, _links_of(model, state, route)
-    earlier = _earlier_join(model, state, route, edges, last) if last else None
+    if last and not _follows(model, state, route, edges, last):
+        last = None
+    earlier = _earlier_join(state, route, edges, last) if last else None
+    if last and relationship and _joins_as_before(bench, model, state, route, relationship, last):
+        edges.inputs = inputs
+        return
     for outdated in ("edges", "unmatched", "inputs", "start_key", "end_key"):
         edges.ClearField(outdated)
     join = (
@@ -122,15 +127,38 @@ def _make_anew(
     edges.inputs = inputs
 
 
-def _earlier_join(model: Model, state: State, route: Route, edges: EdgeState, last: LastBuild) -> EarlierJoin | None:
-    """What a route through a link entity was joined from, if its edges are up to date with the last build's tables."""
-    if not route.through or any(_members(one, end) for one in (last.state, state) for end in (route.start, route.end)):
+def _follows(model: Model, state: State, route: Route, edges: EdgeState, last: LastBuild) -> bool:
+    """Whether a route's edges are up to date with the last build's tables, and neither end has joined nodes."""
+    joined = any(_members(one, end) for one in (last.state, state) for end in (route.start, route.end))
+    return not joined and edges.inputs == edge_inputs(model, last.state, route)
+
+
+def _joins_as_before(
+    bench: Workbench, model: Model, state: State, route: Route, relationship: Relationship, last: LastBuild
+) -> bool:
+    """Whether only such values of the ends have changed as the edges are not made from."""
+
+    def is_unchanged(name: str) -> bool:
+        return last.state.entities[name].nodes == state.entities[name].nodes
+
+    if relationship.by_distance or (route.through and not is_unchanged(route.through)):
+        return False
+    return all(
+        is_unchanged(end.entity)
+        or (end.entity in last.changes and leaves_alone(bench, last.changes[end.entity], model.joined_by(end)))
+        for end in relationship.ends.values()
+    )
+
+
+def _earlier_join(state: State, route: Route, edges: EdgeState, last: LastBuild) -> EarlierJoin | None:
+    """What a route through a link entity was joined from."""
+    if not route.through:
         return None
     start, end, links = (last.state.entities[name].nodes for name in (route.start, route.end, route.through))
     changes = last.changes.get(route.through)
     if links == state.entities[route.through].nodes:
-        changes = RowChanges(*[Table(properties=links.properties, key=links.key)] * 2)
-    if changes is None or edges.inputs != edge_inputs(model, last.state, route):
+        changes = RowChanges(left=(none := Table(properties=links.properties, key=links.key)), arrived=none)
+    if changes is None:
         return None
     had_strays = bool(edges.unmatched.from_rows or edges.unmatched.to_rows)
     return EarlierJoin(Table.FromString(edges.edges.SerializeToString()), had_strays, start, end, changes)

@@ -5,6 +5,8 @@ import pyarrow.compute as pc
 
 from knotary_graph.snapshot.index import ROW_BITS
 
+_SAMPLE_STEP = 256
+
 
 def differing(old: pa.ChunkedArray, new: pa.ChunkedArray) -> pa.Array | None:
     """Which rows of two columns differ; None if none does. A null equals a null."""
@@ -21,6 +23,20 @@ def _comparable(column: pa.ChunkedArray) -> pa.ChunkedArray:
         lengths = pc.list_value_length(column).cast(pa.string())
         return pc.binary_join_element_wise(lengths, pc.binary_join(column, "\0"), "\0")
     return column
+
+
+def rows_among(keys: pa.Array, others: pa.Array) -> pa.Array:
+    """The row of each key among some others, or null. Neither has a key twice.
+
+    Most keys follow the same key in both. So only a sample is looked up, and then those that are not where it suggests.
+    """
+    rows = pa.arange(0, len(keys))
+    sampled = pc.multiply(pc.index_in(keys, others[::_SAMPLE_STEP]).cast(pa.int64()), _SAMPLE_STEP)
+    guesses = pc.add(rows, pc.fill_null_forward(pc.subtract(sampled, rows)))
+    guesses = pc.if_else(pc.less(guesses, len(others)), guesses, None)
+    missed = pc.not_equal(others.take(guesses), keys).fill_null(True)
+    free = pc.indices_nonzero(unreached(guesses.filter(pc.invert(missed)), len(others))).cast(pa.int64())
+    return pc.replace_with_mask(guesses, missed, free.take(pc.index_in(keys.filter(missed), others.take(free))))
 
 
 def unreached(rows: pa.Array, count: int) -> pa.Array:

@@ -8,7 +8,8 @@ import pyarrow.compute as pc
 
 from knotary.storage.store import Store
 from knotary.v1.state_pb2 import Table
-from knotary_graph.snapshot.amending.comparing import differing, unreached
+from knotary_graph.snapshot.amending.comparing import differing, rows_among, unreached
+from knotary_graph.snapshot.amending.shared_groups import shared_groups
 from knotary_graph.snapshot.engine_tables import by_position, key_position, node_rows
 
 
@@ -22,9 +23,11 @@ class NodeChanges(NamedTuple):
 
 
 def node_changes(store: Store, earlier: Table, now: Table) -> NodeChanges:
-    old, new, key = node_rows(store, earlier), node_rows(store, now), key_position(now)
+    shared = shared_groups(store, earlier, now)
+    old, new, key = node_rows(store, earlier, shared), node_rows(store, now, shared), key_position(now)
+    skipped = earlier.rows - len(old)
     in_place = old[key].equals(new[key][: len(old)])
-    moved = pa.arange(0, len(old)) if in_place else pc.index_in(old[key], new[key]).combine_chunks()
+    moved = pa.arange(0, len(old)) if in_place else rows_among(old[key].combine_chunks(), new[key].combine_chunks())
     kept, partners = moved.is_valid(), moved.drop_null()
     differences = {}
     for at, (was, column) in enumerate(zip(old.columns, new.columns, strict=True)):
@@ -36,5 +39,5 @@ def node_changes(store: Store, earlier: Table, now: Table) -> NodeChanges:
         added=new.take(pc.indices_nonzero(unreached(moved, len(new)))),
         changed=pa.table({"c0": new[key]} | {f"c{at + 1}": new[at] for at in differences}).take(changed),
         removed=by_position([old[key].filter(moved.is_null())]),
-        moved=None if in_place else moved,
+        moved=None if in_place else pa.concat_arrays([pa.arange(0, skipped), pc.add(moved, skipped)]),
     )

@@ -1,16 +1,16 @@
 """Decides for each table whether it is left alone, amended or loaded again, by what would cost least."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from knotary.storage.store import Store
-from knotary.v1.state_pb2 import State, Table
+from knotary.v1.state_pb2 import Property, State, Table
 from knotary_graph.snapshot.amending.edge_changes import EdgeChanges, edge_changes
 from knotary_graph.snapshot.amending.node_changes import NodeChanges, node_changes
+from knotary_graph.snapshot.amending.shared_groups import shared_groups
 from knotary_graph.snapshot.engine_tables import edge_rows
 from knotary_graph.snapshot.layout import Route, edges_by_route, graph_totals, label_properties, node_tables
 
@@ -62,8 +62,8 @@ def plan_of(store: Store, earlier: State, state: State) -> Plan | None:
         if route.label in plan.reloaded_labels or (old == new and all(rows is None for rows in moved)):
             continue
         if len(old) == len(new) == 1:
-            read = partial(edge_rows, store, properties=properties[route.label])
-            plan.edges[route], spent = _affordable(read, old[0], new[0], moved, budgets[route.label])
+            held = properties[route.label]
+            plan.edges[route], spent = _affordable(store, held, old[0], new[0], moved, budgets[route.label])
             budgets[route.label] -= spent
         if len(old) > 1 or len(new) > 1 or budgets[route.label] < 0:  # The engine cannot tell whose an edge is.
             plan.reloaded_labels.add(route.label)
@@ -80,18 +80,21 @@ def _leaves_rows_behind(plan: Plan) -> bool:
 
 
 def _affordable(
-    read: Callable[[Table], Iterator[pa.Table]], old: Table, new: Table, moved: list[pa.Array | None], budget: float
+    store: Store, properties: Sequence[Property], old: Table, new: Table, moved: list[pa.Array | None], budget: float
 ) -> tuple[EdgeChanges, float]:
     """A route's changes, and their cost. If that is over the budget, they may be only some."""
     stretches, cost = [], 0.0
-    for stretch in edge_changes(read(old), read(new), *moved):
+    # The last shared group is compared too, since it may hold edges parallel to one that has changed.
+    first = max(0, shared_groups(store, old, new) - 1) if all(rows is None for rows in moved) else 0
+    before, after = (edge_rows(store, table, properties, first_group=first) for table in (old, new))
+    for stretch in edge_changes(before, after, *moved):
         stretches.append(stretch)
         cost += len(stretch.added) + _TOUCHED_EDGE * (len(stretch.changed) + len(stretch.removed))
         if cost > budget:
             return stretch, cost
     changes = EdgeChanges(*map(pa.concat_tables, zip(*stretches, strict=True)))
     if len(touched := pa.concat_tables([changes.replaced, changes.removed])):
-        cost += _NEIGHBOURING_EDGE * _neighbours(touched, read(old))
+        cost += _NEIGHBOURING_EDGE * _neighbours(touched, edge_rows(store, old, []))
     return changes, cost
 
 

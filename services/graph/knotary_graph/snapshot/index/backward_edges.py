@@ -1,54 +1,69 @@
 """Sorts edges by their ends, so that they can be followed backwards."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from knotary_graph.snapshot.columns import COUNTED_VALUES
+from knotary_graph.snapshot.columns import COUNTED_VALUES, raw_bytes
 from knotary_graph.snapshot.index.arrays import Arrays
+
+# With more new edges than this share of all, sorting all of them is as quick as putting each in its place.
+_MOST_MERGED = 0.03
 
 
 class Backward(NamedTuple):
-    """Edges in the order of their ends. Those with one end keep their stored order."""
+    """Edges in the order of their ends, as pieces of arrays. Those with one end keep their stored order."""
 
-    starts: pa.Array
-    ends: pa.Array
+    starts: Iterable[memoryview]
+    ends: Iterable[memoryview]
     # Each one's place in the stored order.
-    rows: pa.Array
+    rows: Iterable[memoryview]
 
 
 def backward(starts: pa.Array, ends: pa.Array, earlier: Arrays | None, prefix: str) -> Backward:
-    """If the edges begin with all those that an earlier index has under `prefix`, only the rest are sorted."""
-    if not (earlier and (count := len(earlier[f"{prefix}/to"]))):
-        return _sorted(starts, ends, 0)
-    old_starts, old_ends, *old = (
-        pa.Array.from_buffers(pa.uint32(), count, [None, pa.py_buffer(earlier[f"{prefix}/{name}"])])
-        for name in ("from", "to", "back/from", "back/to", "back/row")
-    )
-    if not (old_starts.equals(starts[:count]) and old_ends.equals(ends[:count])):
-        return _sorted(starts, ends, 0)
-    return Backward(*old) if count == len(ends) else _merged(Backward(*old), _sorted(starts, ends, count))
+    """If the edges are those that an earlier index has under `prefix` and then a few more, only those are sorted."""
+    if earlier and (count := len(earlier[f"{prefix}/to"])) >= (1 - _MOST_MERGED) * len(ends):
+        old = [earlier[f"{prefix}/back/{name}"] for name in ("from", "to", "row")]
+        old_starts, old_ends, sorted_ends = (
+            pa.Array.from_buffers(pa.uint32(), count, [None, pa.py_buffer(earlier[f"{prefix}/{name}"])])
+            for name in ("from", "to", "back/to")
+        )
+        if old_starts.equals(starts[:count]) and old_ends.equals(ends[:count]):
+            if count == len(ends):
+                return Backward(*([array] for array in old))
+            new = _sorted(starts, ends, count)
+            return _merged(old, new, pc.search_sorted(sorted_ends, new[1], side="right"))
+    return Backward(*([_viewed(array)] for array in _sorted(starts, ends, 0)))
 
 
-def _sorted(starts: pa.Array, ends: pa.Array, first: int) -> Backward:
+def _sorted(starts: pa.Array, ends: pa.Array, first: int) -> tuple[pa.Array, pa.Array, pa.Array]:
     """The edges from one row on. They are sorted by one digit of their ends after another, from the last."""
     order, largest, unit = _numbers(first, len(ends)), pc.max(ends[first:]).as_py(), 1
     while unit <= largest:
         digits = pc.divide(ends[first:] if unit == 1 else ends.take(order), pa.scalar(unit, pa.uint32()))
         order = order.take(pc.sort_indices(pc.bit_wise_and(digits, pa.scalar(COUNTED_VALUES - 1, pa.uint32()))))
         unit *= COUNTED_VALUES
-    return Backward(starts.take(order), ends.take(order), order)
+    return starts.take(order), ends.take(order), order
 
 
-def _merged(old: Backward, new: Backward) -> Backward:
-    """Each new edge goes after the old ones with its end."""
-    count, total = len(old.rows), len(old.rows) + len(new.rows)
-    places = pc.add(pc.search_sorted(old.ends, new.ends, side="right").cast(pa.int64()), pa.arange(0, len(new.rows)))
-    is_new = pc.inverse_permutation(places, max_index=total - 1).is_valid()
-    old_picks = pc.subtract(_numbers(0, total), pc.cumulative_sum(is_new.cast(pa.uint32())))
-    picks = pc.replace_with_mask(old_picks, is_new, _numbers(count, total))
-    return Backward(*(pa.concat_arrays(both).take(picks) for both in zip(old, new, strict=True)))
+def _merged(old: Sequence[memoryview], new: Sequence[pa.Array], places: pa.Array) -> Backward:
+    """Puts the new edges among the old ones, each before the one at its place. Neither is copied."""
+    runs = pc.run_end_encode(places)
+    old_cuts, new_cuts = ([0, *cuts.to_pylist()] for cuts in (runs.values, runs.run_ends))
+
+    def pieces(earlier: memoryview, added: memoryview) -> Iterator[memoryview]:
+        for at in range(len(runs.values)):
+            yield earlier[old_cuts[at] : old_cuts[at + 1]]
+            yield added[new_cuts[at] : new_cuts[at + 1]]
+        yield earlier[old_cuts[-1] :]
+
+    return Backward(*map(pieces, old, map(_viewed, new)))
+
+
+def _viewed(array: pa.Array) -> memoryview:
+    return memoryview(raw_bytes(array)).cast("I")
 
 
 def _numbers(start: int, stop: int) -> pa.Array:

@@ -24,6 +24,8 @@ from knotary_graph.snapshot.index.backward_edges import backward
 from knotary_graph.snapshot.layout import document_entity, node_tables
 
 _BATCH_ROWS = 16_384
+_BUFFER_BYTES = 2**18
+_NARROW = {"b": pa.int8(), "h": pa.int16(), "i": pa.int32()}
 # An earlier file must be read whole to be trusted, which costs about as much as writing this share of its rows.
 _WORTH_A_CHECKSUM = 0.125
 
@@ -54,7 +56,7 @@ def write_arrays(
     """The arrays of tables that have not changed are copied from one of the `earlier` files."""
     sections = [one for one in _sections(state) if one.table.rows]
     reused = _worth_reusing(sections, earlier, sound)
-    with path.open("wb") as file:
+    with path.open("wb", buffering=_BUFFER_BYTES) as file:
         out = ArrayWriter(file)
         for section in sections:
             if reused and section.mark in reused:
@@ -97,7 +99,7 @@ def _write_nodes(out: ArrayWriter, section: _Section, table: pq.ParquetFile, _ea
     _write_properties(out, section, table)
     for name, kind in NODE_PROVENANCE.items():
         if name != "_missing_since" or _has_values(table, name):
-            write_column(out, f"{prefix}/{name}", kind, _chunks(table, name))
+            _write_stored(out, f"{prefix}/{name}", kind, table, name)
     for position, one in enumerate(nodes.properties):
         records = [pc.struct_field(chunk, "record") for chunk in _chunks(table, origin_column(one.name))]
         if any(chunk.null_count < len(chunk) for chunk in records):
@@ -112,33 +114,50 @@ def _write_members(out: ArrayWriter, section: _Section, table: pq.ParquetFile, _
     """Writes the keys of the rows that share nodes, in order, each with the row of its node."""
     prefix, members = section.prefix, section.table
     for position, part in enumerate(key_properties(members)):
-        write_column(out, f"{prefix}/{position}", part.type, _chunks(table, value_column(part.name)))
-    write_column(out, f"{prefix}/node", "integer", _chunks(table, "_node"))
+        _write_stored(out, f"{prefix}/{position}", part.type, table, value_column(part.name))
+    _write_stored(out, f"{prefix}/node", "integer", table, "_node")
 
 
 def _write_edges(out: ArrayWriter, section: _Section, table: pq.ParquetFile, earlier: Arrays | None) -> None:
     """Writes edges twice over: sorted by their starts, as stored, and by their ends, to be followed backwards."""
     prefix = section.prefix
     _write_properties(out, section, table)
-    write_column(out, f"{prefix}/_record", "integer", _chunks(table, "_record"))
+    _write_stored(out, f"{prefix}/_record", "integer", table, "_record")
     starts, ends = (pa.concat_arrays([c.cast(pa.uint32()) for c in _chunks(table, end)]) for end in ("_from", "_to"))
     back = backward(starts, ends, earlier, prefix)
-    arrays = {"from": starts, "back/from": back.starts, "to": ends, "back/to": back.ends, "back/row": back.rows}
-    for name, array in arrays.items():
-        out.add(f"{prefix}/{name}", "I", [raw_bytes(array)])
+    stored = {"from": [raw_bytes(starts)], "to": [raw_bytes(ends)]}
+    for name, pieces in (stored | {"back/from": back.starts, "back/to": back.ends, "back/row": back.rows}).items():
+        out.add(f"{prefix}/{name}", "I", pieces)
 
 
 def _write_properties(out: ArrayWriter, section: _Section, table: pq.ParquetFile) -> None:
     for position, one in enumerate(section.table.properties):
         if one.name not in section.left_out:
-            write_column(out, f"{section.prefix}/{position}", one.type, _chunks(table, value_column(one.name)))
+            _write_stored(out, f"{section.prefix}/{position}", one.type, table, value_column(one.name))
+
+
+def _write_stored(out: ArrayWriter, name: str, kind: str, table: pq.ParquetFile, column: str) -> None:
+    write_column(out, name, kind, _chunks(table, column), _narrow_code(table, column) if kind == "integer" else "")
+
+
+def _narrow_code(table: pq.ParquetFile, column: str) -> str:
+    """The narrowest type that a column of integers fits, if the table's statistics show that it is not the widest."""
+    footer, largest = table.metadata, 0
+    position = [one.path for one in footer.schema].index(column)
+    for group in map(footer.row_group, range(footer.num_row_groups)):
+        if (known := group.column(position).statistics) and known.has_min_max:
+            largest = max(largest, known.max, -known.min)
+        elif not (known and known.null_count == group.num_rows):
+            return ""
+    return next((code for code, kind in _NARROW.items() if largest < 2 ** (kind.bit_width - 1)), "")
 
 
 def _chunks(table: pq.ParquetFile, column: str) -> Iterator[pa.Array]:
     return (batch[column] for batch in table.iter_batches(_BATCH_ROWS, columns=[column], use_threads=False))
 
 
-def write_column(out: ArrayWriter, name: str, property_type: str, chunks: Iterable[pa.Array]) -> None:
+def write_column(out: ArrayWriter, name: str, property_type: str, chunks: Iterable[pa.Array], narrow: str = "") -> None:
+    """`narrow` is the code of a smaller type in which integers are to be written."""
     kind = type_named(property_type)
     present: list[pa.Array] = []
     lengths = [pa.array([0], pa.int64())]
@@ -160,7 +179,9 @@ def write_column(out: ArrayWriter, name: str, property_type: str, chunks: Iterab
             lengths.append(pc.list_value_length(chunk).fill_null(0).cast(pa.int64()))
             yield chunk.flatten()
 
-    if kind.index_code:
+    if narrow:
+        out.add(name, narrow, (raw_bytes(chunk.fill_null(0).cast(_NARROW[narrow])) for chunk in noted()))
+    elif kind.index_code:
         out.add(name, kind.index_code, (raw_bytes(kind.for_index(chunk)) for chunk in noted()))
     else:
         if kind.item:
