@@ -32,7 +32,7 @@ _MODULES = {
     "knotary_gateway": "knotary_gateway.app",
     "other": """
         knotary.cli.main knotary.cli.follow knotary.client.blocking knotary.model.load knotary.pipeline.steps
-        knotary.runtime.process knotary_extraction.screening.service knotary_extraction.service
+        knotary.runtime.process knotary_extraction.extract knotary_extraction.screening.files knotary_extraction.views
         knotary_extraction.workers.process knotary_graph.assembly knotary_ledger.service knotary_ledger.standby
         knotary_staging.init.draft knotary_staging.screening.batches knotary_staging.service
         duckdb faker.providers grpc._channel grpc._interceptor grpc._server lxml.etree nats psutil pyarrow.compute

@@ -1,12 +1,13 @@
 """Writes stored tables with Arrow, where DuckDB's own writer is too slow or cannot be held to a schema."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from copy import deepcopy
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from knotary.tables.row_groups import Footer
 from knotary.tables.sql import commas, identifier
 from knotary.tables.workbench import Workbench
 
@@ -34,19 +35,26 @@ def parquet_writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
 def draft_of_alike(bench: Workbench, rows: str, varying: Sequence[str], order: str) -> Path:
     """Writes a Parquet file of rows that differ only in some columns, in the order that a clause gives.
 
-    DuckDB would spend as long on the other columns as on those.
+    Encoding the other columns would take as long as those. So that is done for one row group, and copied for the rest.
     """
     first, path = bench.arrow(f"from {rows} limit 1"), bench.folder / "alike.parquet"
-
-    @cache
-    def alike(count: int) -> dict[str, pa.Array]:
-        return {name: pa.repeat(first[name][0], count) for name in first.column_names if name not in varying}
-
-    query, schema = f"select {commas(map(identifier, varying))} from {rows} {order}", first.schema
-    with parquet_writer(path, schema) as out:
+    own, shared = bench.folder / "varying.parquet", bench.folder / "shared.parquet"
+    query, sizes = f"select {commas(map(identifier, varying))} from {rows} {order}", []
+    with parquet_writer(own, schema := first.select(varying).schema) as out:
         for group in _in_groups(bench.batches(query, GROUP_ROWS)):
-            columns = {name: group[name] for name in varying} | alike(len(group))
-            out.write_table(pa.Table.from_pydict(columns, schema))
+            out.write_table(group.cast(schema))
+            sizes.append(len(group))
+    cells = [pa.scalar(None, one.type) if one.name in varying else first[one.name][0] for one in first.schema]
+    with parquet_writer(shared, first.schema) as out:
+        for size in dict.fromkeys(sizes):
+            out.write_table(pa.table([pa.repeat(cell, size) for cell in cells], schema=first.schema))
+    footer = Footer(shared)
+    of_size = {len(group.rows): group for group in footer.groups}
+    groups = [deepcopy(of_size[size]) for size in sizes]
+    for group, written in zip(groups, Footer(own).groups, strict=True):
+        group.chunks.update(written.chunks)
+    footer.write_file(path, groups)
+    own.unlink()
     return path
 
 

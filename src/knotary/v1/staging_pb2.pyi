@@ -282,6 +282,9 @@ class Imported(_message.Message):
     NOTES_FIELD_NUMBER: _builtins.int
     EMPTY_EDGES_FIELD_NUMBER: _builtins.int
     LINKABLE_FIELD_NUMBER: _builtins.int
+    WITHOUT_DOCUMENTS_FIELD_NUMBER: _builtins.int
+    without_documents: _builtins.bool
+    """Set if the model reads no documents, so that extraction need not be called."""
     @_builtins.property
     def entities(self) -> _containers.MessageMap[_builtins.str, _state_pb2.EntityState]:
         """Every entity, with its new staged rows, by name."""
@@ -310,10 +313,11 @@ class Imported(_message.Message):
         notes: _abc.Iterable[_builtins.str] | None = ...,
         empty_edges: _abc.Iterable[_state_pb2.EdgeState] | None = ...,
         linkable: _abc.Mapping[_builtins.str, _state_pb2.Table] | None = ...,
+        without_documents: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["empty_edges", b"empty_edges", "entities", b"entities", "imports", b"imports", "linkable", b"linkable", "notes", b"notes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["empty_edges", b"empty_edges", "entities", b"entities", "imports", b"imports", "linkable", b"linkable", "notes", b"notes", "without_documents", b"without_documents"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

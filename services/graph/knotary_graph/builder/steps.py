@@ -8,7 +8,7 @@ from knotary.errors import KnotaryError, NeedsEveryServiceError
 from knotary.runtime.process import Process
 from knotary.runtime.rpc.channel import await_service, calling
 from knotary.v1.build_pb2 import Step
-from knotary.v1.extraction_pb2 import ExtractRequest, ExtractViewsRequest
+from knotary.v1.extraction_pb2 import Extracted, ExtractRequest, ExtractViewsRequest
 from knotary.v1.extraction_pb2_grpc import ExtractionServiceStub
 from knotary.v1.record_pb2 import Envelope, Pin
 from knotary.v1.staging_pb2 import (
@@ -86,8 +86,12 @@ class Steps:
         importing = ImportRequest(pin=record.index, state=start, working_out=working_out)
         imported = self._call(job, Step.STEP_IMPORT, "staging", self._staging.Import, importing, "imported")
         add_imported(state, pin, imported)
-        extracting = ExtractRequest(state=state, after=start.pin, linkable=imported.linkable, working_out=working_out)
-        extracted = self._call(job, Step.STEP_EXTRACT, "extraction", self._extraction.Extract, extracting, "extracted")
+        if imported.without_documents:
+            job.report(Step.STEP_EXTRACT)
+            extracted = Extracted()
+        else:
+            asking = ExtractRequest(state=state, after=start.pin, linkable=imported.linkable, working_out=working_out)
+            extracted = self._call(job, Step.STEP_EXTRACT, "extraction", self._extraction.Extract, asking, "extracted")
         add_extracted(state, extracted)
         if makes_snapshot(pin):
             relating = RelateRequest(state=state, working_out=working_out)

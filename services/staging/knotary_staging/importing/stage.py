@@ -28,7 +28,7 @@ def stage(step: Step, pin: int, state: State) -> Imported:
     """Runs the pinned cards' imports side by side, starting from the parent's state."""
     build = Pinned.read(step.records, pin, after=state.pin)
     model = build.model(step.records)
-    imported = Imported(entities=state.entities)
+    imported = Imported(entities=state.entities, without_documents=not model.file.extraction)
     entities = imported.entities
     for name in model.entities.keys() - entities.keys():
         entities[name].link = name in model.links
