@@ -68,6 +68,7 @@ def run_service(service: str, serving: Callable[[Process], AbstractContextManage
     """Runs a service's process: it stays inside `serving` until SIGTERM or SIGINT, and then exits."""
     configure_logs(service)
     gc.freeze()  # What was imported stays, so collections need not look at it.
+    gc.set_threshold(20_000)  # A batch of documents is millions of objects, which collections go through again.
     gc.enable()
     _on_stop(lambda: os._exit(0))  # It has no call to finish yet, and may be waiting for long.
     status = 0

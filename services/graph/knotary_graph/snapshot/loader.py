@@ -59,7 +59,8 @@ class _Request:
         beside, yielding = ThreadPoolExecutor(1), ThreadPoolExecutor(1, initializer=os.nice, initargs=(4,))
         others: dict[str, tuple[Executor, Callable[[], None]]] = {
             "names": (beside, lambda: self._write("names", write_names, earlier.names if earlier else [])),
-            "text": (beside, lambda: self._write("text", write_text, self._cache.text_indexes())),
+            # Where there are documents, this takes longest. So it waits for no other part.
+            "text": (ThreadPoolExecutor(1), lambda: self._write("text", write_text, self._cache.text_indexes())),
             "arrays": (yielding, lambda: self._write("arrays", write_arrays, earlier.arrays if earlier else [])),
             "digest": (yielding, self._digest),
         }
