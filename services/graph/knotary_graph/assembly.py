@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
+from importlib import import_module
 
 import grpc
 
@@ -69,7 +70,14 @@ def serve_both(process: Process) -> AbstractContextManager[None]:
     states = parts.states()
     readings = parts.readings(states, builder=process.channel("graph"))
     apis = [parts.building(states, readings.snapshots.advance), *read_apis(readings, parts.workers)]
+    if "staging" in process.settings.transient:  # A build is likely to follow, and staging is still starting.
+        threading.Thread(target=_import_for_a_build, name="importing", daemon=True).start()
     return serving(process.address, process.keys, apis)
+
+
+def _import_for_a_build() -> None:
+    for module in ("knotary.runtime.bus", "knotary.model.load"):
+        import_module(module)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The entry point. Commands import gRPC and the model only when they run, so that --help is quick."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -78,9 +79,12 @@ for module in _MODULES:
 
 def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    gc.set_threshold(20_000)  # Imports make many objects and no garbage.
     try:
         knotary()
     except (KnotaryError, OSError, UnicodeError) as cause:
         error = BadRequestError("An argument is not valid text.") if isinstance(cause, UnicodeError) else explain(cause)
         say(f"Error: {error}")
         sys.exit(2 if isinstance(error, BadRequestError) else 1)
+    finally:
+        gc.freeze()  # Python would look through every object once more as it exits.

@@ -1,7 +1,10 @@
 """Writes stored tables with Arrow, where DuckDB's own writer is too slow or cannot be held to a schema."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from copy import deepcopy
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -17,6 +20,7 @@ GROUP_ROWS = 122_880
 _DICTIONARY_BYTES = 2**14
 # Integers that seldom repeat, and are best stored as the difference from the one before.
 _NEAR_THE_LAST = ("_line", "_from", "_to")
+_MOST_THREADS = 4
 
 
 def parquet_writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
@@ -38,12 +42,10 @@ def draft_of_alike(bench: Workbench, rows: str, varying: Sequence[str], order: s
     Encoding the other columns would take as long as those. So that is done for one row group, and copied for the rest.
     """
     first, path = bench.arrow(f"from {rows} limit 1"), bench.folder / "alike.parquet"
-    own, shared = bench.folder / "varying.parquet", bench.folder / "shared.parquet"
-    query, sizes = f"select {commas(map(identifier, varying))} from {rows} {order}", []
-    with parquet_writer(own, schema := first.select(varying).schema) as out:
-        for group in _in_groups(bench.batches(query, GROUP_ROWS)):
-            out.write_table(group.cast(schema))
-            sizes.append(len(group))
+    shared, count = bench.folder / "shared.parquet", min(len(varying), pa.cpu_count(), _MOST_THREADS)
+    own = {bench.folder / f"varying-{at}.parquet": first.select(varying[at::count]).schema for at in range(count)}
+    query = f"select {commas(map(identifier, varying))} from {rows} {order}"
+    sizes = _write_side_by_side(_in_groups(bench.batches(query, GROUP_ROWS)), own)
     cells = [pa.scalar(None, one.type) if one.name in varying else first[one.name][0] for one in first.schema]
     with parquet_writer(shared, first.schema) as out:
         for size in dict.fromkeys(sizes):
@@ -51,11 +53,31 @@ def draft_of_alike(bench: Workbench, rows: str, varying: Sequence[str], order: s
     footer = Footer(shared)
     of_size = {len(group.rows): group for group in footer.groups}
     groups = [deepcopy(of_size[size]) for size in sizes]
-    for group, written in zip(groups, Footer(own).groups, strict=True):
-        group.chunks.update(written.chunks)
+    for file in own:
+        for group, written in zip(groups, Footer(file).groups, strict=True):
+            group.chunks.update(written.chunks)
     footer.write_file(path, groups)
-    own.unlink()
+    for file in own:
+        file.unlink()
     return path
+
+
+def _write_side_by_side(groups: Iterable[pa.Table], files: Mapping[Path, pa.Schema]) -> list[int]:
+    """Writes some columns to each file, on a thread for each, while the next group is read. Returns their sizes."""
+
+    def write(group: pa.Table, out: pq.ParquetWriter) -> None:
+        out.write_table(group.select(out.schema.names).cast(out.schema))
+
+    sizes, writing = list[int](), iter(list[None]())
+    with ExitStack() as held:
+        writers = [held.enter_context(parquet_writer(path, schema)) for path, schema in files.items()]
+        threads = held.enter_context(ThreadPoolExecutor(len(writers)))
+        for group in groups:
+            list(writing)
+            writing = threads.map(partial(write, group), writers)
+            sizes.append(len(group))
+        list(writing)
+    return sizes
 
 
 def _in_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:

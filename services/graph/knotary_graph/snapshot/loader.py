@@ -19,7 +19,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from knotary.errors import KnotaryError, UnavailableError, explain
-from knotary.runtime.priority import give_way_to_readers
+from knotary.runtime.priority import give_way_to_readers, give_way_to_the_engine
 from knotary.settings import Settings
 from knotary.storage import durable
 from knotary.storage.opening import open_store
@@ -56,7 +56,7 @@ class _Request:
     def make(self, parts: Sequence[str], *, may_amend: bool) -> None:
         earlier, state = self._earlier, self._state
         # The engine ends each table of edges on one core. A thread that gives way to it saves its work for then.
-        beside, yielding = ThreadPoolExecutor(1), ThreadPoolExecutor(1, initializer=os.nice, initargs=(4,))
+        beside, yielding = ThreadPoolExecutor(1), ThreadPoolExecutor(1, initializer=give_way_to_the_engine)
         others: dict[str, tuple[Executor, Callable[[], None]]] = {
             "names": (beside, lambda: self._write("names", write_names, earlier.names if earlier else [])),
             # Where there are documents, this takes longest. So it waits for no other part.

@@ -51,16 +51,15 @@ class Stack:
         self.settings = Settings(folder.project, workspace, chosen, tuple(transient))
 
     def start(self, services: Sequence[str], say: Callable[[str], None]) -> None:
-        """Starts NATS and some services, and waits until they serve.
-
-        They start side by side; each waits for those that it needs.
-        """
+        """Starts NATS and some services side by side. Each waits for those that it needs."""
         durable.sweep(self.settings.data / "tmp", older_than_seconds=0)
         if chosen_address("metrics") and not self.settings.transient:
             self.metrics = {service: self._free_address() for service in services}
         for service in ["nats", *services]:
             self._commands[service] = command_of(service, self.settings, say)
             self.spawn(service)
+
+    def wait_until_serving(self, services: Sequence[str]) -> None:
         deadline = time.monotonic() + _START_SECONDS
         for service in services:
             while not self.children[service].serves(wait_seconds=0.05):

@@ -29,8 +29,10 @@ def running(
                 raise BadSetupError("These settings are a cluster's, whose services `serve` runs. Give --server.")
             folder.keep_to_store(stack.settings)
             stack.start(services, say)
-            from knotary.operations.erasing.on_one_machine import finishing_erasures  # Slow: it imports gRPC.
+            # This imports gRPC, which is slow, so it is done while the services start.
+            from knotary.operations.erasing.on_one_machine import finishing_erasures
 
+            stack.wait_until_serving(services)
             with finishing_erasures(stack.settings, services, say):
                 yield stack
         except UnavailableError:

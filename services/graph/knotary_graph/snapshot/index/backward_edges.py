@@ -40,12 +40,18 @@ def backward(starts: pa.Array, ends: pa.Array, earlier: Arrays | None, prefix: s
 
 def _sorted(starts: pa.Array, ends: pa.Array, first: int) -> tuple[pa.Array, pa.Array, pa.Array]:
     """The edges from one row on. They are sorted by one digit of their ends after another, from the last."""
-    order, largest, unit = _numbers(first, len(ends)), pc.max(ends[first:]).as_py(), 1
+    order, unit = _by_digit(ends := ends[first:], 1).cast(pa.uint32()), COUNTED_VALUES
+    ends, largest = ends.take(order), pc.max(ends).as_py()
     while unit <= largest:
-        digits = pc.divide(ends[first:] if unit == 1 else ends.take(order), pa.scalar(unit, pa.uint32()))
-        order = order.take(pc.sort_indices(pc.bit_wise_and(digits, pa.scalar(COUNTED_VALUES - 1, pa.uint32()))))
-        unit *= COUNTED_VALUES
-    return starts.take(order), ends.take(order), order
+        # This moves long runs of neighbours, so it is much quicker than going back to the stored order.
+        moved = _by_digit(ends, unit)
+        order, ends, unit = order.take(moved), ends.take(moved), unit * COUNTED_VALUES
+    return starts[first:].take(order), ends, pc.add(order, _number(first)) if first else order
+
+
+def _by_digit(ends: pa.Array, unit: int) -> pa.Array:
+    digits = pc.shift_right(ends, _number(unit.bit_length() - 1))
+    return pc.sort_indices(pc.bit_wise_and(digits, _number(COUNTED_VALUES - 1)))
 
 
 def _merged(old: Sequence[memoryview], new: Sequence[pa.Array], places: pa.Array) -> Backward:
@@ -66,5 +72,5 @@ def _viewed(array: pa.Array) -> memoryview:
     return memoryview(raw_bytes(array)).cast("I")
 
 
-def _numbers(start: int, stop: int) -> pa.Array:
-    return pa.arange(start, stop).cast(pa.uint32())
+def _number(value: int) -> pa.Scalar:
+    return pa.scalar(value, pa.uint32())

@@ -22,11 +22,13 @@ from knotary_graph.snapshot.index.names import LONGEST_RANKED, NODE_BITS, ranked
 from knotary_graph.snapshot.index.words import run_together, spelled, words_of
 from knotary_graph.snapshot.layout import document_entity, naming_of, node_tables
 
-# Words are folded before SQLite sees them, so its plainest tokenizer will do.
+# Words are folded before SQLite sees them, so its plainest tokenizer will do. It holds `hashsize` bytes of them in
+# memory, where its default would have it write many small parts and merge them.
 _SCHEMA = """
-    pragma journal_mode = off; pragma synchronous = off; pragma cache_size = -65536;
+    pragma journal_mode = off; pragma synchronous = off; pragma cache_size = -65536; pragma temp.cache_size = -65536;
     create table names(name text, node integer, primary key (name, node)) without rowid;
     create virtual table words using fts5(text, content = '', detail = none, columnsize = 0, tokenize = ascii);
+    insert into words(words, rank) values ('hashsize', 33554432);
     create table source(hash text);
     create temp table found(node integer, name text, more text);
     create temp table aliases(node integer, name text);
