@@ -12,8 +12,3 @@ def give_way_to_readers() -> None:
     if sys.platform == "linux" and not os.environ.get("KNOTARY_TRANSIENT"):
         os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         os.nice(10)
-
-
-def give_way_to_the_engine() -> None:
-    """Lowers the priority of a thread beside a load. Where it gives way to readers already, by less."""
-    os.nice(8 if os.environ.get("KNOTARY_TRANSIENT") else 4)

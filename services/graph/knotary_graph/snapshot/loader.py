@@ -19,7 +19,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from knotary.errors import KnotaryError, UnavailableError, explain
-from knotary.runtime.priority import give_way_to_readers, give_way_to_the_engine
+from knotary.runtime.priority import give_way_to_readers
 from knotary.settings import Settings
 from knotary.storage import durable
 from knotary.storage.opening import open_store
@@ -55,16 +55,18 @@ class _Request:
 
     def make(self, parts: Sequence[str], *, may_amend: bool) -> None:
         earlier, state = self._earlier, self._state
+        afresh = "database" in parts and not (may_amend and earlier)
         # The engine ends each table of edges on one core. A thread that gives way to it saves its work for then.
-        beside, yielding = ThreadPoolExecutor(1), ThreadPoolExecutor(1, initializer=give_way_to_the_engine)
+        beside, yielding = ThreadPoolExecutor(1), ThreadPoolExecutor(1, initializer=os.nice, initargs=(6,))
+        # With two cores, the arrays and the digest alone would be done too soon to fill that time.
+        for_names = yielding if afresh and pa.cpu_count() <= 2 else beside
         others: dict[str, tuple[Executor, Callable[[], None]]] = {
-            "names": (beside, lambda: self._write("names", write_names, earlier.names if earlier else [])),
+            "names": (for_names, lambda: self._write("names", write_names, earlier.names if earlier else [])),
             # Where there are documents, this takes longest. So it waits for no other part.
             "text": (ThreadPoolExecutor(1), lambda: self._write("text", write_text, self._cache.text_indexes())),
             "arrays": (yielding, lambda: self._write("arrays", write_arrays, earlier.arrays if earlier else [])),
             "digest": (yielding, self._digest),
         }
-        afresh = "database" in parts and not (may_amend and earlier)
         edge_files = self._edge_files(beside) if afresh else None
         making = [thread.submit(work) for part, (thread, work) in others.items() if part in parts]
         if "database" in parts:
