@@ -86,7 +86,7 @@ class Queries(Expressions):
     def subquery(self, scope, *, counted):
         if not counted and self.chance(0.4) and any(held.kind == "node" for held in scope.values()):
             return f"({self.path(scope, hops=1, naming=False)[0]})"
-        text, inner = self.path(scope, self.pick.choice([0, 1, 1, 1, 1, 2]))
+        text, inner = self.path(scope, self.pick.choice([0, 1, 1, 1, 1, 2]), whole=True)
         return f"{'COUNT' if counted else 'EXISTS'} {{ MATCH {text}{self.where(inner, 0.5, depth=1)} }}"
 
     def matching(self, scope):

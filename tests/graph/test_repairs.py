@@ -20,6 +20,7 @@ from knotary_graph.cypher.syntax.parsing import parse
 from knotary_graph.snapshot.engine import NAME, Database
 
 P, BOUGHT = "MATCH (p:Person)", "MATCH (p)-[:BOUGHT]->(s:Sale)"
+WALK, NAMES = "x = (p)-[:KNOWS*1..2]->(q:Person)", "[n IN nodes(x) WHERE n.age > 3 | n.name]"
 PARAMETERS = {"nothing": None, "role": "guest", "n": 100, "rows": [{"x": 1, "y": 2}, {"y": 4.5, "x": 3}, {"x": 300}]}
 # By the module that repairs them.
 CAUSES = {
@@ -30,6 +31,12 @@ CAUSES = {
         "MATCH (:Company)-[:LIKES]->(b)<-[:WORKS_AT]-(c)-[:KNOWS]-() WHERE c.name < 'it' RETURN b.id, count(*)",
         f"{P} RETURN p.id, COUNT {{ MATCH (p)-[:KNOWS]-()-[:KNOWS]-(c)-[:KNOWS]-()-[:KNOWS]-() WHERE c.age > 1 }}",
         "MATCH x = (a:Person)-[:KNOWS]->()-[:KNOWS]->()-[:KNOWS]->(a) WHERE length(x) IN [3, 4] RETURN count(*)",
+    ],
+    "chained_functions": [
+        f"{P} OPTIONAL MATCH {WALK} WHERE any(y IN {NAMES} WHERE y = q.name) RETURN p.id, q.id",
+        f"{P} OPTIONAL MATCH {WALK} WHERE q.name IN {NAMES} RETURN p.id, q.id",
+        f"{P} OPTIONAL MATCH {WALK} WHERE 'Rome' IN [n IN nodes(x) | n.name] RETURN p.id, q.id",
+        f"{P} RETURN p.id, COUNT {{ MATCH {WALK} WHERE 'Rome' IN {NAMES} }}",
     ],
     "concatenation": [f"{P} RETURN p.name + ' of ' + p.city"],
     "cut_rows": [
@@ -100,6 +107,9 @@ CAUSES = {
         "OPTIONAL MATCH (a)-[:LIKES]->(b) WHERE a.name = 'zz' OPTIONAL MATCH (b)<-[:LIKES]-(:Company) RETURN b.amount",
         "MATCH (a)-[:KNOWS]-(b) UNWIND [1, 2] AS u OPTIONAL MATCH (b)-[:KNOWS]->()<-[:KNOWS]-(a) RETURN b.id, u",
         "MATCH (a)-[:KNOWS]->(b), (a)-[:WORKS_AT]->(c), (b)-[:WORKS_AT]->(c) RETURN a.id, b.id, c.id",
+        f"{P} RETURN p.id, EXISTS {{ MATCH {WALK} WHERE all(n IN nodes(x) WHERE n.id > 0) }}",
+        f"{P} RETURN p.id, COUNT {{ MATCH {WALK} WHERE length(x) > 0 }}",
+        f"{P} OPTIONAL MATCH {WALK} WHERE any(i IN [1, 2] WHERE i = length(x)) RETURN p.id, q.id",
     ],
     "reversal": ["RETURN reverse([1, 2, 3]), reverse('abc')"],
     "separate_pieces": [
@@ -133,6 +143,8 @@ CAUSES = {
 # What Kuzu does not answer rightly. docs/cypher.md lists each.
 ON_KUZU = {
     CAUSES["batched_conditions"][0]: "refused",
+    **{CAUSES["chained_functions"][at]: "refused" for at in (0, 1, 3)},
+    CAUSES["repeated_nodes"][6]: "refused",
     CAUSES["empty_walks"][1]: "refused",
     CAUSES["stale_counts"][0]: "refused",
     CAUSES["shared_keys"][0]: "wrong",
@@ -223,6 +235,7 @@ def test_columns_keep_the_engines_names(session):
         ("MATCH (:Person {id: 1})-[:KNOWS*0..1]-(b) RETURN b.id", "Give it an arrow"),
         ("MATCH x = (:Person)-[:WORKS_AT]->(:Company) RETURN x", "hold id with different types"),
         (f"{P} OPTIONAL {BOUGHT} OPTIONAL MATCH (p)-->(x) WHERE NOT (s)<--() RETURN x.name", "later WITH"),
+        (f"{P} OPTIONAL MATCH {WALK} WHERE head({NAMES}) = 'Rome' RETURN q.id", "any\\(\\).*later WITH"),
         ("RETURN stDev(1)", "sqrt"),
         ("RETURN nextval('s')", "not allowed"),
         ("RETURN read_csv_serial('x.csv')", "no function"),

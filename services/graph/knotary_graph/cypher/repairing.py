@@ -10,6 +10,7 @@ from knotary_graph.cypher.repairs import (
     bare_conditions,
     batched_conditions,
     chained_edges,
+    chained_functions,
     concatenation,
     cut_rows,
     dropped_sorts,
@@ -65,7 +66,8 @@ def _repaired(arm: Arm, context: Context) -> Arm:
         arm = _in_matches(arm, partial(repair, context=context))
     arm = _in_clauses(merged_matches.repair(arm), separate_pieces.repair, context)
     arm = widened_properties.repair(_in_expressions(cut_rows.repair(arm, context), lone_nodes), context)
-    arm = _in_matches(arm, partial(repeated_nodes.repair, context=context))
+    arm = _in_patterns(arm, partial(repeated_nodes.repair, context=context))
+    arm = _in_patterns(arm, partial(chained_functions.without_membership, context=context))
     if not context.on_kuzu:
         arm = _in_clauses(arm, chained_edges.with_start_found_first, context)
     for step in (optional_paths.repair, grouping.repair, shared_keys.repair):
@@ -73,6 +75,7 @@ def _repaired(arm: Arm, context: Context) -> Arm:
 
     arm = _in_conditions(_in_expressions(arm, eager_branches), eager_branches.in_conditions)
     arm = _in_expressions(arm, membership, null_operands, time_offsets, mixed_types, elements, quantifiers)
+    arm = _in_patterns(arm, partial(chained_functions.repair, context=context))
     arm = _in_expressions(arm, item_functions, concatenation, positions, reversal, text_search, stale_nulls)
     if context.on_kuzu:
         arm = _in_matches(_in_expressions(arm, empty_collections, null_keys), null_keys.in_match)
@@ -101,10 +104,15 @@ def _changed(arm: Arm, ops: frozenset[str], repair: Callable[[Expression], Expre
     return tuple(in_clause(one, change) if any(part.ops & ops for part in expressions_of(one)) else one for one in arm)
 
 
-def _in_matches(arm: Arm, repair: Callable[[Match], Match]) -> Arm:
-    """In subqueries too."""
+def _in_matches(arm: Arm, repair: Callable[[Match], Match], within: Callable[[Match], Match] | None = None) -> Arm:
+    """In subqueries too, where `within` may take the repair's place."""
     arm = tuple(repair(clause) if isinstance(clause, Match) else clause for clause in arm)
-    return _changed(arm, SUBQUERIES, lambda subquery: replace(subquery, value=repair(subquery.value)))
+    return _changed(arm, SUBQUERIES, lambda subquery: replace(subquery, value=(within or repair)(subquery.value)))
+
+
+def _in_patterns(arm: Arm, repair: Callable[..., Match]) -> Arm:
+    """For a repair that must know whether a pattern is that of a subquery."""
+    return _in_matches(arm, repair, partial(repair, in_subquery=True))
 
 
 def _in_conditions(arm: Arm, repair: Callable[[Conditions], Conditions]) -> Arm:

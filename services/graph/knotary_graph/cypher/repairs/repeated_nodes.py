@@ -10,14 +10,14 @@ from dataclasses import replace
 from knotary_graph.cypher.meaning.context import Context
 from knotary_graph.cypher.meaning.inference import make
 from knotary_graph.cypher.spellings.respelling import has_label
-from knotary_graph.cypher.syntax.tree import Expression, Match, Node, Path
+from knotary_graph.cypher.syntax.tree import SUBQUERIES, Expression, Match, Node, Path
 from knotary_graph.cypher.syntax.value_types import Type
 from knotary_graph.cypher.syntax.walking import found
 
 
-def repair(match: Match, context: Context) -> Match:
+def repair(match: Match, context: Context, *, in_subquery: bool = False) -> Match:
     conditions: list[Expression] = []
-    misjoined = _misjoined(match, context)
+    misjoined = _misjoined(match, context, in_subquery=in_subquery)
     paths: list[Path] = []
     for path in match.paths:
         pieces = pieces_of(tuple(paths))
@@ -52,7 +52,7 @@ def _may_keep_cycles(match: Match, context: Context) -> bool:
     )
 
 
-def _misjoined(match: Match, context: Context) -> set[str]:
+def _misjoined(match: Match, context: Context, *, in_subquery: bool) -> set[str]:
     """The nodes of earlier clauses that the engine would not join this pattern to rightly."""
     own = match.introduced
     outer = {node.variable.value: node.variable.type for node in match.nodes if node.variable.value not in {"", *own}}
@@ -65,13 +65,16 @@ def _misjoined(match: Match, context: Context) -> set[str]:
         names.update(list(outer)[1:])  # A second one closes a cycle.
     for path in match.paths:
         # To test a path, the engine joins on every property of its nodes, and a null joins nothing.
-        if match.optional and any(_tests(one, path) for one in match.where):
+        if (match.optional or in_subquery) and any(_tests(one, path, in_subquery) for one in match.where):
             names |= {node.variable.value for node in path.nodes} & outer.keys()
     return names
 
 
-def _tests(condition: Expression, path: Path) -> bool:
-    """Whether it reads more of the path than its length."""
+def _tests(condition: Expression, path: Path, in_subquery: bool) -> bool:
+    """Whether it reads more of the path than its length. In a subquery or a function of items, that reads all of it."""
+    parts = [condition] if in_subquery else found(condition, {"LAMBDA", *SUBQUERIES})
+    if any(path.variable in found(part, {"VARIABLE"}) for part in parts):
+        return True
     measured = sum(one.args == (path.variable,) for one in found(condition, {"length"}))
     return sum(one == path.variable for one in found(condition, {"VARIABLE"})) > measured
 
