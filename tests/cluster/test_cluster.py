@@ -18,7 +18,7 @@ from knotary import Client
 from knotary.cli.follow import follow, run_build, start_build
 from knotary.errors import BadTokenError, BehindError, UnavailableError, WrongRoleError
 from knotary.runtime.bus import Bus
-from knotary.runtime.nats_names import ledger_stream, queue_stream, work_stream
+from knotary.runtime.nats_names import lease_bucket, ledger_stream, queue_stream, work_stream
 from knotary.runtime.process import Process
 from knotary.settings import Settings
 from knotary.storage.opening import open_store
@@ -227,6 +227,19 @@ def test_a_leader_that_is_stopped_hands_over(north):
             assert north.leader(kind) is not old
         old.start()
     north.remote("build")
+
+
+def test_a_leader_whose_lease_is_gone_starts_again(north, bus):
+    old = north.leader("ledger")
+    process = old.process
+    for standby in (standbys := [one for one in north.all("ledger") if one is not old]):
+        standby.stop()
+    bus.publish(f"$KV.{lease_bucket('north')}.ledger", b"")
+    assert process.wait(PATIENCE_SECONDS) == 1
+    assert "its lease is gone" in old.events("failed", ever=True)[-1]["error"]
+    for standby in standbys:
+        standby.start()
+    assert until(lambda: run_build(session_of(north), BuildOrder())).build
 
 
 def test_a_server_relays_with_the_callers_role_and_waits_for_a_build(north):

@@ -111,8 +111,9 @@ class _Lease:
                     pause = self._term / _RENEWALS_IN_A_TERM
                     continue
                 holder, self._revision = self._read()  # An earlier renewal may have arrived without an answer.
-                if holder not in (self._ours, b""):
-                    stand_down("another has its lease")
+                if holder != self._ours:
+                    # If it is free, another has led meanwhile or NATS has lost its streams. A start makes those again.
+                    stand_down("another has its lease" if holder else "its lease is gone")
 
     def _read(self) -> tuple[bytes, int]:
         from nats.js.errors import KeyNotFoundError
