@@ -34,6 +34,7 @@ test-long: $(READY) ## Run the tests that are too long for `make test`, and the 
 
 test-cypher: $(READY) ## Compare the answers to generated queries with a naive interpreter's, on fresh and amended databases
 	PYTHONPATH=tests $(BIN)/python -m differential
+	PYTHONPATH=tests $(BIN)/python -m differential --reports --queries 400
 	PYTHONPATH=tests $(BIN)/python -m differential --nights 100 --queries 2000
 
 test-faults: $(READY) ## Kill, hang and starve every process under load, and check that nothing is lost

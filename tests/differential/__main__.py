@@ -7,16 +7,16 @@ from collections import Counter
 from pathlib import Path
 
 from differential import graphs
-from differential.comparing import FORKED, verdicts
+from differential.comparing import FORKED, answerable, reported, verdicts
 from differential.nights import amended
 
 # The people in each graph, and its share of the queries. The engine works on 2,048 rows at a time.
 SIZES = [(8, 0.35), (12, 0.35), (30, 0.27), (2500, 0.025), (13_500, 0.005)]
 AMENDED_SIZES = [(30, 0.96), (2500, 0.04)]
+REPORT_SIZES = [(13_500, 1)]
 
 
-def made_graphs(folder, queries, small, nights):
-    sizes = [size for size in (AMENDED_SIZES if nights else SIZES) if size[0] < 100 or not small]
+def made_graphs(folder, queries, sizes, nights):
     counts = [round(queries * share) for _, share in sizes]
     counts[0] += queries - sum(counts)
     for (people, _), count in zip(sizes, counts, strict=True):
@@ -35,16 +35,19 @@ def main():
     parser.add_argument("--queries", type=int, default=20_000)
     parser.add_argument("--seed", type=int, default=0, help="that of the first query")
     parser.add_argument("--small", action="store_true", help="leave out the large graphs")
+    parser.add_argument("--reports", action="store_true", help="ask plain reports over all of a large graph")
     parser.add_argument("--nights", type=int, default=0, help="first amend each database on so many nights")
     parser.add_argument("--database", type=Path, help="ask this database, such as an export, and make none")
     given = parser.parse_args()
-    tally, seed = Counter(), given.seed
+    tally, seed, drawn = Counter(), given.seed, reported if given.reports else answerable
     with tempfile.TemporaryDirectory() as folder:
-        made = made_graphs(Path(folder), given.queries, given.small, given.nights)
+        sizes = REPORT_SIZES if given.reports else AMENDED_SIZES if given.nights else SIZES
+        sizes = [size for size in sizes if size[0] < 100 or not given.small]
+        made = made_graphs(Path(folder), given.queries, sizes, given.nights)
         for graph, path, count in (
             [(graphs.read(given.database), given.database, given.queries)] if given.database else made
         ):
-            for number, asked, verdict, why in verdicts(graph, path, range(seed, seed + count)):
+            for number, asked, verdict, why in verdicts(graph, path, range(seed, seed + count), drawn):
                 tally[verdict] += 1
                 if verdict != "right":
                     print(

@@ -8,6 +8,7 @@ from differential.functions import Route
 from differential.graphs import Element
 from differential.interpreter import Interpreter, TooMuchWorkError
 from differential.queries import question
+from differential.reports import report
 from knotary.errors import KnotaryError
 from knotary.model.names import ENGINE_KEY
 from knotary_graph.cypher.session import Session
@@ -40,6 +41,11 @@ def table(asked, rows):
     return rows if asked.ordered else sorted(rows)
 
 
+def reported(graph, seed):
+    asked = report(seed)
+    return asked, table(asked, Interpreter(graph, {}, 10**7).query(parse(asked.cypher)))
+
+
 def answerable(graph, seed):
     """The first question from this seed that the interpreter can answer in a moment, and its answer."""
     steps = 10_000 + 4 * sum(len(graph.members[entity]) for entity in graph.entities)
@@ -67,10 +73,10 @@ def verdict(session, asked, expected):
     return "wrong", f"{len(got)} rows for {len(expected)}; got {odd[0]!s:.200}, expected {odd[1]!s:.200}"
 
 
-def _ask(graph, path, seeds, pipe):
+def _ask(graph, path, seeds, drawn, pipe):
     session = Session(Database(path, buffer_bytes=2**29))
     for seed in seeds:
-        asked, expected = answerable(graph, seed)
+        asked, expected = drawn(graph, seed)
         pipe.send(asked)
         signal.setitimer(signal.ITIMER_PROF, WORKING_SECONDS)
         signal.alarm(SECONDS)
@@ -79,12 +85,12 @@ def _ask(graph, path, seeds, pipe):
         signal.alarm(0)
 
 
-def verdicts(graph, path, seeds):
+def verdicts(graph, path, seeds, drawn=answerable):
     """For each seed: the question, whether the answer was right, wrong or refused, and why."""
     done = 0
     while done < len(seeds):
         ours, theirs = FORKED.Pipe(duplex=False)
-        child = FORKED.Process(target=_ask, args=(graph, path, seeds[done:], theirs))
+        child = FORKED.Process(target=_ask, args=(graph, path, seeds[done:], drawn, theirs))
         child.start()
         theirs.close()
         while done < len(seeds):

@@ -21,6 +21,7 @@ from knotary_graph.snapshot.engine import NAME, Database
 
 P, BOUGHT = "MATCH (p:Person)", "MATCH (p)-[:BOUGHT]->(s:Sale)"
 WALK, NAMES = "x = (p)-[:KNOWS*1..2]->(q:Person)", "[n IN nodes(x) WHERE n.age > 3 | n.name]"
+MANY = "UNWIND range(1, 15000) AS i WITH i, CASE WHEN i % 3 = 0 THEN 'text' END AS text"
 PARAMETERS = {"nothing": None, "role": "guest", "n": 100, "rows": [{"x": 1, "y": 2}, {"y": 4.5, "x": 3}, {"x": 300}]}
 # By the module that repairs them.
 CAUSES = {
@@ -122,6 +123,13 @@ CAUSES = {
         "MATCH ()-[r:KNOWS]-() WITH r, count(*) AS n RETURN r.since, n",
     ],
     "shortest_paths": ["MATCH x = shortestPath((:Person {id: 1})-[:KNOWS*..4]-(b:Person)) RETURN b.id, length(x)"],
+    "sort_keys": [
+        f"{MANY} RETURN text, i ORDER BY text DESC, i DESC LIMIT 5",
+        f"{MANY} RETURN CASE WHEN i > 14990 THEN i END AS late ORDER BY late LIMIT 5",
+        f"{MANY} RETURN i, text ORDER BY i DESC, text",
+        f"{MANY} RETURN i, null AS nothing ORDER BY i DESC, nothing",
+        f"{MANY} RETURN text, i ORDER BY text, i DESC",
+    ],
     "stale_counts": ["MATCH (p:Person)-[:KNOWS]->(q) RETURN p.id, COUNT { MATCH (p)-[:KNOWS]-()-[:KNOWS]->(q) }"],
     "stale_nulls": [
         f"{P} OPTIONAL {BOUGHT}<-[:LIKES]-(c) RETURN substring(c.city, 2, 3), replace(c.name, 'a', 'o')",
@@ -170,7 +178,7 @@ def test_each_repair_has_its_case():
 
 @pytest.mark.parametrize("cypher", [pytest.param(one, id=cause) for cause, cases in CAUSES.items() for one in cases])
 def test_a_form_that_went_wrong_is_answered_rightly(graph, session, cypher):
-    asked = Question(cypher, PARAMETERS)
+    asked = Question(cypher, PARAMETERS, ordered=cypher in CAUSES["sort_keys"])
     expected = table(asked, Interpreter(graph, PARAMETERS, 10**6).query(parse(cypher)))
     found, why = verdict(session, asked, expected)
     assert found == (ON_KUZU.get(cypher, "right") if NAME == "kuzu" else "right"), why
@@ -210,6 +218,12 @@ def test_a_cycle_is_left_whole_where_no_edges_are_parallel(tmp_path, condition):
         assert expected
         assert verdict(Session(database), asked, expected) == ("right", "")
         assert "(`d`:`Person`)-[:`KNOWS`]-(`a`)" in Session(database).translation(asked.cypher, {}).text
+
+
+def test_a_key_of_one_of_the_engines_own_types_is_sorted_before_it_is_cut(session):
+    key = "cast(CASE WHEN i > 14990 THEN i END AS INT32)"
+    rows = session.query(f"{MANY} RETURN {key} AS late ORDER BY late SKIP 1 LIMIT 2", {})[1]
+    assert list(rows) == [[14992], [14993]]
 
 
 def test_columns_keep_the_engines_names(session):

@@ -41,6 +41,7 @@ from knotary_graph.cypher.repairs import (
     separate_pieces,
     shared_keys,
     shortest_paths,
+    sort_keys,
     stale_counts,
     stale_nulls,
     text_search,
@@ -84,6 +85,7 @@ def _repaired(arm: Arm, context: Context) -> Arm:
     for step in (own_steps.repair, outer_values.repair):
         arm = _in_clauses(arm, step, context)
     arm = tuple(negative_zeros.repair(item_positions.repair(clause, context)) for clause in arm)
+    arm = _in_clauses(arm, sort_keys.repair, context)
     if not context.on_kuzu:
         arm = _in_matches(arm, partial(batched_conditions.repair, context=context))
     arm = _in_matches(arm, partial(loose_conditions.repair, context=context))
