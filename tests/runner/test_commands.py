@@ -107,7 +107,7 @@ def test_up_shares_its_services_on_loopback_and_logs_the_job(p):
     logs = [(p.data / f"logs/{name}.log").read_text() for name in ("ledger", "staging", "extraction", "graph")]
     jobs = [{json.loads(line).get("job") for line in log.splitlines()} - {None} for log in logs]
     assert len(jobs[0]) == 1
-    assert jobs == [jobs[0]] * 4
+    assert jobs == [jobs[0], jobs[0], set(), jobs[0]]  # A model without documents has no work for extraction.
 
 
 def test_services_served_one_by_one_make_a_workspace(p):
