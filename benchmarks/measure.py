@@ -125,5 +125,6 @@ def report(work: str, runs: Sequence[Run], baseline: str = "", baselines: Sequen
 
 
 def _duration(seconds: float) -> str:
-    unit, scale = next((unit, scale) for unit, scale in (("s", 1), ("ms", 1e3), ("µs", 1e6)) if seconds * scale >= 0.1)
+    # The difference of two times may be zero or less.
+    unit, scale = ("s", 1) if abs(seconds) >= 0.1 else ("ms", 1e3) if abs(seconds) >= 1e-4 else ("µs", 1e6)
     return f"{seconds * scale:.3g} {unit}"
