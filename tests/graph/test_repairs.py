@@ -17,7 +17,7 @@ from knotary.errors import BadQueryError
 from knotary_graph.cypher import repairs
 from knotary_graph.cypher.session import Session
 from knotary_graph.cypher.syntax.parsing import parse
-from knotary_graph.snapshot.engine import NAME, Database
+from knotary_graph.snapshot.engine import NAME, Database, EngineError
 
 P, BOUGHT = "MATCH (p:Person)", "MATCH (p)-[:BOUGHT]->(s:Sale)"
 WALK, NAMES = "x = (p)-[:KNOWS*1..2]->(q:Person)", "[n IN nodes(x) WHERE n.age > 3 | n.name]"
@@ -258,6 +258,11 @@ def test_columns_keep_the_engines_names(session):
 def test_what_is_refused_is_told_the_form_that_works(session, cypher, advice):
     with pytest.raises(BadQueryError, match=advice):
         session.query(cypher, {})
+
+
+def test_a_call_without_its_argument_is_left_for_the_engine_to_refuse(session):
+    with pytest.raises(EngineError, match="SIZE did not receive"):
+        session.query(f"{P} OPTIONAL {BOUGHT} WHERE size() > 1 RETURN s.id", {})
 
 
 def test_a_filter_on_the_nodes_of_a_shortest_path_is_refused(session):

@@ -51,7 +51,7 @@ def repair(match: Match, context: Context, *, in_subquery: bool = False) -> Matc
 
 def _reads_filtered_elements(expression: Expression) -> bool:
     """The size of such a list is right; its items are not."""
-    if expression.op == "size" and _is_chain(expression.args[0]):
+    if expression.op == "size" and expression.args and _is_chain(expression.args[0]):
         return any(map(_reads_filtered_elements, expression.args[0].args))
     if _is_chain(expression) and expression.args[0].type.item.kind in ("node", "edge"):
         return True
