@@ -1,5 +1,6 @@
 """Writes stored tables with Arrow, where DuckDB's own writer is too slow or cannot be held to a schema."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -20,7 +21,8 @@ GROUP_ROWS = 122_880
 _DICTIONARY_BYTES = 2**14
 # Integers that seldom repeat, and are best stored as the difference from the one before.
 _NEAR_THE_LAST = ("_line", "_from", "_to")
-_MOST_THREADS = 4
+# How many threads encode one table.
+THREADS = min(4, os.cpu_count() or 1)
 
 
 def parquet_writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
@@ -42,7 +44,7 @@ def draft_of_alike(bench: Workbench, rows: str, varying: Sequence[str], order: s
     Encoding the other columns would take as long as those. So that is done for one row group, and copied for the rest.
     """
     first, path = bench.arrow(f"from {rows} limit 1"), bench.folder / "alike.parquet"
-    shared, count = bench.folder / "shared.parquet", min(len(varying), pa.cpu_count(), _MOST_THREADS)
+    shared, count = bench.folder / "shared.parquet", min(len(varying), THREADS)
     own = {bench.folder / f"varying-{at}.parquet": first.select(varying[at::count]).schema for at in range(count)}
     query = f"select {commas(map(identifier, varying))} from {rows} {order}"
     sizes = _write_side_by_side(_in_groups(bench.batches(query, GROUP_ROWS)), own)

@@ -3,7 +3,6 @@
 A row group that gains or loses rows is written anew. In one whose rows are only replaced, the columns that differ are.
 """
 
-import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -14,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from knotary.tables.arrow_writing import GROUP_ROWS, parquet_writer
+from knotary.tables.arrow_writing import GROUP_ROWS, THREADS, parquet_writer
 from knotary.tables.row_groups import Footer, RowGroup
 from knotary.tables.sql import commas, identifier, value
 from knotary.tables.workbench import Workbench
@@ -22,7 +21,6 @@ from knotary.v1.state_pb2 import Table
 
 # Smaller row groups are written again with the added rows, or they would pile up.
 SMALL_GROUP_ROWS = GROUP_ROWS // 2
-_THREADS = min(4, os.cpu_count() or 1)
 
 
 def patched(bench: Workbench, table: Table, old: str, new: str, *, ordered: bool) -> Table:
@@ -118,7 +116,7 @@ class _Patch:
             from {self._new} where file_row_number is not null order by file_row_number""")
 
         def write(thread: int) -> None:
-            own, path = groups[thread::_THREADS], self._bench.folder / f"patched-columns-{thread}.parquet"
+            own, path = groups[thread::THREADS], self._bench.folder / f"patched-columns-{thread}.parquet"
             with pq.ParquetFile(self._path) as file:
                 parts = (
                     self._replaced(file.read_row_group(numbers[one.rows], columns, use_threads=False), one.rows, new)
@@ -127,8 +125,8 @@ class _Patch:
                 for group, written in zip(own, _fitted(path, self._path, columns, parts), strict=True):
                     group.chunks.update(written.chunks)
 
-        with ThreadPoolExecutor(_THREADS) as threads:
-            list(threads.map(write, range(min(_THREADS, len(groups)))))
+        with ThreadPoolExecutor(THREADS) as threads:
+            list(threads.map(write, range(min(THREADS, len(groups)))))
 
     def _replaced(self, rows: pa.Table, span: range, new: pa.Table) -> pa.Table:
         self._bench.check_cancelled()

@@ -8,6 +8,7 @@ from dataclasses import replace
 from knotary_graph.cypher.meaning.context import Context
 from knotary_graph.cypher.meaning.forms import form
 from knotary_graph.cypher.meaning.inference import make
+from knotary_graph.cypher.repairs.item_functions import over_items
 from knotary_graph.cypher.repairs.own_steps import outer_reads
 from knotary_graph.cypher.syntax.tree import SUBQUERIES, Expression, Match, variable
 from knotary_graph.cypher.syntax.walking import found
@@ -23,5 +24,5 @@ def _row_by_row(condition: Expression, context: Context) -> Expression:
         return condition
     name = context.fresh_name()
     body = make("LIST", *(make("IS NULL", one) for one in (variable(name), *reads)))
-    last = make("list_transform", form("[0]"), make("LAMBDA", body, value=(name,)))
+    last = over_items("list_transform", form("[0]"), name, body)
     return form("CASE WHEN $it = true THEN size($last) > 0 ELSE false END", it=condition, last=last)

@@ -10,7 +10,7 @@ from knotary_graph.cypher.meaning.context import Context
 from knotary_graph.cypher.meaning.forms import form
 from knotary_graph.cypher.meaning.inference import make, retyped
 from knotary_graph.cypher.repairs import eager_branches
-from knotary_graph.cypher.repairs.item_functions import OPS
+from knotary_graph.cypher.repairs.item_functions import OPS, applied, is_item_function, over_items
 from knotary_graph.cypher.repairs.own_steps import outer_reads
 from knotary_graph.cypher.syntax.tree import SUBQUERIES, Expression, Match, variable
 from knotary_graph.cypher.syntax.walking import everywhere, found
@@ -21,10 +21,10 @@ def without_membership(match: Match, context: Context, *, in_subquery: bool = Fa
 
     def as_any(test: Expression) -> Expression:
         item, items = test.args
-        if not _is_function(items) or item.ops & SUBQUERIES:
+        if not is_item_function(items) or item.ops & SUBQUERIES:
             return test
         name = context.fresh_name()
-        return _each("any", items, name, make("=", item, variable(name, items.type.item)))
+        return over_items("any", items, name, make("=", item, variable(name, items.type.item)))
 
     if not (match.optional or in_subquery):
         return match
@@ -65,27 +65,14 @@ def _joined(call: Expression) -> Expression:
     items, first = inner.args
     [body], name = first.args, first.value[0]
     if inner.op == "list_transform":
-        joined = _joined(_each(call.op, items, name, _applied(second, body)))
+        joined = _joined(over_items(call.op, items, name, applied(second, body)))
         return retyped(joined if call.op == inner.op else make(inner.op, joined, first), call.type)
     if call.op == "list_transform":
         return call
-    then = _applied(second, variable(name, items.type.item))
+    then = applied(second, variable(name, items.type.item))
     both = eager_branches.repair(form("CASE WHEN $first THEN $then ELSE false END", first=body, then=then))
-    return retyped(_each(call.op, items, name, both), call.type)
+    return retyped(over_items(call.op, items, name, both), call.type)
 
 
 def _is_chain(call: Expression) -> bool:
-    return _is_function(call) and _is_function(call.args[0])
-
-
-def _is_function(call: Expression) -> bool:
-    return call.op in OPS and [part.op for part in call.args[1:]] == ["LAMBDA"]
-
-
-def _each(op: str, items: Expression, name: str, body: Expression) -> Expression:
-    return make(op, items, make("LAMBDA", body, value=(name,)))
-
-
-def _applied(function: Expression, item: Expression) -> Expression:
-    """The body of a function of items, with an expression in its item's place."""
-    return everywhere({"VARIABLE"}, lambda one: item if one.value == function.value[0] else one)(function.args[0])
+    return is_item_function(call) and is_item_function(call.args[0])

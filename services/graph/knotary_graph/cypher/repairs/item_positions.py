@@ -7,11 +7,11 @@ over the list's positions instead, and looks each item up.
 from knotary_graph.cypher.meaning.context import Context
 from knotary_graph.cypher.meaning.forms import form
 from knotary_graph.cypher.meaning.inference import make
+from knotary_graph.cypher.repairs.item_functions import OPS, applied, is_item_function, over_items
 from knotary_graph.cypher.syntax.tree import SUBQUERIES, Clause, Expression, Match, variable
 from knotary_graph.cypher.syntax.value_types import Type
-from knotary_graph.cypher.syntax.walking import everywhere, expressions_of, in_clause, with_children
+from knotary_graph.cypher.syntax.walking import expressions_of, in_clause, with_children
 
-_OPS = frozenset({"list_filter", "list_transform"})
 # The engine cannot work these out within such a function. A list that one gives is the first of its batch anyway.
 _NOT_WITHIN = frozenset({"PARAMETER", "LAMBDA"})
 
@@ -23,19 +23,18 @@ def repair(clause: Clause, context: Context) -> Clause:
 
 
 def _by_position(expression: Expression) -> Expression:
-    if expression.op == "LAMBDA" or expression.ops.isdisjoint(_OPS):
+    if expression.op == "LAMBDA" or expression.ops.isdisjoint(OPS):
         return expression
     call = with_children(expression, _by_position)
-    if call.op not in _OPS or call.args[-1].op != "LAMBDA" or call.args[0].ops & _NOT_WITHIN:
+    if not is_item_function(call) or call.args[0].ops & _NOT_WITHIN:
         return call
     items, function = call.args
     name = function.value[0]
     item = make("INDEX", items, variable(name, Type("integer", nullable=False)))
-    body = everywhere({"VARIABLE"}, lambda one: item if one.value == name else one)(function.args[0])
     positions = form("range(1, size($it))", it=items)
-    result = make(call.op, positions, make("LAMBDA", body, value=(name,)))
+    result = over_items(call.op, positions, name, applied(function, item))
     if call.op == "list_filter":
         # Of an empty list, list_filter keeps what it kept of the one before.
         kept = form("CASE WHEN size($it) > 0 THEN $kept ELSE $all END", it=items, kept=result, all=positions)
-        result = make("list_transform", kept, make("LAMBDA", item, value=(name,)))
+        result = over_items("list_transform", kept, name, item)
     return Expression(result.op, result.args, None, call.type)
