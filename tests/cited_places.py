@@ -187,20 +187,22 @@ def _holds(content, place, wanted, in_text):
             pypdfium2.PdfDocument(inner)[place["page"] - 1].get_textpage().get_text_range() if "page" in place else ""
         )
         text = headers + (text or _seen(inner.decode(errors="ignore")))
-        return _squeezed(wanted) in _squeezed(text) or (isinstance(wanted, datetime) and _has_day(text, wanted))
+        return _squeezed(wanted) in _squeezed(text) or (isinstance(wanted, datetime) and _has_date(text, wanted))
     if isinstance(wanted, datetime) and lines[0].lower().startswith("date:"):
         return email.utils.parsedate_to_datetime(lines[0][5:].strip()) == wanted
     first, below = (_seen(_decoded(some) if line_is else some) for some in (lines[0], "".join(lines[:8])))
     if isinstance(wanted, datetime):
-        return _has_day(first, wanted)
+        return bool(re.search(rf"(?<!\d)0?{wanted.day}(?!\d)|{wanted:%Y%m%d}", first))
     if not _squeezed(wanted):  # A rule of underscores.
         return wanted in first
     # The words start on the line, and may run on below it.
     return 0 <= _squeezed(below).find(_squeezed(wanted)) < len(_squeezed(first))
 
 
-def _has_day(text, moment):
-    return bool(re.search(rf"(?<!\d)0?{moment.day}(?!\d)|{moment:%Y%m%d}", text))
+def _has_date(text, moment):
+    """A whole part has many numbers, so the day must stand beside its month."""
+    day, month = rf"(?<!\d)0?{moment.day}(?!\d)", rf"{moment:%b}\w*"
+    return bool(re.search(rf"{day}\w*\s+(of )?{month}|{month}\s+{day}|{moment:%Y-%m-%d}", text))
 
 
 def _is_cell(cell, wanted):

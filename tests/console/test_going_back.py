@@ -83,7 +83,7 @@ def test_a_receipt_stays_the_same_once_the_last_copy_has_confirmed(open_link, st
     expect(result.get_by_role("cell")).to_have_text(["parts.xlsx", str(record), "All", "", "", ""])
     v.button("Forget", result).click()
     v.button("Forget", v.dialog).click()
-    expect(result).to_contain_text("The graph server away has not emptied its cache,")
+    expect(result).to_contain_text("The graph server away has not emptied its cache, and may still answer")
 
     head = as_server.head()
     as_server.confirm_erasure("away", head.erasure)

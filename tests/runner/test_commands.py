@@ -8,7 +8,7 @@ import httpx2
 import psutil
 import pytest
 
-from harness import eventually
+from harness import DEPOTS, eventually
 
 
 def test_the_demo_answers_its_questions(p):
@@ -101,13 +101,16 @@ def test_up_shares_its_services_on_loopback_and_logs_the_job(p):
             listening = [c.laddr.ip for one in p.processes() for c in one.net_connections() if c.status == "LISTEN"]
             assert len(listening) >= 5
             assert {ip.removeprefix("::ffff:") for ip in listening} == {"127.0.0.1"}
+            p.write("1.eml", "From: a@harbour.example\n\nHello.\n")
+            p.model(DEPOTS.replace("sources: {", "extraction: {documents: [mail]}\nsources: {mail: 1.eml, "))
+            p.cli("build")
         finally:
             up.terminate()
     assert (up.returncode, p.processes()) == (0, [])
     logs = [(p.data / f"logs/{name}.log").read_text() for name in ("ledger", "staging", "extraction", "graph")]
     jobs = [{json.loads(line).get("job") for line in log.splitlines()} - {None} for log in logs]
-    assert len(jobs[0]) == 1
-    assert jobs == [jobs[0], jobs[0], set(), jobs[0]]  # A model without documents has no work for extraction.
+    assert [len(one) for one in jobs] == [2, 2, 1, 2]  # The build without documents has no work for extraction.
+    assert jobs[2] < jobs[0] == jobs[1] == jobs[3]
 
 
 def test_services_served_one_by_one_make_a_workspace(p):
